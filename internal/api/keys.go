@@ -1,0 +1,81 @@
+// Package api declares all that the syncer stores on either server: its labels, annotations, finalizers and
+// reserved names, and the SyncTarget. Users keep these in their clusters, so none of them may ever change.
+package api
+
+import "strings"
+
+// Group is the API group of the SyncTarget, and Prefix starts every key.
+const (
+	Group  = "kcp-syncer.dev"
+	Prefix = Group + "/"
+)
+
+// FieldManager signs the agent's writes. Children inherit a copy's labels, but not this.
+const FieldManager = "kcp-syncer"
+
+// ReservedPrefix starts the name of each Secret, ConfigMap and volume that the agent makes for itself.
+const ReservedPrefix = "kcp-syncer-"
+
+// Keys that users write.
+const (
+	// LabelTarget places a Namespace or an object on a cluster. An empty value keeps it upstream.
+	LabelTarget = Prefix + "target"
+	// AnnotationIdentity chooses whose credentials an object's Pods get.
+	AnnotationIdentity = Prefix + "identity"
+	// AnnotationPodSpecPaths, on a CRD, says where its objects hold PodSpecs.
+	AnnotationPodSpecPaths = Prefix + "pod-spec-paths"
+	// AnnotationReleaseOrphans, on a SyncTarget, raises the orphan limit to its value for one sweep.
+	AnnotationReleaseOrphans = Prefix + "release-orphans"
+)
+
+// Keys that the agent writes upstream.
+const (
+	// AnnotationAllocated records, by path, the values that the cluster chose.
+	AnnotationAllocated = Prefix + "allocated"
+	// AnnotationStarted holds the UID of a run-once object that has begun. A new object that is made from
+	// an exported manifest inherits the annotation but not the UID, and so runs.
+	AnnotationStarted = Prefix + "started"
+	// AnnotationRetained names the cluster that keeps a claim's data. It also marks the claim there.
+	AnnotationRetained = Prefix + "retained"
+	// AnnotationPublished marks a CRD that an agent published, and says from what.
+	AnnotationPublished = Prefix + "published"
+)
+
+// Keys that the agent writes in the cluster.
+const (
+	// LabelOrigin says which workspace and target an object belongs to.
+	LabelOrigin = Prefix + "origin"
+	// NamespaceLabelPrefix starts the keys under which a Namespace carries its upstream labels, where they
+	// can be selected but mean nothing to the cluster.
+	NamespaceLabelPrefix = "upstream." + Prefix
+
+	// AnnotationUpstreamUID and AnnotationUpstreamGeneration say which original a copy shows.
+	AnnotationUpstreamUID        = Prefix + "upstream-uid"
+	AnnotationUpstreamGeneration = Prefix + "upstream-generation"
+	// AnnotationApplied holds digests of what was last applied, so that a restart writes nothing.
+	AnnotationApplied = Prefix + "applied"
+	// AnnotationWorkspace and AnnotationUpstreamNamespace say where a Namespace comes from.
+	AnnotationWorkspace         = Prefix + "workspace"
+	AnnotationUpstreamNamespace = Prefix + "upstream-namespace"
+)
+
+// Finalizer is on an original while the target may hold a copy, and on a run-once copy until its outcome
+// is upstream.
+func Finalizer(target string) string { return Prefix + target }
+
+// Holders returns the targets that have a finalizer among those given.
+func Holders(finalizers []string) []string {
+	var targets []string
+	for _, f := range finalizers {
+		if target, ok := strings.CutPrefix(f, Prefix); ok {
+			targets = append(targets, target)
+		}
+	}
+	return targets
+}
+
+// Reserved reports whether only the agent may use the name.
+func Reserved(name string) bool { return strings.HasPrefix(name, ReservedPrefix) }
+
+// AnchorName names the upstream Secret to which a target's tokens in one namespace are bound.
+func AnchorName(target string) string { return ReservedPrefix + "anchor-" + target }
