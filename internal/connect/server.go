@@ -1,0 +1,161 @@
+// Package connect turns a kubeconfig into the clients for one API server. The clients outlive their
+// credential and CA, which are swapped under them when the files change; they notice a server that has gone
+// silent; and their errors can be put into one line that an operator can act on.
+package connect
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"reflect"
+	"sync"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+)
+
+// The values of Source.Side.
+const (
+	Upstream = "upstream"
+	Cluster  = "cluster"
+)
+
+// Source says where to find a server's address and the credential for it.
+type Source struct {
+	// Side is Upstream or Cluster, and starts every error.
+	Side string
+	// Kubeconfig is a file. For the cluster, empty means in-cluster, then $KUBECONFIG, then ~/.kube/config.
+	Kubeconfig string
+	// Context replaces the current context. With one, the in-cluster configuration is passed over.
+	Context string
+	// Path is a workspace path that replaces the one in the server's URL.
+	Path string
+	// QPS and Burst limit all the clients together. A QPS of zero means no limit.
+	QPS   float32
+	Burst int
+}
+
+// Server holds the clients for one API server, or one workspace of kcp. It is safe for concurrent use.
+type Server struct {
+	// Config makes further clients that share the transport and the rate limiter. Its Host is the server's
+	// URL. It holds neither credential nor CA: those are inside the transport.
+	Config   *rest.Config
+	HTTP     *http.Client
+	Dynamic  dynamic.Interface
+	Metadata metadata.Interface
+
+	source    Source
+	transport switchboard
+
+	mu       sync.Mutex
+	endpoint endpoint
+	files    fileSet
+}
+
+// Change is what Reload found.
+type Change int
+
+const (
+	// Unchanged means that the clients go on as before.
+	Unchanged Change = iota
+	// Credential means that the clients now use a new credential, or another new setting such as a proxy.
+	Credential
+	// CAChanged means that the clients now trust a new CA. The credential may be new too.
+	CAChanged
+	// Moved means that the kubeconfig has another URL. Nothing was swapped: the caller must Open again.
+	Moved
+)
+
+// Open reads the source's files and makes the clients. It sends no request.
+func Open(source Source) (*Server, error) {
+	s := &Server{source: source, files: fileSet{}}
+	if err := s.open(); err != nil {
+		return nil, fmt.Errorf("%s: %w", source.Side, err)
+	}
+	return s, nil
+}
+
+func (s *Server) open() (err error) {
+	if s.endpoint, err = load(s.source, s.files); err != nil {
+		return err
+	}
+	if err := s.transport.connect(s.endpoint); err != nil {
+		return err
+	}
+	s.HTTP = &http.Client{Transport: &s.transport}
+	s.Config = &rest.Config{
+		Host:      s.endpoint.cluster.Server,
+		Transport: &s.transport,
+		UserAgent: userAgent(),
+		QPS:       -1, // Zero would bring in client-go's default of 5.
+		// Warnings are meant for an object's author, and would repeat at each write.
+		WarningHandler: rest.NoWarnings{},
+	}
+	if s.source.QPS > 0 {
+		s.Config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(s.source.QPS, max(s.source.Burst, 1))
+	}
+	if s.Dynamic, err = dynamic.NewForConfigAndClient(s.Config, s.HTTP); err != nil {
+		return err
+	}
+	s.Metadata, err = metadata.NewForConfigAndClient(s.Config, s.HTTP)
+	return err
+}
+
+// CA returns the certificates that the agent trusts now, in PEM, or nil where the kubeconfig names none.
+func (s *Server) CA() []byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return bytes.Clone(s.endpoint.cluster.CertificateAuthorityData)
+}
+
+// Reload takes up changes to the kubeconfig and the files that it names. It then closes the old connections,
+// so that watches start again under the new credential. After an error the old settings stay in use.
+func (s *Server) Reload() (Change, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.files.changed() {
+		return Unchanged, nil
+	}
+	change, err := s.reload()
+	if err != nil {
+		return Unchanged, fmt.Errorf("%s: %w", s.source.Side, err)
+	}
+	return change, nil
+}
+
+func (s *Server) reload() (Change, error) {
+	files := fileSet{}
+	next, err := load(s.source, files)
+	if err != nil {
+		return Unchanged, err
+	}
+	change := compare(s.endpoint, next)
+	switch change {
+	case Moved:
+		return Moved, nil
+	case Credential, CAChanged:
+		if err := s.transport.connect(next); err != nil {
+			return Unchanged, err
+		}
+	case Unchanged:
+	}
+	s.endpoint, s.files = next, files
+	return change, nil
+}
+
+func compare(old, next endpoint) Change {
+	switch {
+	case old.cluster.Server != next.cluster.Server:
+		return Moved
+	case !bytes.Equal(old.cluster.CertificateAuthorityData, next.cluster.CertificateAuthorityData):
+		return CAChanged
+	case !reflect.DeepEqual(old.cluster, next.cluster) || !reflect.DeepEqual(old.user, next.user):
+		return Credential
+	}
+	return Unchanged
+}
+
+// Close closes the connections, and so ends the requests and watches that are under way.
+func (s *Server) Close() { s.transport.hangUp() }

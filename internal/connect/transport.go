@@ -1,0 +1,114 @@
+package connect
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
+	"k8s.io/client-go/util/connrotation"
+
+	"github.com/kcp-syncer/syncer/internal/version"
+)
+
+// A watch may be quiet for hours, so requests have no deadline and the connection is probed instead: after
+// probeAfter of silence, the server has answerWithin to show that it is there. client-go's own transport
+// takes 45 seconds over this, and can be told otherwise only through the environment.
+const (
+	probeAfter   = 3 * time.Second
+	answerWithin = 5 * time.Second
+)
+
+// Over HTTP/1.1 each request in flight needs a connection, and net/http would keep only two for reuse.
+const (
+	maxIdleConnections = 32
+	idleTimeout        = 90 * time.Second
+)
+
+func userAgent() string { return "kcp-syncer/" + version.String() }
+
+// switchboard sends each request over the line that was connected last.
+type switchboard struct{ current atomic.Pointer[line] }
+
+// line is a transport with one credential and CA, and the connections that it has made.
+type line struct {
+	transport http.RoundTripper
+	dialer    *connrotation.Dialer
+}
+
+func (b *switchboard) RoundTrip(req *http.Request) (*http.Response, error) {
+	return b.current.Load().transport.RoundTrip(req)
+}
+
+func (b *switchboard) connect(e endpoint) error {
+	next, err := newLine(e)
+	if err != nil {
+		return fmt.Errorf("%s is not usable: %w: correct it, or get a new one", e.from, err)
+	}
+	if old := b.current.Swap(next); old != nil {
+		old.dialer.CloseAll()
+	}
+	return nil
+}
+
+func (b *switchboard) hangUp() { b.current.Load().dialer.CloseAll() }
+
+func newLine(e endpoint) (*line, error) {
+	config, err := e.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	dialer := newDialer()
+	config.Dial = dialer.DialContext
+	config.UserAgent = userAgent()
+	rt, err := newTransport(config)
+	if err != nil {
+		return nil, err
+	}
+	return &line{transport: rt, dialer: dialer}, nil
+}
+
+func newDialer() *connrotation.Dialer {
+	dialer := &net.Dialer{
+		Timeout: answerWithin,
+		// HTTP/1.1 has no pings.
+		KeepAliveConfig: net.KeepAliveConfig{
+			Enable:   true,
+			Idle:     probeAfter,
+			Interval: time.Second,
+			Count:    int(answerWithin / time.Second),
+		},
+	}
+	return connrotation.NewDialer(dialer.DialContext)
+}
+
+func newTransport(config *rest.Config) (http.RoundTripper, error) {
+	// An exec plug-in hooks into the dialer, the TLS settings and the wrappers here.
+	settings, err := config.TransportConfig()
+	if err != nil {
+		return nil, err
+	}
+	tlsConfig, err := transport.TLSConfigFor(settings)
+	if err != nil {
+		return nil, err
+	}
+	proxy := settings.Proxy
+	if proxy == nil {
+		proxy = utilnet.NewProxierWithNoProxyCIDR(http.ProxyFromEnvironment)
+	}
+	return transport.HTTPWrappersForConfig(settings, &http.Transport{
+		Proxy:               proxy,
+		DialContext:         settings.DialHolder.Dial,
+		TLSClientConfig:     tlsConfig,
+		TLSHandshakeTimeout: answerWithin,
+		DisableCompression:  settings.DisableCompression,
+		MaxIdleConnsPerHost: maxIdleConnections,
+		IdleConnTimeout:     idleTimeout,
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: probeAfter, PingTimeout: answerWithin},
+	})
+}
