@@ -1,0 +1,100 @@
+package harness
+
+import (
+	"encoding/pem"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/kcp-syncer/syncer/test/lab"
+)
+
+// Recorder is a proxy that notes each request to one side. An agent that is given its kubeconfig also takes it
+// for the address of kcp, so real Pods then need --workload-server and --workload-ca-file.
+type Recorder struct {
+	Kubeconfig string
+
+	mu       sync.Mutex
+	requests []Request
+}
+
+// Request is one request that a Recorder passed on.
+type Request struct {
+	Method string
+	URL    *url.URL
+}
+
+func (r Request) String() string { return r.Method + " " + r.URL.RequestURI() }
+
+// IsWatch reports whether the request opened a watch.
+func (r Request) IsWatch() bool { return r.URL.Query().Get("watch") == "true" }
+
+// IsHeartbeat reports whether the request is one that an idle agent makes to show that it is alive.
+func (r Request) IsHeartbeat() bool {
+	return strings.Contains(r.URL.Path, "/synctargets/") || strings.Contains(r.URL.Path, "/leases")
+}
+
+// Record starts a Recorder in front of a side.
+func (e *Env) Record(side *Side) *Recorder {
+	e.t.Helper()
+	backend, err := url.Parse(side.URL)
+	must(e.t, err)
+	// With no credential of its own, the proxy leaves each client its identity.
+	transport, err := rest.TransportFor(rest.AnonymousClientConfig(side.Config()))
+	must(e.t, err)
+
+	r, quiet := &Recorder{}, log.New(io.Discard, "", 0)
+	server := httptest.NewUnstartedServer(&httputil.ReverseProxy{
+		Rewrite: func(req *httputil.ProxyRequest) {
+			r.note(Request{Method: req.In.Method, URL: req.In.URL})
+			req.SetURL(&url.URL{Scheme: backend.Scheme, Host: backend.Host})
+		},
+		Transport: transport,
+		ErrorLog:  quiet,
+	})
+	server.EnableHTTP2, server.Config.ErrorLog = true, quiet
+	server.StartTLS()
+	e.t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	r.Kubeconfig = e.Connect(lab.Access{URL: server.URL + backend.Path, CA: ca, Token: side.Token}).Kubeconfig
+	return r
+}
+
+func (r *Recorder) note(request Request) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.requests = append(r.requests, request)
+}
+
+// Reset forgets the requests so far.
+func (r *Recorder) Reset() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.requests = nil
+}
+
+// Requests returns all requests since the last Reset.
+func (r *Recorder) Requests() []Request {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.requests)
+}
+
+// Writes returns the requests since the last Reset that are neither reads nor heartbeats.
+func (r *Recorder) Writes() []Request {
+	return slices.DeleteFunc(r.Requests(), func(request Request) bool {
+		return request.Method == http.MethodGet || request.IsHeartbeat()
+	})
+}

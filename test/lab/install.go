@@ -1,0 +1,100 @@
+package lab
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// goServer is a server that is built from source. Its version is pinned by the module in servers/NAME, which
+// keeps its dependencies apart from the syncer's.
+type goServer struct {
+	name, pkg, ldflags string
+}
+
+var (
+	etcdServer = goServer{name: "etcd", pkg: "go.etcd.io/etcd/server/v3"}
+	// Without these stamps kcp reports no version, and some clients then refuse it.
+	kcpServer = goServer{name: "kcp", pkg: "github.com/kcp-dev/kcp/cmd/kcp", ldflags: strings.Join([]string{
+		"-X k8s.io/component-base/version.gitVersion=v1.31.0+kcp-v0.26.0",
+		"-X k8s.io/component-base/version.gitMajor=1",
+		"-X k8s.io/component-base/version.gitMinor=31",
+	}, " ")}
+)
+
+// SourceDir returns the root of the checkout that holds the working directory.
+func SourceDir() (string, error) {
+	return Output(exec.Command("go", "list", "-m", "-f", "{{.Dir}}"))
+}
+
+// install puts every program into the lab's bin folder. It runs before any server, and outside the sandbox,
+// from where nothing can be downloaded.
+func (l *Lab) install(opts Options) error {
+	source, err := SourceDir()
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(filepath.Dir(l.Bin("syncer")), 0o755); err != nil {
+		return err
+	}
+	if err := l.installKubernetes(); err != nil {
+		return err
+	}
+	if err := l.installGoServer(source, etcdServer); err != nil {
+		return err
+	}
+	if err := l.linkOr("kcp", "KCP_BIN", func() error { return l.installGoServer(source, kcpServer) }); err != nil {
+		return err
+	}
+	return l.linkOr("syncer", "SYNCER_BIN", func() error {
+		say("building the syncer")
+		return l.show("go", "build", "-C", source, "-race="+strconv.FormatBool(opts.Race), "-o", l.Bin("syncer"), "./cmd/syncer")
+	})
+}
+
+// linkOr takes the program that an environment variable names, and otherwise installs it.
+func (l *Lab) linkOr(name, variable string, install func() error) error {
+	path := os.Getenv(variable)
+	if path == "" {
+		return install()
+	}
+	path, err := exec.LookPath(path)
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", variable, err)
+	}
+	return os.Symlink(path, l.Bin(name))
+}
+
+func (l *Lab) installGoServer(source string, s goServer) error {
+	module := filepath.Join(source, "test", "lab", "servers", s.name)
+	pins, err := os.ReadFile(filepath.Join(module, "go.mod"))
+	if err != nil {
+		return err
+	}
+	digest := sha256.Sum256(append(pins, s.ldflags...))
+	dir, err := Cached(fmt.Sprintf("%s-%x", s.name, digest[:4]), func(dir string) error {
+		return l.show("env", "CGO_ENABLED=0",
+			"go", "build", "-C", module, "-buildvcs=false", "-ldflags="+s.ldflags, "-o", filepath.Join(dir, s.name), s.pkg)
+	})
+	if err != nil {
+		return err
+	}
+	return os.Symlink(filepath.Join(dir, s.name), l.Bin(s.name))
+}
+
+// show runs a command with its output on the terminal.
+func (l *Lab) show(name string, args ...string) error {
+	cmd := l.Command(name, args...)
+	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s: %w", cmd, err)
+	}
+	return nil
+}

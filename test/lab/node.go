@@ -1,0 +1,117 @@
+package lab
+
+import (
+	"bytes"
+	"embed"
+	"os"
+	"path/filepath"
+	"syscall"
+	"text/template"
+)
+
+const (
+	// NodeName names the cluster's only node.
+	NodeName = "lab-node"
+	// BusyboxImage has a shell and the usual tools, and sleeps unless it is given a command.
+	BusyboxImage = "lab.invalid/busybox:1"
+	// KubectlImage is BusyboxImage with the stock kubectl.
+	KubectlImage = "lab.invalid/kubectl:1"
+
+	podCIDR = "10.244.0.0/24"
+)
+
+//go:embed config
+var nodeConfig embed.FS
+
+// Node runs real containers. It cannot pull: Import gives it images.
+type Node struct {
+	Kubelet *Process
+
+	lab *Lab
+	dir string
+}
+
+func (l *Lab) startNode(c *Cluster) (*Node, error) {
+	n := &Node{lab: l, dir: filepath.Join(l.Dir, "node")}
+	if err := n.writeConfig(); err != nil {
+		return nil, err
+	}
+	if err := n.startContainerd(); err != nil {
+		return nil, err
+	}
+	kubeconfig := "--kubeconfig=" + c.Kubeconfig
+	if _, err := l.startServer(n.dir, "kube-scheduler", nil, kubeconfig, "--leader-elect=false", "--secure-port=0"); err != nil {
+		return nil, err
+	}
+	// The size of the connection table is a machine-wide setting, which 0 leaves alone.
+	_, err := l.startServer(n.dir, "kube-proxy", nil, kubeconfig,
+		"--cluster-cidr="+podCIDR, "--conntrack-max-per-core=0", "--oom-score-adj=0")
+	if err != nil {
+		return nil, err
+	}
+	ready := func() error {
+		_, err := Output(c.Kubectl("wait", "node/"+NodeName, "--for=create", "--timeout=10s"))
+		if err == nil {
+			_, err = Output(c.Kubectl("wait", "node/"+NodeName, "--for=condition=Ready", "--timeout=10s"))
+		}
+		return err
+	}
+	n.Kubelet, err = l.startServer(n.dir, "kubelet", ready, kubeconfig,
+		"--config="+filepath.Join(n.dir, "kubelet.yaml"), "--node-ip="+l.Host)
+	return n, err
+}
+
+func (n *Node) startContainerd() error {
+	containerd := n.lab.NewProcess(filepath.Join(n.dir, "containerd.log"),
+		"containerd", "--config="+filepath.Join(n.dir, "containerd.toml"))
+	containerd.ready = func() error { return runAll([]string{"ctr", "version"}) }
+	if err := containerd.Start(); err != nil {
+		return err
+	}
+	if err := n.Import(Image{Name: BusyboxImage}); err != nil {
+		return err
+	}
+	return n.Import(Image{Name: KubectlImage, Files: map[string]string{"/bin/kubectl": n.lab.Bin("kubectl")}})
+}
+
+// Import builds an image and makes it available to Pods. Its tag must not be "latest", which is always pulled.
+func (n *Node) Import(image Image) error {
+	archive, err := image.archive()
+	if err != nil {
+		return err
+	}
+	return n.ImportArchive(archive)
+}
+
+// ImportArchive makes the images of an OCI or Docker archive available to Pods.
+func (n *Node) ImportArchive(archive []byte) error {
+	cmd := n.lab.Command("ctr", "--namespace=k8s.io", "images", "import", "-")
+	cmd.Stdin = bytes.NewReader(archive)
+	_, err := Output(cmd)
+	return err
+}
+
+func (n *Node) writeConfig() error {
+	var openFiles syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &openFiles); err != nil {
+		return err
+	}
+	values := struct {
+		Dir, SandboxImage, CNIBinDir, PodCIDR string
+		MaxOpenFiles                          uint64
+	}{n.dir, BusyboxImage, cniBinDir, podCIDR, openFiles.Max}
+
+	if err := os.Mkdir(n.dir, 0o755); err != nil {
+		return err
+	}
+	for _, file := range template.Must(template.ParseFS(nodeConfig, "config/*")).Templates() {
+		var text bytes.Buffer
+		if err := file.Execute(&text, values); err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(n.dir, file.Name()), text.Bytes(), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
