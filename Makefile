@@ -1,0 +1,33 @@
+# Tests and the demo install the servers that they need on first use; see docs/development.md.
+
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+
+GO_TEST := go test -race $(TESTFLAGS)
+
+.PHONY: build test test-unit test-e2e lint demo clean
+
+build:
+	CGO_ENABLED=0 go build -o bin/syncer ./cmd/syncer
+
+test: test-unit test-e2e
+
+test-unit:
+	$(GO_TEST) $$(go list ./... | grep -v /test/e2e)
+
+# Each package starts servers of its own, so they take turns.
+test-e2e:
+	$(GO_TEST) -p 1 -timeout 60m ./test/e2e/...
+
+lint: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run
+
+demo:
+	go run ./test/demo $(DEMOFLAGS)
+
+clean:
+	rm -rf bin dist
+
+$(GOLANGCI_LINT):
+	CGO_ENABLED=0 GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	mv bin/golangci-lint $@
