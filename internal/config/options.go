@@ -1,0 +1,128 @@
+// Package config holds the agent's settings: their types, defaults, flags and checks, and the list of
+// workspaces that they describe. It talks to no server.
+package config
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The values of Options.NamespaceMapping.
+const (
+	// MappingSuffix appends the workspace's origin to each name, so that workspaces can share a cluster.
+	MappingSuffix = "suffix"
+	// MappingSame keeps the names, for a cluster that serves one workspace.
+	MappingSame = "same"
+)
+
+// Options are all the settings of one agent. Start from Default.
+type Options struct {
+	// FromKubeconfig lists kubeconfigs, each for one workspace, and folders of them.
+	FromKubeconfig []string `json:"fromKubeconfig,omitempty"`
+	// FromContext replaces the current context of a single FromKubeconfig.
+	FromContext string `json:"fromContext,omitempty"`
+	// FromCluster is a workspace path, such as root:team, that replaces the one in a single FromKubeconfig.
+	FromCluster string `json:"fromCluster,omitempty"`
+	// ToKubeconfig reaches the cluster. Empty means in-cluster, then $KUBECONFIG, then ~/.kube/config.
+	ToKubeconfig string `json:"toKubeconfig,omitempty"`
+	// ToContext replaces the current context of the cluster's kubeconfig.
+	ToContext string `json:"toContext,omitempty"`
+	// SyncTargetName is the name by which workspaces place objects on this cluster.
+	SyncTargetName string `json:"syncTargetName,omitempty"`
+
+	// Resources lists what to sync, besides the resources of Kinds.
+	Resources []string `json:"resources,omitempty"`
+	// Kinds adds resources, and tells the agent what it cannot know about them.
+	Kinds []Kind `json:"kinds,omitempty"`
+
+	// NamespaceMapping is MappingSuffix or MappingSame.
+	NamespaceMapping string `json:"namespaceMapping,omitempty"`
+	// PodSecurityLevel is enforced in the namespaces that the agent makes.
+	PodSecurityLevel string `json:"podSecurityLevel,omitempty"`
+	// WorkloadServer is the URL at which Pods reach kcp. Empty means the agent's own.
+	WorkloadServer string `json:"workloadServer,omitempty"`
+	// WorkloadCAFile holds the CA with which Pods verify kcp. Empty means the agent's own.
+	WorkloadCAFile string `json:"workloadCAFile,omitempty"`
+	// TokenLifetime is what the agent asks for when it requests a Pod's token.
+	TokenLifetime metav1.Duration `json:"tokenLifetime"`
+
+	// OrphanGrace is how long a copy stays after its original vanished without an order to delete it.
+	OrphanGrace metav1.Duration `json:"orphanGrace"`
+	// OrphanLimit is the number of such copies, in one workspace, past which none is deleted.
+	OrphanLimit int `json:"orphanLimit"`
+
+	// QPS limits the requests a second to each workspace and to the cluster. Zero means no limit.
+	QPS float32 `json:"qps"`
+	// Burst is how many requests may go at once before QPS applies.
+	Burst int `json:"burst"`
+	// Workers is how many objects are synced at the same time.
+	Workers int `json:"workers"`
+
+	// Workspaces gives settings to the workspaces of FromKubeconfig, or adds others.
+	Workspaces []Workspace `json:"workspaces,omitempty"`
+}
+
+// Kind describes one resource to the agent.
+type Kind struct {
+	// Resource names it, as in Options.Resources.
+	Resource string `json:"resource"`
+	// PodSpecPaths say where its objects hold PodSpecs, besides the built-in paths.
+	PodSpecPaths []string `json:"podSpecPaths,omitempty"`
+	// RemovePodSpecPaths are built-in paths to leave out.
+	RemovePodSpecPaths []string `json:"removePodSpecPaths,omitempty"`
+	// RunOnce says that an object which has started is never made again. Nil keeps the built-in answer.
+	RunOnce *bool `json:"runOnce,omitempty"`
+	// ClusterOwnedFields are the paths of values that the cluster chooses, and that never flow down.
+	ClusterOwnedFields []string `json:"clusterOwnedFields,omitempty"`
+	// Identity is the default of the identity annotation for its objects.
+	Identity string `json:"identity,omitempty"`
+}
+
+// Workspace says how to reach one workspace, and what the operator allows it.
+type Workspace struct {
+	// Kubeconfig is the file with its address and the agent's credential.
+	Kubeconfig string `json:"kubeconfig"`
+	// Context replaces the file's current context.
+	Context string `json:"context,omitempty"`
+	// Path, such as root:team, replaces the workspace in the file's URL.
+	Path string `json:"path,omitempty"`
+	// Origin, 8 base-36 digits, replaces the computed one, so that a rebuilt workspace takes its copies back.
+	Origin string `json:"origin,omitempty"`
+	// PodSecurityLevel replaces Options.PodSecurityLevel.
+	PodSecurityLevel string `json:"podSecurityLevel,omitempty"`
+	// NamespaceLabels are set on each of its namespaces in the cluster.
+	NamespaceLabels map[string]string `json:"namespaceLabels,omitempty"`
+	// ServiceAccounts maps an upstream "namespace/name" to the name of a ServiceAccount in the cluster.
+	ServiceAccounts map[string]string `json:"serviceAccounts,omitempty"`
+}
+
+// Default returns the settings of an agent with no flags. A kubeconfig and a target name are still needed.
+func Default() Options {
+	return Options{
+		// With their groups, so that no CRD of the same plural can make a default ambiguous.
+		Resources: []string{
+			"deployments.apps",
+			"statefulsets.apps",
+			"daemonsets.apps",
+			"replicasets.apps",
+			"jobs.batch",
+			"cronjobs.batch",
+			"pods",
+			"services",
+			"ingresses.networking.k8s.io",
+			"networkpolicies.networking.k8s.io",
+			"persistentvolumeclaims",
+			"horizontalpodautoscalers.autoscaling",
+			"poddisruptionbudgets.policy",
+		},
+		NamespaceMapping: MappingSuffix,
+		PodSecurityLevel: "baseline",
+		TokenLifetime:    metav1.Duration{Duration: 24 * time.Hour},
+		OrphanGrace:      metav1.Duration{Duration: time.Hour},
+		OrphanLimit:      10,
+		QPS:              1000,
+		Burst:            2000,
+		Workers:          16,
+	}
+}

@@ -1,0 +1,167 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// String names the workspace in logs, by all that tells it apart from the others.
+func (w Workspace) String() string {
+	var details []string
+	if w.Context != "" {
+		details = append(details, "context "+w.Context)
+	}
+	if w.Path != "" {
+		details = append(details, "path "+w.Path)
+	}
+	if len(details) == 0 {
+		return w.Kubeconfig
+	}
+	return fmt.Sprintf("%s (%s)", w.Kubeconfig, strings.Join(details, ", "))
+}
+
+// ListWorkspaces returns the workspaces to serve now, sorted, with the global settings filled in. Each file
+// of FromKubeconfig is one, unless entries of Workspaces name that file: then those are. An entry for a file
+// in one of the folders comes and goes with that file; any other missing path is an error.
+func (o Options) ListWorkspaces() ([]Workspace, error) {
+	found, err := findKubeconfigs(o.FromKubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	if o.overridesKubeconfig() && len(found.folders) > 0 {
+		return nil, errSingleKubeconfig
+	}
+	others, err := o.otherWorkspaces(found)
+	if err != nil {
+		return nil, err
+	}
+	list := append(o.workspacesOf(found), others...)
+	for i := range list {
+		list[i].PodSecurityLevel = cmp.Or(list[i].PodSecurityLevel, o.PodSecurityLevel)
+	}
+	if o.NamespaceMapping == MappingSame && len(list) > 1 {
+		return nil, errSameMapping
+	}
+	slices.SortFunc(list, func(a, b Workspace) int {
+		return cmp.Or(cmp.Compare(a.Kubeconfig, b.Kubeconfig), cmp.Compare(a.Context, b.Context), cmp.Compare(a.Path, b.Path))
+	})
+	// Filling in FromContext or FromCluster can make two entries the same.
+	if err := validateWorkspaces(list); err != nil {
+		return nil, err
+	}
+	return list, nil
+}
+
+// workspacesOf returns the workspaces of the files found.
+func (o Options) workspacesOf(found kubeconfigs) []Workspace {
+	entries := map[string][]Workspace{}
+	for _, w := range o.Workspaces {
+		key := absolute(w.Kubeconfig)
+		entries[key] = append(entries[key], w)
+	}
+	var list []Workspace
+	for key, file := range found.files {
+		if len(entries[key]) == 0 {
+			entries[key] = []Workspace{{}}
+		}
+		for _, w := range entries[key] {
+			w.Kubeconfig = file
+			w.Context = cmp.Or(w.Context, o.FromContext)
+			w.Path = cmp.Or(w.Path, o.FromCluster)
+			list = append(list, w)
+		}
+	}
+	return list
+}
+
+// otherWorkspaces returns the entries whose files FromKubeconfig does not cover.
+func (o Options) otherWorkspaces(found kubeconfigs) ([]Workspace, error) {
+	var list []Workspace
+	for _, w := range o.Workspaces {
+		key := absolute(w.Kubeconfig)
+		if _, covered := found.files[key]; covered {
+			continue
+		}
+		_, err := os.Stat(key)
+		switch {
+		case err == nil:
+			list = append(list, w)
+		case errors.Is(err, fs.ErrNotExist) && found.folders[filepath.Dir(key)]:
+			// Taking one credential out of a folder must not hold up the other workspaces.
+		default:
+			return nil, unreadable(w.Kubeconfig, err)
+		}
+	}
+	return list, nil
+}
+
+// kubeconfigs is what some paths hold, keyed by absolute path so that two spellings count once.
+type kubeconfigs struct {
+	files   map[string]string // to the path as the user would write it
+	folders map[string]bool
+}
+
+func findKubeconfigs(paths []string) (kubeconfigs, error) {
+	found := kubeconfigs{files: map[string]string{}, folders: map[string]bool{}}
+	for _, path := range paths {
+		if err := found.add(path); err != nil {
+			return kubeconfigs{}, unreadable(path, err)
+		}
+	}
+	return found, nil
+}
+
+func (k kubeconfigs) add(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	key := absolute(path)
+	if !info.IsDir() {
+		k.files[key] = path
+		return nil
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return err
+	}
+	k.folders[key] = true
+	for _, entry := range entries {
+		if file := filepath.Join(path, entry.Name()); !ignored(entry.Name()) && isRegular(file) {
+			k.files[filepath.Join(key, entry.Name())] = file
+		}
+	}
+	return nil
+}
+
+// ignored matches what editors and the kubelet (..data) leave beside the real files.
+func ignored(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#") || strings.HasSuffix(name, "~") ||
+		slices.Contains([]string{".bak", ".orig", ".swp", ".tmp", ".lock"}, filepath.Ext(name))
+}
+
+// isRegular follows links, of which a Secret's volume consists. One that dangles is a key being removed.
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func absolute(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return filepath.Clean(path)
+}
+
+func unreadable(path string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("upstream: kubeconfig %s does not exist: check the path", path)
+	}
+	return fmt.Errorf("upstream: cannot read a kubeconfig: %w: check the path and its permissions", err)
+}
