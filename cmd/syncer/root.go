@@ -1,0 +1,71 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
+
+	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/pkg/syncer"
+)
+
+const rootHelp = `Run the workloads of kcp workspaces in a physical cluster.
+
+The agent copies the objects that are placed on this cluster, points their Pods
+at kcp for their API server, and sends their status back. It only dials out, and
+keeps no state of its own.`
+
+const rootExample = `  # Serve the workspace root:team as the cluster "east".
+  syncer --from-kubeconfig kcp.kubeconfig --from-cluster root:team \
+    --to-kubeconfig east.kubeconfig --sync-target-name east
+
+  # Then, in that workspace, place a namespace on it.
+  kubectl label namespace shop kcp-syncer.dev/target=east
+
+  # Sync a custom resource too, and say where it holds its PodSpec.
+  syncer --from-kubeconfig kcp.kubeconfig --sync-target-name east \
+    --pod-spec-path rollouts.argoproj.io=spec.template.spec`
+
+func newRootCommand() *cobra.Command {
+	options := config.Default()
+	cmd := &cobra.Command{
+		Use:           "syncer",
+		Long:          rootHelp,
+		Example:       rootExample,
+		Args:          noArguments,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return syncer.Run(cmd.Context(), options)
+		},
+	}
+	cmd.Flags().SortFlags = false
+	options.AddFlags(cmd.Flags())
+	cmd.PersistentFlags().AddFlag(verbosityFlag())
+	cmd.SetFlagErrorFunc(pointToHelp)
+	cmd.AddCommand(newVersionCommand())
+	return cmd
+}
+
+// verbosityFlag returns klog's -v without its dozen flags about log files.
+func verbosityFlag() *pflag.Flag {
+	var all flag.FlagSet
+	klog.InitFlags(&all)
+	v := pflag.PFlagFromGoFlag(all.Lookup("v"))
+	v.Usage = "`LEVEL` of detail in the log; higher says more"
+	return v
+}
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return pointToHelp(cmd, fmt.Errorf("unknown command or stray argument %q", args[0]))
+	}
+	return nil
+}
+
+func pointToHelp(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/pflag"
+
+	"github.com/kcp-syncer/syncer/internal/config"
+)
+
+func TestDocsNameEveryFlag(t *testing.T) {
+	docs, err := os.ReadFile("../../docs/flags.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var documented, defined []string
+	for _, row := range regexp.MustCompile("(?m)^\\| `--?([a-z-]+)").FindAllSubmatch(docs, -1) {
+		documented = append(documented, string(row[1]))
+	}
+	newRootCommand().LocalFlags().VisitAll(func(f *pflag.Flag) { defined = append(defined, f.Name) })
+	slices.Sort(documented)
+	slices.Sort(defined)
+	if diff := cmp.Diff(defined, documented); diff != "" {
+		t.Errorf("flags (-defined +documented):\n%s", diff)
+	}
+	for _, resource := range config.Default().Resources {
+		if !bytes.Contains(docs, []byte("`"+resource+"`")) {
+			t.Errorf("the default resource %s is not documented", resource)
+		}
+	}
+}
+
+func execute(t *testing.T, args string) (string, error) {
+	var out strings.Builder
+	cmd := newRootCommand()
+	cmd.SetArgs(strings.Fields(args))
+	cmd.SetOut(&out)
+	cmd.SetErr(&out)
+	err := cmd.ExecuteContext(t.Context())
+	return out.String(), err
+}
+
+func TestMistakesPrintNoUsage(t *testing.T) {
+	for args, want := range map[string]string{
+		"--form-kubeconfig=kcp": "unknown flag: --form-kubeconfig; see syncer --help",
+		"--token-lifetime=1d":   "--token-lifetime",
+		"verison":               `"verison"; see syncer --help`,
+		"version now":           "see syncer version --help",
+		"--from-kubeconfig=kcp": "set --sync-target-name",
+	} {
+		if out, err := execute(t, args); out != "" || err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("syncer %s printed %q and returned %v, want only an error with %q", args, out, err, want)
+		}
+	}
+}
+
+func TestVersion(t *testing.T) {
+	if out, err := execute(t, "version"); err != nil || !regexp.MustCompile(`^syncer \S+ \(go.*\)\n$`).MatchString(out) {
+		t.Errorf("syncer version printed %q and returned %v", out, err)
+	}
+}
