@@ -1,0 +1,91 @@
+package api
+
+import (
+	_ "embed"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+)
+
+// Where SyncTargets are served.
+var (
+	GroupVersion = schema.GroupVersion{Group: Group, Version: "v1alpha1"}
+	SyncTargets  = GroupVersion.WithResource("synctargets")
+)
+
+// SyncTargetKind is the kind of a SyncTarget.
+const SyncTargetKind = "SyncTarget"
+
+// HeartbeatInterval is the longest time between two writes of a running agent's status.
+const HeartbeatInterval = 30 * time.Second
+
+// Condition types.
+const (
+	// ConditionReady says that a resource syncs, or on the SyncTarget that all of them do.
+	ConditionReady = "Ready"
+	// ConditionOrphansHeld says that copies without an original are kept until the operator decides.
+	ConditionOrphansHeld = "OrphansHeld"
+)
+
+// SyncTarget stands for one cluster in one workspace.
+type SyncTarget struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+
+	Spec   SyncTargetSpec   `json:"spec"`
+	Status SyncTargetStatus `json:"status,omitzero"`
+}
+
+// SyncTargetSpec is the workspace's say in what the agent does.
+type SyncTargetSpec struct {
+	Default       bool `json:"default,omitempty"`
+	Unschedulable bool `json:"unschedulable,omitempty"`
+	Paused        bool `json:"paused,omitempty"`
+}
+
+// SyncTargetStatus is the agent's report. The CRD describes each field.
+type SyncTargetStatus struct {
+	ClusterID         string              `json:"clusterID,omitempty"`
+	Origin            string              `json:"origin,omitempty"`
+	LastHeartbeatTime metav1.Time         `json:"lastHeartbeatTime,omitzero"`
+	AgentVersion      string              `json:"agentVersion,omitempty"`
+	KubernetesVersion string              `json:"kubernetesVersion,omitempty"`
+	Capacity          corev1.ResourceList `json:"capacity,omitempty"`
+	Allocatable       corev1.ResourceList `json:"allocatable,omitempty"`
+	Conditions        []metav1.Condition  `json:"conditions,omitempty"`
+	Resources         []ResourceStatus    `json:"resources,omitempty"`
+	Failing           int                 `json:"failing"`
+	Failures          []Failure           `json:"failures,omitempty"`
+}
+
+// ResourceStatus is the state of one resource.
+type ResourceStatus struct {
+	Name       string             `json:"name"`
+	Version    string             `json:"version,omitempty"`
+	Conditions []metav1.Condition `json:"conditions"`
+}
+
+// Failure is an object that is not in sync, and why.
+type Failure struct {
+	Resource  string `json:"resource"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	Reason    string `json:"reason"`
+	Message   string `json:"message"`
+}
+
+//go:embed synctargets.yaml
+var syncTargetCRD []byte
+
+// SyncTargetCRD returns the definition that serves SyncTargets.
+func SyncTargetCRD() *apiextensionsv1.CustomResourceDefinition {
+	crd := &apiextensionsv1.CustomResourceDefinition{}
+	if err := yaml.UnmarshalStrict(syncTargetCRD, crd); err != nil {
+		panic("the embedded SyncTarget CRD is malformed: " + err.Error())
+	}
+	return crd
+}

@@ -1,0 +1,86 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: synctargets.kcp-syncer.dev
+spec:
+  group: kcp-syncer.dev
+  scope: Cluster
+  names: {kind: SyncTarget, listKind: SyncTargetList, plural: synctargets, singular: synctarget}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Heartbeat, type: date, jsonPath: .status.lastHeartbeatTime}
+        - {name: Failing, type: integer, jsonPath: .status.failing}
+        - {name: Kubernetes, type: string, jsonPath: .status.kubernetesVersion}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Agent, type: string, jsonPath: .status.agentVersion, priority: 1}
+        - {name: CPU, type: string, jsonPath: .status.allocatable.cpu, priority: 1}
+        - {name: Memory, type: string, jsonPath: .status.allocatable.memory, priority: 1}
+        - {name: Default, type: boolean, jsonPath: .spec.default, priority: 1}
+        - {name: Unschedulable, type: boolean, jsonPath: .spec.unschedulable, priority: 1}
+        - {name: Paused, type: boolean, jsonPath: .spec.paused, priority: 1}
+        - {name: Origin, type: string, jsonPath: .status.origin, priority: 1}
+      schema:
+        openAPIV3Schema:
+          description: A cluster on which this workspace can place workloads, with the label kcp-syncer.dev/target.
+          type: object
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            spec:
+              type: object
+              properties:
+                default: {type: boolean, description: The agent places Namespaces that have no target label on this cluster.}
+                unschedulable: {type: boolean, description: The cluster takes nothing new. What runs there goes on.}
+                paused: {type: boolean, description: Only tokens and status move.}
+            status:
+              type: object
+              properties:
+                clusterID: {type: string, description: The UID of the cluster's kube-system Namespace. An agent in another cluster refuses this name.}
+                origin: {type: string, description: The origin label of this workspace's objects in the cluster.}
+                lastHeartbeatTime: {type: string, format: date-time, description: A running agent writes this every 30 seconds.}
+                agentVersion: {type: string}
+                kubernetesVersion: {type: string}
+                capacity: {type: object, additionalProperties: {type: string}, description: The sum over the cluster's nodes.}
+                allocatable: {type: object, additionalProperties: {type: string}, description: The sum over the cluster's nodes.}
+                conditions: &conditions
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string}
+                      status: {type: string}
+                      reason: {type: string}
+                      message: {type: string}
+                      observedGeneration: {type: integer, format: int64}
+                      lastTransitionTime: {type: string, format: date-time}
+                resources:
+                  description: The resources that the agent was asked for, each with its own condition.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name: {type: string}
+                      version: {type: string}
+                      conditions: *conditions
+                failing: {type: integer, description: The number of objects that are not in sync.}
+                failures:
+                  description: The first 100 of those objects. Each of them has a Warning Event too.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      resource: {type: string}
+                      namespace: {type: string}
+                      name: {type: string}
+                      reason: {type: string}
+                      message: {type: string}

@@ -1,0 +1,157 @@
+// Package translate turns an original into its copy, and a copy's state into what the original shows. It
+// has no client and no clock: the result depends on the objects and the settings alone, so the agent and
+// `syncer render` agree, and a restart changes nothing.
+package translate
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kinds"
+	"github.com/kcp-syncer/syncer/internal/origin"
+	"github.com/kcp-syncer/syncer/pkg/podspec"
+)
+
+// Translator holds the settings of one workspace on one target.
+type Translator struct {
+	origin.Mapper
+	Target string
+	// Home is the origin that the workspace has by nature. It differs from Origin where the operator has
+	// given a rebuilt workspace the origin of its forerunner.
+	Home string
+	// Env points programs at upstream.
+	Env []corev1.EnvVar
+	// ClusterAccounts maps upstream ServiceAccounts, as namespace/name, to the cluster's.
+	ClusterAccounts map[string]string
+}
+
+// Accounts looks up an upstream ServiceAccount in the original's namespace. It returns nil for none.
+type Accounts func(name string) *corev1.ServiceAccount
+
+// Copy is what the cluster should hold for an original.
+type Copy struct {
+	Object *unstructured.Unstructured
+	// Needs lists the ConfigMaps, Secrets and claims that the copy names, the agent's own included.
+	Needs []podspec.Reference
+	// Tokens says what the token Secrets among them hold.
+	Tokens []Token
+	// Accounts lists the ServiceAccounts that were looked up, and Missing those that do not exist.
+	Accounts, Missing []string
+
+	kind  kinds.Kind
+	specs []podspec.Match
+	stamp Stamp
+}
+
+// Down translates an original, which it leaves alone. An error means that the object must not sync as it is.
+func (t *Translator) Down(kind kinds.Kind, original *unstructured.Unstructured, accounts Accounts) (*Copy, error) {
+	if kind.Role == kinds.Dependency && api.Reserved(original.GetName()) {
+		return nil, fmt.Errorf("names that start with %s are the agent's own: rename it", api.ReservedPrefix)
+	}
+	obj := content(original.Object)
+	obj["metadata"] = t.metadata(kind, original)
+	if err := refuse(kind, obj); err != nil {
+		return nil, err
+	}
+	drop(kind, obj)
+	withholdAllocated(kind, obj, allocatedOf(original))
+	t.mapNamespaces(kind, obj)
+
+	specs, err := podspec.Find(obj, kind.PodSpecs)
+	if err != nil {
+		return nil, err
+	}
+	c := &Copy{Object: &unstructured.Unstructured{Object: obj}, kind: kind, specs: specs}
+	c.dropSelectorLabels()
+	c.stamp = Stamp{Version: version, Home: t.Home, Source: c.source(original)}
+	if err := t.rewrite(c, original, accounts); err != nil {
+		return nil, err
+	}
+	if err := c.listNeeds(); err != nil {
+		return nil, err
+	}
+	c.seal()
+	if generation := original.GetGeneration(); generation > 0 {
+		c.annotate(api.AnnotationUpstreamGeneration, strconv.FormatInt(generation, 10))
+	}
+	if kind.RunOnce && !Finished(original) {
+		c.Object.SetFinalizers([]string{api.Finalizer(t.Target)})
+	}
+	return c, nil
+}
+
+// content returns a deep copy of all but the metadata and status.
+func content(obj map[string]any) map[string]any {
+	copied := make(map[string]any, len(obj))
+	for key, value := range obj {
+		if key != "metadata" && key != "status" {
+			copied[key] = runtime.DeepCopyJSONValue(value)
+		}
+	}
+	return copied
+}
+
+func refuse(kind kinds.Kind, obj map[string]any) error {
+	for path, why := range kind.Refused {
+		for _, value := range path.Values(obj) {
+			if list, isList := value.([]any); !isList || len(list) > 0 {
+				return fmt.Errorf("%s is not allowed: %s", path, why)
+			}
+		}
+	}
+	return nil
+}
+
+func drop(kind kinds.Kind, obj map[string]any) {
+	for _, d := range kind.Dropped {
+		d.Path.Visit(obj, func(parent map[string]any, key string) {
+			if d.When == nil || d.When(obj, parent) {
+				delete(parent, key)
+			}
+		})
+	}
+}
+
+func (c *Copy) listNeeds() error {
+	for _, match := range c.specs {
+		c.Needs = append(c.Needs, podspec.References(match.Spec)...)
+	}
+	for _, ref := range namedSecrets(c.kind, c.Object.Object) {
+		if api.Reserved(ref.Name) {
+			return fmt.Errorf("the Secret %s is the agent's own: name another", ref.Name)
+		}
+		c.Needs = append(c.Needs, ref)
+	}
+	c.Tokens = slices.DeleteFunc(c.Tokens, func(token Token) bool {
+		return !slices.Contains(c.Needs, podspec.Reference{Resource: kinds.Secrets, Name: token.SecretName()})
+	})
+	return nil
+}
+
+// References lists what an object of either side names, as it stands.
+func References(kind kinds.Kind, obj *unstructured.Unstructured) []podspec.Reference {
+	refs := namedSecrets(kind, obj.Object)
+	specs, _ := podspec.Find(obj.Object, kind.PodSpecs) // Down reports what is wrong with them.
+	for _, match := range specs {
+		refs = append(refs, podspec.References(match.Spec)...)
+	}
+	return refs
+}
+
+func namedSecrets(kind kinds.Kind, obj map[string]any) []podspec.Reference {
+	var refs []podspec.Reference
+	for _, path := range kind.SecretNames {
+		for _, value := range path.Values(obj) {
+			if name, _ := value.(string); name != "" {
+				refs = append(refs, podspec.Reference{Resource: kinds.Secrets, Name: name})
+			}
+		}
+	}
+	return refs
+}

@@ -1,0 +1,141 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+)
+
+// The pause between two lists doubles from the first value to the second, which bounds the time that it
+// takes to notice that a server is back.
+const (
+	firstPause   = 200 * time.Millisecond
+	longestPause = 3 * time.Second
+)
+
+// feed fills one scope of a Store. It is the store of a cache.Reflector.
+type feed struct {
+	store *Store
+	scope Scope
+
+	// The Store's lock guards these.
+	version string // how far the watch has come; empty before the first list
+	err     error
+}
+
+func (f *feed) run(ctx context.Context) {
+	// The owner reports errors, once each. A reflector would log them on every attempt.
+	quiet := klog.FromContext(ctx).V(4)
+	ctx = klog.NewContext(ctx, quiet)
+	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
+		began := time.Now()
+		source := &source{feed: f, ctx: ctx}
+		reflector := cache.NewReflectorWithOptions(source, nil, f, cache.ReflectorOptions{Name: "watch", Logger: &quiet})
+		if err := reflector.ListAndWatchWithContext(ctx); err != nil && ctx.Err() == nil {
+			f.fail(source.cause(err))
+		}
+		if time.Since(began) > time.Minute {
+			pause = firstPause
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait.Jitter(pause, 0.3)):
+		}
+	}
+}
+
+func (f *feed) fail(err error) {
+	f.store.mu.Lock()
+	f.err = err
+	f.store.mu.Unlock()
+	if listed := f.store.config.Listed; listed != nil && !errors.Is(err, errRewound) {
+		listed(err)
+	}
+}
+
+func (f *feed) trim(obj any) *Object {
+	if u, ok := obj.(*unstructured.Unstructured); ok {
+		return f.store.config.Trim(u)
+	}
+	return Describe(obj.(metav1.Object))
+}
+
+func (f *feed) Add(obj any) error { return f.Update(obj) }
+
+func (f *feed) Update(obj any) error {
+	m, s := obj.(metav1.Object), f.store
+	outdated := func(cached *Object) bool { return cached == nil || newer(m.GetResourceVersion(), cached.ResourceVersion) }
+	var after *Object
+	if outdated(s.Get(m.GetNamespace(), m.GetName())) {
+		after = f.trim(obj)
+	}
+	s.mu.Lock()
+	f.version = m.GetResourceVersion()
+	before := s.objects[m.GetNamespace()][m.GetName()]
+	changed := after != nil && outdated(before)
+	if changed {
+		s.set(after)
+	}
+	s.mu.Unlock()
+	if changed {
+		s.notify(before, after)
+	}
+	return nil
+}
+
+func (f *feed) Delete(obj any) error {
+	m, s := obj.(metav1.Object), f.store
+	s.mu.Lock()
+	f.version = m.GetResourceVersion()
+	before := s.objects[m.GetNamespace()][m.GetName()]
+	gone := before != nil && !newer(before.ResourceVersion, f.version)
+	if gone {
+		s.remove(before)
+	}
+	s.mu.Unlock()
+	if gone {
+		s.notify(before, nil)
+	}
+	return nil
+}
+
+// Replace trusts the list over the cache, even where the cache seems newer: the server may have been
+// restored from a backup. It reports every object, so that work which failed in an outage is taken up.
+func (f *feed) Replace(items []any, version string) error {
+	type change struct{ before, after *Object }
+	changes := make([]change, 0, len(items))
+	listed := make(map[*Object]bool, len(items))
+	s := f.store
+	s.mu.Lock()
+	for _, item := range items {
+		o := item.(*entry).Object
+		changes = append(changes, change{s.objects[o.Namespace][o.Name], o})
+		listed[o] = true
+		s.set(o)
+	}
+	for _, objects := range s.objects {
+		for _, o := range objects {
+			if !listed[o] && f.scope.covers(o.Namespace, o.Name) {
+				changes = append(changes, change{o, nil})
+				s.remove(o)
+			}
+		}
+	}
+	f.version, f.err = version, nil
+	s.mu.Unlock()
+	for _, c := range changes {
+		s.notify(c.before, c.after)
+	}
+	if s.config.Listed != nil {
+		s.config.Listed(nil)
+	}
+	return nil
+}
+
+func (f *feed) Resync() error { return nil }
