@@ -3,6 +3,7 @@ package harness
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -81,23 +82,22 @@ func allResourcesReady(target Object) error {
 	return err
 }
 
-// AwaitLog waits for a line of the log that includes every text, and returns it.
-func (a *Agent) AwaitLog(texts ...string) string {
+// AwaitLog waits for a line of the log that matches a regular expression, and returns it.
+func (a *Agent) AwaitLog(pattern string) string {
 	a.env.t.Helper()
-	a.await(fmt.Sprintf("the agent logs %q", texts), func() error {
-		if len(a.LogLines(texts...)) == 0 {
+	a.await(fmt.Sprintf("the agent logs %q", pattern), func() error {
+		if len(a.LogLines(pattern)) == 0 {
 			return errors.New("it has not")
 		}
 		return nil
 	})
-	return a.LogLines(texts...)[0]
+	return a.LogLines(pattern)[0]
 }
 
-// LogLines returns the lines of the log so far that include every text.
-func (a *Agent) LogLines(texts ...string) []string {
-	return slices.DeleteFunc(slices.Collect(strings.Lines(a.Log())), func(line string) bool {
-		return slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(line, text) })
-	})
+// LogLines returns the lines of the log so far that match a regular expression.
+func (a *Agent) LogLines(pattern string) []string {
+	wanted := regexp.MustCompile(pattern)
+	return slices.DeleteFunc(slices.Collect(strings.Lines(a.Log())), func(line string) bool { return !wanted.MatchString(line) })
 }
 
 // Stop sends SIGTERM and requires a clean exit.

@@ -6,7 +6,7 @@
 //	env.Place("shop").Apply(manifest)
 //	env.Mapped("shop").Await("deployment/web", harness.Field(".spec.replicas", "2"))
 //
-// Whatever fails ends the test, unless its name starts with Try.
+// A method that fails ends the test, unless its name starts with Try.
 package harness
 
 import (
