@@ -20,6 +20,7 @@ var (
 // Ownership alone leaves one case open. In a custom resource, a map that lost all of its fields can look just
 // like an atomic map that is still owned. There live decides: the map is lost if none of our values is left
 // in it. So a webhook that replaces every value of such an atomic map is taken for drift.
+// A list in doubt is far more often atomic than not, and counts as lost only once it is empty.
 func (s Set) Missing(desired, live map[string]any) string {
 	tracked := without(desired, untracked)
 	if metadata, ok := tracked["metadata"].(map[string]any); ok {

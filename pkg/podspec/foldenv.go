@@ -117,8 +117,7 @@ func (e *environment) canInline(d, user *definition) bool {
 	})
 }
 
-// keep makes a replaced definition stay, and returns its alias. That counts only the definitions of the
-// same name, so it does not change with the injected variables.
+// keep makes a replaced definition stay, and returns its alias: KCP_SYNCER_2_A for the second that A has.
 func (e *environment) keep(d *definition) string {
 	if d.alias != "" {
 		return d.alias

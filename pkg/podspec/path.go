@@ -40,13 +40,21 @@ type (
 // of its PodSpecs escape the rewrite. So are paths that could lead into metadata or status.
 func ParsePath(s string) (Path, error) {
 	if len(s) > maxPathBytes {
-		return Path{}, fmt.Errorf("path %.40q... is longer than %d bytes: shorten it", s, maxPathBytes)
+		return Path{}, tooLong(s)
 	}
 	steps, err := parseSteps(s)
 	if err != nil {
 		return Path{}, fmt.Errorf("path %q %w", s, err)
 	}
-	return Path{steps}, nil
+	p := Path{steps}
+	if len(p.String()) > maxPathBytes { // Quoting can lengthen it, and it has to read back.
+		return Path{}, tooLong(s)
+	}
+	return p, nil
+}
+
+func tooLong(path string) error {
+	return fmt.Errorf("path %.40q... is longer than %d bytes: shorten it", path, maxPathBytes)
 }
 
 // MustParsePath is ParsePath for constants: it panics on an error.
