@@ -52,6 +52,7 @@ func Main(m *testing.M, opts lab.Options) {
 
 func requireLab(t *testing.T) *lab.Lab {
 	t.Helper()
+	must(t, touchInputs())
 	switch {
 	case noNode != nil && os.Getenv("CI") == "true":
 		t.Fatalf("CI must run the tests that need a node: %v", noNode)
@@ -60,13 +61,15 @@ func requireLab(t *testing.T) *lab.Lab {
 	case shared == nil:
 		t.Fatal("this package's TestMain must call harness.Main")
 	}
-	must(t, dependOnSource())
 	return shared
 }
 
-// dependOnSource looks at each of the syncer's files. The go command reuses a result until a file that the test
-// touched has changed, and knows nothing of the binary that the lab builds.
-var dependOnSource = sync.OnceValue(func() error {
+// touchInputs looks again at all that shaped the lab. The go command reuses a result until a file or variable
+// changes that a test has looked at, and does not see what TestMain or a child process reads.
+var touchInputs = sync.OnceValue(func() error {
+	for _, variable := range []string{"KCP_BIN", "LAB_NODE", "SYNCER_BIN"} {
+		_ = os.Getenv(variable)
+	}
 	source, err := lab.SourceDir()
 	if err != nil {
 		return err
