@@ -68,13 +68,12 @@ func builtinSpec(a catalog.API, doc document) (crdSpec, error) {
 			Plural: a.Resource, Singular: a.Singular, Kind: a.Kind, ShortNames: a.ShortNames, Categories: a.Categories,
 		},
 		Versions: []crdVersion{{
-			Name:                     a.Version,
-			Served:                   true,
-			Storage:                  true,
-			Schema:                   &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &root},
-			Subresources:             subresources(a, &root),
-			AdditionalPrinterColumns: traits.columns,
-			SelectableFields:         traits.selectableFields(&root),
+			Name:             a.Version,
+			Served:           true,
+			Storage:          true,
+			Schema:           &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &root},
+			Subresources:     subresources(a, &root),
+			SelectableFields: traits.selectableFields(&root),
 		}},
 	}, nil
 }
@@ -84,7 +83,7 @@ func subresources(a catalog.API, root *props) *apiextensionsv1.CustomResourceSub
 	if a.Status {
 		s.Status = &apiextensionsv1.CustomResourceSubresourceStatus{}
 	}
-	if a.Scale && declares(root, ".spec.replicas") {
+	if a.Scale && fieldAt(root, ".spec.replicas").Type == "integer" {
 		// A CRD's scale can show only a selector that the object holds as a string, and no built-in kind does.
 		s.Scale = &apiextensionsv1.CustomResourceSubresourceScale{
 			SpecReplicasPath: ".spec.replicas", StatusReplicasPath: ".status.replicas",

@@ -19,7 +19,7 @@ type document struct {
 	} `json:"components"`
 }
 
-// node is one schema of a document. It has no descriptions, which would take a CRD past etcd's size limit,
+// node is one schema of a document. It has no descriptions, which would be most of each CRD's size,
 // and no enums, which differ between clusters.
 type node struct {
 	Ref                  string           `json:"$ref,omitempty"`

@@ -19,17 +19,17 @@ func undeclare(object *props, name string) {
 	object.XPreserveUnknownFields = new(true)
 }
 
-// declares reports whether the schema has the field at a path such as ".spec.replicas".
-func declares(s *props, path string) bool {
+// fieldAt returns the schema of the field at a path such as ".spec.replicas", or the zero one.
+func fieldAt(s *props, path string) props {
 	at := *s
 	for name := range strings.SplitSeq(strings.TrimPrefix(path, "."), ".") {
-		var ok bool
-		if at, ok = at.Properties[name]; !ok {
-			return false
-		}
+		at = at.Properties[name]
 	}
-	return true
+	return at
 }
+
+// selectable reports whether the server lets field selectors use a path.
+func selectable(root *props, path string) bool { return scalar(fieldAt(root, path)) }
 
 // setDefault gives a default, as JSON, to the field at a dotted path, which passes through lists. It does
 // nothing where the schema lacks the field.

@@ -155,7 +155,7 @@ func (p *Publisher) publish(ctx context.Context, name string, found presence, de
 	if current.covers(def, guarded) {
 		return found.crd, nil
 	}
-	return p.upstream.mergeCRD(ctx, name, def, guarded)
+	return p.upstream.mergeCRD(ctx, change{name: name, def: def, guarded: guarded})
 }
 
 func pathAnnotation(crd *metav1.ObjectMeta) []string {

@@ -34,7 +34,7 @@ type server struct {
 func newServer(side string, cfg *rest.Config, hc *http.Client) (server, error) {
 	client, err := rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(cfg), hc)
 	if err != nil {
-		return server{}, fmt.Errorf("making a client for use %s: %w", side, err)
+		return server{}, fmt.Errorf("making a client for the server %s: %w", side, err)
 	}
 	return server{side: side, client: client}, nil
 }

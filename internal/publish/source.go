@@ -109,7 +109,7 @@ func (s *Source) defineBuiltin(ctx context.Context, c *cache, a catalog.API, ver
 }
 
 // document fetches a group version's OpenAPI once for all of its kinds. What is kept is the part that this
-// package decodes, encoded again: about a twentieth of what the server sent.
+// package decodes, encoded again, a small part of what the server sent.
 func (s *Source) document(ctx context.Context, c *cache, gv schema.GroupVersion) (document, error) {
 	var doc document
 	encoded, err := c.documents.get(ctx, gv, func() ([]byte, error) {
