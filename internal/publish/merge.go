@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,18 +40,40 @@ func (s server) mergeCRD(ctx context.Context, c change) (result *metav1.ObjectMe
 }
 
 func (s server) mergeOnce(ctx context.Context, c change) (*metav1.ObjectMeta, error) {
-	current, err := s.readCRD(ctx, c.name)
-	if err != nil {
+	var stored json.RawMessage
+	if err := s.do(ctx, "reading the CRD "+c.name, s.get(crdPath, c.name), &stored); ignoreNotFound(err) != nil {
 		return nil, err
+	}
+	current, body, err := c.encode(stored)
+	if err == nil && current != nil {
+		err = s.checkStaying(current)
+	}
+	if err != nil || body == nil {
+		return current, err
+	}
+	return s.writeCRD(ctx, c.name, body, current != nil)
+}
+
+// decoding lets one CRD at a time be held as structs. A Pod's then takes megabytes, and every resource of every
+// workspace may be published at once. It is never held across a request, so a slow server delays no other.
+var decoding sync.Mutex
+
+// encode is applyTo from JSON to JSON. It also returns the metadata of the stored CRD, if there is one.
+func (c change) encode(stored []byte) (metadata *metav1.ObjectMeta, body []byte, err error) {
+	decoding.Lock()
+	defer decoding.Unlock()
+	var current *apiextensionsv1.CustomResourceDefinition
+	if stored != nil {
+		if err := json.Unmarshal(stored, &current); err != nil {
+			return nil, nil, fmt.Errorf("decoding the CRD %s: %w", c.name, err)
+		}
+		metadata = current.ObjectMeta.DeepCopy()
 	}
 	next, err := c.applyTo(current)
-	if err != nil {
-		return nil, err
+	if next != nil {
+		body, err = json.Marshal(next)
 	}
-	if next == nil {
-		return current.ObjectMeta.DeepCopy(), nil
-	}
-	return s.writeCRD(ctx, next)
+	return metadata, body, err
 }
 
 // applyTo returns the CRD to write in place of current, which may be nil. It returns nil if none is needed.

@@ -82,20 +82,15 @@ func (s server) checkStaying(crd *metav1.ObjectMeta) error {
 	return nil
 }
 
-// writeCRD updates a CRD that was read from the server, and creates any other.
-func (s server) writeCRD(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) (*metav1.ObjectMeta, error) {
-	body, err := json.Marshal(crd)
-	if err != nil {
-		return nil, fmt.Errorf("encoding the CRD %s: %w", crd.Name, err)
-	}
+func (s server) writeCRD(ctx context.Context, name string, body []byte, exists bool) (*metav1.ObjectMeta, error) {
 	doing, req := "creating the CRD ", s.client.Post().AbsPath(crdPath)
-	if crd.ResourceVersion != "" {
-		doing, req = "updating the CRD ", s.client.Put().AbsPath(crdPath, crd.Name)
+	if exists {
+		doing, req = "updating the CRD ", s.client.Put().AbsPath(crdPath, name)
 	}
 	req = req.Param("fieldManager", api.FieldManager).Body(body).
 		SetHeader("Content-Type", runtime.ContentTypeJSON).SetHeader("Accept", metadataOnly)
 	var written metav1.PartialObjectMetadata
-	if err := s.do(ctx, doing+crd.Name, req, &written); err != nil {
+	if err := s.do(ctx, doing+name, req, &written); err != nil {
 		return nil, err
 	}
 	return &written.ObjectMeta, nil
