@@ -165,3 +165,10 @@ func unreadable(path string, err error) error {
 	}
 	return fmt.Errorf("upstream: cannot read a kubeconfig: %w: check the path and its permissions", err)
 }
+
+// SingleWorkspace reports whether the options name one workspace, and no folder to which more could come.
+func (o Options) SingleWorkspace() bool {
+	found, err := findKubeconfigs(o.FromKubeconfig)
+	list, _ := o.ListWorkspaces()
+	return err == nil && len(found.folders) == 0 && len(list) == 1
+}

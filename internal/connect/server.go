@@ -110,6 +110,13 @@ func (s *Server) CA() []byte {
 	return bytes.Clone(s.endpoint.cluster.CertificateAuthorityData)
 }
 
+// ServerName returns the name that the server's certificate must have, where the kubeconfig sets one.
+func (s *Server) ServerName() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.endpoint.cluster.TLSServerName
+}
+
 // Reload takes up changes to the kubeconfig and the files that it names. It then closes the old connections,
 // so that watches start again under the new credential. After an error the old settings stay in use.
 func (s *Server) Reload() (Change, error) {

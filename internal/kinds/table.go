@@ -65,10 +65,7 @@ var builtin = map[string]Kind{
 		},
 		DroppedKeys: []string{"batch.kubernetes.io/job-tracking"},
 	},
-	"cronjobs.batch": {
-		PodSpecs: paths("spec.jobTemplate.spec.template.spec"),
-		Dropped:  []Dropped{{Path: "spec.jobTemplate.spec.backoffLimit", When: perIndex}},
-	},
+	"cronjobs.batch": {PodSpecs: paths("spec.jobTemplate.spec.template.spec")},
 	"services": {
 		Owned: []Owned{
 			{Path: "spec.clusterIP", Chosen: func(_ map[string]any, ip any) bool { return ip == "None" }},

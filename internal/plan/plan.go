@@ -40,6 +40,9 @@ type Copy struct {
 	// Inherited says that it was made for the workspace whose origin this one has been given.
 	Inherited          bool
 	Deleting, Retained bool
+	// Spare says that it is a dependency which came only because something named it, and that nothing in
+	// the cluster names it now.
+	Spare bool
 }
 
 // Action is what to do.
@@ -54,6 +57,7 @@ const (
 	Stop    Action = "Stop"    // delete the copy
 	Retain  Action = "Retain"  // mark the copy as kept
 	Release Action = "Release" // let go of the original
+	Drop    Action = "Drop"    // delete the copy of a dependency that nothing needs
 	// Conclude reports how a run-once copy that is being deleted has ended, and then lets it go.
 	Conclude Action = "Conclude"
 	// Abandon reports that a run-once object's copy has vanished with no outcome.
@@ -115,8 +119,11 @@ func (f Facts) leave(linked bool) Action {
 
 // stray handles a copy that no original vouches for. Absence is not an order.
 func (f Facts) stray() Action {
-	if f.Copy == nil || f.Copy.Retained {
+	switch {
+	case f.Copy == nil || f.Copy.Retained:
 		return Rest
+	case f.Copy.Spare:
+		return Drop
 	}
 	return Orphan
 }

@@ -16,6 +16,10 @@ import (
 func (t *Translator) metadata(kind kinds.Kind, original *unstructured.Unstructured) map[string]any {
 	labels, annotations := usersKeys(kind, original.GetLabels()), usersKeys(kind, original.GetAnnotations())
 	labels[api.LabelOrigin] = t.Origin
+	// A dependency that is placed in its own right must not go when nothing names it.
+	if kind.Role == kinds.Dependency && original.GetLabels()[api.LabelTarget] == t.Target {
+		labels[api.LabelTarget] = t.Target
+	}
 	if uid := original.GetUID(); uid != "" {
 		annotations[api.AnnotationUpstreamUID] = string(uid)
 	}

@@ -159,7 +159,7 @@ func (c *Copy) KeepInjection(live *unstructured.Unstructured, applied map[string
 			})
 		}
 	}
-	c.Needs = References(c.kind, c.Object)
+	c.Needs = append(c.Needs, References(c.kind, c.Object)...)
 }
 
 // KeepGrown adds to the copy what admission has added to a list that may only grow.
@@ -188,5 +188,5 @@ func (c *Copy) KeepGrown(live *unstructured.Unstructured) {
 	})
 }
 
-// Shows reports whether the live copy was applied from the same content.
-func (c *Copy) Shows(live *unstructured.Unstructured) bool { return StampOf(live) == c.stamp }
+// Stamp sums up the copy's content.
+func (c *Copy) Stamp() Stamp { return c.stamp }

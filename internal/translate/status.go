@@ -4,7 +4,6 @@ import (
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/field"
@@ -17,7 +16,7 @@ var conditions = field.Path("conditions")
 // Status returns the copy's status as the original should show it. statusCounts says that the cluster has
 // no status subresource for the kind, so that writing a status raises the copy's generation by itself.
 func Status(original, copied *unstructured.Unstructured, statusCounts bool) map[string]any {
-	status, _ := runtime.DeepCopyJSONValue(copied.Object["status"]).(map[string]any)
+	status, _ := withoutNulls(copied.Object["status"]).(map[string]any)
 	shown := statusOf(original)
 	g := generations{current: copied.GetGeneration()}
 	g.upstream, _ = strconv.ParseInt(annotation(copied, api.AnnotationUpstreamGeneration), 10, 64)
@@ -29,6 +28,27 @@ func Status(original, copied *unstructured.Unstructured, statusCounts bool) map[
 		g.convert(condition, conditionOf(shown, condition["type"]))
 	}
 	return status
+}
+
+// withoutNulls returns a deep copy. Upstream would prune the nulls, and then never equal the cluster.
+func withoutNulls(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		copied := make(map[string]any, len(value))
+		for key, v := range value {
+			if v != nil {
+				copied[key] = withoutNulls(v)
+			}
+		}
+		return copied
+	case []any:
+		copied := make([]any, len(value))
+		for i, v := range value {
+			copied[i] = withoutNulls(v)
+		}
+		return copied
+	}
+	return value
 }
 
 func statusOf(obj *unstructured.Unstructured) map[string]any {

@@ -1,0 +1,174 @@
+package syncer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	certutil "k8s.io/client-go/util/cert"
+	"k8s.io/klog/v2"
+
+	"github.com/kcp-syncer/syncer/internal/connect"
+	"github.com/kcp-syncer/syncer/internal/notice"
+	"github.com/kcp-syncer/syncer/internal/version"
+)
+
+// Files are polled, since a Secret's volume swaps folders in a way that notifications handle badly.
+const fileInterval = 2 * time.Second
+
+// agent keeps one workspace running for each kubeconfig that its options name.
+type agent struct {
+	options    Options
+	cluster    *cluster
+	notices    *notice.Board
+	workloadCA atomic.Pointer[[]byte]
+
+	workspaces map[string]*workspace // by Workspace.String; run alone uses it
+	running    sync.WaitGroup
+	fail       context.CancelCauseFunc
+}
+
+// newAgent reads every file, so that a mistake in one ends the agent before it has done anything.
+func newAgent(ctx context.Context, options Options) (*agent, error) {
+	a := &agent{options: options, notices: notice.New(klog.FromContext(ctx)), workspaces: map[string]*workspace{}}
+	specs, err := options.ListWorkspaces()
+	if err != nil {
+		return nil, err
+	}
+	for _, spec := range specs {
+		w, err := a.open(ctx, spec)
+		// One bad file among many must not keep the other workspaces down. reload reports it.
+		if err != nil && options.SingleWorkspace() {
+			return nil, err
+		} else if err == nil {
+			a.workspaces[spec.String()] = w
+		}
+	}
+	if _, err := a.readWorkloadCA(); err != nil {
+		return nil, err
+	}
+	a.cluster, err = newCluster(ctx, options)
+	return a, err
+}
+
+func (a *agent) run(parent context.Context) error {
+	klog.FromContext(parent).Info("Starting", "version", version.String(), "target", a.options.SyncTargetName)
+	ctx, fail := context.WithCancelCause(parent)
+	a.fail = fail
+	a.running.Go(func() { a.cluster.run(ctx) })
+	for _, w := range a.workspaces {
+		a.start(ctx, w)
+	}
+	for ok := true; ok; ok = sleep(ctx, fileInterval) {
+		a.reload(ctx)
+	}
+	a.running.Wait()
+	a.cluster.server.Close()
+	if parent.Err() != nil {
+		klog.FromContext(parent).Info("Stopped")
+		return nil
+	}
+	return context.Cause(ctx)
+}
+
+func (a *agent) start(ctx context.Context, w *workspace) {
+	ctx, w.stop = context.WithCancel(ctx)
+	a.running.Go(func() { w.run(ctx) })
+}
+
+// reload takes up changed credentials and CAs, and workspaces that came or went.
+func (a *agent) reload(ctx context.Context) {
+	if change, err := a.cluster.server.Reload(); err != nil {
+		a.notices.Post(err)
+	} else if change == connect.Moved {
+		a.notices.Post(errors.New("cluster: its kubeconfig now has another URL: restart the agent to use it"))
+	}
+	newCA, err := a.readWorkloadCA()
+	if err != nil {
+		a.notices.Post(err)
+	}
+	specs, err := a.options.ListWorkspaces()
+	if err != nil {
+		a.notices.Post(err)
+		return
+	}
+	listed := make(map[string]Workspace, len(specs))
+	for _, spec := range specs {
+		listed[spec.String()] = spec
+	}
+	for name, w := range a.workspaces {
+		if !reflect.DeepEqual(listed[name], w.spec) || !w.reload(newCA) {
+			w.log.Info("Leaving the workspace; its copies stay")
+			w.stop()
+			delete(a.workspaces, name)
+		}
+	}
+	for name, spec := range listed {
+		if a.workspaces[name] != nil {
+			continue
+		}
+		if w, err := a.open(ctx, spec); err != nil {
+			a.notices.Post(err)
+		} else {
+			a.workspaces[name] = w
+			a.start(ctx, w)
+		}
+	}
+}
+
+func (a *agent) readWorkloadCA() (changed bool, err error) {
+	file := a.options.WorkloadCAFile
+	if file == "" {
+		return false, nil
+	}
+	ca, err := os.ReadFile(file)
+	if err != nil {
+		return false, fmt.Errorf("--workload-ca-file: %w: check the path", err)
+	}
+	if old := a.workloadCA.Load(); old != nil && bytes.Equal(*old, ca) {
+		return false, nil
+	}
+	if _, err := certutil.ParseCertsPEM(ca); err != nil {
+		return false, fmt.Errorf("--workload-ca-file: %s holds no certificate: give the CA in PEM form", file)
+	}
+	a.workloadCA.Store(&ca)
+	return true, nil
+}
+
+// sleep reports whether the context has outlasted the pause.
+func sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
+	}
+}
+
+// bell wakes one goroutine, however often it was rung meanwhile.
+type bell chan struct{}
+
+func newBell() bell { return make(bell, 1) }
+
+func (b bell) ring() {
+	select {
+	case b <- struct{}{}:
+	default:
+	}
+}
+
+// wait reports whether the bell rang, or the timeout passed, before the context ended.
+func (b bell) wait(ctx context.Context, timeout time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-b:
+	case <-time.After(timeout):
+	}
+	return ctx.Err() == nil
+}

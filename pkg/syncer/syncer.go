@@ -1,0 +1,38 @@
+// Package syncer is the agent: it pulls the objects that kcp workspaces place on one cluster, applies their
+// translations there, and pushes their status back.
+//
+// Inside, an agent has one cluster, whose watches all workspaces share, and a session for each workspace,
+// with a credential, watches and a queue of its own. Each event from either side puts one key on a session's
+// queue. A pass then gathers the facts on that object, asks plan.Decide, and carries out the answer.
+package syncer
+
+import (
+	"context"
+
+	"github.com/kcp-syncer/syncer/internal/config"
+)
+
+type (
+	// Options are the agent's settings. The fields match the keys of the config file.
+	Options = config.Options
+	// Kind describes one resource to the agent.
+	Kind = config.Kind
+	// Workspace says how to reach one workspace, and what it is allowed.
+	Workspace = config.Workspace
+)
+
+// DefaultOptions returns the settings of an agent with no flags.
+func DefaultOptions() Options { return config.Default() }
+
+// Run runs the agent until the context ends, and then returns nil. It returns an error for settings or files
+// that are wrong, and for a name that another cluster has. Trouble with a server it logs, and waits out.
+func Run(ctx context.Context, options Options) error {
+	if err := options.Validate(); err != nil {
+		return err
+	}
+	a, err := newAgent(ctx, options)
+	if err != nil {
+		return err
+	}
+	return a.run(ctx)
+}
