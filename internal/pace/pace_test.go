@@ -1,0 +1,46 @@
+package pace
+
+import (
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestGateAdmitsInTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		woken := make(chan string, 4)
+		g := NewGate(1, time.Minute, func(k string) { woken <- k })
+		var inside []bool
+		for _, k := range []string{"a", "b", "c", "d", "a"} {
+			inside = append(inside, g.Enter(k))
+		}
+		if !slices.Equal(inside, []bool{true, false, false, false, true}) {
+			t.Fatalf("inside: %v", inside)
+		}
+		g.Leave("b") // from the queue
+		g.Leave("a")
+		start := time.Now()
+		if first, second := <-woken, <-woken; first != "c" || second != "d" || time.Since(start) != time.Minute {
+			t.Errorf("woke %s, and %s after %s", first, second, time.Since(start))
+		}
+		g.Leave("d")
+	})
+}
+
+func TestContestSlowsDownAndForgets(t *testing.T) {
+	var c Contest
+	now, repairs := time.Unix(0, 0), 0
+	for end := now.Add(time.Hour); now.Before(end); now = now.Add(100 * time.Millisecond) {
+		if c.Repair(now) == 0 {
+			repairs++
+		}
+	}
+	if repairs < 15 || repairs > 30 {
+		t.Errorf("%d repairs in an hour of fighting", repairs)
+	}
+	now = now.Add(time.Hour)
+	if c.Repair(now) != 0 || c.Repair(now) != 0 {
+		t.Error("repairs are still slow after an hour of peace")
+	}
+}

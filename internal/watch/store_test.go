@@ -1,0 +1,50 @@
+package watch
+
+import (
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// TestWritesAndEventsInAnyOrder plays a store's inputs by hand. The steps are: list, event, delete and put
+// at a resource version; an empty list has no object at all.
+func TestWritesAndEventsInAnyOrder(t *testing.T) {
+	type step struct{ do, version string }
+	for name, c := range map[string]struct {
+		steps   []step
+		want    string
+		changes int
+	}{
+		"a write shows before its event":  {[]step{{"list", "8"}, {"put", "10"}, {"event", "9"}, {"event", "10"}}, "10", 2},
+		"a late answer revives nothing":   {[]step{{"list", "8"}, {"event", "9"}, {"delete", "10"}, {"put", "9"}}, "", 3},
+		"an old deletion spares the next": {[]step{{"list", "8"}, {"put", "11"}, {"delete", "9"}}, "11", 2},
+		"a restored server is believed":   {[]step{{"list", "80"}, {"list", "8"}, {"event", "9"}}, "9", 3},
+		"a list shows what went":          {[]step{{"list", "8"}, {"empty", "12"}}, "", 2},
+		"nothing is kept before a list":   {[]step{{"put", "8"}}, "", 0},
+	} {
+		changes := 0
+		s := New(Config{Changed: func(_, _ *Object) { changes++ }})
+		for _, st := range c.steps {
+			obj := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: "n", Name: "o", ResourceVersion: st.version}}
+			switch f := s.feeds[0]; st.do {
+			case "list":
+				_ = f.Replace([]any{&entry{Describe(obj)}}, st.version)
+			case "empty":
+				_ = f.Replace(nil, st.version)
+			case "event":
+				_ = f.Update(obj)
+			case "delete":
+				_ = f.Delete(obj)
+			case "put":
+				s.Put(Describe(obj))
+			}
+		}
+		got := ""
+		if o := s.Get("n", "o"); o != nil {
+			got = o.ResourceVersion
+		}
+		if got != c.want || changes != c.changes {
+			t.Errorf("%s: version %q after %d changes, want %q after %d", name, got, changes, c.want, c.changes)
+		}
+	}
+}
