@@ -39,6 +39,9 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := options.Load(cmd.Flags()); err != nil {
+				return err
+			}
 			return syncer.Run(cmd.Context(), options)
 		},
 	}

@@ -10,6 +10,7 @@ import (
 
 // AddFlags binds a flag to each setting that has one. The values in o become the flags' defaults.
 func (o *Options) AddFlags(fs *pflag.FlagSet) {
+	fs.StringVar(&o.ConfigFile, "config", o.ConfigFile, "YAML `FILE` with any of these settings, and more; flags win over it")
 	o.addServerFlags(fs)
 	o.addWorkloadFlags(fs)
 	o.addLimitFlags(fs)

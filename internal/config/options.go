@@ -18,6 +18,9 @@ const (
 
 // Options are all the settings of one agent. Start from Default.
 type Options struct {
+	// ConfigFile is the file that Load reads.
+	ConfigFile string `json:"-"`
+
 	// FromKubeconfig lists kubeconfigs, each for one workspace, and folders of them.
 	FromKubeconfig []string `json:"fromKubeconfig,omitempty"`
 	// FromContext replaces the current context of a single FromKubeconfig.
