@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -35,35 +36,56 @@ func TestLocalMistakesEndTheAgent(t *testing.T) {
 	}
 }
 
-func TestServerTroubleIsNamedOnce(t *testing.T) {
+func TestUnreachableServerIsNamed(t *testing.T) {
 	env := harness.New(t)
 	deadPort, err := env.Lab.FreePort()
 	if err != nil {
 		t.Fatal(err)
 	}
+	address := env.Lab.Host + ":" + deadPort
+	dead := env.Connect(lab.Access{URL: "https://" + address + "/clusters/root", CA: env.Up.CA, Token: "unused"})
 
+	for _, flag := range []string{"--from-kubeconfig", "--to-kubeconfig"} {
+		agent := env.LaunchAgent("--resources=deployments", flag+"="+dead.Kubeconfig)
+		harness.Includes(t, "the message for "+flag, agent.AwaitLog("cannot reach"), address)
+		agent.Stop()
+	}
+}
+
+func TestRefusedCredentialIsNamedOnce(t *testing.T) {
+	env := harness.New(t)
 	for flag, side := range map[string]*harness.Side{"--from-kubeconfig": env.Up, "--to-kubeconfig": env.Down} {
 		side.Apply(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: powerless}}`)
-		deadURL := "https://" + env.Lab.Host + ":" + deadPort + "/clusters/root"
-
-		for name, test := range map[string]struct {
-			access       lab.Access
-			says, denies string
-		}{
-			"unreachable": {lab.Access{URL: deadURL, CA: side.CA, Token: side.Token}, "cannot reach", `\b40[13]\b`},
-			"rejected":    {lab.Access{URL: side.URL, CA: side.CA, Token: "wrong"}, `\b401\b`, `\b403\b`},
-			"forbidden":   {lab.Access{URL: side.URL, CA: side.CA, Token: side.Kubectl("create", "token", "powerless")}, `\b403\b`, `\b401\b`},
+		for name, test := range map[string]struct{ token, says, denies string }{
+			"rejected":  {"wrong", `\b401\b`, `\b403\b`},
+			"forbidden": {side.Kubectl("create", "token", "powerless"), `\b403\b`, `\b401\b`},
 		} {
 			t.Run(name+" "+flag, func(t *testing.T) {
 				env := env.For(t)
-				agent := env.LaunchAgent("--resources=deployments", flag+"="+env.Connect(test.access).Kubeconfig)
+				server := env.Record(env.Connect(lab.Access{URL: side.URL, CA: side.CA, Token: test.token}))
+				agent := env.LaunchAgent("--resources=deployments", flag+"="+server.Kubeconfig)
 				agent.AwaitLog(test.says)
+				awaitRetries(t, server)
 				agent.Stop()
 				harness.Equal(t, "the number of lines that name the cause", len(agent.LogLines(test.says)), 1)
 				harness.Equal(t, "the number of lines that name another", len(agent.LogLines(test.denies)), 0)
 			})
 		}
 	}
+}
+
+// awaitRetries waits until one request has been made three times.
+func awaitRetries(t *testing.T, server *harness.Recorder) {
+	t.Helper()
+	harness.Eventually(t, "the agent has tried again", func() error {
+		attempts := map[string]int{}
+		for _, request := range server.Requests() {
+			if attempts[request.String()]++; attempts[request.String()] == 3 {
+				return nil
+			}
+		}
+		return fmt.Errorf("its requests are %v", attempts)
+	})
 }
 
 func TestAgentStartsOnceItIsAllowedTo(t *testing.T) {
