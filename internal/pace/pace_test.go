@@ -40,7 +40,7 @@ func TestContestSlowsDownAndForgets(t *testing.T) {
 		t.Errorf("%d repairs in an hour of fighting", repairs)
 	}
 	now = now.Add(time.Hour)
-	if c.Repair(now) != 0 || c.Repair(now) != 0 {
+	if first, second := c.Repair(now), c.Repair(now); first != 0 || second != 0 {
 		t.Error("repairs are still slow after an hour of peace")
 	}
 }

@@ -95,8 +95,8 @@ func TestPromisesHoldInEveryState(t *testing.T) {
 		seen[action] = true
 		deletes, creates := action == Stop || action == Replace || action == Drop, action == Sync && f.Copy == nil
 		for promise, broken := range map[string]bool{
-			"absence is not an order": action == Stop && !(slices.Contains(f.Original.Holders, "east") && f.Copy.Linked),
-			"data stays":              deletes && f.Role == kinds.Claim && !(action == Stop && f.Original.Deleting),
+			"absence is not an order": action == Stop && (!slices.Contains(f.Original.Holders, "east") || !f.Copy.Linked),
+			"data stays":              deletes && f.Role == kinds.Claim && (action != Stop || !f.Original.Deleting),
 			"no empty volume":         creates && f.Original.RetainedIn == "west",
 			"one cluster at a time":   creates && f.Role != kinds.Dependency && slices.Contains(f.Original.Holders, "west"),
 			"nothing left running":    action == Release && f.Copy != nil && f.Copy.Linked && !f.Copy.Retained,

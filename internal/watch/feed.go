@@ -70,7 +70,9 @@ func (f *feed) Add(obj any) error { return f.Update(obj) }
 
 func (f *feed) Update(obj any) error {
 	m, s := obj.(metav1.Object), f.store
-	outdated := func(cached *Object) bool { return cached == nil || newer(m.GetResourceVersion(), cached.ResourceVersion) }
+	outdated := func(cached *Object) bool {
+		return cached == nil || newer(m.GetResourceVersion(), cached.ResourceVersion)
+	}
 	var after *Object
 	if outdated(s.Get(m.GetNamespace(), m.GetName())) {
 		after = f.trim(obj)

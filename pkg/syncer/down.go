@@ -58,7 +58,7 @@ func (p *pass) translate(ctx context.Context) (*translate.Copy, error) {
 		return nil, blocked(reasonInvalid, "%w", err)
 	}
 	// An object that runs once has been given all that it will ever get from its ServiceAccount.
-	missing := len(want.Missing) > 0 && !(p.resource.RunOnce && p.live.exists())
+	missing := len(want.Missing) > 0 && (!p.resource.RunOnce || !p.live.exists())
 	if p.live.exists() && !missing {
 		if err := p.respectCluster(ctx, want); err != nil {
 			return nil, err

@@ -99,7 +99,10 @@ func (p *pass) namedInCluster(ctx context.Context) (bool, error) {
 			return false, nil
 		}
 		u, err := objects.load(ctx, o)
-		return err == nil && !(kind.IsPod && translate.Finished(u)) && slices.Contains(translate.References(kind, u), ref), err
+		if err != nil || kind.IsPod && translate.Finished(u) {
+			return false, err
+		}
+		return slices.Contains(translate.References(kind, u), ref), nil
 	}
 	namespace := p.Map(p.key.namespace)
 	for _, r := range p.allResources() {
