@@ -73,14 +73,17 @@ func (f podSpecPathFlag) Set(value string) error {
 	if resource == "" || path == "" {
 		return errors.New("write RESOURCE=PATH, such as rollouts.argoproj.io=spec.template.spec")
 	}
-	i := slices.IndexFunc(*f.kinds, func(k Kind) bool { return k.Resource == resource })
-	if i < 0 {
-		i = len(*f.kinds)
-		*f.kinds = append(*f.kinds, Kind{Resource: resource})
-	}
-	kind := &(*f.kinds)[i]
-	kind.PodSpecPaths = append(kind.PodSpecPaths, path)
+	*f.kinds = addPodSpecPaths(*f.kinds, resource, path)
 	return nil
+}
+
+func addPodSpecPaths(kinds []Kind, resource string, paths ...string) []Kind {
+	i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Resource == resource })
+	if i < 0 {
+		return append(kinds, Kind{Resource: resource, PodSpecPaths: paths})
+	}
+	kinds[i].PodSpecPaths = append(kinds[i].PodSpecPaths, paths...)
+	return kinds
 }
 
 func (f podSpecPathFlag) String() string {

@@ -1,5 +1,9 @@
-// Package config holds the agent's settings: their types, defaults, flags and checks, and the list of
+// Package config holds the agent's settings: their types, defaults, flags, file and checks, and the list of
 // workspaces that they describe. It talks to no server.
+//
+// The structs define the file: a field's json tag is its key, and its comment is its text in the JSON Schema.
+// A config tag marks it as "required", or as a "path" that is relative to the file. A flag belongs to the key
+// with the same letters.
 package config
 
 import (
@@ -22,13 +26,13 @@ type Options struct {
 	ConfigFile string `json:"-"`
 
 	// FromKubeconfig lists kubeconfigs, each for one workspace, and folders of them.
-	FromKubeconfig []string `json:"fromKubeconfig,omitempty"`
+	FromKubeconfig []string `json:"fromKubeconfig,omitempty" config:"path"`
 	// FromContext replaces the current context of a single FromKubeconfig.
 	FromContext string `json:"fromContext,omitempty"`
 	// FromCluster is a workspace path, such as root:team, that replaces the one in a single FromKubeconfig.
 	FromCluster string `json:"fromCluster,omitempty"`
 	// ToKubeconfig reaches the cluster. Empty means in-cluster, then $KUBECONFIG, then ~/.kube/config.
-	ToKubeconfig string `json:"toKubeconfig,omitempty"`
+	ToKubeconfig string `json:"toKubeconfig,omitempty" config:"path"`
 	// ToContext replaces the current context of the cluster's kubeconfig.
 	ToContext string `json:"toContext,omitempty"`
 	// SyncTargetName is the name by which workspaces place objects on this cluster.
@@ -39,14 +43,14 @@ type Options struct {
 	// Kinds adds resources, and tells the agent what it cannot know about them.
 	Kinds []Kind `json:"kinds,omitempty"`
 
-	// NamespaceMapping is MappingSuffix or MappingSame.
+	// NamespaceMapping is "suffix", with which workspaces can share a cluster, or "same", which keeps the names.
 	NamespaceMapping string `json:"namespaceMapping,omitempty"`
 	// PodSecurityLevel is enforced in the namespaces that the agent makes.
 	PodSecurityLevel string `json:"podSecurityLevel,omitempty"`
 	// WorkloadServer is the URL at which Pods reach kcp. Empty means the agent's own.
 	WorkloadServer string `json:"workloadServer,omitempty"`
 	// WorkloadCAFile holds the CA with which Pods verify kcp. Empty means the agent's own.
-	WorkloadCAFile string `json:"workloadCAFile,omitempty"`
+	WorkloadCAFile string `json:"workloadCAFile,omitempty" config:"path"`
 	// TokenLifetime is what the agent asks for when it requests a Pod's token.
 	TokenLifetime metav1.Duration `json:"tokenLifetime"`
 
@@ -62,19 +66,21 @@ type Options struct {
 	// Workers is how many objects are synced at the same time.
 	Workers int `json:"workers"`
 
+	// WorkspaceDefaults apply to every workspace, those of a folder too.
+	WorkspaceDefaults WorkspaceDefaults `json:"workspaceDefaults,omitzero"`
 	// Workspaces gives settings to the workspaces of FromKubeconfig, or adds others.
 	Workspaces []Workspace `json:"workspaces,omitempty"`
 }
 
 // Kind describes one resource to the agent.
 type Kind struct {
-	// Resource names it, as in Options.Resources.
-	Resource string `json:"resource"`
+	// Resource names it in any way that kubectl takes, such as rollouts.argoproj.io.
+	Resource string `json:"resource" config:"required"`
 	// PodSpecPaths say where its objects hold PodSpecs, besides the built-in paths.
 	PodSpecPaths []string `json:"podSpecPaths,omitempty"`
 	// RemovePodSpecPaths are built-in paths to leave out.
 	RemovePodSpecPaths []string `json:"removePodSpecPaths,omitempty"`
-	// RunOnce says that an object which has started is never made again. Nil keeps the built-in answer.
+	// RunOnce says that an object which has started is never made again. Unset keeps the built-in answer.
 	RunOnce *bool `json:"runOnce,omitempty"`
 	// ClusterOwnedFields are the paths of values that the cluster chooses, and that never flow down.
 	ClusterOwnedFields []string `json:"clusterOwnedFields,omitempty"`
@@ -85,18 +91,27 @@ type Kind struct {
 // Workspace says how to reach one workspace, and what the operator allows it.
 type Workspace struct {
 	// Kubeconfig is the file with its address and the agent's credential.
-	Kubeconfig string `json:"kubeconfig"`
+	Kubeconfig string `json:"kubeconfig" config:"required,path"`
 	// Context replaces the file's current context.
 	Context string `json:"context,omitempty"`
 	// Path, such as root:team, replaces the workspace in the file's URL.
 	Path string `json:"path,omitempty"`
 	// Origin, 8 base-36 digits, replaces the computed one, so that a rebuilt workspace takes its copies back.
 	Origin string `json:"origin,omitempty"`
-	// PodSecurityLevel replaces Options.PodSecurityLevel.
+	// PodSecurityLevel replaces the agent's level.
 	PodSecurityLevel string `json:"podSecurityLevel,omitempty"`
 	// NamespaceLabels are set on each of its namespaces in the cluster.
 	NamespaceLabels map[string]string `json:"namespaceLabels,omitempty"`
 	// ServiceAccounts maps an upstream "namespace/name" to the name of a ServiceAccount in the cluster.
+	ServiceAccounts map[string]string `json:"serviceAccounts,omitempty"`
+}
+
+// WorkspaceDefaults are the fields of Workspace that all workspaces can share.
+type WorkspaceDefaults struct {
+	// NamespaceLabels are set on each namespace in the cluster. A workspace's own win, key by key.
+	NamespaceLabels map[string]string `json:"namespaceLabels,omitempty"`
+	// ServiceAccounts maps an upstream "namespace/name" to the name of a ServiceAccount in the cluster.
+	// A workspace's own win, key by key.
 	ServiceAccounts map[string]string `json:"serviceAccounts,omitempty"`
 }
 

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/field"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
 
@@ -23,6 +24,7 @@ import (
 const minTokenLifetime = 10 * time.Minute
 
 var (
+	mappings          = []string{MappingSuffix, MappingSame}
 	podSecurityLevels = []string{"privileged", "baseline", "restricted"}
 	identities        = []string{"upstream", "kubeconfig", "none", "cluster"}
 	originPattern     = regexp.MustCompile(`^[0-9a-z]{8}$`)
@@ -36,39 +38,58 @@ var (
 // Validate returns the first mistake in the settings, as one line with its remedy. It reads no file, so
 // what depends on a folder's contents is left to ListWorkspaces.
 func (o Options) Validate() error {
+	return cmp.Or(o.validateRequired(), o.validateValues())
+}
+
+func (o Options) validateRequired() error {
+	switch {
+	case len(o.FromKubeconfig) == 0 && len(o.Workspaces) == 0:
+		return errors.New("no workspace to serve: set --from-kubeconfig to a kubeconfig for kcp, or a folder of them")
+	case o.SyncTargetName == "":
+		return errors.New("this cluster has no name: set --sync-target-name, for example to east")
+	}
+	return nil
+}
+
+// validateValues marks each mistake with its place, from which Load finds the line.
+func (o Options) validateValues() error {
 	return cmp.Or(
 		o.validateSources(),
-		validateTargetName(o.SyncTargetName),
-		o.validateResources(),
-		oneOf("--namespace-mapping", o.NamespaceMapping, MappingSuffix, MappingSame),
-		oneOf("--pod-security-level", o.PodSecurityLevel, podSecurityLevels...),
-		validateWorkloadServer(o.WorkloadServer),
+		at("fromCluster", validateWorkspacePath("--from-cluster", o.FromCluster)),
+		at("syncTargetName", validateTargetName(o.SyncTargetName)),
+		at("resources", o.validateResources()),
+		at("kinds", validateItems(o.Kinds, Kind.validate)),
+		at("namespaceMapping", oneOf("--namespace-mapping", o.NamespaceMapping, mappings...)),
+		at("podSecurityLevel", oneOf("--pod-security-level", o.PodSecurityLevel, podSecurityLevels...)),
+		at("workloadServer", validateWorkloadServer(o.WorkloadServer)),
 		o.validateLimits(),
-		validateWorkspaces(o.Workspaces),
+		at("workspaceDefaults", o.WorkspaceDefaults.validate()),
+		at("workspaces", validateWorkspaces(o.Workspaces)),
 	)
 }
 
 func (o Options) validateSources() error {
-	switch {
-	case len(o.FromKubeconfig) == 0 && len(o.Workspaces) == 0:
-		return errors.New("no workspace to serve: set --from-kubeconfig to a kubeconfig for kcp, or a folder of them")
-	case slices.Contains(o.FromKubeconfig, ""):
-		return errors.New("--from-kubeconfig is empty: set it to a kubeconfig for kcp, or a folder of them")
-	case o.overridesKubeconfig() && len(o.FromKubeconfig) != 1:
-		return errSingleKubeconfig
-	case o.NamespaceMapping == MappingSame && max(len(o.FromKubeconfig), len(o.Workspaces)) > 1:
-		return errSameMapping
+	if i := slices.Index(o.FromKubeconfig, ""); i >= 0 {
+		err := errors.New("--from-kubeconfig is empty: set it to a kubeconfig for kcp, or a folder of them")
+		return at("fromKubeconfig", atIndex(i, err))
 	}
-	return validateWorkspacePath("--from-cluster", o.FromCluster)
+	sources := max(len(o.FromKubeconfig), len(o.Workspaces))
+	notSingle := sources > 0 && len(o.FromKubeconfig) != 1
+	switch {
+	case notSingle && o.FromContext != "":
+		return at("fromContext", errSingleKubeconfig)
+	case notSingle && o.FromCluster != "":
+		return at("fromCluster", errSingleKubeconfig)
+	case o.NamespaceMapping == MappingSame && sources > 1:
+		return at("namespaceMapping", errSameMapping)
+	}
+	return nil
 }
 
 func (o Options) overridesKubeconfig() bool { return o.FromContext != "" || o.FromCluster != "" }
 
 func validateTargetName(name string) error {
-	if name == "" {
-		return errors.New("this cluster has no name: set --sync-target-name, for example to east")
-	}
-	if len(validation.IsDNS1123Label(name)) > 0 {
+	if name != "" && len(validation.IsDNS1123Label(name)) > 0 {
 		return fmt.Errorf("--sync-target-name %q is not a DNS label: "+
 			"use up to 63 lower-case letters, digits and inner hyphens, such as us-east-1", name)
 	}
@@ -77,15 +98,10 @@ func validateTargetName(name string) error {
 
 func (o Options) validateResources() error {
 	if len(o.Resources) == 0 && len(o.Kinds) == 0 {
-		return errors.New("nothing to sync: name a resource in --resources, or drop that flag for the defaults")
+		return errors.New("nothing to sync: name a resource in --resources, or leave that out for the defaults")
 	}
-	if slices.ContainsFunc(o.Resources, isBlank) {
-		return errors.New("--resources has an empty name: remove the stray comma")
-	}
-	for _, kind := range o.Kinds {
-		if err := kind.validate(); err != nil {
-			return err
-		}
+	if i := slices.IndexFunc(o.Resources, isBlank); i >= 0 {
+		return atIndex(i, errors.New("--resources has an empty name: remove it, or the stray comma"))
 	}
 	return nil
 }
@@ -94,14 +110,32 @@ func isBlank(s string) bool { return strings.TrimSpace(s) == "" }
 
 func (k Kind) validate() error {
 	if isBlank(k.Resource) {
-		return errors.New("a kind has no resource: name one, such as rollouts.argoproj.io")
+		return at("resource", errors.New("a kind has no resource: name one, such as rollouts.argoproj.io"))
 	}
-	for _, path := range slices.Concat(k.PodSpecPaths, k.RemovePodSpecPaths, k.ClusterOwnedFields) {
-		if _, err := podspec.ParsePath(path); err != nil {
-			return fmt.Errorf("resource %q: %w", k.Resource, err)
-		}
+	err := cmp.Or(
+		at("podSpecPaths", validateItems(k.PodSpecPaths, validatePodSpecPath)),
+		at("removePodSpecPaths", validateItems(k.RemovePodSpecPaths, validatePodSpecPath)),
+		at("clusterOwnedFields", validateItems(k.ClusterOwnedFields, validateOwnedField)),
+		at("identity", oneOf("identity", cmp.Or(k.Identity, identities[0]), identities...)),
+	)
+	if err != nil {
+		return fmt.Errorf("resource %q: %w", k.Resource, err)
 	}
-	return oneOf(fmt.Sprintf("resource %q: identity", k.Resource), cmp.Or(k.Identity, identities[0]), identities...)
+	return nil
+}
+
+func validatePodSpecPath(text string) error {
+	_, err := podspec.ParsePath(text)
+	return err
+}
+
+func validateOwnedField(text string) error {
+	path, err := podspec.ParsePath(text)
+	if err != nil {
+		return err
+	}
+	_, err = field.Parse(path.String())
+	return err
 }
 
 func validateWorkloadServer(server string) error {
@@ -120,17 +154,17 @@ func validateWorkloadServer(server string) error {
 func (o Options) validateLimits() error {
 	switch {
 	case o.TokenLifetime.Duration < minTokenLifetime:
-		return fmt.Errorf("--token-lifetime %s is less than kcp grants: use 10m or more", o.TokenLifetime.Duration)
+		return at("tokenLifetime", fmt.Errorf("--token-lifetime %s is less than kcp grants: use 10m or more", o.TokenLifetime.Duration))
 	case o.OrphanGrace.Duration < 0:
-		return fmt.Errorf("--orphan-grace %s is negative: use 0s or more", o.OrphanGrace.Duration)
+		return at("orphanGrace", fmt.Errorf("--orphan-grace %s is negative: use 0s or more", o.OrphanGrace.Duration))
 	case o.OrphanLimit < 0:
-		return fmt.Errorf("--orphan-limit %d is negative: use 0 or more", o.OrphanLimit)
+		return at("orphanLimit", fmt.Errorf("--orphan-limit %d is negative: use 0 or more", o.OrphanLimit))
 	case !(o.QPS >= 0): // NaN too
-		return fmt.Errorf("--qps %v is not a rate: use a positive number, or 0 for no limit", o.QPS)
+		return at("qps", fmt.Errorf("--qps %v is not a rate: use a positive number, or 0 for no limit", o.QPS))
 	case o.QPS > 0 && o.Burst < 1:
-		return fmt.Errorf("--burst %d lets no request through: use 1 or more", o.Burst)
+		return at("burst", fmt.Errorf("--burst %d lets no request through: use 1 or more", o.Burst))
 	case o.Workers < 1:
-		return fmt.Errorf("--workers %d would sync nothing: use 1 or more", o.Workers)
+		return at("workers", fmt.Errorf("--workers %d would sync nothing: use 1 or more", o.Workers))
 	}
 	return nil
 }
@@ -138,9 +172,9 @@ func (o Options) validateLimits() error {
 func validateWorkspaces(workspaces []Workspace) error {
 	listed := map[string]bool{}
 	byOrigin := map[string]Workspace{}
-	for _, w := range workspaces {
+	return validateItems(workspaces, func(w Workspace) error {
 		if w.Kubeconfig == "" {
-			return errors.New("a workspace has no kubeconfig: name its file")
+			return at("kubeconfig", errors.New("a workspace has no kubeconfig: name its file"))
 		}
 		if err := w.validate(); err != nil {
 			return fmt.Errorf("workspace %s: %w", w, err)
@@ -150,24 +184,30 @@ func validateWorkspaces(workspaces []Workspace) error {
 			return fmt.Errorf("workspace %s is listed twice: merge the two entries", w)
 		}
 		if other, taken := byOrigin[w.Origin]; taken && w.Origin != "" {
-			return fmt.Errorf("workspaces %s and %s would share their copies, as both have origin %s: "+
-				"take it off one of them", other, w, w.Origin)
+			return at("origin", fmt.Errorf("workspaces %s and %s would share their copies, as both have origin %s: "+
+				"take it off one of them", other, w, w.Origin))
 		}
 		listed[w.String()], byOrigin[w.Origin] = true, w
-	}
-	return nil
+		return nil
+	})
 }
 
 func (w Workspace) validate() error {
 	if w.Origin != "" && !originPattern.MatchString(w.Origin) {
-		return fmt.Errorf("origin %q is not 8 digits or lower-case letters: "+
-			"copy it from the %s label of a namespace in the cluster", w.Origin, api.LabelOrigin)
+		return at("origin", fmt.Errorf("origin %q is not 8 digits or lower-case letters: "+
+			"copy it from the %s label of a namespace in the cluster", w.Origin, api.LabelOrigin))
 	}
 	return cmp.Or(
-		validateWorkspacePath("path", w.Path),
-		oneOf("podSecurityLevel", cmp.Or(w.PodSecurityLevel, podSecurityLevels[0]), podSecurityLevels...),
-		validateEach(w.NamespaceLabels, validateNamespaceLabel),
-		validateEach(w.ServiceAccounts, validateServiceAccount),
+		at("path", validateWorkspacePath("path", w.Path)),
+		at("podSecurityLevel", oneOf("podSecurityLevel", cmp.Or(w.PodSecurityLevel, podSecurityLevels[0]), podSecurityLevels...)),
+		WorkspaceDefaults{NamespaceLabels: w.NamespaceLabels, ServiceAccounts: w.ServiceAccounts}.validate(),
+	)
+}
+
+func (d WorkspaceDefaults) validate() error {
+	return cmp.Or(
+		at("namespaceLabels", validateEach(d.NamespaceLabels, validateNamespaceLabel)),
+		at("serviceAccounts", validateEach(d.ServiceAccounts, validateServiceAccount)),
 	)
 }
 
@@ -202,11 +242,20 @@ func validateServiceAccount(upstream, cluster string) error {
 	return nil
 }
 
+func validateItems[T any](items []T, validate func(T) error) error {
+	for i, item := range items {
+		if err := validate(item); err != nil {
+			return atIndex(i, err)
+		}
+	}
+	return nil
+}
+
 // validateEach goes in order, so that the same settings always give the same error.
 func validateEach(m map[string]string, validate func(key, value string) error) error {
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		if err := validate(key, m[key]); err != nil {
-			return err
+			return at(key, err)
 		}
 	}
 	return nil
@@ -216,5 +265,5 @@ func oneOf(setting, value string, allowed ...string) error {
 	if slices.Contains(allowed, value) {
 		return nil
 	}
-	return fmt.Errorf("%s %q is unknown: use one of %s", setting, value, strings.Join(allowed, ", "))
+	return fmt.Errorf("%s %q is unknown: %s", setting, value, suggest(value, allowed))
 }

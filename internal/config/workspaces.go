@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,7 +44,7 @@ func (o Options) ListWorkspaces() ([]Workspace, error) {
 	}
 	list := append(o.workspacesOf(found), others...)
 	for i := range list {
-		list[i].PodSecurityLevel = cmp.Or(list[i].PodSecurityLevel, o.PodSecurityLevel)
+		list[i] = o.WithDefaults(list[i])
 	}
 	if o.NamespaceMapping == MappingSame && len(list) > 1 {
 		return nil, errSameMapping
@@ -56,6 +57,23 @@ func (o Options) ListWorkspaces() ([]Workspace, error) {
 		return nil, err
 	}
 	return list, nil
+}
+
+// WithDefaults returns w with the settings that all workspaces share filled in.
+func (o Options) WithDefaults(w Workspace) Workspace {
+	w.PodSecurityLevel = cmp.Or(w.PodSecurityLevel, o.PodSecurityLevel)
+	w.NamespaceLabels = overlay(o.WorkspaceDefaults.NamespaceLabels, w.NamespaceLabels)
+	w.ServiceAccounts = overlay(o.WorkspaceDefaults.ServiceAccounts, w.ServiceAccounts)
+	return w
+}
+
+func overlay(defaults, own map[string]string) map[string]string {
+	if len(defaults) == 0 {
+		return own
+	}
+	merged := maps.Clone(defaults)
+	maps.Copy(merged, own)
+	return merged
 }
 
 // workspacesOf returns the workspaces of the files found.
