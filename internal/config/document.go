@@ -59,12 +59,16 @@ func toUTF8(data []byte) ([]byte, error) {
 	if i := bytes.IndexFunc(text, notText); i >= 0 {
 		return nil, errorOn(lineAt(text, i), "this line has bytes that are not text: save the file as UTF-8")
 	}
+	if found := noBreakSpace.FindIndex(text); found != nil {
+		return nil, errorOn(lineAt(text, found[0]), "this line has a no-break space, as from a web page: type a plain space")
+	}
 	return text, nil
 }
 
 func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
 
 var (
+	noBreakSpace  = regexp.MustCompile(`(?m)^[ -]*([\w./-]+: *)?\x{a0}`)
 	syntaxLine    = regexp.MustCompile(`^line (\d+): (.*)`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 )
@@ -78,7 +82,11 @@ func syntaxError(text []byte, err error) error {
 	} else if m := unknownAnchor.FindStringSubmatch(message); m != nil {
 		line = lineAt(text, max(0, bytes.Index(text, []byte("*"+m[1]))))
 	}
-	return errorOn(line, "not valid YAML, here or just below: %s: indent with spaces, and quote values with *, [ or a colon", message)
+	remedy := "indent with spaces, not tabs, and quote values with *, [ or a colon"
+	if bytes.HasPrefix(text, []byte("```")) {
+		remedy = "remove the Markdown fence"
+	}
+	return errorOn(line, "not valid YAML, here or just below: %s: %s", message, remedy)
 }
 
 // extent is the size of a document with its aliases written out.

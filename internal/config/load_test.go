@@ -126,6 +126,7 @@ var mistakes = map[string]string{
 	"kinds: &a [*a]":                         "3: values nest more than 32 deep",
 	"fromKubeconfig:\n- a\n- ''":             "5: fromKubeconfig is empty",
 	"fromKubeconfig: [a, b]\nfromContext: c": "4: fromContext and fromCluster need exactly one fromKubeconfig",
+	"qps:\u00a01":                            "3: this line has a no-break space",
 	"fromCluster: Root":                      "3: fromCluster",
 	"syncTargetName: a.b":                    "3: syncTargetName",
 	"resources: []":                          "3: nothing to sync",
