@@ -50,6 +50,7 @@ func TestMistakesPrintNoUsage(t *testing.T) {
 	for args, want := range map[string]string{
 		"--form-kubeconfig=kcp": "unknown flag: --form-kubeconfig; see syncer --help",
 		"--token-lifetime=1d":   "--token-lifetime",
+		"--config=absent.yaml":  "--config: open absent.yaml",
 		"verison":               `"verison"; see syncer --help`,
 		"version now":           "see syncer version --help",
 		"--from-kubeconfig=kcp": "set --sync-target-name",
