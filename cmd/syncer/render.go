@@ -1,0 +1,106 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/manifest"
+	"github.com/kcp-syncer/syncer/internal/render"
+)
+
+const renderHelp = `Print what the agent would apply in the cluster for some manifests.
+
+It takes the agent's flags and config file, but reads no kubeconfig and calls no
+server. What would not sync, and why, goes to stderr. The values of Secrets are
+redacted.`
+
+const renderExample = `  # See what the agent changes in a Deployment.
+  syncer render -f deployment.yaml --diff
+
+  # Try a PodSpec path on a custom resource.
+  syncer render -f widget.yaml --pod-spec-path widgets.example.com=spec.worker.spec`
+
+type renderCommand struct {
+	settings render.Settings
+	paths    []string
+	output   string
+	diff     bool
+}
+
+func newRenderCommand() *cobra.Command {
+	r := renderCommand{settings: render.Settings{Options: config.Default()}}
+	cmd := &cobra.Command{
+		Use:     "render -f FILE|DIR|-",
+		Short:   "Print what the agent would apply, offline",
+		Long:    renderHelp,
+		Example: renderExample,
+		Args:    noArguments,
+		RunE:    r.run,
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVarP(&r.paths, "filename", "f", nil, "`PATH` of a manifest or a folder of them, or - for stdin; repeatable")
+	flags.StringVarP(&r.output, "output", "o", string(render.YAML), "`FORMAT` to print: yaml or json")
+	flags.StringVarP(&r.settings.Namespace, "namespace", "n", "default", "`NAMESPACE` of the objects that name none")
+	flags.BoolVar(&r.diff, "diff", false, "print only what changes, as a unified diff")
+	flags.StringVar(&r.settings.Origin, "origin", "", "the workspace's `ORIGIN`, which ends its namespaces' names (default 00000000)")
+	r.settings.AddFlags(flags)
+	return cmd
+}
+
+func (r *renderCommand) run(cmd *cobra.Command, _ []string) error {
+	format := render.Format(r.output)
+	if format != render.YAML && format != render.JSON {
+		return fmt.Errorf("--output %q is unknown: use yaml or json", r.output)
+	}
+	if err := r.settings.Load(cmd.Flags()); err != nil {
+		return err
+	}
+	documents, err := r.read(cmd)
+	if err != nil {
+		return err
+	}
+	results, err := render.Render(r.settings, documents)
+	if err != nil {
+		return err
+	}
+	write := format.Print
+	if r.diff {
+		write = format.Diff
+	}
+	return errors.Join(write(cmd.OutOrStdout(), results), reportResults(cmd.ErrOrStderr(), results))
+}
+
+func (r *renderCommand) read(cmd *cobra.Command) ([]manifest.Document, error) {
+	if len(r.paths) == 0 {
+		return nil, pointToHelp(cmd, errors.New("nothing to render: give -f a file, a folder, or - for stdin"))
+	}
+	var documents []manifest.Document
+	for _, path := range r.paths {
+		documents = append(documents, manifest.Load(path, cmd.InOrStdin())...)
+	}
+	if len(documents) == 0 {
+		return nil, errors.New("the input holds no object; in a folder, only .yaml, .yml and .json files are read")
+	}
+	return documents, nil
+}
+
+func reportResults(w io.Writer, results []*render.Result) error {
+	refused := 0
+	for _, result := range results {
+		if result.Err != nil {
+			refused++
+			fmt.Fprintf(w, "%s: refused: %s\n", result.Place, oneLine(result.Err))
+		} else if result.Note != "" {
+			fmt.Fprintf(w, "%s: %s\n", result.Place, result.Note)
+		}
+	}
+	if refused > 0 {
+		return fmt.Errorf("refused %d of the input's documents", refused)
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package manifest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// objects takes Lists and arrays apart.
+func objects(place string, value any) []Document {
+	items, isList := value.([]any)
+	obj, _ := value.(map[string]any)
+	if !isList {
+		items, isList = itemsOf(obj)
+	}
+	if !isList {
+		if err := check(obj); err != nil {
+			return []Document{{Place: place, Err: err}}
+		}
+		return []Document{{Place: place, Object: &unstructured.Unstructured{Object: obj}}}
+	}
+	var documents []Document
+	for i, item := range items {
+		documents = append(documents, objects(fmt.Sprintf("%s, item %d", place, i+1), item)...)
+	}
+	return documents
+}
+
+func itemsOf(list map[string]any) ([]any, bool) {
+	kind, _ := list["kind"].(string)
+	kind, named := strings.CutSuffix(kind, "List")
+	value, present := list["items"]
+	items, isList := value.([]any)
+	if !named || !present || !isList && value != nil {
+		return nil, false
+	}
+	// A server leaves the type out of the items of, say, a PodList.
+	for _, item := range items {
+		if obj, ok := item.(map[string]any); ok && obj["kind"] == nil && obj["apiVersion"] == nil {
+			obj["kind"], obj["apiVersion"] = kind, list["apiVersion"]
+		}
+	}
+	return items, true
+}
+
+// check refuses the mistakes that the accessors of Unstructured would read as an empty value.
+func check(obj map[string]any) error {
+	if obj == nil {
+		return errors.New("it is not a Kubernetes object, with apiVersion, kind and metadata")
+	}
+	u := unstructured.Unstructured{Object: obj}
+	if gv, err := schema.ParseGroupVersion(u.GetAPIVersion()); err != nil || gv.Version == "" {
+		return errors.New("it has no apiVersion such as v1 or apps/v1")
+	}
+	if u.GetKind() == "" {
+		return errors.New("it has no kind")
+	}
+	metadata, _ := obj["metadata"].(map[string]any)
+	err := cmp.Or(
+		checkText("metadata.name", metadata["name"]),
+		checkText("metadata.namespace", metadata["namespace"]),
+		checkPairs("metadata.labels", metadata["labels"]),
+		checkPairs("metadata.annotations", metadata["annotations"]),
+	)
+	if err == nil && u.GetName() == "" && u.GetGenerateName() == "" {
+		return errors.New("it has no metadata.name")
+	}
+	return err
+}
+
+func checkText(path string, value any) error {
+	if _, isText := value.(string); !isText && value != nil {
+		return fmt.Errorf("%s is not a string: put it in quotes", path)
+	}
+	return nil
+}
+
+func checkPairs(path string, value any) error {
+	pairs, isMap := value.(map[string]any)
+	if !isMap && value != nil {
+		return fmt.Errorf("%s is not a map: write it as key: value", path)
+	}
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		if err := checkText(fmt.Sprintf("%s[%q]", path, key), pairs[key]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
