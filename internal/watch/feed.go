@@ -51,10 +51,13 @@ func (f *feed) run(ctx context.Context) {
 }
 
 func (f *feed) fail(err error) {
+	if errors.Is(err, errCutShort) {
+		return // The next list will tell.
+	}
 	f.store.mu.Lock()
 	f.err = err
 	f.store.mu.Unlock()
-	if listed := f.store.config.Listed; listed != nil && !errors.Is(err, errRewound) {
+	if listed := f.store.config.Listed; listed != nil {
 		listed(err)
 	}
 }

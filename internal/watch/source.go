@@ -21,15 +21,15 @@ const (
 )
 
 var (
-	errRewound = errors.New("the server's history has gone back")
-	errNoWatch = errors.New("cannot watch")
+	errCutShort = errors.New("the watch ended early")
+	errNoWatch  = errors.New("cannot watch")
 )
 
 // source lists and watches for one run of a reflector.
 type source struct {
 	feed    *feed
 	ctx     context.Context // of the run: a reflector's list would outlive it otherwise
-	resumed bool
+	due     time.Time       // when the open watch is to end
 	failure error
 }
 
@@ -73,18 +73,14 @@ func (s *source) Watch(options metav1.ListOptions) (apiwatch.Interface, error) {
 	return w, nil
 }
 
+// watch resumes only a watch that ran for all of its time. After any other end, the server may have been
+// restored, and would take a version that it has yet to reach and stay silent; or the CRD has changed, and
+// the last events were pruned by its old schema.
 func (s *source) watch(options metav1.ListOptions) (apiwatch.Interface, error) {
-	if s.resumed {
-		// A restored server accepts a watch from a version that it has yet to reach, and stays silent.
-		_, position, err := s.page(metav1.ListOptions{Limit: 1})
-		if err != nil {
-			return nil, err
-		}
-		if newer(options.ResourceVersion, position.GetResourceVersion()) {
-			return nil, errRewound
-		}
+	if time.Now().Before(s.due) {
+		return nil, errCutShort
 	}
-	s.resumed = true
+	s.due = time.Now().Add(time.Duration(*options.TimeoutSeconds)*time.Second - time.Second)
 	config, namespace := s.feed.store.config, s.feed.scope.Namespace
 	if config.Metadata != nil {
 		return config.Metadata.Namespace(namespace).Watch(s.ctx, options)

@@ -103,6 +103,7 @@ func (s *session) upstreamListed(resource string, err error) {
 
 // listed follows each list on either side: passes do nothing until both caches of their resource are filled.
 func (s *session) listed(resource string, err error) {
+	s.lists.Add(1)
 	s.report.ring()
 	if err == nil {
 		s.enqueueAll(resource)

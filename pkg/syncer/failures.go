@@ -148,7 +148,8 @@ func (s *session) conclude(k key, err error) {
 func (s *session) tell(k key, f failure, reason string, err error) failure {
 	message := strings.ReplaceAll(err.Error(), "\n", "; ")
 	if len(message) > messageLimit {
-		message = strings.ToValidUTF8(message[:messageLimit], "") + "..."
+		// The cluster quotes a whole value in the middle, and gives the cause at the end.
+		message = strings.ToValidUTF8(message[:messageLimit/2]+" ... "+message[len(message)-messageLimit/2:], "")
 	}
 	if message != f.message {
 		f.reason, f.message, f.told = reason, message, time.Time{}

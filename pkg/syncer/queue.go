@@ -96,8 +96,7 @@ type memo struct {
 	unownable string
 
 	statusWrites *rate.Limiter
-	// statusSent is the pair of resource versions at which upstream had taken all of the status that it will.
-	statusSent [2]string
+	statusSent   statusSent
 
 	spareSince time.Time
 	token      translate.Token

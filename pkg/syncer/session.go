@@ -47,6 +47,7 @@ type session struct {
 	orphans   orphans
 	failures  failures
 	report    bell
+	lists     atomic.Int64 // how many there have been, on either side
 
 	mu        sync.RWMutex
 	resources map[string]*resource // by group resource

@@ -77,9 +77,18 @@ func (p *pass) shows(status map[string]any) bool {
 	return len(status) == 0 && len(shown) == 0 || reflect.DeepEqual(status, shown)
 }
 
+// statusSent is a state in which upstream has taken all of the status that it will. A new list ends it, since
+// one follows each change of a schema.
+type statusSent struct {
+	original, copied string // resource versions
+	lists            int64
+}
+
 // pushStatus writes the copy's status, now or a little later.
 func (p *pass) pushStatus(ctx context.Context, status map[string]any) error {
-	versions := func() [2]string { return [2]string{p.original.GetResourceVersion(), p.live.GetResourceVersion()} }
+	versions := func() statusSent {
+		return statusSent{p.original.GetResourceVersion(), p.live.GetResourceVersion(), p.lists.Load()}
+	}
 	if p.shows(status) || p.memo.statusSent == versions() {
 		return nil
 	}
