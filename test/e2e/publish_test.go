@@ -48,7 +48,11 @@ func testDefaults(_ *testing.T, env *harness.Env) {
 		harness.Field(".spec.strategy.rollingUpdate.maxUnavailable", "25%"))
 
 	up.Apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}`)
-	up.Expect("service/web", harness.Field(".spec.type", "ClusterIP"), harness.Field(".spec.ports[0].protocol", "TCP"))
+	up.Expect("service/web", harness.Field(".spec.type", "ClusterIP"))
+	// Where lists are published without a schema, their items can have no defaults.
+	if up.Get("synctarget/"+env.Target).Field(`.status.resources[?(@.name=="services")].conditions[0].reason`) != "ServerSideApplyOnly" {
+		up.Expect("service/web", harness.Field(".spec.ports[0].protocol", "TCP"))
+	}
 
 	up.Kubectl("create", "job", "once", "--image=job:1")
 	up.Expect("job/once", harness.Field(".spec.backoffLimit", "6"))
