@@ -1,0 +1,93 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const (
+	renderPod    = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec: {serviceAccountName: app, containers: [{name: a, envFrom: [{secretRef: {name: db}}]}]}\n---\n"
+	renderWidget = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec: {pod: {containers: [{name: a}]}, s: ['yes', '0755', '1e3', 9007199254740993]}\n---\n"
+	renderCRD    = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgetry.example.com, annotations: {kcp-syncer.dev/pod-spec-paths: spec.pod}}
+spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgetry, shortNames: [wd]}, versions: [{name: v1}]}
+---
+`
+	renderSecret = `apiVersion: v1
+kind: Secret
+metadata: {name: db, annotations: {kubectl.kubernetes.io/last-applied-configuration: hunter2, other: hunter2}}
+stringData: {password: hunter2}
+stringdata: hunter2
+---
+`
+	rewritten = "automountServiceAccountToken: false"
+)
+
+func runRender(t *testing.T, input, args string) (stdout, stderr string, err error) {
+	var out, notes strings.Builder
+	cmd := newRenderCommand()
+	cmd.SilenceUsage = true
+	cmd.SetArgs(strings.Fields("-f - " + args))
+	cmd.SetIn(strings.NewReader(input))
+	cmd.SetOut(&out)
+	cmd.SetErr(&notes)
+	err = cmd.ExecuteContext(t.Context())
+	return out.String(), notes.String(), err
+}
+
+func TestRender(t *testing.T) {
+	const namespace = "apiVersion: v1\nkind: Namespace\nmetadata: {name: default, labels: {kcp-syncer.dev/target: %}}\n---\n"
+	placedOn := func(target string) string { return strings.Replace(namespace, "%", target, 1) + renderPod }
+	for name, c := range map[string]struct {
+		input, args, stdout, stderr string
+		fails                       bool
+	}{
+		"placeholders":         {input: renderPod, stdout: "namespace: default-00000000", stderr: "ServiceAccount app is not in the input"},
+		"flags":                {input: renderPod, args: "-n shop --origin 1a2b3c4d -o json", stdout: `"namespace": "shop-1a2b3c4d"`},
+		"address":              {input: renderPod, args: "--workload-server https://kcp.test", stdout: "value: kcp.test"},
+		"diff":                 {input: renderPod, args: "--diff", stdout: "\n-  serviceAccountName: app\n"},
+		"ServiceAccount":       {input: renderPod + "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: app}\nimagePullSecrets: [{name: pull}]", stdout: "- name: pull", stderr: "stay upstream"},
+		"CRD":                  {input: renderWidget + renderCRD, args: "--resources wd", stdout: rewritten, stderr: "cluster-scoped"},
+		"path with no CRD":     {input: renderWidget, args: "--pod-spec-path widgets=spec.pod", stdout: rewritten},
+		"built-in table":       {input: "apiVersion: ray.io/v1\nkind: RayCluster\nmetadata: {name: r}\nspec: {headGroupSpec: {template: {spec: {containers: [{name: a}]}}}}", args: "--resources rayclusters.ray.io", stdout: rewritten},
+		"values survive":       {input: renderWidget, args: "--resources widget", stdout: "- \"yes\"\n  - \"0755\"\n  - \"1e3\"\n  - 9007199254740993\n"},
+		"not listed":           {input: renderWidget, stderr: "widgets.example.com is not in --resources"},
+		"misspelt resource":    {input: renderPod, args: "--resources pdos", stderr: `resource "pdos"`},
+		"Secret nobody names":  {input: renderSecret, stderr: "nothing that syncs names it"},
+		"target of the input":  {input: placedOn("west"), stdout: "pod-security.kubernetes.io/enforce: baseline"},
+		"another target":       {input: placedOn("west"), args: "--sync-target-name east", stderr: "places it on west"},
+		"kept upstream":        {input: placedOn("''"), stderr: "keeps it upstream"},
+		"the rest is printed":  {input: "apiVersion: v1\nkind: Service\nmetadata: {name: s}\nspec: {externalIPs: [192.0.2.1]}\n---\n" + renderPod, stdout: rewritten, stderr: "stdin, document 1 (line 1): Service s: refused: spec.externalIPs", fails: true},
+		"the agent's mistakes": {input: renderPod, args: "--namespace-mapping other", stderr: "use one of suffix, same", fails: true},
+		"no object":            {input: "# nothing", stderr: "holds no object", fails: true},
+	} {
+		stdout, stderr, err := runRender(t, c.input, c.args)
+		if (err != nil) != c.fails || !strings.Contains(stdout, c.stdout) || c.stdout == "" && stdout != "" || !strings.Contains(stderr, c.stderr) {
+			t.Errorf("%s: got error %v, stderr %q and stdout:\n%s", name, err, stderr, stdout)
+		}
+	}
+}
+
+func TestRenderShowsNothingOfASecretsValues(t *testing.T) {
+	for _, args := range []string{"", "-o json", "--diff"} {
+		stdout, stderr, err := runRender(t, renderSecret+renderPod, args)
+		other, _, _ := runRender(t, strings.ReplaceAll(renderSecret, "hunter2", "other")+renderPod, args)
+		if err != nil || !strings.Contains(stdout, "REDACTED") || stdout != other || strings.Contains(stderr, "hunter2") {
+			t.Errorf("%q: got error %v, stderr %q and stdout:\n%s", args, err, stderr, stdout)
+		}
+	}
+}
+
+func TestRenderTakesTheConfigFileWithoutItsKubeconfig(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "syncer.yaml")
+	const text = "apiVersion: kcp-syncer.dev/v1alpha1\nkind: SyncerConfig\nworkspaces: [{kubeconfig: absent, serviceAccounts: {default/app: mapped}}]"
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if stdout, _, err := runRender(t, renderPod, "--config "+path); err != nil || !strings.Contains(stdout, "serviceAccountName: mapped") {
+		t.Errorf("got error %v and stdout:\n%s", err, stdout)
+	}
+}

@@ -1,0 +1,116 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const (
+	a     = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n"
+	b     = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "b"}}`
+	jsonA = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "text": "\ud83d\ude00\/"}`
+	both  = a + "---\n" + b
+)
+
+func utf16(order unicode.Endianness, mark unicode.BOMPolicy) string {
+	text, _ := unicode.UTF16(order, mark).NewEncoder().String(both)
+	return text
+}
+
+// forms are ways to save the Pods a and b.
+var forms = map[string]string{
+	"documents":          both,
+	"comments":           "# one\n---\n\n---\n" + a + "...\n--- # two\n" + b + "\n# end\n---",
+	"directive":          "%YAML 1.2\n---\n" + a + "--- " + b,
+	"CRLF":               strings.ReplaceAll(both, "\n", "\r\n"),
+	"CR":                 strings.ReplaceAll(both, "\n", "\r"),
+	"joined with marks":  "\ufeff" + a + "\ufeff---\n" + b,
+	"UTF-16":             utf16(unicode.LittleEndian, unicode.UseBOM),
+	"UTF-16 with no BOM": utf16(unicode.BigEndian, unicode.IgnoreBOM),
+	"JSON stream":        jsonA + "\n" + b,
+	"JSON array":         "[" + jsonA + ",\n\t" + b + "]",
+	"List":               `{"kind": "List", "items": [` + jsonA + "," + b + "]}",
+	"PodList":            "apiVersion: v1\nkind: PodList\nitems: [{metadata: {name: a}}, {metadata: {name: b}}]",
+}
+
+func summary(documents []Document) string {
+	var parts []string
+	for _, d := range documents {
+		if d.Err != nil {
+			parts = append(parts, fmt.Sprintf("%s: %v", d.Place, d.Err))
+		} else {
+			parts = append(parts, d.Object.GetKind()+"/"+d.Object.GetName())
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+func TestEveryFormGivesTheSameObjects(t *testing.T) {
+	for name, text := range forms {
+		if got := summary(Read("f", strings.NewReader(text))); got != "Pod/a Pod/b" {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
+func TestMistakesArePlacedAndQuoteNoValue(t *testing.T) {
+	for _, c := range []struct{ text, want string }{
+		{a + "---\nx: 1\ny: hunter2: z\n---\n" + b, "Pod/a f, document 2 (line 6): not valid YAML or JSON near line 7: mapping values are not allowed in this context Pod/b"},
+		{a + "password: *hunter2", "quote values"},
+		{a + "password: !!int hunter2", "quote values"},
+		{a + "password: {{hunter2: x}}", "quote values"},
+		{b + "\nhunter2", "Pod/b f, document 2"},
+		{"hunter2", "not a Kubernetes object"},
+		{"kind: List\nitems: [{apiVersion: v1}]", "item 1: it has no kind"},
+		{a + "  labels: {on-call: yes}", `metadata.labels["on-call"] is not a string`},
+		{a + "# caf\xe9", "save it as UTF-8"},
+		{strings.Repeat("[", MaxDepth+1), "nested more than"},
+		{strings.Repeat(" ", MaxBytes+1), "larger than 32 MiB"},
+		{"a: &a " + strings.Repeat("x", MaxBytes/64) + "\nb: [" + strings.Repeat("*a,", 64) + "]", "aliases expand"},
+	} {
+		if got := summary(Read("f", strings.NewReader(c.text))); !strings.Contains(got, c.want) || strings.Contains(got, "hunter2") {
+			t.Errorf("%.80q: got %q, want %q", c.text, got, c.want)
+		}
+	}
+}
+
+func TestAFolderIsReadInOrderWithoutItsOtherFiles(t *testing.T) {
+	root := t.TempDir()
+	err := os.CopyFS(root, fstest.MapFS{
+		"a.YML": {Data: []byte(a)}, "more/b.json": {Data: []byte(b)}, "README.md": {Data: []byte("text")}, ".git/c.yaml": {Data: []byte(a)},
+	})
+	if got := summary(Load(root, nil)); err != nil || got != "Pod/a Pod/b" {
+		t.Errorf("got %s, %v", got, err)
+	}
+	if got := summary(Load(filepath.Join(root, "gone"), nil)); !strings.Contains(got, "gone: no such file") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, text := range forms {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		for _, d := range Read("f", bytes.NewReader(text)) {
+			if (d.Err == nil) == (d.Object == nil) {
+				t.Fatalf("want an object or an error, got %+v", d)
+			}
+			if d.Err != nil {
+				continue
+			}
+			saved, err := json.Marshal(d.Object.DeepCopy().Object)
+			if again := summary(Read("f", bytes.NewReader(saved))); err != nil || again != summary([]Document{d}) {
+				t.Fatalf("%s is read back as %s, %v", saved, again, err)
+			}
+		}
+	})
+}

@@ -1,0 +1,35 @@
+apiVersion: batch/v1
+kind: Job
+metadata:
+  annotations:
+    kcp-syncer.dev/applied: 1.1a2b3c4d.OOC53oF_ZFxL7DfA.xRuTvx6lpgJEmoL1.u1zhTwedgUgNFOJJ
+    kcp-syncer.dev/upstream-generation: "3"
+    kcp-syncer.dev/upstream-uid: 0b9e6c1a
+  finalizers:
+  - kcp-syncer.dev/east
+  labels:
+    kcp-syncer.dev/origin: 1a2b3c4d
+  name: web
+  namespace: shop-1a2b3c4d
+spec:
+  template:
+    metadata:
+      labels:
+        app: web
+    spec:
+      automountServiceAccountToken: false
+      containers:
+      - env:
+        - name: KUBERNETES_SERVICE_HOST
+          value: kcp.example
+        image: example.com/main
+        name: main
+        volumeMounts:
+        - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+          name: kcp-syncer-identity
+          readOnly: true
+      restartPolicy: Never
+      volumes:
+      - name: kcp-syncer-identity
+        secret:
+          secretName: kcp-syncer-token-default-198500t3

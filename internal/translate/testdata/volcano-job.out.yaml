@@ -1,0 +1,49 @@
+apiVersion: batch.volcano.sh/v1alpha1
+kind: Job
+metadata:
+  annotations:
+    kcp-syncer.dev/applied: 1.1a2b3c4d.4iacIzXEhRdEalIP.TtDUPAY5jBBf6yPr.vjAipJoXqYTORzAg
+    kcp-syncer.dev/upstream-generation: "3"
+    kcp-syncer.dev/upstream-uid: 0b9e6c1a
+  labels:
+    kcp-syncer.dev/origin: 1a2b3c4d
+  name: web
+  namespace: shop-1a2b3c4d
+spec:
+  tasks:
+  - name: ps
+    template:
+      spec:
+        automountServiceAccountToken: false
+        containers:
+        - env:
+          - name: KUBERNETES_SERVICE_HOST
+            value: kcp.example
+          image: example.com/ps
+          name: ps
+          volumeMounts:
+          - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+            name: kcp-syncer-identity
+            readOnly: true
+        volumes:
+        - name: kcp-syncer-identity
+          secret:
+            secretName: kcp-syncer-token-default-198500t3
+  - name: worker
+    template:
+      spec:
+        automountServiceAccountToken: false
+        containers:
+        - env:
+          - name: KUBERNETES_SERVICE_HOST
+            value: kcp.example
+          image: example.com/worker
+          name: worker
+          volumeMounts:
+          - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+            name: kcp-syncer-identity
+            readOnly: true
+        volumes:
+        - name: kcp-syncer-identity
+          secret:
+            secretName: kcp-syncer-token-default-198500t3
