@@ -62,6 +62,8 @@ func TestRender(t *testing.T) {
 		"kept upstream":        {input: placedOn("''"), stderr: "keeps it upstream"},
 		"the rest is printed":  {input: "apiVersion: v1\nkind: Service\nmetadata: {name: s}\nspec: {externalIPs: [192.0.2.1]}\n---\n" + renderPod, stdout: rewritten, stderr: "stdin, document 1 (line 1): Service s: refused: spec.externalIPs", fails: true},
 		"the agent's mistakes": {input: renderPod, args: "--namespace-mapping other", stderr: "use one of suffix, same", fails: true},
+		"kind in capitals":     {input: strings.Replace(renderPod, "Pod", "POD", 1), stderr: "write its kind as Pod", fails: true},
+		"bad name":             {input: strings.Replace(renderPod, "web", "My Web", 1), stderr: `name "My Web" is not valid`, fails: true},
 		"no object":            {input: "# nothing", stderr: "holds no object", fails: true},
 	} {
 		stdout, stderr, err := runRender(t, c.input, c.args)

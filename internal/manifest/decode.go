@@ -134,6 +134,12 @@ func (p part) explain(err error) error {
 		return errors.New("its aliases expand to more than an object can hold")
 	case strings.Contains(err.Error(), "exceeded max depth"):
 		return fmt.Errorf("it is nested more than %d deep", MaxDepth)
+	case bytes.HasPrefix(p.text, []byte("```")):
+		return errors.New("it starts with a Markdown fence: take out the lines of backticks")
+	case bytes.HasPrefix(bytes.TrimLeft(p.text, "{[ \t\n"), []byte("//")):
+		return errors.New("it starts with a // comment, which neither JSON nor YAML has: use #")
+	case bytes.Contains(p.text, []byte(":\u00a0")):
+		return errors.New("it has a no-break space after a colon: use a plain space")
 	case match == nil:
 		return errors.New("it has an alias, tag, key or number that JSON cannot hold: quote values that start with *, ! or {")
 	}

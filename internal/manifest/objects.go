@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // objects takes Lists and arrays apart.
@@ -58,8 +59,8 @@ func check(obj map[string]any) error {
 	if gv, err := schema.ParseGroupVersion(u.GetAPIVersion()); err != nil || gv.Version == "" {
 		return errors.New("it has no apiVersion such as v1 or apps/v1")
 	}
-	if u.GetKind() == "" {
-		return errors.New("it has no kind")
+	if len(validation.IsDNS1035Label(strings.ToLower(u.GetKind()))) > 0 {
+		return errors.New("it has no kind such as Pod or Deployment")
 	}
 	metadata, _ := obj["metadata"].(map[string]any)
 	err := cmp.Or(

@@ -8,8 +8,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kinds"
@@ -119,7 +121,7 @@ func (r *renderer) render(result *Result) {
 		result.Copy = r.Namespace(original, r.policy).Object
 		return
 	}
-	if result.Err = result.resource.err; result.Err != nil {
+	if result.Err = cmp.Or(result.resource.err, checkNames(original)); result.Err != nil {
 		return
 	}
 	source := original
@@ -131,6 +133,17 @@ func (r *renderer) render(result *Result) {
 	if result.Err = err; err == nil {
 		r.accept(result, copied)
 	}
+}
+
+// checkNames refuses what upstream would. Only the kinds of RBAC take looser names.
+func checkNames(obj *unstructured.Unstructured) error {
+	if len(validation.IsDNS1123Label(obj.GetNamespace())) > 0 {
+		return fmt.Errorf("namespace %q is not valid: use lower-case letters, digits and inner hyphens", obj.GetNamespace())
+	}
+	if obj.GroupVersionKind().Group != rbacv1.GroupName && len(validation.IsDNS1123Subdomain(obj.GetName())) > 0 {
+		return fmt.Errorf("name %q is not valid: use lower-case letters, digits, and inner hyphens and dots", obj.GetName())
+	}
+	return nil
 }
 
 func (r *renderer) accept(result *Result, copied *translate.Copy) {

@@ -53,7 +53,8 @@ func newResources(options config.Options, documents []manifest.Document) (resour
 		}
 	}
 	used := usedIn(documents, apis)
-	listed, notes, err := resolve(catalog.Builtin().With(slices.Concat(apis, used)...), options)
+	served := catalog.Builtin().With(slices.Concat(apis, used)...)
+	listed, notes, err := resolve(served, options)
 
 	known := resources{}
 	for _, a := range used {
@@ -61,6 +62,9 @@ func newResources(options config.Options, documents []manifest.Document) (resour
 		r := resource{name: name.String(), clusterScoped: !a.Namespaced}
 		_, r.listed = listed[name]
 		r.Kind, r.err = kinds.For(name, listed[name], annotations[name]...)
+		if found, err := served.Resolve(a.Resource + "." + a.Group); err == nil && found.Kind != a.Kind {
+			r.err = fmt.Errorf("write its kind as %s", found.Kind)
+		}
 		known[schema.GroupKind{Group: a.Group, Kind: a.Kind}] = r
 	}
 	return known, notes, err
