@@ -34,6 +34,8 @@ type Kind struct {
 	IsPod bool
 	// RunOnce objects are never made a second time, and their PodSpecs are translated once.
 	RunOnce bool
+	// Confidential is a field whose values no digest may depend on, since guesses could be tested against it.
+	Confidential string
 	// Identity is the default of the identity annotation.
 	Identity string
 

@@ -88,7 +88,7 @@ var builtin = map[string]Kind{
 	},
 	ConfigMaps: {Role: Dependency},
 	Secrets: {
-		Role: Dependency,
+		Role: Dependency, Confidential: "data",
 		// The cluster would fill a Secret of this type with a token of its own.
 		Dropped:     []Dropped{{Path: "type", When: typeIs("kubernetes.io/service-account-token")}},
 		DroppedKeys: []string{"kubernetes.io/service-account.", "kubernetes.io/legacy-token-"},

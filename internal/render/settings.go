@@ -72,8 +72,7 @@ func (s Settings) workspace() (config.Workspace, error) {
 	w.Kubeconfig = cmp.Or(w.Kubeconfig, "to render")
 	w.Path = cmp.Or(w.Path, s.FromCluster, placeholderWorkspace)
 	w.Origin = cmp.Or(s.Origin, w.Origin, placeholderOrigin)
-	w.PodSecurityLevel = cmp.Or(w.PodSecurityLevel, s.PodSecurityLevel)
-	return w, nil
+	return s.WithDefaults(w), nil
 }
 
 // validate applies the agent's checks, as if it served this workspace alone.

@@ -101,7 +101,11 @@ func (c *Copy) seal() {
 	for _, p := range places {
 		delete(p.parent, p.key)
 	}
-	c.stamp.Rest = digest(c.Object.Object)
+	public := maps.Clone(c.Object.Object)
+	if c.kind.Confidential != "" {
+		public[c.kind.Confidential] = c.resourceVersion
+	}
+	c.stamp.Rest = digest(public)
 	for _, p := range places {
 		p.parent[p.key] = p.value
 	}

@@ -47,6 +47,8 @@ type Copy struct {
 	kind  kinds.Kind
 	specs []podspec.Match
 	stamp Stamp
+	// resourceVersion is the original's. It stands in for confidential content in the stamp.
+	resourceVersion string
 }
 
 // Down translates an original, which it leaves alone. An error means that the object must not sync as it is.
@@ -67,7 +69,7 @@ func (t *Translator) Down(kind kinds.Kind, original *unstructured.Unstructured, 
 	if err != nil {
 		return nil, err
 	}
-	c := &Copy{Object: &unstructured.Unstructured{Object: obj}, kind: kind, specs: specs}
+	c := &Copy{Object: &unstructured.Unstructured{Object: obj}, kind: kind, specs: specs, resourceVersion: original.GetResourceVersion()}
 	c.dropSelectorLabels()
 	c.stamp = Stamp{Version: version, Home: t.Home, Source: c.source(original)}
 	if err := t.rewrite(c, original, accounts); err != nil {

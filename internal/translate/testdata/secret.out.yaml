@@ -4,7 +4,7 @@ data:
 kind: Secret
 metadata:
   annotations:
-    kcp-syncer.dev/applied: 1.1a2b3c4d...JmegOn48djI2YXfn
+    kcp-syncer.dev/applied: 1.1a2b3c4d...pwRCLJmcfuDaEUqN
     kcp-syncer.dev/upstream-generation: "3"
     kcp-syncer.dev/upstream-uid: 0b9e6c1a
   labels:
