@@ -29,6 +29,8 @@ const (
 	ConditionReady = "Ready"
 	// ConditionOrphansHeld says that copies without an original are kept until the operator decides.
 	ConditionOrphansHeld = "OrphansHeld"
+	// ConditionDrained, on a SyncTarget that is draining, says that all has left the cluster.
+	ConditionDrained = "Drained"
 )
 
 // SyncTarget stands for one cluster in one workspace.
@@ -45,6 +47,7 @@ type SyncTargetSpec struct {
 	Default       bool `json:"default,omitempty"`
 	Unschedulable bool `json:"unschedulable,omitempty"`
 	Paused        bool `json:"paused,omitempty"`
+	Draining      bool `json:"draining,omitempty"`
 }
 
 // SyncTargetStatus is the agent's report. The CRD describes each field.
@@ -60,6 +63,11 @@ type SyncTargetStatus struct {
 	Resources         []ResourceStatus    `json:"resources,omitempty"`
 	Failing           int                 `json:"failing"`
 	Failures          []Failure           `json:"failures,omitempty"`
+}
+
+// Alive reports whether the heartbeat is recent: no more than two in a row have been missed.
+func (s SyncTargetStatus) Alive(now time.Time) bool {
+	return now.Sub(s.LastHeartbeatTime.Time) < 3*HeartbeatInterval
 }
 
 // ResourceStatus is the state of one resource.

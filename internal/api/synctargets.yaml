@@ -39,6 +39,7 @@ spec:
                 default: {type: boolean, description: The agent places Namespaces that have no target label on this cluster.}
                 unschedulable: {type: boolean, description: The cluster takes nothing new. What runs there goes on.}
                 paused: {type: boolean, description: Only tokens and status move.}
+                draining: {type: boolean, description: Everything leaves the cluster as if its label had been taken off. The unregister command sets it.}
             status:
               type: object
               properties:

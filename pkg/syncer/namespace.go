@@ -39,7 +39,7 @@ func (s *session) ensureNamespace(ctx context.Context, name string) error {
 func (s *session) reconcileNamespace(ctx context.Context, name string, m *memo, sweeping bool) error {
 	k, spec := namespaceKey(name), s.target.Load().Spec
 	original, have := s.upstream.namespaces.Get("", name), s.ours(s.local.namespaces, "", s.Map(name))
-	wanted := original != nil && !original.Deleting &&
+	wanted := original != nil && !original.Deleting && !spec.Draining &&
 		(s.needs.Needed(k) || targetOf(original) == s.Target && (have.exists() || !spec.Unschedulable))
 	stray := have.exists() && !wanted && have.GetDeletionTimestamp() == nil && !spec.Paused
 	s.lingering.set(k, stray)

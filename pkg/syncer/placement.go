@@ -21,6 +21,8 @@ const settle = 3 * time.Second
 // wanted reports whether upstream's labels and workloads put the original in this cluster.
 func (p *pass) wanted(named bool) bool {
 	switch o := p.cached; {
+	case p.target.Load().Spec.Draining:
+		return false
 	case p.resource.Role == kinds.Dependency:
 		return p.placedDependency() || named && targetOf(o) != ""
 	case p.resource.Role == kinds.Claim && o.Target == nil:
@@ -33,6 +35,9 @@ func (p *pass) wanted(named bool) bool {
 // placedDependency reports whether a dependency syncs without being named. A Namespace's label is enough
 // for ConfigMaps where the operator lists them, and never for a Secret.
 func (p *pass) placedDependency() bool {
+	if p.target.Load().Spec.Draining {
+		return false
+	}
 	_, listed := p.cluster.apis.all()[p.key.resource]
 	if listed && p.key.resource == kinds.ConfigMaps && p.key.name != "kube-root-ca.crt" {
 		return p.placed(p.cached)

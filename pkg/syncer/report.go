@@ -100,7 +100,36 @@ func (s *session) status(before api.SyncTargetStatus) api.SyncTargetStatus {
 		held.Reason, held.Message = "InGrace", fmt.Sprintf("%d copies have no original, and go after %s.", count, s.options.OrphanGrace.Duration)
 	}
 	meta.SetStatusCondition(&status.Conditions, held)
+	s.reportDrain(&status.Conditions)
 	return status
+}
+
+// reportDrain tells `syncer unregister` how much is left. Orphans are not waited for: no drain removes them.
+func (s *session) reportDrain(conditions *[]metav1.Condition) {
+	target := s.target.Load()
+	if !target.Spec.Draining {
+		meta.RemoveStatusCondition(conditions, api.ConditionDrained)
+		return
+	}
+	left := 0
+	for _, r := range s.allResources() {
+		left += len(slices.DeleteFunc(r.originals.All(), func(o *watch.Object) bool { return !s.holds(o) }))
+	}
+	orphans := s.orphans.count()
+	for _, o := range s.local.namespaces.All() {
+		if have := s.ours(s.local.namespaces, "", o.Name); have.exists() && !o.Deleting && orphans == 0 && have.GetAnnotations()[api.AnnotationRetained] == "" {
+			left++
+		}
+	}
+	drained := metav1.Condition{Type: api.ConditionDrained, Status: metav1.ConditionTrue, Reason: "Drained", ObservedGeneration: target.Generation}
+	if orphans > 0 {
+		drained.Message = fmt.Sprintf("%d copies without an original stay in the cluster.", orphans)
+	}
+	if left > 0 || !s.complete() {
+		drained.Status, drained.Reason, drained.Message = metav1.ConditionFalse, "Draining", fmt.Sprintf("%d objects are left.", left)
+		s.report.ring()
+	}
+	meta.SetStatusCondition(conditions, drained)
 }
 
 const serverSideApplyOnly = "This kcp cannot merge lists in a strategic merge patch, so such patches are refused. " +

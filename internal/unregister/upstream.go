@@ -1,0 +1,111 @@
+package unregister
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+)
+
+func (r *Request) planUpstream(ctx context.Context) (step, error) {
+	if r.Upstream == nil {
+		return nil, nil
+	}
+	target, err := r.syncTarget(ctx)
+	if err != nil {
+		return nil, err
+	}
+	held, err := r.held(ctx)
+	if err != nil || target == nil && len(held) == 0 {
+		return nil, err
+	}
+	alive := target != nil && target.Status.Alive(time.Now())
+	if target != nil {
+		r.Origin = cmp.Or(r.Origin, target.Status.Origin)
+	}
+	switch {
+	case r.Force:
+		r.list("These objects will be freed of "+r.Target+", whatever still runs there", held)
+		if alive {
+			r.say("Warning: the agent of %s was alive at %s. Its workloads may end up running in two clusters.", r.Target, target.Status.LastHeartbeatTime.Format(time.RFC3339))
+		}
+	case len(held) > 0 && !alive:
+		return nil, fmt.Errorf("%s holds %d objects and has no running agent to drain them: start it, or if the cluster is gone for good, add --force", r.Target, len(held))
+	default:
+		r.list("The copies of these objects will be deleted from "+r.Target+"; claims are retained there, and the originals stay", held)
+	}
+	if target != nil {
+		r.say("The SyncTarget %s will be deleted, with all that it owns. That revokes every token that the cluster was given.", r.Target)
+	}
+	return func(ctx context.Context) error {
+		if alive && !r.Force {
+			if err := r.drain(ctx); err != nil {
+				return fmt.Errorf("%w: run this again, add --force, or undo the drain by clearing spec.draining on the SyncTarget", err)
+			}
+		}
+		// The SyncTarget goes first, so that an agent which comes back takes nothing up again.
+		if err := r.deleteSyncTarget(ctx); err != nil || !r.Force {
+			return err
+		}
+		return r.freeAll(ctx)
+	}, nil
+}
+
+func (r *Request) held(ctx context.Context) ([]object, error) {
+	return search(ctx, r.Upstream, "", func(m *metav1.ObjectMeta) bool { return slices.Contains(m.Finalizers, api.Finalizer(r.Target)) })
+}
+
+// syncTarget returns nil if there is none.
+func (r *Request) syncTarget(ctx context.Context) (*api.SyncTarget, error) {
+	u, err := r.Upstream.Dynamic.Resource(api.SyncTargets).Get(ctx, r.Target, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, r.Upstream.Explain(err)
+	}
+	target := &api.SyncTarget{}
+	return target, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, target)
+}
+
+func (r *Request) drain(ctx context.Context) error {
+	patch := []byte(`{"spec": {"draining": true, "paused": null, "default": null}}`)
+	if _, err := r.Upstream.Dynamic.Resource(api.SyncTargets).Patch(ctx, r.Target, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+		return r.Upstream.Explain(err)
+	}
+	return r.await(ctx, func() (string, error) {
+		target, err := r.syncTarget(ctx)
+		if err != nil || target == nil {
+			return "", err
+		}
+		switch drained := meta.FindStatusCondition(target.Status.Conditions, api.ConditionDrained); {
+		case drained == nil || drained.ObservedGeneration != target.Generation:
+			return "the agent has yet to start draining", nil
+		case drained.Status != metav1.ConditionTrue:
+			return drained.Message, nil
+		case drained.Message != "":
+			r.say("%s Remove them with --to-kubeconfig.", drained.Message)
+		}
+		held, err := r.held(ctx)
+		if len(held) > 0 {
+			return "", fmt.Errorf("%s still holds %s, of a resource that its agent no longer syncs", r.Target, held[0])
+		}
+		return "", err
+	})
+}
+
+func (r *Request) deleteSyncTarget(ctx context.Context) error {
+	err := r.Upstream.Dynamic.Resource(api.SyncTargets).Delete(ctx, r.Target, metav1.DeleteOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return r.Upstream.Explain(err)
+}
