@@ -49,7 +49,7 @@ func newRootCommand() *cobra.Command {
 	options.AddFlags(cmd.Flags())
 	cmd.PersistentFlags().AddFlag(verbosityFlag())
 	cmd.SetFlagErrorFunc(pointToHelp)
-	cmd.AddCommand(newRenderCommand(), newVersionCommand())
+	cmd.AddCommand(newRenderCommand(), newUnregisterCommand(), newVersionCommand())
 	return cmd
 }
 
