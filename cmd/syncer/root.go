@@ -3,6 +3,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"strconv"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -59,7 +60,21 @@ func verbosityFlag() *pflag.Flag {
 	klog.InitFlags(&all)
 	v := pflag.PFlagFromGoFlag(all.Lookup("v"))
 	v.Usage = "`LEVEL` of detail in the log; higher says more"
+	v.Value = cappedVerbosity{v.Value}
 	return v
+}
+
+// Above this level client-go logs the bodies of requests and answers, with the tokens and Secrets in them.
+const highestVerbosity = 7
+
+type cappedVerbosity struct{ pflag.Value }
+
+func (v cappedVerbosity) Set(text string) error {
+	level, err := strconv.Atoi(text)
+	if err != nil {
+		return err
+	}
+	return v.Value.Set(strconv.Itoa(min(level, highestVerbosity)))
 }
 
 func noArguments(cmd *cobra.Command, args []string) error {
