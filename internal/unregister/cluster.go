@@ -53,10 +53,11 @@ func (r *Request) findOrigin(ctx context.Context) error {
 	}
 	if r.Upstream != nil {
 		ns, err := r.Upstream.Metadata.Resource(namespaces).Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
-		if err == nil {
-			r.Origin = origin.Of(logicalcluster.From(ns), ns.UID, r.Target)
+		if err != nil {
+			return r.Upstream.Explain(err)
 		}
-		return r.Upstream.Explain(err)
+		r.Origin = origin.Of(logicalcluster.From(ns), ns.UID, r.Target)
+		return r.checkOrigin(ctx)
 	}
 	list, err := r.Cluster.Metadata.Resource(namespaces).List(ctx, metav1.ListOptions{LabelSelector: api.LabelOrigin})
 	if err != nil {
@@ -80,6 +81,17 @@ func (r *Request) findOrigin(ctx context.Context) error {
 		return fmt.Errorf("cluster: say with --origin which workspace to remove; it has %s", strings.Join(choices, ", "))
 	}
 	return nil
+}
+
+// checkOrigin notices an origin that the operator has set. A workspace can write its SyncTarget's status, so
+// that must never choose what is deleted in the cluster.
+func (r *Request) checkOrigin(ctx context.Context) error {
+	target, err := r.syncTarget(ctx)
+	if target == nil || target.Status.Origin == "" || target.Status.Origin == r.Origin {
+		return err
+	}
+	return fmt.Errorf("upstream: the SyncTarget %s shows the origin %q, and the workspace's own is %s: "+
+		"give --origin, with the one from the agent's config file if that sets one", r.Target, target.Status.Origin, r.Origin)
 }
 
 func madeByAgent(m *metav1.ObjectMeta) bool {

@@ -1,7 +1,6 @@
 package unregister
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -29,9 +28,6 @@ func (r *Request) planUpstream(ctx context.Context) (step, error) {
 		return nil, err
 	}
 	alive := target != nil && target.Status.Alive(time.Now())
-	if target != nil {
-		r.Origin = cmp.Or(r.Origin, target.Status.Origin)
-	}
 	switch {
 	case r.Force:
 		r.list("These objects will be freed of "+r.Target+", whatever still runs there", held)
