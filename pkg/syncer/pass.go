@@ -67,6 +67,9 @@ func (p *pass) act(ctx context.Context, action plan.Action) error {
 		// Status goes up even while an edit cannot go down.
 		return errors.Join(p.down(ctx), p.up(ctx), p.expire(ctx))
 	case plan.Observe:
+		if p.facts.Paused {
+			_, _ = p.translate(ctx) // That declares its tokens, which a pause does not stop.
+		}
 		return p.up(ctx)
 	case plan.Replace:
 		return p.replace(ctx)

@@ -34,7 +34,7 @@ func (s *session) claimTarget(ctx context.Context) error {
 		return err
 	}
 	if s.logicalClusterUID = workspace.UID; workspace.DeletionTimestamp != nil {
-		return unreadable{errWorkspaceDeleting}
+		return errWorkspaceDeleting
 	}
 	u, err := s.findTarget(ctx)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -24,6 +25,9 @@ import (
 
 // longestRetry bounds the pause after a server has failed, and so the time to notice that it is back.
 const longestRetry = 3 * time.Second
+
+// startingDenial is how long a kcp that is starting may deny all access.
+const startingDenial = 10 * time.Second
 
 func newRetry() *wait.Backoff {
 	return &wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.3, Steps: math.MaxInt32, Cap: longestRetry}
@@ -44,6 +48,7 @@ type workspace struct {
 	// served is the workspace that the latest session reached, and servedOrigin its origin.
 	served       workspaceID
 	servedOrigin string
+	lostSince    time.Time
 }
 
 // workspaceID tells a workspace from any other, and from one that was rebuilt in its place.
@@ -89,6 +94,9 @@ func (w *workspace) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if w.served != id && w.served != (workspaceID{}) {
+		w.notices.Post(fmt.Errorf("%w. To adopt them, set origin: %q in the config file; to remove them, run: %s", errReplaced, w.servedOrigin, w.cleanUp()))
+	}
 	select {
 	case <-w.agent.cluster.ready:
 	case <-ctx.Done():
@@ -124,12 +132,23 @@ type unreadable struct{ error }
 func (u unreadable) Unwrap() error { return u.error }
 
 func (w *workspace) explain(err error) error {
-	lost := errors.As(err, new(unreadable)) && denied(err) && w.served != workspaceID{}
-	if err = w.server.Explain(err); !lost {
+	lost := (errors.As(err, new(unreadable)) && denied(err) || errors.Is(err, errWorkspaceDeleting)) && w.served != workspaceID{}
+	if !lost {
+		w.lostSince = time.Time{}
+	} else if w.lostSince.IsZero() {
+		w.lostSince = time.Now()
+	}
+	if apierrors.IsNotFound(err) {
+		err = fmt.Errorf("upstream: %s has no such workspace, or that lacks its APIs (404): check the workspace's path", w.server.Config.Host)
+	}
+	if err = w.server.Explain(err); !lost || time.Since(w.lostSince) < startingDenial {
 		return err
 	}
-	return fmt.Errorf("lost the workspace, and its copies stay: %w. If it is gone for good, clean the cluster with: "+
-		"syncer unregister %s --to-kubeconfig FILE --origin %s", err, w.agent.options.SyncTargetName, w.servedOrigin)
+	return fmt.Errorf("lost the workspace, and its copies stay: %w. If it is gone for good, clean the cluster with: %s", err, w.cleanUp())
+}
+
+func (w *workspace) cleanUp() string {
+	return fmt.Sprintf("syncer unregister %s --to-kubeconfig FILE --origin %s", w.agent.options.SyncTargetName, w.servedOrigin)
 }
 
 // reload takes up changes to the files. It reports whether the URL is still the same.
