@@ -31,6 +31,14 @@ func TestWorkspaceStaysInItsNamespaces(t *testing.T) {
   kcp-syncer.dev/upstream-namespace: kube-system, kcp-syncer.dev/workspace: %q}}`,
 		theirOrigin, neighbour.Up.In("shop").Get("deployment/web").GetUID(), neighbour.Workspace.LogicalCluster)
 
+	agent.Stop()
+	env.Up.Patch(eastTarget, ourKeys)
+	env.Up.SetStatus(eastTarget, fmt.Sprintf(`{origin: %q}`, theirOrigin))
+	refusal := env.Syncer("unregister", "east", "--from-kubeconfig", env.Up.Kubeconfig, "--to-kubeconfig", env.Down.Kubeconfig, "--yes")
+	harness.Includes(t, "unregister's answer to the neighbour's origin on the SyncTarget", refusal.Stderr, "give --origin")
+	agent.Start()
+	env.Up.Await(eastTarget, harness.Field(".status.origin", origin))
+
 	runScenarios(t, env, map[string]func(scenario){
 		"the keys of the agent": func(s scenario) {
 			applyDeployments(s.up, "web")
@@ -49,16 +57,6 @@ func TestWorkspaceStaysInItsNamespaces(t *testing.T) {
 				s.env.Down.In(name + "-" + origin).Await("deployment/web")
 			}
 			s.env.Down.In("kube-system").ExpectAbsent("deployment/web")
-		},
-		"its SyncTarget": func(s scenario) {
-			s.up.Patch(eastTarget, ourKeys)
-			s.up.SetStatus(eastTarget, fmt.Sprintf(`{origin: %q}`, theirOrigin))
-			plan := s.env.Syncer("unregister", "east", "--from-kubeconfig", s.up.Kubeconfig, "--to-kubeconfig", theirs.Kubeconfig)
-			if strings.Contains(plan.Stdout, " "+theirs.Namespace+"/") {
-				s.Errorf("unregister would delete the neighbour's objects:\n%s", plan.Stdout)
-			}
-			s.settle("web")
-			harness.Equal(s.T, "the namespace", s.down().Namespace, s.up.Namespace+"-"+origin)
 		},
 		"Pod Security labels": func(s scenario) {
 			s.settle("web")
@@ -92,7 +90,6 @@ func TestWorkspaceStaysInItsNamespaces(t *testing.T) {
 			s.down().ExpectAbsent("service/web")
 		},
 	})
-	agent.AwaitReady()
 }
 
 func TestSecretsStayOutOfLogsEventsAndAnnotations(t *testing.T) {
