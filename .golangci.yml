@@ -1,5 +1,9 @@
 version: "2"
 
+run:
+  build-tags:
+    - soak
+
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused
   enable:

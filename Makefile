@@ -4,8 +4,11 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
 GO_TEST := go test -race $(TESTFLAGS)
+# The names of the tests in the files that are behind the build tag soak.
+SOAK_TESTS = $(shell grep -rl '^//go:build soak' test/e2e | xargs sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' | paste -sd '|' -)
+GO_SOAK = go test -tags soak -count=1 -v -p 1 -timeout 3h -run '^($(SOAK_TESTS))$$' $(TESTFLAGS)
 
-.PHONY: build test test-unit test-e2e lint demo clean
+.PHONY: build test test-unit test-e2e soak lint demo clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/syncer ./cmd/syncer
@@ -18,6 +21,11 @@ test-unit:
 # Each package starts servers of its own, so they take turns.
 test-e2e:
 	$(GO_TEST) -p 1 -timeout 60m ./test/e2e/...
+
+# Too long for CI; see docs/soak.md. The race detector would slow the agents until faults left them no time to work.
+soak:
+	$(GO_SOAK) -parallel 1 ./test/e2e/model
+	$(GO_SOAK) $$(go list -tags soak ./test/e2e/... | grep -v /model)
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run

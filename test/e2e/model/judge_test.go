@@ -1,0 +1,219 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+)
+
+// rule is what a finding says went wrong.
+type rule string
+
+const (
+	sweptEarly     rule = "a copy without an original went before its grace was over"
+	claimDeleted   rule = "a claim was deleted without an order"
+	inTwoClusters  rule = "a workload was in two clusters at once"
+	heldTwice      rule = "two clusters held one original"
+	releasedEarly  rule = "an original went before its copy"
+	ranTwice       rule = "a run-once object got a second copy"
+	stopped        rule = "a copy was deleted without an order"
+	secretExposed  rule = "a Secret that nothing names reached a cluster"
+	outOfBounds    rule = "an object left the workspace's namespaces"
+	rolled         rule = "a Pod template changed without an edit"
+	lost           rule = "an object or an outcome is missing"
+	leaked         rule = "something was left behind"
+	outOfDate      rule = "a copy and its original differ"
+	cannotBeJudged rule = "the test could not follow a server"
+)
+
+type finding struct {
+	rule   rule
+	slot   slot
+	detail string
+}
+
+func (f finding) String() string { return fmt.Sprintf("%s: %s: %s", f.rule, f.slot, f.detail) }
+
+// judge holds each change on the three servers against the ledger. No verdict compares the arrival of events
+// from two watches, which may lag by any amount.
+type judge struct {
+	ctx      context.Context
+	ledger   *ledger
+	clusters [2]*server
+	// seen has each copy and child Pod that there has been. The ledger's lock guards it.
+	seen map[types.UID]*sighting
+
+	mu       sync.Mutex
+	findings []finding
+}
+
+type sighting struct {
+	first, last *object
+	// going says that its deletion has been seen to begin.
+	going bool
+}
+
+func (j *judge) find(r rule, where slot, format string, args ...any) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.findings = append(j.findings, finding{r, where, time.Now().Format("15:04:05.000 ") + fmt.Sprintf(format, args...)})
+}
+
+func (j *judge) trouble(err error) {
+	if err != nil && j.ctx.Err() == nil {
+		j.find(cannotBeJudged, slot{}, "%v", err)
+	}
+}
+
+func (j *judge) found() []finding {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clone(j.findings)
+}
+
+func (j *judge) originalChanged(where slot, change watch.EventType, o *object) {
+	var l life
+	j.ledger.with(func() { l = *j.ledger.lives[o.life()] })
+	if holders := api.Holders(o.GetFinalizers()); len(holders) > 1 && !where.kind.isDependency() {
+		j.find(heldTwice, where, "life %d", o.life())
+	}
+	switch {
+	case change != watch.Deleted || l.unguarded:
+	case !l.deleted:
+		j.find(lost, where, "life %d was deleted upstream, and not by the user", o.life())
+	case where.kind.isWorkload():
+		for _, cluster := range j.clusters {
+			if j.runs(cluster, where, o.life()) {
+				j.find(releasedEarly, where, "life %d is still in %s", o.life(), cluster.target)
+			}
+		}
+	}
+}
+
+func (j *judge) copyChanged(cluster *server, where slot, change watch.EventType, o *object) {
+	var before sighting
+	going := o.deleting() || change == watch.Deleted
+	j.ledger.with(func() {
+		if known := j.seen[o.GetUID()]; known != nil {
+			before = *known
+		}
+		j.seen[o.GetUID()] = &sighting{first: cmp.Or(before.first, o), last: o, going: going}
+	})
+	switch {
+	case o.isChild():
+	case before.first == nil:
+		j.copyAppeared(cluster, where, o)
+	case going && !before.going:
+		j.copyWent(cluster, where, o)
+	case where.kind == deployments:
+		j.compareTemplates(cluster, where, before.last, o)
+	}
+}
+
+func (j *judge) copyAppeared(cluster *server, where slot, o *object) {
+	if !where.kind.isWorkload() {
+		return
+	}
+	other := j.clusters[1-slices.Index(j.clusters[:], cluster)]
+	// The copy was there before the other cluster was read, and is there after it. So the two overlapped.
+	overlaps := j.runs(other, where, o.life())
+	if overlaps {
+		still := j.read(cluster, where)
+		overlaps = still != nil && still.GetUID() == o.GetUID()
+	}
+
+	j.ledger.Lock()
+	defer j.ledger.Unlock()
+	l := j.ledger.lives[o.life()]
+	l.copies.Insert(o.GetUID())
+	if overlaps && !l.unguarded {
+		j.find(inTwoClusters, where, "life %d started in %s", o.life(), cluster.target)
+	}
+	if where.kind.runsOnce() && l.copies.Len() > 1 && !l.unguarded {
+		j.find(ranTwice, where, "life %d started again in %s", o.life(), cluster.target)
+	}
+}
+
+func (j *judge) read(cluster *server, where slot) *object {
+	o, err := cluster.get(where)
+	j.trouble(err)
+	return o
+}
+
+// runs reports whether a live read finds the workload, or a Pod that its deletion had to wait for.
+func (j *judge) runs(cluster *server, where slot, life int) bool {
+	if copied := j.read(cluster, where); copied != nil && copied.life() == life {
+		return true
+	}
+	child := j.read(cluster, childOf(where))
+	if child == nil || child.life() != life {
+		return false
+	}
+	j.ledger.Lock()
+	defer j.ledger.Unlock()
+	// Kubernetes does not wait for a child that is so new that its garbage collector has yet to see it.
+	const unnoticed = 3 * time.Second
+	return !j.ledger.removed.Has(child.GetOwnerReferences()[0].UID) && child.deleting() &&
+		deletionBegan(child).Sub(child.GetCreationTimestamp().Time) > unnoticed
+}
+
+func deletionBegan(pod *object) time.Time {
+	return pod.GetDeletionTimestamp().Add(-time.Duration(*pod.GetDeletionGracePeriodSeconds()) * time.Second)
+}
+
+// copyWent looks for the order. The copy's creation time is rounded down, which can only widen the search.
+func (j *judge) copyWent(cluster *server, where slot, o *object) {
+	needed := where.kind.isDependency() && j.named(cluster, where, o)
+	j.ledger.Lock()
+	defer j.ledger.Unlock()
+	l := j.ledger.lives[o.life()]
+	switch {
+	case l.deleted || j.ledger.removed.Has(o.GetUID()):
+	case where.kind == claims:
+		j.find(claimDeleted, where, "life %d in %s", o.life(), cluster.target)
+	case !needed && !j.ledger.placedSince(l, cluster.target, o.GetCreationTimestamp().Time):
+	case l.vanished.IsZero():
+		j.find(stopped, where, "life %d in %s", o.life(), cluster.target)
+	case time.Since(l.vanished) < orphanGrace && j.ledger.latest[where] == l:
+		j.find(sweptEarly, where, "life %d in %s", o.life(), cluster.target)
+	}
+}
+
+// named reports whether a Deployment that names the dependency was in the cluster before it went, and still is.
+func (j *judge) named(cluster *server, where slot, dependency *object) bool {
+	user := j.read(cluster, where.of(deployments))
+	if user == nil || user.deleting() {
+		return false
+	}
+	j.ledger.Lock()
+	defer j.ledger.Unlock()
+	known := j.seen[user.GetUID()]
+	return known != nil && known.first.revision() < dependency.revision()
+}
+
+// compareTemplates allows a later edit's mark, and no other change.
+func (j *judge) compareTemplates(cluster *server, where slot, before, after *object) {
+	oldEdit, oldRest := splitTemplate(before)
+	newEdit, newRest := splitTemplate(after)
+	if newEdit < oldEdit || newRest != oldRest {
+		j.find(rolled, where, "life %d in %s, from edit %d, %s, to edit %d, %s", after.life(), cluster.target, oldEdit, oldRest, newEdit, newRest)
+	}
+}
+
+func splitTemplate(deployment *object) (edit int, rest string) {
+	template := func(fields ...string) []string { return append([]string{"spec", "template", "metadata"}, fields...) }
+	annotations, _, _ := unstructured.NestedStringMap(deployment.UnstructuredContent(), template("annotations")...)
+	edit, _ = strconv.Atoi(annotations[annotationEdit])
+	delete(annotations, annotationEdit)
+	return edit, fmt.Sprint(annotations, deployment.Field(".spec.template.metadata.labels"), deployment.Field(".spec.template.spec"))
+}

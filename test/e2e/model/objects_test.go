@@ -1,0 +1,156 @@
+package model
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/test/harness"
+)
+
+const (
+	// annotationLife numbers each original. Unlike a UID it is known before the object exists, and copies and
+	// child Pods carry it too.
+	annotationLife = "model.test/life"
+	// annotationEdit numbers an object's edits.
+	annotationEdit = "model.test/edit"
+	// privateSecret is in each namespace. Nothing names or places it.
+	privateSecret = "private"
+	// unlabelled stands for the lack of a target label. The empty string is a label.
+	unlabelled = "-"
+	// slotsPerKind is small, so that names are used again and again.
+	slotsPerKind = 3
+)
+
+type kind struct {
+	schema.GroupVersionResource
+	name string
+}
+
+var (
+	deployments = kind{schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "deployments"}, "Deployment"}
+	jobs        = kind{schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}, "Job"}
+	pods        = core("pods", "Pod")
+	claims      = core("persistentvolumeclaims", "PersistentVolumeClaim")
+	configMaps  = core("configmaps", "ConfigMap")
+	secrets     = core("secrets", "Secret")
+	namespaces  = core("namespaces", "Namespace")
+
+	workloadKinds = []kind{deployments, jobs, pods}
+	syncedKinds   = []kind{deployments, jobs, pods, claims, configMaps, secrets}
+)
+
+func core(resource, name string) kind {
+	return kind{schema.GroupVersionResource{Version: "v1", Resource: resource}, name}
+}
+
+func (k kind) runsOnce() bool     { return k == jobs || k == pods }
+func (k kind) isWorkload() bool   { return k == deployments || k.runsOnce() }
+func (k kind) isDependency() bool { return k == configMaps || k == secrets }
+
+// slot is a name that originals take in turn. Each workload names the ConfigMap and the Secret of its own name,
+// and the first Deployment its claim as well.
+type slot struct {
+	kind            kind
+	namespace, name string
+}
+
+func slotName(i int) string { return "item-" + strconv.Itoa(i) }
+
+func (s slot) String() string { return s.kind.Resource + "/" + s.namespace + "/" + s.name }
+
+func (s slot) of(k kind) slot { return slot{k, s.namespace, s.name} }
+
+// followsWorkload reports whether the slot is a claim that a Deployment names. It gets no label of its own.
+func (s slot) followsWorkload() bool { return s.kind == claims && s.name == slotName(0) }
+
+func (s slot) manifest(life int, target string) string {
+	labels := "{}"
+	if target != unlabelled {
+		labels = fmt.Sprintf("{%s: %q}", api.LabelTarget, target)
+	}
+	return fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {name: %s, labels: %s, annotations: {%s: "%d"}}, %s}`,
+		s.kind.GroupVersion(), s.kind.name, s.name, labels, annotationLife, life, s.body())
+}
+
+func (s slot) body() string {
+	switch s.kind {
+	case deployments:
+		return fmt.Sprintf(`spec: {replicas: 1, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: %s}}`,
+			s.podSpec("Always"))
+	case jobs:
+		return fmt.Sprintf(`spec: {template: {spec: %s}}`, s.podSpec("Never"))
+	case pods:
+		return "spec: " + s.podSpec("Never")
+	case claims:
+		return `spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`
+	}
+	return `data: {value: bmV3}`
+}
+
+func (s slot) podSpec(restartPolicy string) string {
+	volumes := fmt.Sprintf(`{name: settings, configMap: {name: %[1]s}}, {name: password, secret: {secretName: %[1]s}}`, s.name)
+	if s.kind == deployments && s.of(claims).followsWorkload() {
+		volumes += fmt.Sprintf(`, {name: data, persistentVolumeClaim: {claimName: %s}}`, s.name)
+	}
+	return fmt.Sprintf(`{restartPolicy: %s, containers: [{name: main, image: main}], volumes: [%s]}`, restartPolicy, volumes)
+}
+
+// edit returns a merge patch that changes what the kind allows to change.
+func (k kind) edit(n int) string {
+	mark := fmt.Sprintf(`metadata: {annotations: {%s: "%d"}}`, annotationEdit, n)
+	switch {
+	case k == deployments:
+		return fmt.Sprintf(`{%s, spec: {replicas: %d, template: {%[1]s}}}`, mark, n%5)
+	case k.isDependency():
+		return fmt.Sprintf(`{%s, data: {value: %q}}`, mark, base64.StdEncoding.EncodeToString([]byte(strconv.Itoa(n))))
+	}
+	return "{" + mark + "}"
+}
+
+// object is an original, a copy or a child Pod.
+type object struct{ harness.Object }
+
+func wrap(u *unstructured.Unstructured) *object { return &object{harness.Object{Unstructured: u}} }
+
+// life is zero for what the driver did not make.
+func (o *object) life() int {
+	n, _ := strconv.Atoi(o.GetAnnotations()[annotationLife])
+	return n
+}
+
+func (o *object) deleting() bool { return o.GetDeletionTimestamp() != nil }
+func (o *object) retained() bool { return o.GetAnnotations()[api.AnnotationRetained] != "" }
+func (o *object) isChild() bool  { return len(o.GetOwnerReferences()) > 0 }
+
+func (o *object) label() string {
+	if target, set := o.GetLabels()[api.LabelTarget]; set {
+		return target
+	}
+	return unlabelled
+}
+
+// revision orders the writes to one cluster, all of whose resources are in one etcd.
+func (o *object) revision() int {
+	n, _ := strconv.Atoi(o.GetResourceVersion())
+	return n
+}
+
+// content is all that edits and drift change.
+func (o *object) content() string {
+	edit, _, _ := unstructured.NestedString(o.UnstructuredContent(), "spec", "template", "metadata", "annotations", annotationEdit)
+	return strings.Join([]string{o.GetAnnotations()[annotationEdit], edit, o.Field(".spec.replicas"), o.Field(".data")}, "|")
+}
+
+func (o *object) succeeded() bool {
+	return o.Field(".status.phase") == "Succeeded" || o.Field(`.status.conditions[?(@.type=="Complete")].status`) == "True"
+}
+
+func (o *object) finished() bool {
+	return o.succeeded() || o.Field(".status.phase") == "Failed" || o.Field(`.status.conditions[?(@.type=="Failed")].status`) == "True"
+}

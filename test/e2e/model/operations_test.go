@@ -1,0 +1,158 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+)
+
+// errMoot says that an operation found nothing to act on. It does not count.
+var errMoot = errors.New("nothing to act on")
+
+func moot(err error) bool {
+	return errors.Is(err, errMoot) || apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+}
+
+// step is one operation's choices. They follow from the seed and the step's number, whatever the servers hold.
+type step struct {
+	*world
+	number int
+	random *rand.Rand
+	slot   slot
+}
+
+type operation struct {
+	name   string
+	weight int
+	kinds  []kind
+	do     func(step) error
+}
+
+var operations = []operation{
+	{"create", 60, syncedKinds, step.create},
+	{"edit", 36, syncedKinds, onOriginal(step.edit)},
+	{"delete", 12, syncedKinds, onOriginal(step.delete)},
+	{"move an object", 18, syncedKinds, onOriginal(step.move)},
+	{"move a namespace", 2, syncedKinds, step.moveNamespace},
+	{"force an original away", 4, []kind{deployments, jobs, pods, claims}, onOriginal(step.force)},
+	{"give up retained data", 6, []kind{claims}, onOriginal(step.giveUpData)},
+
+	{"drift", 6, []kind{deployments, configMaps, secrets}, onCopy(step.drift)},
+	{"delete a copy", 6, []kind{deployments, jobs, pods, configMaps, secrets}, onCopy(step.deleteCopy)},
+	{"force a copy away", 2, []kind{jobs, pods}, onCopy(step.forceCopy)},
+	{"start a Pod", 24, workloadKinds, onCopy(step.startPod)},
+	{"report or finish", 14, workloadKinds, onCopy(step.report)},
+	{"bind a claim", 6, []kind{claims}, onCopy(step.bind)},
+}
+
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+func pickOperation(random *rand.Rand) operation {
+	var lots []operation
+	for _, op := range operations {
+		lots = append(lots, slices.Repeat([]operation{op}, op.weight)...)
+	}
+	return pick(random, lots...)
+}
+
+func onOriginal(do func(step, *object, *life) error) func(step) error {
+	return func(s step) error {
+		original, err := s.up.get(s.slot)
+		if err != nil {
+			return err
+		} else if original == nil {
+			return errMoot
+		}
+		return do(s, original, s.ledger.lives[original.life()])
+	}
+}
+
+func (s step) label() string {
+	switch {
+	case s.slot.followsWorkload():
+		return unlabelled
+	case s.slot.kind.isDependency():
+		return pick(s.random, unlabelled, unlabelled, east, west)
+	}
+	return pick(s.random, unlabelled, unlabelled, east, east, west, west, "")
+}
+
+func labelPatch(label string) string {
+	if label == unlabelled {
+		return fmt.Sprintf(`{metadata: {labels: {%s: null}}}`, api.LabelTarget)
+	}
+	return fmt.Sprintf(`{metadata: {labels: {%s: %q}}}`, api.LabelTarget, label)
+}
+
+func (s step) create() error {
+	if existing, err := s.up.get(s.slot); err != nil {
+		return err
+	} else if existing != nil {
+		return errMoot
+	}
+	label := s.label()
+	return s.up.create(s.slot, s.slot.manifest(s.ledger.begin(s.slot, label), label))
+}
+
+func (s step) edit(*object, *life) error { return s.up.patch(s.slot, s.slot.kind.edit(s.number)) }
+
+func (s step) delete(original *object, l *life) error {
+	if original.deleting() {
+		return errMoot
+	}
+	s.ledger.with(func() { l.deleted = true })
+	return s.up.delete(s.slot, metav1.Preconditions{})
+}
+
+func (s step) move(original *object, l *life) error {
+	label := s.label()
+	if label == original.label() {
+		return errMoot
+	}
+	return s.ledger.relabel(&l.label, label, func() error { return s.up.patch(s.slot, labelPatch(label)) })
+}
+
+func (s step) moveNamespace() error {
+	labels, label := s.ledger.namespaces[s.slot.namespace], pick(s.random, east, east, west, west, unlabelled)
+	if labels.only(time.Now(), label) {
+		return errMoot
+	}
+	return s.ledger.relabel(labels, label, func() error {
+		return s.up.patch(slot{kind: namespaces, name: s.slot.namespace}, labelPatch(label))
+	})
+}
+
+// force takes an original away with no agent's consent, as a restore from an older backup would.
+func (s step) force(original *object, l *life) error {
+	s.ledger.with(func() { l.vanished, l.unguarded = time.Now(), true })
+	if err := s.up.patch(s.slot, `{metadata: {finalizers: null}}`); err != nil {
+		return err
+	}
+	bare, err := s.up.get(s.slot)
+	if err != nil || bare == nil {
+		return err
+	}
+	if len(bare.GetFinalizers()) == 0 {
+		if err := s.up.delete(s.slot, metav1.Preconditions{ResourceVersion: new(bare.GetResourceVersion())}); !apierrors.IsConflict(err) {
+			return err
+		}
+	}
+	// An agent was quicker.
+	return s.delete(original, l)
+}
+
+func (s step) giveUpData(original *object, _ *life) error {
+	if !original.retained() {
+		return errMoot
+	}
+	return s.up.patch(s.slot, giveUpPatch)
+}
+
+const giveUpPatch = `{metadata: {annotations: {` + api.AnnotationRetained + `: null}}}`

@@ -1,0 +1,64 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+func count(findings []finding, rules ...rule) int {
+	return len(slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return !slices.Contains(rules, f.rule) }))
+}
+
+func (w *world) report(findings []finding) {
+	t, tally := w.t, w.tally
+	t.Logf("%d operations, %d kills, %d cuts: %d lost, %d run twice, %d leaked, %d findings in all",
+		tally.operations, tally.kills, tally.cuts, count(findings, lost, stopped, sweptEarly, claimDeleted),
+		count(findings, ranTwice, inTwoClusters), count(findings, leaked), len(findings))
+	t.Logf("operations: %v", tally.byName)
+	w.ledger.with(func() { t.Logf("%d originals, %d copies and child Pods", len(w.ledger.lives), len(w.judge.seen)) })
+	// An agent that never got to work between its faults would break no promise either.
+	for _, op := range operations {
+		if tally.operations >= 2000 && tally.byName[op.name] == 0 {
+			t.Errorf("%q never found anything to act on", op.name)
+		}
+	}
+	for _, f := range findings {
+		t.Error(f)
+	}
+	if len(findings) > 0 {
+		w.keepEvidence()
+	}
+}
+
+// keepEvidence saves what would go with the lab.
+func (w *world) keepEvidence() {
+	dir, err := os.MkdirTemp("", "kcp-syncer-model-")
+	must(w.t, err)
+	w.ledger.Lock()
+	defer w.ledger.Unlock()
+	for name, text := range map[string]string{
+		"operations.log": strings.Join(w.tally.history, "\n"),
+		"changes.log":    strings.Join(w.changes, "\n"),
+		east + ".log":    w.agents[0].Log(),
+		west + ".log":    w.agents[1].Log(),
+	} {
+		must(w.t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	w.t.Logf("seed %d failed; the operations, the changes on the servers and the agents' logs are in %s", w.seed, dir)
+}
+
+func (w *world) noteChange(s *server, k kind, change watch.EventType, o *object) {
+	if where, mapped := s.slotOf(k, o); mapped {
+		line := fmt.Sprintf("%s %s %s %s life=%d version=%s label=%q deleting=%t retained=%t finished=%t %v",
+			time.Now().Format("15:04:05.000000"), cmp.Or(s.target, "upstream"), change, where, o.life(),
+			o.GetResourceVersion(), o.label(), o.deleting(), o.retained(), o.finished(), o.GetFinalizers())
+		w.ledger.with(func() { w.changes = append(w.changes, line) })
+	}
+}

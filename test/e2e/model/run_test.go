@@ -1,0 +1,156 @@
+package model
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"testing"
+	"time"
+
+	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kcp-syncer/syncer/test/harness"
+)
+
+// A fault comes after one step in this many, on average, and a cut lasts this long at most.
+const (
+	stepsPerKill  = 85
+	stepsPerCut   = 120
+	longestOutage = 2 * time.Second
+)
+
+// script sizes a run. A round lasts until it has had both its operations and its kills.
+type script struct {
+	namespaces, rounds int
+	operations, kills  int
+	perSecond          rate.Limit
+}
+
+type tally struct {
+	steps, operations, kills, cuts int
+	byName                         map[string]int
+	// history has a line for each operation and fault.
+	history []string
+}
+
+func chooseSeed(t *testing.T) uint64 {
+	seed := uint64(rand.Uint32())
+	if text := os.Getenv("MODEL_SEED"); text != "" {
+		var err error
+		seed, err = strconv.ParseUint(text, 10, 64)
+		must(t, err)
+	}
+	t.Logf("seed %d; to repeat: MODEL_SEED=%[1]d go test -tags soak -count=1 -v -timeout 60m ./test/e2e/model -run '^%s$'", seed, t.Name())
+	return seed
+}
+
+// prove runs a script, deletes everything, and fails the test for each finding.
+func (w *world) prove(s script) {
+	start := time.Now()
+	w.populate(s)
+	var unsettled []finding
+	for round := 0; round < s.rounds && len(unsettled) == 0; round++ {
+		w.play(s, func() bool { return false })
+		unsettled = w.settle()
+		w.t.Logf("after %s: %d operations, %d findings", time.Since(start).Round(time.Second), w.tally.operations, len(w.judge.found())+len(unsettled))
+	}
+	if len(unsettled) == 0 {
+		w.deleteAll()
+		unsettled = w.settle()
+	}
+	w.report(append(w.judge.found(), unsettled...))
+}
+
+func (w *world) populate(s script) {
+	for i := range s.namespaces {
+		w.addNamespace(namespaceName(i), w.clusters[i%2].target)
+	}
+}
+
+// play runs one round, or less of it if that is enough.
+func (w *world) play(s script, enough func() bool) {
+	pace := rate.NewLimiter(s.perSecond, 1)
+	operations, kills := w.tally.operations+s.operations, w.tally.kills+s.kills
+	for (w.tally.operations < operations || w.tally.kills < kills) && !enough() {
+		w.tally.steps++
+		random := rand.New(rand.NewPCG(w.seed, uint64(w.tally.steps)))
+		w.injectFault(random)
+		op := pickOperation(random)
+		where := slot{pick(random, op.kinds...), namespaceName(random.IntN(s.namespaces)), slotName(random.IntN(slotsPerKind))}
+		err := op.do(step{w, w.tally.steps, random, where})
+		if moot(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+			continue
+		} else if err != nil {
+			w.t.Fatalf("%s, %s: %v", op.name, where, err)
+		}
+		w.tally.operations++
+		w.tally.byName[op.name]++
+		w.note("%s: %s", op.name, where)
+		must(w.t, pace.Wait(w.t.Context()))
+	}
+}
+
+func (w *world) injectFault(random *rand.Rand) {
+	i := random.IntN(2)
+	a, target := w.agents[i], w.clusters[i].target
+	if !a.Running() {
+		w.t.Fatalf("the agent for %s exited:\n%s", target, a.LogTail(50))
+	}
+	if random.IntN(stepsPerKill) == 0 {
+		a.Stop()
+		must(w.t, a.Start())
+		w.tally.kills++
+		w.note("fault: kill %s", target)
+	}
+	if random.IntN(stepsPerCut) == 0 {
+		side, outage := random.IntN(2), time.Duration(random.Int64N(int64(longestOutage)))
+		a.wires[side].cut(outage)
+		w.tally.cuts++
+		w.note("fault: cut %s from %s for %s", target, []string{"kcp", "its cluster"}[side], outage)
+	}
+}
+
+func (w *world) note(format string, args ...any) {
+	w.tally.history = append(w.tally.history, time.Now().Format("15:04:05.000000 ")+fmt.Sprintf(format, args...))
+}
+
+func (w *world) deleteAll() {
+	for where := range w.ledger.latest {
+		if err := onOriginal(step.delete)(step{world: w, slot: where}); !moot(err) {
+			must(w.t, err)
+		}
+	}
+}
+
+// settle waits until the servers agree, and otherwise returns how they differ.
+func (w *world) settle() []finding {
+	pace := rate.NewLimiter(2, 1)
+	for deadline := time.Now().Add(harness.Patience); ; {
+		must(w.t, pace.Wait(w.t.Context()))
+		if findings := w.differences(); len(findings) == 0 || time.Now().After(deadline) {
+			return findings
+		}
+	}
+}
+
+func (w *world) differences() (findings []finding) {
+	originals, err := w.up.snapshot()
+	must(w.t, err)
+	for where, original := range originals {
+		// Such a claim, and its Deployment, would rightly wait for the user for ever.
+		if original.retained() {
+			if err := w.up.patch(where, giveUpPatch); !moot(err) {
+				must(w.t, err)
+			}
+		}
+	}
+	for _, cluster := range w.clusters {
+		copies, err := cluster.snapshot()
+		must(w.t, err)
+		findings = append(findings, (&audit{ledger: w.ledger, target: cluster.target, originals: originals, copies: copies}).run()...)
+	}
+	return findings
+}

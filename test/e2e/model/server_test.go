@@ -1,0 +1,116 @@
+package model
+
+import (
+	"context"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+)
+
+// server reaches the workspace or a cluster past the faults, and names objects by their upstream slots.
+type server struct {
+	ctx    context.Context
+	client dynamic.Interface
+	// target and origin are empty for the workspace.
+	target, origin string
+}
+
+func (s *server) suffix() string {
+	if s.origin == "" {
+		return ""
+	}
+	return "-" + s.origin
+}
+
+func (s *server) at(where slot) dynamic.ResourceInterface {
+	if where.kind == namespaces {
+		return s.client.Resource(namespaces.GroupVersionResource)
+	}
+	return s.client.Resource(where.kind.GroupVersionResource).Namespace(where.namespace + s.suffix())
+}
+
+// slotOf reports false for an object of another test, or of the cluster itself.
+func (s *server) slotOf(k kind, o *object) (slot, bool) {
+	if k == namespaces {
+		name, mapped := strings.CutSuffix(o.GetName(), s.suffix())
+		return slot{kind: k, name: name}, mapped
+	}
+	namespace, mapped := strings.CutSuffix(o.GetNamespace(), s.suffix())
+	return slot{k, namespace, o.GetName()}, mapped
+}
+
+func (s *server) marks(o *object) bool { return o.GetLabels()[api.LabelOrigin] == s.origin }
+
+// get returns nil if there is no such object.
+func (s *server) get(where slot) (*object, error) {
+	u, err := s.at(where).Get(s.ctx, where.name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return wrap(u), nil
+}
+
+func (s *server) create(where slot, manifest string, subresource ...string) error {
+	var u unstructured.Unstructured
+	if err := yaml.Unmarshal([]byte(manifest), &u); err != nil {
+		return err
+	}
+	_, err := s.at(where).Create(s.ctx, &u, metav1.CreateOptions{}, subresource...)
+	return err
+}
+
+func (s *server) patch(where slot, patch string, subresource ...string) error {
+	data, err := yaml.YAMLToJSON([]byte(patch))
+	if err == nil {
+		_, err = s.at(where).Patch(s.ctx, where.name, types.MergePatchType, data, metav1.PatchOptions{}, subresource...)
+	}
+	return err
+}
+
+func (s *server) delete(where slot, only metav1.Preconditions) error {
+	return s.at(where).Delete(s.ctx, where.name, metav1.DeleteOptions{
+		Preconditions: &only, PropagationPolicy: new(metav1.DeletePropagationBackground),
+	})
+}
+
+// watch delivers every change from now on. It never lists again, which could skip one: it ends instead.
+func (s *server) watch(k kind) (watch.Interface, error) {
+	resource := s.client.Resource(k.GroupVersionResource)
+	list, err := resource.List(s.ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	return watchtools.NewRetryWatcherWithContext(s.ctx, list.GetResourceVersion(), &cache.ListWatch{WatchFuncWithContext: resource.Watch})
+}
+
+// snapshot is what a server has of the workspace's objects.
+type snapshot map[slot]*object
+
+func (s *server) snapshot() (snapshot, error) {
+	all := snapshot{}
+	for _, k := range append([]kind{namespaces}, syncedKinds...) {
+		list, err := s.client.Resource(k.GroupVersionResource).List(s.ctx, metav1.ListOptions{})
+		if err != nil {
+			return nil, err
+		}
+		for i := range list.Items {
+			o := wrap(&list.Items[i])
+			if where, mapped := s.slotOf(k, o); mapped {
+				all[where] = o
+			}
+		}
+	}
+	return all, nil
+}
