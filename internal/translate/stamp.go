@@ -168,8 +168,8 @@ func (c *Copy) KeepInjection(live *unstructured.Unstructured, applied map[string
 
 // KeepGrown adds to the copy what admission has added to a list that may only grow.
 func (c *Copy) KeepGrown(live *unstructured.Unstructured) {
-	if c.kind.Grows == "" {
-		return
+	if c.kind.Grows == "" || c.kind.Grows.Get(c.Object.Object) == nil {
+		return // A list that the agent does not set is the cluster's altogether.
 	}
 	// A toleration may change its time, and stay the same toleration.
 	same := func(a, b map[string]any) bool {
