@@ -43,6 +43,9 @@ func newRootCommand() *cobra.Command {
 			if err := options.Load(cmd.Flags()); err != nil {
 				return err
 			}
+			if options.LogFormat == "json" {
+				logJSON(cmd.ErrOrStderr())
+			}
 			return syncer.Run(cmd.Context(), options)
 		},
 	}

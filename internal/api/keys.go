@@ -79,3 +79,6 @@ func Reserved(name string) bool { return strings.HasPrefix(name, ReservedPrefix)
 
 // AnchorName names the upstream Secret to which a target's tokens in one namespace are bound.
 func AnchorName(target string) string { return ReservedPrefix + "anchor-" + target }
+
+// InstallName names what is made for one target's agent on either side: its ServiceAccount, roles and Lease.
+func InstallName(target string) string { return ReservedPrefix + target }

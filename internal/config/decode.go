@@ -41,6 +41,12 @@ func (d decoder) decode(n *yaml.Node, v reflect.Value, p place) error {
 	if v.Type() == reflect.TypeFor[metav1.Duration]() {
 		return decodeScalar(n, v, p)
 	}
+	if v.Type() == reflect.TypeFor[Manifest]() {
+		if n.Decode(v.Addr().Interface()) != nil {
+			return wrongType(n, p, "a Kubernetes object, with no key given twice")
+		}
+		return nil
+	}
 	switch v.Kind() {
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))

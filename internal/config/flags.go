@@ -14,6 +14,7 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	o.addServerFlags(fs)
 	o.addWorkloadFlags(fs)
 	o.addLimitFlags(fs)
+	o.addInstallationFlags(fs)
 }
 
 func (o *Options) addServerFlags(fs *pflag.FlagSet) {

@@ -43,6 +43,10 @@ type Options struct {
 	// Kinds adds resources, and tells the agent what it cannot know about them.
 	Kinds []Kind `json:"kinds,omitempty"`
 
+	// Namespaces, if any, are the only upstream namespaces served. Roles in them are then enough upstream.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// ExistingNamespaces leaves the making of the cluster's namespaces to the operator, so that Roles are enough there.
+	ExistingNamespaces bool `json:"existingNamespaces,omitempty"`
 	// NamespaceMapping is "suffix", with which workspaces can share a cluster, or "same", which keeps the names.
 	NamespaceMapping string `json:"namespaceMapping,omitempty"`
 	// PodSecurityLevel is enforced in the namespaces that the agent makes.
@@ -65,6 +69,17 @@ type Options struct {
 	Burst int `json:"burst"`
 	// Workers is how many objects are synced at the same time.
 	Workers int `json:"workers"`
+
+	// AgentNamespace is the cluster's namespace in which the agent is installed.
+	AgentNamespace string `json:"agentNamespace,omitempty"`
+	// LeaderElect lets several replicas run, of which the holder of a Lease in AgentNamespace syncs.
+	LeaderElect bool `json:"leaderElect,omitempty"`
+	// Listen is the address for /healthz, /readyz and /metrics. Empty means none.
+	Listen string `json:"listen,omitempty"`
+	// Pprof adds /debug/pprof/ there.
+	Pprof bool `json:"pprof,omitempty"`
+	// LogFormat is text or json.
+	LogFormat string `json:"logFormat,omitempty"`
 
 	// WorkspaceDefaults apply to every workspace, those of a folder too.
 	WorkspaceDefaults WorkspaceDefaults `json:"workspaceDefaults,omitzero"`
@@ -104,6 +119,10 @@ type Workspace struct {
 	NamespaceLabels map[string]string `json:"namespaceLabels,omitempty"`
 	// ServiceAccounts maps an upstream "namespace/name" to the name of a ServiceAccount in the cluster.
 	ServiceAccounts map[string]string `json:"serviceAccounts,omitempty"`
+	// MaxNamespaces is how many namespaces a workspace may have in the cluster. Zero means no limit.
+	MaxNamespaces int `json:"maxNamespaces,omitempty"`
+	// Objects, such as a ResourceQuota or a NetworkPolicy, are kept in each of a workspace's namespaces in the cluster.
+	Objects []Manifest `json:"objects,omitempty"`
 }
 
 // WorkspaceDefaults are the fields of Workspace that all workspaces can share.
@@ -113,7 +132,14 @@ type WorkspaceDefaults struct {
 	// ServiceAccounts maps an upstream "namespace/name" to the name of a ServiceAccount in the cluster.
 	// A workspace's own win, key by key.
 	ServiceAccounts map[string]string `json:"serviceAccounts,omitempty"`
+	// MaxNamespaces is how many namespaces a workspace may have in the cluster. Zero means no limit.
+	MaxNamespaces int `json:"maxNamespaces,omitempty"`
+	// Objects, such as a ResourceQuota or a NetworkPolicy, are kept in each of a workspace's namespaces in the cluster.
+	Objects []Manifest `json:"objects,omitempty"`
 }
+
+// Manifest is a Kubernetes object, with an apiVersion, a kind and a name.
+type Manifest map[string]any
 
 // Default returns the settings of an agent with no flags. A kubeconfig and a target name are still needed.
 func Default() Options {
@@ -142,5 +168,7 @@ func Default() Options {
 		QPS:              1000,
 		Burst:            2000,
 		Workers:          16,
+		AgentNamespace:   "kcp-syncer",
+		LogFormat:        "text",
 	}
 }

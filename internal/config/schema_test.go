@@ -54,7 +54,7 @@ type schema struct {
 
 var enums = map[string][]string{
 	"apiVersion": {fileAPIVersion}, "kind": {fileKind},
-	"namespaceMapping": mappings, "podSecurityLevel": podSecurityLevels, "identity": identities,
+	"namespaceMapping": mappings, "podSecurityLevel": podSecurityLevels, "identity": identities, "logFormat": logFormats,
 }
 
 type generator struct {
@@ -68,6 +68,8 @@ func (g generator) schemaOf(v reflect.Value) schema {
 	switch {
 	case v.Type() == reflect.TypeFor[metav1.Duration]():
 		return schema{Type: "string", Pattern: `^(0|([0-9.]+(h|m|s|ms|us|ns))+)$`}
+	case v.Type() == reflect.TypeFor[Manifest]():
+		return schema{Type: "object", Required: []string{"apiVersion", "kind", "metadata"}}
 	case v.Kind() == reflect.Pointer:
 		return *element()
 	case v.Kind() == reflect.Slice:

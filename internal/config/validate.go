@@ -27,6 +27,7 @@ var (
 	mappings          = []string{MappingSuffix, MappingSame}
 	podSecurityLevels = []string{"privileged", "baseline", "restricted"}
 	identities        = []string{"upstream", "kubeconfig", "none", "cluster"}
+	logFormats        = []string{"text", "json"}
 	originPattern     = regexp.MustCompile(`^[0-9a-z]{8}$`)
 
 	errSameMapping = errors.New("--namespace-mapping=same serves one workspace only, " +
@@ -63,6 +64,7 @@ func (o Options) validateValues() error {
 		at("podSecurityLevel", oneOf("--pod-security-level", o.PodSecurityLevel, podSecurityLevels...)),
 		at("workloadServer", validateWorkloadServer(o.WorkloadServer)),
 		o.validateLimits(),
+		o.validateInstallation(),
 		at("workspaceDefaults", o.WorkspaceDefaults.validate()),
 		at("workspaces", validateWorkspaces(o.Workspaces)),
 	)
@@ -200,12 +202,16 @@ func (w Workspace) validate() error {
 	return cmp.Or(
 		at("path", validateWorkspacePath("path", w.Path)),
 		at("podSecurityLevel", oneOf("podSecurityLevel", cmp.Or(w.PodSecurityLevel, podSecurityLevels[0]), podSecurityLevels...)),
-		WorkspaceDefaults{NamespaceLabels: w.NamespaceLabels, ServiceAccounts: w.ServiceAccounts}.validate(),
+		WorkspaceDefaults{NamespaceLabels: w.NamespaceLabels, ServiceAccounts: w.ServiceAccounts, MaxNamespaces: w.MaxNamespaces, Objects: w.Objects}.validate(),
 	)
 }
 
 func (d WorkspaceDefaults) validate() error {
+	if d.MaxNamespaces < 0 {
+		return at("maxNamespaces", fmt.Errorf("maxNamespaces %d is negative: use 0 for no limit", d.MaxNamespaces))
+	}
 	return cmp.Or(
+		at("objects", validateItems(d.Objects, Manifest.validate)),
 		at("namespaceLabels", validateEach(d.NamespaceLabels, validateNamespaceLabel)),
 		at("serviceAccounts", validateEach(d.ServiceAccounts, validateServiceAccount)),
 	)

@@ -64,6 +64,8 @@ func (o Options) WithDefaults(w Workspace) Workspace {
 	w.PodSecurityLevel = cmp.Or(w.PodSecurityLevel, o.PodSecurityLevel)
 	w.NamespaceLabels = overlay(o.WorkspaceDefaults.NamespaceLabels, w.NamespaceLabels)
 	w.ServiceAccounts = overlay(o.WorkspaceDefaults.ServiceAccounts, w.ServiceAccounts)
+	w.MaxNamespaces = cmp.Or(w.MaxNamespaces, o.WorkspaceDefaults.MaxNamespaces)
+	w.Objects = slices.Concat(o.WorkspaceDefaults.Objects, w.Objects)
 	return w
 }
 

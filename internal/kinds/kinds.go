@@ -56,6 +56,8 @@ type Kind struct {
 	SecretNames []field.Path
 	// NamespaceNames and NamespaceSelectors are fields outside PodSpecs that refer to namespaces.
 	NamespaceNames, NamespaceSelectors []field.Path
+	// Peers are lists of network peers, in which an empty list stands for everyone.
+	Peers []field.Path
 	// ClaimTemplates names the claims that the cluster makes for the object, as TEMPLATE-NAME-ORDINAL.
 	ClaimTemplates field.Path
 	// TTL holds the seconds after which a finished original is deleted.

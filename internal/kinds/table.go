@@ -77,6 +77,7 @@ var builtin = map[string]Kind{
 	},
 	"ingresses.networking.k8s.io": {SecretNames: []field.Path{"spec.tls[*].secretName"}},
 	"networkpolicies.networking.k8s.io": {
+		Peers:              []field.Path{"spec.ingress[*].from", "spec.egress[*].to"},
 		NamespaceSelectors: []field.Path{"spec.ingress[*].from[*].namespaceSelector", "spec.egress[*].to[*].namespaceSelector"},
 	},
 	Claims: {

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"strings"
 
@@ -69,6 +70,23 @@ func namespaceLabel(key string) string {
 	suffix := "-" + origin.Digest(key)
 	name := key[strings.LastIndex(key, "/")+1:]
 	return api.NamespaceLabelPrefix + name[:min(len(name), validation.DNS1123LabelMaxLength-len(suffix))] + suffix
+}
+
+func (t *Translator) confine(kind kinds.Kind, obj map[string]any) (err error) {
+	if !t.Confined {
+		return nil
+	}
+	for _, path := range kind.Peers {
+		if (path + "[*].ipBlock").Get(obj) != nil {
+			err = fmt.Errorf("%s has an ipBlock, which would widen the NetworkPolicy of the cluster's operator: take it out", path)
+		}
+		path.Visit(obj, func(rule map[string]any, key string) {
+			if peers, _ := rule[key].([]any); len(peers) == 0 {
+				rule[key] = []any{map[string]any{"namespaceSelector": map[string]any{}}}
+			}
+		})
+	}
+	return err
 }
 
 func (t *Translator) mapNamespaces(kind kinds.Kind, obj map[string]any) {

@@ -29,6 +29,9 @@ type Translator struct {
 	Env []corev1.EnvVar
 	// ClusterAccounts maps upstream ServiceAccounts, as namespace/name, to the cluster's.
 	ClusterAccounts map[string]string
+	// Confined says that the operator has a NetworkPolicy in each namespace. Policies add up, so the
+	// workspace's own may then allow no more than traffic within the workspace.
+	Confined bool
 }
 
 // Accounts looks up an upstream ServiceAccount in the original's namespace. It returns nil for none.
@@ -63,6 +66,9 @@ func (t *Translator) Down(kind kinds.Kind, original *unstructured.Unstructured, 
 	}
 	drop(kind, obj)
 	withholdAllocated(kind, obj, allocatedOf(original))
+	if err := t.confine(kind, obj); err != nil {
+		return nil, err
+	}
 	t.mapNamespaces(kind, obj)
 
 	specs, err := podspec.Find(obj, kind.PodSpecs)

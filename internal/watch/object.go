@@ -26,6 +26,8 @@ type Object struct {
 	ResourceVersion string
 	Finalizers      []string
 	Deleting        bool
+	// Seen is when this state arrived.
+	Seen time.Time
 
 	// Target is the value of the target label, or nil without one.
 	Target *string
@@ -74,7 +76,7 @@ func Describe(m metav1.Object) *Object {
 	labels := m.GetLabels()
 	o := &Object{
 		Namespace: m.GetNamespace(), Name: m.GetName(), UID: m.GetUID(), ResourceVersion: m.GetResourceVersion(),
-		Finalizers: m.GetFinalizers(), Deleting: m.GetDeletionTimestamp() != nil, Origin: labels[api.LabelOrigin],
+		Finalizers: m.GetFinalizers(), Deleting: m.GetDeletionTimestamp() != nil, Origin: labels[api.LabelOrigin], Seen: time.Now(),
 	}
 	if target, ok := labels[api.LabelTarget]; ok {
 		o.Target = &target

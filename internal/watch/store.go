@@ -79,13 +79,14 @@ func (s *Store) Filled(namespace string) bool {
 	})
 }
 
-// Err says why the store may be out of date.
-func (s *Store) Err() error {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
+// Err says why the store may be out of date, in a namespace that is not excused.
+func (s *Store) Err(excused func(namespace string) bool) error {
 	for _, f := range s.feeds {
-		if f.err != nil {
-			return f.err
+		s.mu.RLock()
+		err := f.err
+		s.mu.RUnlock()
+		if err != nil && (f.scope.Namespace == "" || !excused(f.scope.Namespace)) {
+			return err
 		}
 	}
 	return nil

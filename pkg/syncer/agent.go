@@ -3,10 +3,11 @@ package syncer
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,7 +15,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/klog/v2"
 
-	"github.com/kcp-syncer/syncer/internal/connect"
+	"github.com/kcp-syncer/syncer/internal/metrics"
 	"github.com/kcp-syncer/syncer/internal/notice"
 	"github.com/kcp-syncer/syncer/internal/version"
 )
@@ -26,17 +27,20 @@ const fileInterval = 2 * time.Second
 type agent struct {
 	options    Options
 	cluster    *cluster
+	metrics    *metrics.Metrics
 	notices    *notice.Board
 	workloadCA atomic.Pointer[[]byte]
 
-	workspaces map[string]*workspace // by Workspace.String; run alone uses it
+	mu         sync.Mutex
+	workspaces map[string]*workspace // by Workspace.String
 	running    sync.WaitGroup
 	fail       context.CancelCauseFunc
 }
 
 // newAgent reads every file, so that a mistake in one ends the agent before it has done anything.
-func newAgent(ctx context.Context, options Options) (*agent, error) {
-	a := &agent{options: options, notices: notice.New(klog.FromContext(ctx)), workspaces: map[string]*workspace{}}
+func newAgent(ctx context.Context, p *process) (*agent, error) {
+	options := p.options
+	a := &agent{options: options, metrics: p.metrics, notices: notice.New(klog.FromContext(ctx)), workspaces: map[string]*workspace{}}
 	specs, err := options.ListWorkspaces()
 	if err != nil {
 		return nil, err
@@ -50,11 +54,14 @@ func newAgent(ctx context.Context, options Options) (*agent, error) {
 			a.workspaces[spec.String()] = w
 		}
 	}
-	if _, err := a.readWorkloadCA(); err != nil {
-		return nil, err
-	}
-	a.cluster, err = newCluster(ctx, options)
+	_, err = a.readWorkloadCA()
 	return a, err
+}
+
+func (a *agent) allWorkspaces() []*workspace {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Collect(maps.Values(a.workspaces))
 }
 
 func (a *agent) run(parent context.Context) error {
@@ -69,7 +76,6 @@ func (a *agent) run(parent context.Context) error {
 		a.reload(ctx)
 	}
 	a.running.Wait()
-	a.cluster.server.Close()
 	if parent.Err() != nil {
 		klog.FromContext(parent).Info("Stopped")
 		return nil
@@ -84,11 +90,8 @@ func (a *agent) start(ctx context.Context, w *workspace) {
 
 // reload takes up changed credentials and CAs, and workspaces that came or went.
 func (a *agent) reload(ctx context.Context) {
-	if change, err := a.cluster.server.Reload(); err != nil {
-		a.notices.Post(err)
-	} else if change == connect.Moved {
-		a.notices.Post(errors.New("cluster: its kubeconfig now has another URL: restart the agent to use it"))
-	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	newCA, err := a.readWorkloadCA()
 	if err != nil {
 		a.notices.Post(err)

@@ -50,6 +50,7 @@ type apis struct {
 	stale   bell
 
 	mu         sync.Mutex
+	served     *catalog.Catalog
 	wanted     map[string]wanted // by group resource, or as the operator spelled it if that is unknown
 	kubernetes string            // the cluster's version
 	changed    map[string]bool   // CRDs, since the last look
@@ -65,6 +66,12 @@ func (a *apis) all() map[string]wanted {
 	return a.wanted
 }
 
+func (a *apis) catalog() *catalog.Catalog {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.served
+}
+
 func (a *apis) version() string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -75,6 +82,7 @@ func (a *apis) follow(ctx context.Context) {
 	c := a.cluster
 	watch.New(watch.Config{
 		Metadata: c.server.Metadata.Resource(crds),
+		Scopes:   a.crdScopes(c.options.ExistingNamespaces, false),
 		Changed: func(before, after *watch.Object) {
 			a.mu.Lock()
 			defer a.mu.Unlock()
@@ -135,7 +143,7 @@ func (a *apis) lookUp(ctx context.Context) error {
 
 	a.mu.Lock()
 	before, changed, upgraded := a.wanted, a.changed, a.kubernetes != info.GitVersion
-	a.wanted, a.changed, a.kubernetes = now, map[string]bool{}, info.GitVersion
+	a.served, a.wanted, a.changed, a.kubernetes = served, now, map[string]bool{}, info.GitVersion
 	a.mu.Unlock()
 
 	var names []string

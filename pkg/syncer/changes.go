@@ -47,6 +47,9 @@ func (s *session) namespaceChanged(before, after *watch.Object) {
 	if o.Name == metav1.NamespaceDefault && (after == nil || after.UID != s.id.defaultNamespace) {
 		s.end(errReplaced)
 	}
+	if after == nil {
+		s.guards.Delete(o.Name)
+	}
 	s.queue.Add(namespaceKey(o.Name))
 	if before == nil || after == nil || targetOf(before) != targetOf(after) || before.Deleting != after.Deleting {
 		for _, r := range s.allResources() {
@@ -69,13 +72,11 @@ func (s *session) clusterChanged(resource, namespace string, o *watch.Object) {
 	if resource == autoscalers.GroupResource().String() {
 		s.enqueueScaled(namespace)
 	}
-	if o.Origin == s.Origin {
-		if resource == kinds.Namespaces || resource == kinds.ServiceAccounts {
-			s.queue.Add(namespaceKey(namespace))
-		}
-		if s.resource(resource) != nil {
-			s.queue.Add(key{resource, namespace, o.Name})
-		}
+	if resource == kinds.Namespaces || s.isFixture(resource, o.Name) {
+		s.queue.Add(namespaceKey(namespace))
+	}
+	if o.Origin == s.Origin && s.resource(resource) != nil {
+		s.queue.Add(key{resource, namespace, o.Name})
 	}
 	s.wakeLingering(namespace)
 }
@@ -101,11 +102,17 @@ func (s *session) upstreamListed(resource string, err error) {
 	s.listed(resource, err)
 }
 
-// listed follows each list on either side: passes do nothing until both caches of their resource are filled.
+// listed follows each list on either side, since passes do nothing until the caches that they ask are filled.
 func (s *session) listed(resource string, err error) {
 	s.lists.Add(1)
 	s.report.ring()
-	if err == nil {
+	if err != nil {
+		return
+	}
+	_, local := s.foundations()
+	if r := s.resource(resource); r == nil || slices.ContainsFunc(local, func(c side) bool { return c.Store == r.copies.Store }) {
+		s.enqueueObjects()
+	} else {
 		s.enqueueAll(resource)
 	}
 }
@@ -136,6 +143,10 @@ func (s *session) enqueueEverything() {
 	for name := range s.cluster.apis.all() {
 		s.queue.Add(apiKey(name))
 	}
+	s.enqueueObjects()
+}
+
+func (s *session) enqueueObjects() {
 	for _, o := range s.upstream.namespaces.All() {
 		s.queue.Add(namespaceKey(o.Name))
 	}

@@ -38,6 +38,7 @@ type cluster struct {
 	notices  *notice.Board
 	rollouts *pace.Gate[rollout]
 	apis     *apis
+	capacity capacity
 
 	// ready is closed once id is set and the APIs have been looked up.
 	ready chan struct{}
@@ -46,12 +47,18 @@ type cluster struct {
 	mu       sync.RWMutex
 	ctx      context.Context     // of run; the shared watches live in it
 	sessions map[string]*session // by origin
-	watches  map[schema.GroupVersionResource]*sharedWatch
+	watches  map[watchID]*sharedWatch
 }
 
 type rollout struct {
 	session *session
 	key     key
+}
+
+// watchID has an origin only where the agent may watch no more than that workspace's namespaces.
+type watchID struct {
+	resource schema.GroupVersionResource
+	origin   string
 }
 
 type sharedWatch struct {
@@ -60,17 +67,11 @@ type sharedWatch struct {
 	stop  context.CancelFunc
 }
 
-func newCluster(ctx context.Context, options Options) (*cluster, error) {
-	server, err := connect.Open(connect.Source{
-		Side: connect.Cluster, Kubeconfig: options.ToKubeconfig, Context: options.ToContext, QPS: options.QPS, Burst: options.Burst,
-	})
-	if err != nil {
-		return nil, err
-	}
-	c := &cluster{
+func newCluster(ctx context.Context, options Options, server *connect.Server) (c *cluster, err error) {
+	c = &cluster{
 		options: options, server: server, notices: notice.New(klog.FromContext(ctx)), ready: make(chan struct{}),
 		rollouts: pace.NewGate(rolloutsAtOnce, rolloutTimeout, func(r rollout) { r.session.queue.Add(r.key) }),
-		sessions: map[string]*session{}, watches: map[schema.GroupVersionResource]*sharedWatch{},
+		sessions: map[string]*session{}, watches: map[watchID]*sharedWatch{},
 	}
 	c.apis = newAPIs(c)
 	c.source, err = publish.NewSource(server.Config, server.HTTP)
@@ -90,6 +91,9 @@ func (c *cluster) run(ctx context.Context) {
 		if !sleep(ctx, retry.Step()) {
 			return
 		}
+	}
+	if !c.options.ExistingNamespaces {
+		c.capacity.follow(ctx, c.server)
 	}
 	close(c.ready)
 	c.apis.follow(ctx)
@@ -141,15 +145,19 @@ func (c *cluster) sessionOf(namespace string) *session {
 }
 
 // watch returns the one watch of a resource, which runs until the contexts of all its users have ended.
-func (c *cluster) watch(user context.Context, resource schema.GroupVersionResource) side {
+func (c *cluster) watch(user context.Context, s *session, resource schema.GroupVersionResource) side {
+	id := watchID{resource: resource}
+	if c.options.ExistingNamespaces {
+		id.origin = s.Origin
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	w := c.watches[resource]
+	w := c.watches[id]
 	if w == nil {
 		ctx, stop := context.WithCancel(c.ctx)
-		w = &sharedWatch{side: c.newSide(resource), stop: stop}
+		w = &sharedWatch{side: c.newSide(s, resource), stop: stop}
 		w.Start(ctx)
-		c.watches[resource] = w
+		c.watches[id] = w
 	}
 	w.users++
 	context.AfterFunc(user, func() {
@@ -157,22 +165,26 @@ func (c *cluster) watch(user context.Context, resource schema.GroupVersionResour
 		defer c.mu.Unlock()
 		if w.users--; w.users == 0 {
 			w.stop()
-			delete(c.watches, resource)
+			delete(c.watches, id)
 		}
 	})
 	return w.side
 }
 
-func (c *cluster) newSide(resource schema.GroupVersionResource) side {
+func (c *cluster) newSide(s *session, resource schema.GroupVersionResource) side {
 	name := resource.GroupResource().String()
 	cfg := watch.Config{
 		Selector: api.LabelOrigin,
+		Scopes:   s.clusterScopes(inNamespace),
 		Changed:  func(before, after *watch.Object) { c.changed(name, before, after) },
 		Listed:   func(err error) { c.listed(name, err) },
 	}
 	if resource == pods || resource == autoscalers {
 		// What the cluster's own controllers make has no origin label.
 		cfg.Selector, cfg.Trim = "", c.trim
+	}
+	if resource == namespaces && c.options.ExistingNamespaces {
+		cfg.Selector, cfg.Scopes = "", s.clusterScopes(byName)
 	}
 	return newSide(c.server, resource, cfg)
 }

@@ -71,6 +71,9 @@ func (p *pass) apiDeleting(ctx context.Context) (bool, error) {
 	} else if !apierrors.IsNotFound(err) {
 		return false, p.server.Explain(err)
 	}
+	if p.narrowed() {
+		return false, p.confirmOriginal(ctx) // It may not list APIBindings.
+	}
 	bindings, err := p.server.Dynamic.Resource(apiBindings).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return false, p.server.Explain(err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -11,6 +12,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/connect"
 	"github.com/kcp-syncer/syncer/internal/kinds"
+	"github.com/kcp-syncer/syncer/internal/metrics"
 	"github.com/kcp-syncer/syncer/internal/plan"
 	"github.com/kcp-syncer/syncer/internal/translate"
 	"github.com/kcp-syncer/syncer/internal/watch"
@@ -34,10 +36,13 @@ func (p *pass) down(ctx context.Context) error {
 		if err := p.prepare(ctx, want); err != nil {
 			return err
 		}
+		behind := !p.live.exists() || generationOf(want.Object) != generationOf(p.live.Unstructured) || p.resource.Role == kinds.Dependency && change.edited
 		if p.live, err = p.apply(ctx, p.resource.copies, want, p.live, change, p.memo); err != nil {
 			return err
 		}
-		p.facts.Copy = &plan.Copy{Linked: true}
+		if p.facts.Copy, p.copySeen = (&plan.Copy{Linked: true}), time.Now(); behind {
+			p.agent.metrics.Synced(metrics.Down, p.key.resource, p.cached.Seen)
+		}
 	}
 	return p.reclaim(ctx)
 }
@@ -48,6 +53,9 @@ func generationOf(copied *unstructured.Unstructured) string {
 }
 
 func (p *pass) translate(ctx context.Context) (*translate.Copy, error) {
+	if p.isFixture(p.key.resource, p.key.name) {
+		return nil, blocked(reasonConflict, "the cluster's operator keeps an object of that name in each namespace: rename it")
+	}
 	source := p.original
 	if p.resource.Role == kinds.Dependency && p.cached.Target == nil && p.placedDependency() {
 		source = source.DeepCopy()

@@ -28,6 +28,7 @@ const (
 	reasonHeld          = "HeldByOtherCluster"
 	reasonRetained      = "DataRetained"
 	reasonUnschedulable = "TargetUnschedulable"
+	reasonLimit         = "NamespaceLimit"
 	reasonStopped       = "AlreadyStarted"
 	reasonFailed        = "SyncFailed"
 )
@@ -129,6 +130,12 @@ func (s *session) conclude(k key, err error) {
 	var cause blockage
 	isBlocked := errors.As(err, &cause)
 	stale := !isBlocked && (errors.Is(err, errStale) || apierrors.IsConflict(err))
+	switch {
+	case connect.Transient(err):
+		s.agent.metrics.Failed("ServerUnavailable")
+	case !stale:
+		s.agent.metrics.Failed(cmp.Or(cause.reason, reasonFailed))
+	}
 	longest := longestRefusalRetry
 	if stale || connect.Transient(err) || k.resource == apiWork || cause.reason == reasonWaiting {
 		longest = longestRetry

@@ -16,8 +16,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/watch"
 )
 
-const defaultAccount = "default"
-
 // ensureNamespace returns nil if the cluster's namespace is ready for copies. The caller has declared its
 // need, so with the lock taken once, no pass that is about to remove the namespace can still be under way.
 func (s *session) ensureNamespace(ctx context.Context, name string) error {
@@ -28,7 +26,7 @@ func (s *session) ensureNamespace(ctx context.Context, name string) error {
 	switch {
 	case original == nil || original.Deleting:
 		return errStale
-	case have != nil && have.Origin == s.Origin && have.UpstreamUID == original.UID && !have.Deleting && s.local.accounts.Get(mapped, defaultAccount) != nil:
+	case have != nil && have.Origin == s.Origin && have.UpstreamUID == original.UID && !have.Deleting && s.hasFixtures(name):
 		return nil
 	}
 	return s.applyNamespace(ctx, original, m)
@@ -41,8 +39,19 @@ func (s *session) reconcileNamespace(ctx context.Context, name string, m *memo, 
 	original, have := s.upstream.namespaces.Get("", name), s.ours(s.local.namespaces, "", s.Map(name))
 	wanted := original != nil && !original.Deleting && !spec.Draining &&
 		(s.needs.Needed(k) || targetOf(original) == s.Target && (have.exists() || !spec.Unschedulable))
-	stray := have.exists() && !wanted && have.GetDeletionTimestamp() == nil && !spec.Paused
-	s.lingering.set(k, stray)
+	stray := have.managers != nil && !wanted && have.GetDeletionTimestamp() == nil && !spec.Paused && !s.options.ExistingNamespaces
+	s.lingering.set(k, stray || s.narrowed() && !wanted)
+	if original != nil && s.narrowed() {
+		if !s.complete(name) {
+			s.queue.AddAfter(k, time.Second)
+		} else if err := s.guardAccess(ctx, name, wanted || s.holdsAnyIn(name)); err != nil {
+			return err
+		}
+	}
+	if original != nil && original.Target == nil && !original.Deleting && spec.Default && !spec.Paused && !spec.Unschedulable {
+		_, err := s.upstream.namespaces.setMetadata(ctx, original.Decode(), "labels", map[string]string{api.LabelTarget: s.Target})
+		return err
+	}
 	if !stray {
 		s.setOrphan(k, false)
 		if wanted && !spec.Paused {
@@ -61,7 +70,7 @@ func (s *session) reconcileNamespace(ctx context.Context, name string, m *memo, 
 		}
 		return s.removeNamespace(ctx, have)
 	}
-	if !s.complete() {
+	if !s.complete(name) {
 		s.queue.AddAfter(k, time.Second)
 		return nil
 	}
@@ -75,7 +84,20 @@ func (s *session) reconcileNamespace(ctx context.Context, name string, m *memo, 
 
 func (s *session) applyNamespace(ctx context.Context, original *watch.Object, m *memo) error {
 	mapped := s.Map(original.Name)
+	if s.options.ExistingNamespaces {
+		if ns := s.local.namespaces.Get("", mapped); ns == nil || ns.Deleting {
+			return blocked(reasonWaiting, "the cluster has no namespace %s: its operator must make it", mapped)
+		}
+		return s.applyFixtures(ctx, original.Name)
+	}
 	have := s.ours(s.local.namespaces, "", mapped)
+	if !have.exists() && s.spec.MaxNamespaces > 0 {
+		s.admitting.Lock()
+		defer s.admitting.Unlock()
+		if err := s.admit(); err != nil {
+			return err
+		}
+	}
 	if have.exists() {
 		if have.GetDeletionTimestamp() != nil {
 			return blocked(reasonWaiting, "the cluster is still deleting the namespace %s, which will then be made anew", mapped)
@@ -95,18 +117,19 @@ func (s *session) applyNamespace(ctx context.Context, original *watch.Object, m 
 			return err
 		}
 	}
-	return s.disarmDefaultAccount(ctx, original.Name)
+	return s.applyFixtures(ctx, original.Name)
 }
 
-// disarmDefaultAccount sees to it that a PodSpec which no path covers gets a token of the cluster only by
-// asking for one. The cluster makes this ServiceAccount too, so the agent applies it whoever was first.
-func (s *session) disarmDefaultAccount(ctx context.Context, namespace string) error {
-	want := s.Supply("v1", "ServiceAccount", namespace, defaultAccount, map[string]any{"automountServiceAccountToken": false})
-	if s.ours(s.local.accounts, s.Map(namespace), defaultAccount).compare(want) == (difference{}) {
-		return nil
+// admit refuses a namespace past the operator's limit. Those that are being deleted count until they are gone.
+func (s *session) admit() error {
+	count := 0
+	for _, o := range s.local.namespaces.All() {
+		if o.Origin == s.Origin {
+			count++
+		}
 	}
-	if _, err := s.local.accounts.apply(ctx, want.Object); err != nil {
-		return refusal(s.local.accounts, want.Object, err)
+	if limit := s.spec.MaxNamespaces; limit > 0 && count >= limit {
+		return blocked(reasonLimit, "the workspace has all %d namespaces that the cluster's operator allows it: free one, or ask for a higher maxNamespaces", limit)
 	}
 	return nil
 }
@@ -114,12 +137,15 @@ func (s *session) disarmDefaultAccount(ctx context.Context, namespace string) er
 // vacant reports whether a namespace has no Pod, no copy but retained claims, and no original on its way out.
 func (s *session) vacant(name string) bool {
 	mapped := s.Map(name)
-	return len(s.local.pods.In(mapped)) == 0 && !slices.ContainsFunc(s.allResources(), func(r *resource) bool {
-		return slices.ContainsFunc(r.originals.In(name), s.holds) ||
-			slices.ContainsFunc(r.copies.In(mapped), func(o *watch.Object) bool {
-				return o.Origin == s.Origin && o.Managers != nil && r.Role != kinds.Claim
-			})
+	return len(s.local.pods.In(mapped)) == 0 && !s.holdsAnyIn(name) && !slices.ContainsFunc(s.allResources(), func(r *resource) bool {
+		return slices.ContainsFunc(r.copies.In(mapped), func(o *watch.Object) bool {
+			return o.Origin == s.Origin && o.Managers != nil && r.Role != kinds.Claim && !s.isFixture(r.name, o.Name)
+		})
 	})
+}
+
+func (s *session) holdsAnyIn(namespace string) bool {
+	return slices.ContainsFunc(s.allResources(), func(r *resource) bool { return slices.ContainsFunc(r.originals.In(namespace), s.holds) })
 }
 
 // vacateNamespace gives up a namespace that upstream no longer uses. It stays if there are claims in it.

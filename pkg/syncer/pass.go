@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/klog/v2"
@@ -33,6 +34,7 @@ type pass struct {
 	// namespace is the original's.
 	namespace *watch.Object
 	live      live
+	copySeen  time.Time
 }
 
 // live is an object in the cluster that the agent made. The zero value stands for none.
@@ -150,7 +152,7 @@ func (p *pass) linked() bool { return p.facts.Copy != nil && p.facts.Copy.Linked
 
 func (p *pass) gatherCopy(ctx context.Context) error {
 	o := p.resource.copies.Get(p.Map(p.key.namespace), p.key.name)
-	if o == nil || o.Origin != p.Origin {
+	if o == nil || o.Origin != p.Origin || p.isFixture(p.key.resource, p.key.name) {
 		return nil
 	}
 	linked := p.cached != nil && o.UpstreamUID == p.cached.UID
@@ -167,7 +169,7 @@ func (p *pass) gatherCopy(ctx context.Context) error {
 		return nil
 	}
 	home := translate.StampOf(u).Home
-	p.live = live{u, managers}
+	p.live, p.copySeen = live{u, managers}, o.Seen
 	p.facts.Copy = &plan.Copy{
 		Linked: linked, Inherited: home != "" && home != p.Home, Deleting: o.Deleting,
 		Retained: p.resource.Role == kinds.Claim && u.GetAnnotations()[api.AnnotationRetained] != "",

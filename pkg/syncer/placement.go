@@ -77,7 +77,7 @@ func (p *pass) unlinger() {
 // inUse reports whether a copy or a live Pod in the cluster names the object, or did a moment ago.
 func (p *pass) inUse(ctx context.Context) (bool, error) {
 	p.lingering.set(p.key, true)
-	if !p.complete() {
+	if !p.complete(p.key.namespace) {
 		p.queue.AddAfter(p.key, time.Second)
 		return true, nil
 	}
@@ -134,10 +134,7 @@ type lingering struct {
 }
 
 func (l *lingering) set(k key, lingers bool) {
-	namespace := k.namespace
-	if k.resource == kinds.Namespaces {
-		namespace = k.name
-	}
+	namespace := k.scope()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !lingers {

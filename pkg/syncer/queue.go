@@ -16,6 +16,14 @@ import (
 // key names a piece of work in one workspace, in upstream's terms, whichever side caused it.
 type key struct{ resource, namespace, name string }
 
+// scope returns the namespace that a key is in, or is.
+func (k key) scope() string {
+	if k.resource == kinds.Namespaces {
+		return k.name
+	}
+	return k.namespace
+}
+
 // Work that is not an object has a resource name that no API can have.
 const (
 	apiWork   = "(api)"
@@ -61,6 +69,8 @@ func (s *session) reconcile(ctx context.Context, k key) error {
 		return s.reconcileAPI(ctx, k.name)
 	case k.resource == sweepWork:
 		return s.sweep(ctx)
+	case !s.serves(k.scope()) || !s.founded(k.scope()):
+		return nil
 	case k.resource == kinds.Namespaces:
 		return s.reconcileNamespace(ctx, k.name, m, false)
 	case r == nil:
@@ -78,6 +88,7 @@ func (s *session) forget(k key) {
 	s.declare(k, nil)
 	s.lingering.set(k, false)
 	s.setOrphan(k, false)
+	s.expiries.set(k, time.Time{})
 	s.cluster.rollouts.Leave(rollout{s, k})
 }
 

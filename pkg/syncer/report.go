@@ -66,6 +66,7 @@ func (s *session) status(before api.SyncTargetStatus) api.SyncTargetStatus {
 		Conditions: slices.Clone(before.Conditions),
 		Failing:    len(failures), Failures: failures[:min(len(failures), failuresListed)],
 	}
+	status.Capacity, status.Allocatable = s.cluster.capacity.total()
 	all := s.cluster.apis.all()
 	var firstErr error
 	for _, name := range slices.Sorted(maps.Keys(all)) {
@@ -115,9 +116,14 @@ func (s *session) reportDrain(conditions *[]metav1.Condition) {
 	for _, r := range s.allResources() {
 		left += len(slices.DeleteFunc(r.originals.All(), func(o *watch.Object) bool { return !s.holds(o) }))
 	}
+	for _, guarded := range s.guards.Range {
+		if guarded == true {
+			left++
+		}
+	}
 	orphans := s.orphans.count()
 	for _, o := range s.local.namespaces.All() {
-		if have := s.ours(s.local.namespaces, "", o.Name); have.exists() && !o.Deleting && orphans == 0 && have.GetAnnotations()[api.AnnotationRetained] == "" {
+		if have := s.ours(s.local.namespaces, "", o.Name); have.managers != nil && !o.Deleting && orphans == 0 && have.GetAnnotations()[api.AnnotationRetained] == "" {
 			left++
 		}
 	}
@@ -125,7 +131,7 @@ func (s *session) reportDrain(conditions *[]metav1.Condition) {
 	if orphans > 0 {
 		drained.Message = fmt.Sprintf("%d copies without an original stay in the cluster.", orphans)
 	}
-	if left > 0 || !s.complete() {
+	if left > 0 || s.health() != nil {
 		drained.Status, drained.Reason, drained.Message = metav1.ConditionFalse, "Draining", fmt.Sprintf("%d objects are left.", left)
 		s.report.ring()
 	}
@@ -150,9 +156,10 @@ func readiness(err error) metav1.Condition {
 
 // health says why the caches may not show all that the two servers have.
 func (s *session) health() error {
-	for _, foundation := range s.foundations() {
-		if err := foundation.Err(); err != nil {
-			return foundation.server.Explain(err)
+	upstream, local := s.foundations()
+	for _, foundation := range slices.Concat(upstream, local) {
+		if err := s.trouble(foundation); err != nil {
+			return err
 		}
 	}
 	all := s.cluster.apis.all()
@@ -173,8 +180,10 @@ func (s *session) resourceHealth(name string) error {
 		return err
 	case r == nil:
 		return watch.ErrNotListed
-	case r.originals.Err() != nil:
-		return s.server.Explain(r.originals.Err())
 	}
-	return s.cluster.server.Explain(r.copies.Err())
+	return cmp.Or(s.trouble(r.originals), s.trouble(r.copies))
+}
+
+func (s *session) trouble(cache side) error {
+	return cache.server.Explain(cache.Err(func(namespace string) bool { return cache.server == s.server && s.vanished(namespace) }))
 }

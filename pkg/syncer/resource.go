@@ -83,6 +83,7 @@ func (s *session) startResource(kind kinds.Kind, served publish.Served) {
 	ctx, stop := context.WithCancel(s.ctx)
 	r := &resource{Kind: kind, name: served.GroupResource().String(), served: served, stop: stop}
 	cfg := watch.Config{
+		Scopes:  s.upstreamScopes(),
 		Trim:    func(u *unstructured.Unstructured) *watch.Object { return s.trim(r, u) },
 		Changed: func(before, after *watch.Object) { s.originalChanged(r, before, after) },
 		Listed:  func(err error) { s.upstreamListed(r.name, err) },
@@ -91,7 +92,7 @@ func (s *session) startResource(kind kinds.Kind, served publish.Served) {
 		cfg.Metadata = s.server.Metadata.Resource(served.GroupVersionResource)
 	}
 	r.originals = newSide(s.server, served.GroupVersionResource, cfg)
-	r.copies = s.cluster.watch(ctx, served.GroupVersionResource)
+	r.copies = s.cluster.watch(ctx, s, served.GroupVersionResource)
 	s.replaceResource(r.name, r)
 	r.originals.Start(ctx)
 }
@@ -136,8 +137,8 @@ func (s *session) holds(o *watch.Object) bool {
 }
 
 // complete reports whether every resource that could have copies has been listed on both sides, so that
-// what is in no cache does not exist. A resource that cannot be published is left out.
-func (s *session) complete() bool {
+// what is in no cache does not exist in that namespace. A resource that cannot be published is left out.
+func (s *session) complete(namespace string) bool {
 	for name := range s.cluster.apis.all() {
 		s.mu.RLock()
 		_, tried := s.apiErrors[name]
@@ -147,6 +148,6 @@ func (s *session) complete() bool {
 		}
 	}
 	return !slices.ContainsFunc(s.allResources(), func(r *resource) bool {
-		return !r.originals.Filled("") || !r.copies.Filled("")
+		return !r.originals.Filled(namespace) || !r.copies.Filled(s.Map(namespace))
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,7 +39,12 @@ type session struct {
 
 	// What the loop watches whatever it syncs.
 	upstream struct{ namespaces, accounts, targets, crds side }
-	local    struct{ namespaces, accounts, pods, autoscalers side }
+	local    struct{ namespaces, pods, autoscalers side }
+	fixtures []fixture
+	// guards says, by namespace, whether the agent's RoleBinding has its finalizer.
+	guards sync.Map
+	// admitting is held while a namespace is counted and made.
+	admitting sync.Mutex
 
 	queue     workqueue.TypedDelayingInterface[key]
 	memos     memos
@@ -77,11 +83,15 @@ func (s *session) run(ctx context.Context) error {
 	s.queue = workqueue.NewTypedDelayingQueue[key]()
 	context.AfterFunc(s.ctx, s.queue.ShutDown)
 
+	if err := s.findFixtures(); err != nil {
+		return err
+	}
 	s.prepareWatches()
 	if err := s.claimTarget(s.ctx); err != nil {
 		return err
 	}
 	s.served, s.servedOrigin = s.id, s.Origin
+	s.expiries.clear()
 	s.watchCluster()
 	leave, err := s.cluster.join(s)
 	if err != nil {
@@ -104,46 +114,55 @@ func (s *session) run(ctx context.Context) error {
 
 func (s *session) prepareWatches() {
 	listed := func(err error) { s.upstreamListed("", err) }
-	s.upstream.namespaces = newSide(s.server, namespaces, watch.Config{Changed: s.namespaceChanged, Listed: listed})
-	s.upstream.accounts = newSide(s.server, serviceAccounts, watch.Config{Changed: s.accountChanged, Listed: listed})
-	s.upstream.targets = newSide(s.server, api.SyncTargets, watch.Config{
-		Scopes: []watch.Scope{{Name: s.Target}}, Changed: s.targetChanged, Listed: listed,
+	s.upstream.namespaces = newSide(s.server, namespaces, watch.Config{Scopes: s.namespaceScopes(), Changed: s.namespaceChanged, Listed: listed})
+	s.upstream.accounts = newSide(s.server, serviceAccounts, watch.Config{Scopes: s.upstreamScopes(), Changed: s.accountChanged, Listed: listed})
+	s.upstream.targets = newSide(s.server, api.SyncTargets, watch.Config{Scopes: []watch.Scope{byName(s.Target)}, Changed: s.targetChanged, Listed: listed})
+	s.upstream.crds = newSide(s.server, crds, watch.Config{
+		Metadata: s.server.Metadata.Resource(crds), Scopes: s.cluster.apis.crdScopes(s.narrowed(), true), Changed: s.crdChanged, Listed: listed,
 	})
-	s.upstream.crds = newSide(s.server, crds, watch.Config{Metadata: s.server.Metadata.Resource(crds), Changed: s.crdChanged, Listed: listed})
 }
 
 func (s *session) watchCluster() {
-	s.local.namespaces = s.cluster.watch(s.ctx, namespaces)
-	s.local.accounts = s.cluster.watch(s.ctx, serviceAccounts)
-	s.local.pods = s.cluster.watch(s.ctx, pods)
-	s.local.autoscalers = s.cluster.watch(s.ctx, autoscalers)
+	s.local.namespaces = s.cluster.watch(s.ctx, s, namespaces)
+	s.local.pods = s.cluster.watch(s.ctx, s, pods)
+	s.local.autoscalers = s.cluster.watch(s.ctx, s, autoscalers)
+	for i, f := range s.fixtures {
+		s.fixtures[i].objects = s.cluster.watch(s.ctx, s, f.resource)
+	}
 }
 
 // foundations returns the caches that any pass may ask.
-func (s *session) foundations() []side {
-	sides := []side{
-		s.upstream.namespaces, s.upstream.accounts, s.upstream.targets,
-		s.local.namespaces, s.local.accounts, s.local.pods, s.local.autoscalers,
+func (s *session) foundations() (upstream, local []side) {
+	upstream = []side{s.upstream.namespaces, s.upstream.accounts, s.upstream.targets}
+	local = []side{s.local.namespaces, s.local.pods, s.local.autoscalers}
+	for _, f := range s.fixtures {
+		local = append(local, f.objects)
 	}
 	for _, name := range []string{configMaps.Resource, secrets.Resource} {
 		if r := s.resource(name); r != nil {
-			sides = append(sides, r.originals, r.copies)
+			upstream, local = append(upstream, r.originals), append(local, r.copies)
 		}
 	}
-	return sides
+	return upstream, local
 }
 
-// startWatches reports whether the foundations were listed before the session ended.
+// founded reports whether the foundations have been listed for a namespace. Until then its passes do nothing.
+func (s *session) founded(namespace string) bool {
+	upstream, local := s.foundations()
+	unlisted := func(namespace string) func(side) bool { return func(c side) bool { return !c.Filled(namespace) } }
+	return !slices.ContainsFunc(upstream, unlisted(namespace)) && !slices.ContainsFunc(local, unlisted(s.Map(namespace)))
+}
+
+// startWatches reports whether the Namespaces, which decide what is worth caching, were listed before the
+// session ended.
 func (s *session) startWatches() bool {
 	for _, own := range []side{s.upstream.namespaces, s.upstream.accounts, s.upstream.targets, s.upstream.crds} {
 		own.Start(s.ctx)
 	}
 	s.startDependencies()
-	for _, foundation := range s.foundations() {
-		for !foundation.Filled("") {
-			if !sleep(s.ctx, 20*time.Millisecond) {
-				return false
-			}
+	for !s.upstream.namespaces.Filled("") {
+		if !sleep(s.ctx, 20*time.Millisecond) {
+			return false
 		}
 	}
 	return true

@@ -79,6 +79,9 @@ func (p *pass) supplyToken(ctx context.Context) error {
 	if !known {
 		return nil
 	}
+	if claims.Expiry > 0 {
+		p.expiries.set(p.key, time.Unix(claims.Expiry, 0))
+	}
 	anchorKey := p.anchorKey(p.key.namespace)
 	p.declare(p.key, []key{{kinds.ServiceAccounts, p.key.namespace, wanted.Account}, anchorKey})
 	account := p.upstream.accounts.Get(p.key.namespace, wanted.Account)

@@ -71,7 +71,7 @@ func (s *session) brake() error {
 // sweep removes the orphans whose grace is over, unless the brake holds.
 func (s *session) sweep(ctx context.Context) error {
 	// Until the queue has been worked off, more orphans may be on their way into the count.
-	if s.queue.Len() > 0 || !s.complete() {
+	if s.queue.Len() > 0 {
 		s.queue.AddAfter(sweepKey, time.Second)
 		return nil
 	}

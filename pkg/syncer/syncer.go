@@ -19,6 +19,10 @@ type (
 	Kind = config.Kind
 	// Workspace says how to reach one workspace, and what it is allowed.
 	Workspace = config.Workspace
+	// WorkspaceDefaults are the settings that all workspaces share.
+	WorkspaceDefaults = config.WorkspaceDefaults
+	// Manifest is a Kubernetes object.
+	Manifest = config.Manifest
 )
 
 // DefaultOptions returns the settings of an agent with no flags.
@@ -30,9 +34,5 @@ func Run(ctx context.Context, options Options) error {
 	if err := options.Validate(); err != nil {
 		return err
 	}
-	a, err := newAgent(ctx, options)
-	if err != nil {
-		return err
-	}
-	return a.run(ctx)
+	return (&process{options: options}).run(ctx)
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/metrics"
 	"github.com/kcp-syncer/syncer/internal/translate"
 )
 
@@ -103,6 +104,7 @@ func (p *pass) pushStatus(ctx context.Context, status map[string]any) error {
 	if err == nil {
 		// Upstream's schema may have pruned some of it, and sending it again would not help.
 		p.memo.statusSent = versions()
+		p.agent.metrics.Synced(metrics.Up, p.key.resource, p.copySeen)
 	}
 	return err
 }

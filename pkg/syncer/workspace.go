@@ -44,7 +44,8 @@ type workspace struct {
 	notices   *notice.Board
 	stop      context.CancelFunc
 
-	current atomic.Pointer[session]
+	current  atomic.Pointer[session]
+	expiries expiries
 	// served is the workspace that the latest session reached, and servedOrigin its origin.
 	served       workspaceID
 	servedOrigin string
@@ -149,6 +150,14 @@ func (w *workspace) explain(err error) error {
 
 func (w *workspace) cleanUp() string {
 	return fmt.Sprintf("syncer unregister %s --to-kubeconfig FILE --origin %s", w.agent.options.SyncTargetName, w.servedOrigin)
+}
+
+// health says why the workspace does not sync in full.
+func (w *workspace) health() error {
+	if s := w.current.Load(); s != nil {
+		return s.health()
+	}
+	return fmt.Errorf("the workspace of %s is not being served: see the log", w.spec)
 }
 
 // reload takes up changes to the files. It reports whether the URL is still the same.

@@ -1,0 +1,48 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+func (o *Options) addInstallationFlags(fs *pflag.FlagSet) {
+	fs.StringSliceVar(&o.Namespaces, "namespaces", o.Namespaces,
+		"comma-separated `LIST` of the only upstream namespaces to serve")
+	fs.BoolVar(&o.ExistingNamespaces, "existing-namespaces", o.ExistingNamespaces,
+		"the operator makes the cluster's namespaces, so Roles are enough there; needs --namespaces")
+	fs.StringVar(&o.AgentNamespace, "agent-namespace", o.AgentNamespace,
+		"`NAME` of the cluster's namespace in which the agent is installed")
+	fs.BoolVar(&o.LeaderElect, "leader-elect", o.LeaderElect,
+		"sync only while holding a Lease in --agent-namespace, so that replicas can stand by")
+	fs.StringVar(&o.Listen, "listen", o.Listen,
+		"`ADDRESS`, such as :8080, for /healthz, /readyz and /metrics")
+	fs.BoolVar(&o.Pprof, "pprof", o.Pprof,
+		"also serve /debug/pprof/ on --listen")
+	fs.StringVar(&o.LogFormat, "log-format", o.LogFormat,
+		"`FORMAT` of the log: text or json")
+}
+
+func (o Options) validateInstallation() error {
+	switch {
+	case o.ExistingNamespaces && len(o.Namespaces) == 0:
+		return at("existingNamespaces", errors.New("--existing-namespaces needs to know which: name them in --namespaces"))
+	case o.Pprof && o.Listen == "":
+		return at("pprof", errors.New("--pprof has no address: add --listen, such as localhost:8080"))
+	}
+	return cmp.Or(
+		at("namespaces", validateItems(o.Namespaces, validateNamespace)),
+		at("agentNamespace", validateNamespace(o.AgentNamespace)),
+		at("logFormat", oneOf("--log-format", o.LogFormat, logFormats...)),
+	)
+}
+
+func validateNamespace(name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("%q cannot name a namespace: use up to 63 lower-case letters, digits and inner hyphens", name)
+	}
+	return nil
+}

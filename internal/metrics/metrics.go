@@ -1,0 +1,109 @@
+// Package metrics declares the agent's Prometheus metrics. Their names and labels are kept for good.
+package metrics
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// The directions of a write.
+const (
+	Down = "down"
+	Up   = "up"
+)
+
+// Workspace is the state of one workspace at the time of a scrape.
+type Workspace struct {
+	// Name is that of its kubeconfig, which is known even while the workspace cannot be reached.
+	Name                 string
+	Ready                bool
+	Queued, Failing      int
+	Orphans, OrphansHeld int
+	// NextExpiry is when the first of its Pods' tokens ends. It is zero without tokens.
+	NextExpiry time.Time
+}
+
+// Metrics are those of one agent.
+type Metrics struct {
+	registry *prometheus.Registry
+	latency  *prometheus.HistogramVec
+	errors   *prometheus.CounterVec
+	// Leader is 1 while this replica syncs.
+	Leader prometheus.Gauge
+}
+
+// New returns metrics that ask for the workspaces' state at each scrape.
+func New(workspaces func() []Workspace) *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collector(workspaces))
+	factory := promauto.With(registry)
+	return &Metrics{
+		registry: registry,
+		latency: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "kcp_syncer_sync_duration_seconds",
+			Help:    "Time from seeing a change on one side to having written it on the other.",
+			Buckets: prometheus.ExponentialBuckets(0.002, 2, 16),
+		}, []string{"direction", "resource"}),
+		errors: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "kcp_syncer_errors_total",
+			Help: "Failed attempts to sync an object, by cause.",
+		}, []string{"cause"}),
+		Leader: factory.NewGauge(prometheus.GaugeOpts{Name: "kcp_syncer_leader", Help: "1 on the replica that syncs, 0 on a standby."}),
+	}
+}
+
+// Synced counts a write of a change that was seen at the given time.
+func (m *Metrics) Synced(direction, resource string, seen time.Time) {
+	m.latency.WithLabelValues(direction, resource).Observe(time.Since(seen).Seconds())
+}
+
+// Failed counts a failed attempt.
+func (m *Metrics) Failed(cause string) { m.errors.WithLabelValues(cause).Inc() }
+
+// Handler serves the metrics.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+func byWorkspace(name, help string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, []string{"workspace"}, nil)
+}
+
+var (
+	ready   = byWorkspace("kcp_syncer_workspace_ready", "1 if the workspace and the cluster can be read in full.")
+	queued  = byWorkspace("kcp_syncer_queue_depth", "Objects that wait for a worker.")
+	failing = byWorkspace("kcp_syncer_objects_failing", "Objects that are not in sync.")
+	orphans = byWorkspace("kcp_syncer_orphans", "Copies without an original.")
+	held    = byWorkspace("kcp_syncer_orphans_held", "Copies without an original that the brake keeps.")
+	expiry  = byWorkspace("kcp_syncer_token_expiry_seconds", "Time until the first of the Pods' tokens expires.")
+)
+
+type collector func() []Workspace
+
+func (collector) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{ready, queued, failing, orphans, held, expiry} {
+		out <- desc
+	}
+}
+
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	for _, w := range c() {
+		values := map[*prometheus.Desc]float64{
+			ready: 0, queued: float64(w.Queued), failing: float64(w.Failing), orphans: float64(w.Orphans), held: float64(w.OrphansHeld),
+		}
+		if w.Ready {
+			values[ready] = 1
+		}
+		if !w.NextExpiry.IsZero() {
+			values[expiry] = time.Until(w.NextExpiry).Seconds()
+		}
+		for desc, value := range values {
+			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, w.Name)
+		}
+	}
+}

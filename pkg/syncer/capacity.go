@@ -1,0 +1,57 @@
+package syncer
+
+import (
+	"context"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kcp-syncer/syncer/internal/connect"
+	"github.com/kcp-syncer/syncer/internal/watch"
+)
+
+// capacity adds up the cluster's nodes. Without the right to list them, it stays empty.
+type capacity struct {
+	nodes side
+	stale atomic.Bool
+	sum   atomic.Pointer[corev1.NodeStatus]
+}
+
+func (c *capacity) follow(ctx context.Context, server *connect.Server) {
+	c.nodes = newSide(server, corev1.SchemeGroupVersion.WithResource("nodes"), watch.Config{
+		Trim: func(u *unstructured.Unstructured) *watch.Object {
+			status, _ := u.Object["status"].(map[string]any)
+			return watch.Describe(u).Fill(&unstructured.Unstructured{Object: map[string]any{
+				"capacity": status["capacity"], "allocatable": status["allocatable"],
+			}})
+		},
+		Changed: func(_, _ *watch.Object) { c.stale.Store(true) },
+	})
+	c.nodes.Start(ctx)
+}
+
+func (c *capacity) total() (capacity, allocatable corev1.ResourceList) {
+	if c.stale.Swap(false) {
+		sum := &corev1.NodeStatus{Capacity: corev1.ResourceList{}, Allocatable: corev1.ResourceList{}}
+		for _, o := range c.nodes.All() {
+			var node corev1.NodeStatus
+			if o.Into(&node) == nil {
+				addTo(sum.Capacity, node.Capacity)
+				addTo(sum.Allocatable, node.Allocatable)
+			}
+		}
+		c.sum.Store(sum)
+	}
+	if sum := c.sum.Load(); sum != nil {
+		return sum.Capacity, sum.Allocatable
+	}
+	return nil, nil
+}
+
+func addTo(sum, more corev1.ResourceList) {
+	for name, quantity := range more {
+		quantity.Add(sum[name])
+		sum[name] = quantity
+	}
+}

@@ -1,0 +1,131 @@
+package syncer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"k8s.io/klog/v2"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/connect"
+	"github.com/kcp-syncer/syncer/internal/leader"
+	"github.com/kcp-syncer/syncer/internal/metrics"
+	"github.com/kcp-syncer/syncer/internal/notice"
+	"github.com/kcp-syncer/syncer/internal/probe"
+)
+
+// process is one replica. It runs an agent for as long as it leads, and answers probes throughout.
+type process struct {
+	options  Options
+	server   *connect.Server // the cluster
+	metrics  *metrics.Metrics
+	election *leader.Election // nil without one
+	agent    atomic.Pointer[agent]
+}
+
+func (p *process) run(ctx context.Context) (err error) {
+	o := &p.options
+	p.metrics = metrics.New(p.workspaceStates)
+	// A standby too must find out now that a file is wrong, and not when it is needed.
+	if _, err := newAgent(ctx, p); err != nil {
+		return err
+	}
+	p.server, err = connect.Open(connect.Source{Side: connect.Cluster, Kubeconfig: o.ToKubeconfig, Context: o.ToContext, QPS: o.QPS, Burst: o.Burst})
+	if err != nil {
+		return err
+	}
+	defer p.server.Close()
+	if o.LeaderElect {
+		if p.election, err = leader.New(ctx, p.server, o.AgentNamespace, api.InstallName(o.SyncTargetName)); err != nil {
+			return err
+		}
+	}
+	if o.Listen != "" {
+		stop, err := probe.Serve(o.Listen, probe.Routes{Ready: p.ready, Metrics: p.metrics.Handler(), Pprof: o.Pprof})
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go p.keepCredential(ctx)
+	if p.election != nil {
+		return p.election.Run(ctx, p.lead)
+	}
+	return p.lead(ctx)
+}
+
+func (p *process) lead(ctx context.Context) error {
+	a, err := newAgent(ctx, p)
+	if err != nil {
+		return err
+	}
+	if a.cluster, err = newCluster(ctx, p.options, p.server); err != nil {
+		return err
+	}
+	p.agent.Store(a)
+	p.metrics.Leader.Set(1)
+	defer p.agent.Store(nil)
+	defer p.metrics.Leader.Set(0)
+	return a.run(ctx)
+}
+
+// keepCredential takes up changes to the files of the cluster's kubeconfig.
+func (p *process) keepCredential(ctx context.Context) {
+	notices := notice.New(klog.FromContext(ctx))
+	for sleep(ctx, fileInterval) {
+		if change, err := p.server.Reload(); err != nil {
+			notices.Post(err)
+		} else if change == connect.Moved {
+			notices.Post(errors.New("cluster: its kubeconfig now has another URL: restart the agent to use it"))
+		}
+	}
+}
+
+// ready is true of a standby that could take over, and of a leader that syncs at least one of its
+// workspaces: one that is broken must not hold up a rollout for all.
+func (p *process) ready() error {
+	a := p.agent.Load()
+	switch {
+	case a == nil && p.election != nil:
+		return p.election.Trouble()
+	case a == nil:
+		return errors.New("starting")
+	}
+	select {
+	case <-a.cluster.ready:
+	default:
+		return errors.New("the cluster has not answered yet")
+	}
+	var first error
+	for _, w := range a.allWorkspaces() {
+		err := w.health()
+		if err == nil {
+			return nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return first
+}
+
+func (p *process) workspaceStates() []metrics.Workspace {
+	a := p.agent.Load()
+	if a == nil {
+		return nil
+	}
+	var states []metrics.Workspace
+	for _, w := range a.allWorkspaces() {
+		state := metrics.Workspace{Name: w.spec.String(), Ready: w.health() == nil, NextExpiry: w.expiries.first()}
+		if s := w.current.Load(); s != nil {
+			state.Queued, state.Failing, state.Orphans = s.queue.Len(), len(s.failures.list()), s.orphans.count()
+			if s.brake() != nil {
+				state.OrphansHeld = state.Orphans
+			}
+		}
+		states = append(states, state)
+	}
+	return states
+}
