@@ -45,6 +45,8 @@ const (
 const (
 	// LabelOrigin says which workspace and target an object belongs to.
 	LabelOrigin = Prefix + "origin"
+	// LabelCredential marks a Secret with one workspace's kubeconfig, and holds the target's name.
+	LabelCredential = Prefix + "credential"
 	// NamespaceLabelPrefix starts the keys under which a Namespace carries its upstream labels, where they
 	// can be selected but mean nothing to the cluster.
 	NamespaceLabelPrefix = "upstream." + Prefix

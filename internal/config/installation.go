@@ -18,6 +18,8 @@ func (o *Options) addInstallationFlags(fs *pflag.FlagSet) {
 		"`NAME` of the cluster's namespace in which the agent is installed")
 	fs.BoolVar(&o.LeaderElect, "leader-elect", o.LeaderElect,
 		"sync only while holding a Lease in --agent-namespace, so that replicas can stand by")
+	fs.StringVar(&o.CredentialsDir, "credentials-dir", o.CredentialsDir,
+		"`FOLDER` to fill from the workspaces' Secrets in --agent-namespace; give it to --from-kubeconfig too")
 	fs.StringVar(&o.Listen, "listen", o.Listen,
 		"`ADDRESS`, such as :8080, for /healthz, /readyz and /metrics")
 	fs.BoolVar(&o.Pprof, "pprof", o.Pprof,

@@ -74,6 +74,8 @@ type Options struct {
 	AgentNamespace string `json:"agentNamespace,omitempty"`
 	// LeaderElect lets several replicas run, of which the holder of a Lease in AgentNamespace syncs.
 	LeaderElect bool `json:"leaderElect,omitempty"`
+	// CredentialsDir is a folder that the agent fills from the workspaces' Secrets in AgentNamespace, whose tokens it renews.
+	CredentialsDir string `json:"credentialsDir,omitempty" config:"path"`
 	// Listen is the address for /healthz, /readyz and /metrics. Empty means none.
 	Listen string `json:"listen,omitempty"`
 	// Pprof adds /debug/pprof/ there.
