@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/connect"
+	"github.com/kcp-syncer/syncer/internal/credentials"
 	"github.com/kcp-syncer/syncer/internal/leader"
 	"github.com/kcp-syncer/syncer/internal/metrics"
 	"github.com/kcp-syncer/syncer/internal/notice"
@@ -22,12 +27,18 @@ type process struct {
 	server   *connect.Server // the cluster
 	metrics  *metrics.Metrics
 	election *leader.Election // nil without one
+	leading  atomic.Bool
 	agent    atomic.Pointer[agent]
 }
 
 func (p *process) run(ctx context.Context) (err error) {
 	o := &p.options
 	p.metrics = metrics.New(p.workspaceStates)
+	if o.CredentialsDir != "" {
+		if err := os.MkdirAll(o.CredentialsDir, 0o700); err != nil {
+			return fmt.Errorf("--credentials-dir: %w: choose a folder that the agent can write", err)
+		}
+	}
 	// A standby too must find out now that a file is wrong, and not when it is needed.
 	if _, err := newAgent(ctx, p); err != nil {
 		return err
@@ -59,6 +70,30 @@ func (p *process) run(ctx context.Context) (err error) {
 }
 
 func (p *process) lead(ctx context.Context) error {
+	p.leading.Store(true)
+	defer p.leading.Store(false)
+	o := &p.options
+	if o.CredentialsDir == "" {
+		return p.runAgent(ctx)
+	}
+	var keeping sync.WaitGroup
+	defer keeping.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	keeper := credentials.New(ctx, credentials.Config{
+		Cluster: p.server, Namespace: o.AgentNamespace, Target: o.SyncTargetName, Dir: o.CredentialsDir, Now: time.Now,
+	})
+	keeping.Go(func() { keeper.Run(ctx) })
+	// Until then the folder may hold credentials that were withdrawn after an earlier term.
+	select {
+	case <-keeper.Filled():
+		return p.runAgent(ctx)
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+func (p *process) runAgent(ctx context.Context) error {
 	a, err := newAgent(ctx, p)
 	if err != nil {
 		return err
@@ -90,7 +125,7 @@ func (p *process) keepCredential(ctx context.Context) {
 func (p *process) ready() error {
 	a := p.agent.Load()
 	switch {
-	case a == nil && p.election != nil:
+	case a == nil && p.election != nil && !p.leading.Load():
 		return p.election.Trouble()
 	case a == nil:
 		return errors.New("starting")
