@@ -8,10 +8,28 @@ GO_TEST := go test -race $(TESTFLAGS)
 SOAK_TESTS = $(shell grep -rl '^//go:build soak' test/e2e | xargs sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' | paste -sd '|' -)
 GO_SOAK = go test -tags soak -count=1 -v -p 1 -timeout 3h -run '^($(SOAK_TESTS))$$' $(TESTFLAGS)
 
-.PHONY: build test test-unit test-e2e soak lint demo clean
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+IMAGE ?= localhost/kcp-syncer:$(VERSION)
+PLATFORMS ?= linux/amd64 linux/arm64
+BINARIES = $(PLATFORMS:%=bin/%/syncer)
+
+.PHONY: build image dist $(BINARIES) test test-unit test-e2e soak lint demo clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/syncer ./cmd/syncer
+
+image: $(filter bin/linux/%,$(BINARIES))
+	mkdir -p dist
+	go run ./hack/release image $(IMAGE) dist/syncer-image.tar $^
+
+dist: $(BINARIES)
+	mkdir -p dist
+	go run ./hack/release dist $(VERSION) dist $^
+
+# Without the checkout's path and state in it, a binary is the same wherever it is built.
+$(BINARIES): bin/%/syncer:
+	CGO_ENABLED=0 GOOS=$(*D) GOARCH=$(*F) go build -trimpath -buildvcs=false -o $@ \
+		-ldflags '-s -w -X github.com/kcp-syncer/syncer/internal/version.release=$(VERSION)' ./cmd/syncer
 
 test: test-unit test-e2e
 

@@ -18,7 +18,7 @@ func main() {
 	// With the handler gone after the first signal, a second one kills.
 	context.AfterFunc(ctx, stop)
 
-	err := newRootCommand().ExecuteContext(klog.NewContext(ctx, klog.Background()))
+	err := commandFor(os.Args).ExecuteContext(klog.NewContext(ctx, klog.Background()))
 	klog.Flush()
 	if interrupted := ctx.Err() != nil && errors.Is(err, context.Canceled); err != nil && !interrupted {
 		fmt.Fprintln(os.Stderr, "syncer:", oneLine(err))

@@ -44,6 +44,9 @@ func (l *Lab) install(opts Options) error {
 	if err := l.installKubernetes(); err != nil {
 		return err
 	}
+	if err := l.installHelm(); err != nil {
+		return err
+	}
 	if err := l.installGoServer(source, etcdServer); err != nil {
 		return err
 	}

@@ -38,11 +38,16 @@ func (l *Lab) installKubernetes() error {
 }
 
 func (l *Lab) kubernetesFromConda(prefix string) error {
-	args := []string{"create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge"}
+	var packages []string
 	for _, part := range []string{"client", "node", "server"} {
-		args = append(args, "kubernetes-"+part+"="+kubernetesVersion)
+		packages = append(packages, "kubernetes-"+part+"="+kubernetesVersion)
 	}
-	return l.show("micromamba", args...)
+	return l.fromConda(prefix, packages...)
+}
+
+func (l *Lab) fromConda(prefix string, packages ...string) error {
+	args := []string{"create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge"}
+	return l.show("micromamba", append(args, packages...)...)
 }
 
 func downloadKubernetes(prefix string) error {
