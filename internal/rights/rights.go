@@ -120,12 +120,18 @@ func (n Needs) Cluster() Rules {
 
 	if n.ExistingNamespaces {
 		r.Global = append(r.Global, rule(kinds.Namespaces, "get", "kube-system"), rule(crds, read, defined...))
-		if len(n.Mapped) > 0 {
-			r.Global = append(r.Global, rule(kinds.Namespaces, read, slices.Clone(n.Mapped)...))
-		}
+		r.Global = append(r.Global, ReadNamespaces(n.Mapped)...)
 	} else {
 		r.Global = append(r.Global, rule(kinds.Namespaces, write), rule(crds, read), rule("nodes", "list watch"))
 		r.Namespaced = append(r.Namespaced, rule(kinds.ServiceAccounts, "list watch create patch"))
 	}
 	return r
+}
+
+// ReadNamespaces returns the right to follow these Namespaces. A rule without names would allow all.
+func ReadNamespaces(names []string) []rbacv1.PolicyRule {
+	if len(names) == 0 {
+		return nil
+	}
+	return []rbacv1.PolicyRule{rule(kinds.Namespaces, read, slices.Clone(names)...)}
 }

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/install"
+	"github.com/kcp-syncer/syncer/internal/register"
+)
+
+const registerHelp = `Add a cluster to one or more workspaces, and print the manifests that run its agent.
+
+In each workspace it makes the SyncTarget, and an account with the least rights
+that the settings need. It takes the agent's settings, with an administrator's
+kubeconfigs, and can be run again. The manifests hold a credential.`
+
+const registerExample = `  syncer register east --from-kubeconfig kcp.kubeconfig --image IMAGE | kubectl apply -f -
+
+  # Let that agent serve one more workspace.
+  syncer register east --from-kubeconfig team.kubeconfig --add | kubectl apply -f -`
+
+func newRegisterCommand() *cobra.Command {
+	request := register.Request{Options: config.Default()}
+	cmd := &cobra.Command{
+		Use:     "register NAME",
+		Short:   "Add a cluster to workspaces, and print its manifests",
+		Long:    registerHelp,
+		Example: registerExample,
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request.Listen = install.Listen
+			if err := request.Load(cmd.Flags()); err != nil {
+				return err
+			}
+			request.SyncTargetName, request.Log = args[0], cmd.ErrOrStderr()
+			manifests, err := request.Run(cmd.Context())
+			if err != nil {
+				return err
+			}
+			_, err = cmd.OutOrStdout().Write(manifests)
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&request.Image, "image", "", "the agent's `IMAGE`")
+	flags.BoolVar(&request.Default, "default", false, "run each namespace that names no target on this cluster")
+	flags.BoolVar(&request.Add, "add", false, "print only what an installed agent needs to serve these workspaces too")
+	flags.BoolVar(&request.DryRun, "dry-run", false, "change nothing, and print the manifests with no real token")
+	flags.StringVar(&request.AgentServer, "agent-server", "", "https `URL` at which the cluster reaches kcp (default the kubeconfig's)")
+	flags.StringVar(&request.AgentCAFile, "agent-ca-file", "", "PEM `FILE` with the CA for that address (default the kubeconfig's)")
+	addAgentSettings(flags, &request.Options)
+	return cmd
+}
+
+// addAgentSettings adds the agent's flags, but for those that the argument and the manifests decide.
+func addAgentSettings(flags *pflag.FlagSet, options *config.Options) {
+	var all pflag.FlagSet
+	options.AddFlags(&all)
+	all.Lookup("to-kubeconfig").Usage = "kubeconfig `FILE` of the cluster, only read, to look resources up; --namespaces needs it"
+	all.VisitAll(func(f *pflag.Flag) {
+		switch f.Name {
+		case "sync-target-name", "leader-elect", "credentials-dir", "listen":
+		default:
+			flags.AddFlag(f)
+		}
+	})
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kcp-syncer/syncer/internal/connect"
+	"github.com/kcp-syncer/syncer/internal/status"
+)
+
+func newStatusCommand() *cobra.Command {
+	var (
+		upstream = connect.Source{Side: connect.Upstream}
+		output   string
+		timeout  time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:     "status",
+		Short:   "Show a workspace's clusters, and what does not run where it should",
+		Example: "  syncer status --from-kubeconfig kcp.kubeconfig --from-cluster root:team",
+		Args:    noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case upstream.Kubeconfig == "":
+				return pointToHelp(cmd, errors.New("give the workspace's kubeconfig with --from-kubeconfig"))
+			case output != "text" && output != "json":
+				return fmt.Errorf("--output is %q: write text or json", output)
+			}
+			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
+			defer cancel()
+			text, err := describeWorkspace(ctx, upstream, output)
+			if err == nil {
+				_, err = fmt.Fprint(cmd.OutOrStdout(), text)
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&upstream.Kubeconfig, "from-kubeconfig", "", "a kubeconfig for the workspace")
+	flags.StringVar(&upstream.Context, "from-context", "", "its context")
+	flags.StringVar(&upstream.Path, "from-cluster", "", "a workspace path, such as root:team, in place of the kubeconfig's")
+	flags.StringVarP(&output, "output", "o", "text", "`FORMAT` of the report: text or json")
+	flags.DurationVar(&timeout, "timeout", 2*time.Minute, "how long to wait for the workspace")
+	return cmd
+}
+
+func describeWorkspace(ctx context.Context, source connect.Source, format string) (string, error) {
+	server, err := connect.Open(source)
+	if err != nil {
+		return "", err
+	}
+	defer server.Close()
+	report, err := status.Read(ctx, server)
+	if err != nil {
+		return "", err
+	}
+	if format == "json" {
+		return report.JSON()
+	}
+	return report.Text(time.Now()), nil
+}

@@ -1,0 +1,105 @@
+package register
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kcp-syncer/syncer/internal/catalog"
+	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/connect"
+	"github.com/kcp-syncer/syncer/internal/publish"
+)
+
+// apis are the resources that the settings name.
+type apis struct {
+	synced, kept []schema.GroupResource
+	// published are read from source. There are none unless the agent is narrowed and may not publish them itself.
+	published []catalog.API
+	source    *publish.Source
+}
+
+// asksCluster is false by default: the current context of whoever registers is as likely to be kcp.
+func (r *Request) asksCluster() bool { return r.ToKubeconfig != "" || r.ToContext != "" }
+
+func (r *Request) findAPIs(ctx context.Context, workspaces []*workspace) (found apis, err error) {
+	served := catalog.Builtin()
+	if r.asksCluster() {
+		cluster, err := connect.Open(connect.Source{Side: connect.Cluster, Kubeconfig: r.ToKubeconfig, Context: r.ToContext})
+		if err != nil {
+			return found, err
+		}
+		if served, err = catalog.Discover(ctx, cluster.Config, cluster.HTTP); err != nil {
+			return found, cluster.Explain(err)
+		}
+		if found.source, err = publish.NewSource(cluster.Config, cluster.HTTP); err != nil {
+			return found, err
+		}
+	}
+	names := slices.Clone(r.Resources)
+	for _, kind := range r.Kinds {
+		names = append(names, kind.Resource)
+	}
+	for _, name := range names {
+		if err := found.sync(served, name, len(r.Namespaces) > 0); err != nil {
+			return found, err
+		}
+	}
+	for _, w := range workspaces {
+		if err := found.keep(served, r.WithDefaults(w.Policy).Objects); err != nil {
+			return found, err
+		}
+	}
+	return found, nil
+}
+
+// qualified matches PLURAL.GROUP and PLURAL.VERSION.GROUP. The group of a custom resource has a dot.
+var qualified = regexp.MustCompile(`^([a-z0-9-]+)\.(?:v\d+(?:(?:alpha|beta)\d+)?\.)?([a-z0-9-]+(?:\.[a-z0-9-]+)+)$`)
+
+func (a *apis) sync(served *catalog.Catalog, name string, publishing bool) error {
+	found, err := served.Resolve(name)
+	switch parts := qualified.FindStringSubmatch(strings.TrimSpace(name)); {
+	case errors.Is(err, catalog.ErrUnknown) && parts != nil && !publishing:
+		found.Resource, found.Group = parts[1], parts[2]
+	case err != nil && a.source == nil:
+		return fmt.Errorf("resource %q is not built in: write it as PLURAL.GROUP, such as rollouts.argoproj.io, or give --to-kubeconfig to look it up", name)
+	case err != nil:
+		return fmt.Errorf("cluster: %w", err)
+	case !found.Namespaced:
+		return fmt.Errorf("resource %s is cluster-scoped, and only namespaced resources sync: take it off the list", name)
+	case publishing:
+		a.published = append(a.published, found)
+	}
+	a.synced = appendNew(a.synced, found.GroupResource())
+	return nil
+}
+
+// keep takes the usual plural for a kind that cannot be looked up.
+func (a *apis) keep(served *catalog.Catalog, objects []config.Manifest) error {
+	for _, manifest := range objects {
+		u, err := manifest.Object()
+		if err != nil {
+			return err
+		}
+		kind := u.GroupVersionKind()
+		resource, _ := meta.UnsafeGuessKindToResource(kind)
+		if found, err := served.Resolve(strings.TrimSuffix(kind.Kind+"."+kind.Group, ".")); err == nil {
+			resource = found.GroupVersionResource
+		}
+		a.kept = appendNew(a.kept, resource.GroupResource())
+	}
+	return nil
+}
+
+func appendNew(list []schema.GroupResource, resource schema.GroupResource) []schema.GroupResource {
+	if slices.Contains(list, resource) {
+		return list
+	}
+	return append(list, resource)
+}
