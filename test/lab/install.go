@@ -53,10 +53,17 @@ func (l *Lab) install(opts Options) error {
 	if err := l.linkOr("kcp", "KCP_BIN", func() error { return l.installGoServer(source, kcpServer) }); err != nil {
 		return err
 	}
-	return l.linkOr("syncer", "SYNCER_BIN", func() error {
-		say("building the syncer")
-		return l.show("go", "build", "-C", source, "-race="+strconv.FormatBool(opts.Race), "-o", l.Bin("syncer"), "./cmd/syncer")
-	})
+	return l.linkOr("syncer", "SYNCER_BIN", func() error { return l.buildSyncer(source, opts) })
+}
+
+func (l *Lab) buildSyncer(source string, opts Options) error {
+	say("building the syncer")
+	args := []string{"build", "-C", source, "-race=" + strconv.FormatBool(opts.Race), "-o", l.Bin("syncer")}
+	if opts.Node {
+		// Its image has no C library. Turning cgo off would lose the race detector, and all that the tests have compiled.
+		args = append(args, "-ldflags=-linkmode=external -extldflags=-static")
+	}
+	return l.show("go", append(args, "./cmd/syncer")...)
 }
 
 // linkOr takes the program that an environment variable names, and otherwise installs it.
