@@ -1,0 +1,73 @@
+{{/* The rules follow internal/rights, and a test compares the two. */}}
+
+{{/* The synced resources, each as PLURAL.GROUP, with spaces between them. */}}
+{{- define "syncer.synced" -}}
+{{- $core := list "configmaps" "endpoints" "events" "limitranges" "persistentvolumeclaims" "pods" "podtemplates" "replicationcontrollers" "resourcequotas" "secrets" "serviceaccounts" "services" }}
+{{- $names := .Values.config.resources | default list }}
+{{- range .Values.config.kinds }}
+{{- $names = append $names .resource }}
+{{- end }}
+{{- $synced := list }}
+{{- range $names }}
+{{- if not (or (contains "." .) (has . $core)) }}
+{{- fail (printf "the chart cannot look up the resource %q: write it as PLURAL.GROUP, such as deployments.apps" .) }}
+{{- end }}
+{{- $synced = append $synced (regexReplaceAll `^([^.]+)\.v\d+((alpha|beta)\d+)?\.` . "${1}.") }}
+{{- end }}
+{{- uniq $synced | join " " }}
+{{- end }}
+
+{{/* The same for the objects that are kept in each namespace, by the usual plural of their kinds. */}}
+{{- define "syncer.kept" -}}
+{{- $kept := list }}
+{{- range prepend (.Values.config.workspaces | default list) (.Values.config.workspaceDefaults | default dict) }}
+{{- range .objects }}
+{{- $stem := regexReplaceAll "y$" (regexReplaceAll "s$" (lower .kind) "se") "ie" }}
+{{- $kept = append $kept (printf "%ss.%s" $stem (dir .apiVersion) | trimSuffix "..") }}
+{{- end }}
+{{- end }}
+{{- uniq $kept | join " " }}
+{{- end }}
+
+{{/* Takes a list: a resource, its verbs with spaces between them, and any names. */}}
+{{- define "syncer.rule" -}}
+{{- $resource := splitn "." 2 (first .) }}
+{{- $rule := dict "apiGroups" (list ($resource._1 | default "")) "resources" (list $resource._0) "verbs" (splitList " " (index . 1)) }}
+{{- with slice . 2 }}
+{{- $_ := set $rule "resourceNames" . }}
+{{- end }}
+- {{ toJson $rule }}
+{{- end }}
+
+{{- define "syncer.globalRules" -}}
+{{- $crds := list "customresourcedefinitions.apiextensions.k8s.io" "get list watch" }}
+{{- if .Values.config.existingNamespaces }}
+{{- range include "syncer.synced" . | splitList " " | compact }}
+{{- $crds = append $crds (contains "." . | ternary . (print . ".core")) }}
+{{- end }}
+{{- include "syncer.rule" (list "namespaces" "get" "kube-system") }}
+{{- include "syncer.rule" $crds }}
+{{- else }}
+{{- include "syncer.rule" (list "namespaces" "get list watch create patch delete") }}
+{{- include "syncer.rule" $crds }}
+{{- include "syncer.rule" (list "nodes" "list watch") }}
+{{- end }}
+{{- end }}
+
+{{- define "syncer.namespacedRules" -}}
+{{- $write := "get list watch create patch delete" }}
+{{- include "syncer.rule" (list "configmaps" $write) }}
+{{- include "syncer.rule" (list "secrets" $write) }}
+{{- include "syncer.rule" (list "pods" "get list watch") }}
+{{- include "syncer.rule" (list "horizontalpodautoscalers.autoscaling" "get list watch") }}
+{{- include "syncer.rule" (list "persistentvolumeclaims" "list patch") }}
+{{- range include "syncer.synced" . | splitList " " | compact }}
+{{- include "syncer.rule" (list . $write) }}
+{{- end }}
+{{- range include "syncer.kept" . | splitList " " | compact }}
+{{- include "syncer.rule" (list . "list watch create patch") }}
+{{- end }}
+{{- if not .Values.config.existingNamespaces }}
+{{- include "syncer.rule" (list "serviceaccounts" "list watch create patch") }}
+{{- end }}
+{{- end }}
