@@ -1,0 +1,60 @@
+# Prometheus rules for the kcp syncer. They expect one scrape job for each installed agent.
+groups:
+  - name: kcp-syncer
+    rules:
+      - alert: SyncerAbsent
+        expr: absent(kcp_syncer_leader)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No agent answers.
+          description: Look at the agent's Pods, and check that Prometheus scrapes them.
+      - alert: SyncerHasNoLeader
+        expr: max by (job) (kcp_syncer_leader) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of {{ $labels.job }} syncs.
+          description: The agent cannot use its Lease or read its Secrets. Its log says which.
+      - alert: SyncerWorkspaceNotReady
+        expr: kcp_syncer_workspace_ready == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The agent cannot sync all of {{ $labels.workspace }}.
+          description: Workloads keep running, but changes wait. The agent's log has the cause.
+      - alert: SyncerTokensExpiring
+        expr: kcp_syncer_token_expiry_seconds < 6 * 3600
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Pods of {{ $labels.workspace }} lose access to kcp in {{ $value | humanizeDuration }}.
+          description: Their tokens are overdue for renewal. Check that the agent reaches kcp and may request tokens.
+      - alert: SyncerOrphansHeld
+        expr: kcp_syncer_orphans_held > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The brake keeps {{ $value }} copies without an original in {{ $labels.workspace }}.
+          description: Apply the originals again, or release the copies. The SyncTarget's condition OrphansHeld says how.
+      - alert: SyncerObjectsFailing
+        expr: kcp_syncer_objects_failing > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} objects of {{ $labels.workspace }} are not in sync."
+          description: The SyncTarget's status lists them with their causes.
+      - alert: SyncerBacklog
+        expr: kcp_syncer_queue_depth > 100
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The agent does not keep up with {{ $labels.workspace }}.
+          description: If both servers have room, raise --workers and --qps.
+      - alert: SyncerSlow
+        expr: histogram_quantile(0.99, sum by (job, direction, le) (rate(kcp_syncer_sync_duration_seconds_bucket[10m]))) > 10
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The slowest changes take over 10 seconds to go {{ $labels.direction }}.
+          description: Check the latency of both servers, and the agent's CPU.
