@@ -56,7 +56,7 @@ func newUnregisterCommand() *cobra.Command {
 	flags.StringVar(&upstream.Kubeconfig, "from-kubeconfig", "", "an administrator's kubeconfig for the workspace")
 	flags.StringVar(&upstream.Context, "from-context", "", "its context")
 	flags.StringVar(&upstream.Path, "from-cluster", "", "a workspace path, such as root:team, in place of the kubeconfig's")
-	flags.StringVar(&cluster.Kubeconfig, "to-kubeconfig", "", "also delete the workspace's copies from this cluster, without the agent")
+	flags.StringVar(&cluster.Kubeconfig, "to-kubeconfig", "", "also delete the workspace's copies and credential from this cluster, and with its last workspace the agent")
 	flags.StringVar(&cluster.Context, "to-context", "", "its context")
 	flags.StringVar(&request.Origin, "origin", "", "the origin label of the copies, if the cluster serves several workspaces")
 	flags.StringVar(&file, "config", "", "the agent's config file, for what it says of custom kinds")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/credentials"
 	"github.com/kcp-syncer/syncer/internal/origin"
 	"github.com/kcp-syncer/syncer/internal/rights"
 )
@@ -56,7 +57,7 @@ func (i Installation) objectsOf(w Workspace) []Object {
 			Labels:      map[string]string{api.LabelCredential: i.SyncTargetName},
 			Annotations: map[string]string{api.AnnotationWorkspace: w.Name},
 		},
-		Data: map[string][]byte{"kubeconfig": w.Credential},
+		Data: map[string][]byte{credentials.KubeconfigKey: w.Credential},
 	})
 }
 

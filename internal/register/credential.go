@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -19,13 +18,11 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/credentials"
 	"github.com/kcp-syncer/syncer/internal/install"
 )
 
-const (
-	credentialLifetime = 90 * 24 * time.Hour
-	placeholderToken   = "DRY-RUN"
-)
+const placeholderToken = "DRY-RUN"
 
 // requestToken returns a token that is good only while the SyncTarget's Secret exists.
 func (w *workspace) requestToken(ctx context.Context, target string) (authenticationv1.TokenRequestStatus, error) {
@@ -36,7 +33,7 @@ func (w *workspace) requestToken(ctx context.Context, target string) (authentica
 	name := api.InstallName(target)
 	granted, err := client.ServiceAccounts(install.UpstreamNamespace).CreateToken(ctx, name, &authenticationv1.TokenRequest{
 		Spec: authenticationv1.TokenRequestSpec{
-			ExpirationSeconds: new(int64(credentialLifetime.Seconds())),
+			ExpirationSeconds: new(int64(credentials.Lifetime.Seconds())),
 			BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: name},
 		},
 	}, metav1.CreateOptions{})

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"time"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -49,11 +51,33 @@ func (r *Request) planUpstream(ctx context.Context) (step, error) {
 			}
 		}
 		// The SyncTarget goes first, so that an agent which comes back takes nothing up again.
-		if err := r.deleteSyncTarget(ctx); err != nil || !r.Force {
+		if err := r.deleteSyncTarget(ctx); err != nil {
 			return err
 		}
-		return r.freeAll(ctx)
+		if r.Force {
+			if err := r.freeAll(ctx); err != nil {
+				return err
+			}
+		}
+		return r.awaitCollected(ctx, target)
 	}, nil
+}
+
+// awaitCollected waits for kcp to delete what the SyncTarget owned, so that the name can be registered again.
+func (r *Request) awaitCollected(ctx context.Context, target *api.SyncTarget) error {
+	if target == nil {
+		return nil
+	}
+	resources := append([]schema.GroupVersionResource{namespaces, rbacv1.SchemeGroupVersion.WithResource("rolebindings")}, clusterRBAC...)
+	return r.await(ctx, func() (string, error) {
+		all, err := listAll(ctx, r.Upstream, "", resources...)
+		for _, o := range all {
+			if slices.ContainsFunc(o.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == target.UID }) {
+				return "upstream is deleting what the SyncTarget owned", nil
+			}
+		}
+		return "", err
+	})
 }
 
 func (r *Request) held(ctx context.Context) ([]object, error) {
