@@ -11,5 +11,14 @@ import (
 
 // logJSON writes one JSON object a line. klog still picks the lines, by -v.
 func logJSON(out io.Writer) {
-	klog.SetLogger(logr.FromSlogHandler(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: slog.Level(math.MinInt)})))
+	options := &slog.HandlerOptions{Level: slog.Level(math.MinInt), ReplaceAttr: plainLevel}
+	klog.SetLogger(logr.FromSlogHandler(slog.NewJSONHandler(out, options)))
+}
+
+// plainLevel calls every verbose line DEBUG. Log collectors do not know levels such as DEBUG+3.
+func plainLevel(_ []string, a slog.Attr) slog.Attr {
+	if level, ok := a.Value.Any().(slog.Level); ok && level < slog.LevelInfo {
+		return slog.Any(a.Key, slog.LevelDebug)
+	}
+	return a
 }
