@@ -45,6 +45,7 @@ type workspace struct {
 	stop      context.CancelFunc
 
 	current  atomic.Pointer[session]
+	failure  atomic.Pointer[error] // why the last session ended, or did not start
 	expiries expiries
 	// served is the workspace that the latest session reached, and servedOrigin its origin.
 	served       workspaceID
@@ -82,7 +83,9 @@ func (w *workspace) run(ctx context.Context) {
 			w.agent.fail(err)
 			return
 		}
-		w.notices.Post(w.explain(err))
+		err = w.explain(err)
+		w.failure.Store(&err)
+		w.notices.Post(err)
 		if !sleep(ctx, retry.Step()) {
 			return
 		}
@@ -157,7 +160,10 @@ func (w *workspace) health() error {
 	if s := w.current.Load(); s != nil {
 		return s.health()
 	}
-	return fmt.Errorf("the workspace of %s is not being served: see the log", w.spec)
+	if err := w.failure.Load(); err != nil {
+		return *err
+	}
+	return fmt.Errorf("the workspace of %s has not answered yet", w.spec)
 }
 
 // reload takes up changes to the files. It reports whether the URL is still the same.
