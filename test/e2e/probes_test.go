@@ -19,7 +19,7 @@ func TestProbesMetricsAndJSONLog(t *testing.T) {
 	agent := env.LaunchAgent("--resources=deployments", "--from-kubeconfig="+link.Kubeconfig, port.flag(), "--log-format=json", "-v=2")
 
 	agent.AwaitLog(`"level":"ERROR".*upstream`)
-	port.await("/readyz", http.StatusServiceUnavailable, "not being served")
+	port.await("/readyz", http.StatusServiceUnavailable, "cannot reach")
 	port.await("/healthz", http.StatusOK)
 	port.await("/metrics", http.StatusOK, `kcp_syncer_workspace_ready\{.*\} 0`)
 	port.await("/debug/pprof/", http.StatusNotFound)
