@@ -37,6 +37,8 @@ const (
 	AnnotationStarted = Prefix + "started"
 	// AnnotationRetained names the cluster that keeps a claim's data. It also marks the claim there.
 	AnnotationRetained = Prefix + "retained"
+	// AnnotationMirror marks an object that only shows one of a cluster; see Mirror.
+	AnnotationMirror = Prefix + "mirror"
 	// AnnotationPublished marks a CRD that an agent published, and says from what.
 	AnnotationPublished = Prefix + "published"
 )
@@ -47,6 +49,8 @@ const (
 	LabelOrigin = Prefix + "origin"
 	// LabelCredential marks a Secret with one workspace's kubeconfig, and holds the target's name.
 	LabelCredential = Prefix + "credential"
+	// LabelDNS is on the Service and Pods of a workspace's name server, and holds its origin.
+	LabelDNS = Prefix + "dns"
 	// NamespaceLabelPrefix starts the keys under which a Namespace carries its upstream labels, where they
 	// can be selected but mean nothing to the cluster.
 	NamespaceLabelPrefix = "upstream." + Prefix
@@ -84,3 +88,6 @@ func AnchorName(target string) string { return ReservedPrefix + "anchor-" + targ
 
 // InstallName names what is made for one target's agent on either side: its ServiceAccount, roles and Lease.
 func InstallName(target string) string { return ReservedPrefix + target }
+
+// DNSName names the Service of a workspace's name server, in the agent's namespace.
+func DNSName(origin string) string { return ReservedPrefix + "dns-" + origin }

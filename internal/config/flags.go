@@ -35,6 +35,10 @@ func (o *Options) addServerFlags(fs *pflag.FlagSet) {
 func (o *Options) addWorkloadFlags(fs *pflag.FlagSet) {
 	fs.StringSliceVar(&o.Resources, "resources", o.Resources,
 		"comma-separated `LIST` of the resources to sync")
+	fs.StringSliceVar(&o.ServeOnly, "serve-only", o.ServeOnly,
+		"`LIST` of resources that exist upstream for controllers to read, and do not sync")
+	fs.StringSliceVar(&o.Mirror, "mirror", o.Mirror,
+		"`LIST` of resources to show upstream, read-only, where synced workloads make them")
 	fs.Var(podSpecPathFlag{&o.Kinds}, "pod-spec-path",
 		"sync RESOURCE too, and rewrite the PodSpecs at this JSONPath in it; repeatable")
 	fs.StringVar(&o.NamespaceMapping, "namespace-mapping", o.NamespaceMapping,

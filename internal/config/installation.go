@@ -16,6 +16,8 @@ func (o *Options) addInstallationFlags(fs *pflag.FlagSet) {
 		"the operator makes the cluster's namespaces, so Roles are enough there; needs --namespaces")
 	fs.StringVar(&o.AgentNamespace, "agent-namespace", o.AgentNamespace,
 		"`NAME` of the cluster's namespace in which the agent is installed")
+	fs.StringVar(&o.ClusterDomain, "cluster-domain", o.ClusterDomain,
+		"`DOMAIN` in which the DNS names of the cluster's Services end")
 	fs.BoolVar(&o.LeaderElect, "leader-elect", o.LeaderElect,
 		"sync only while holding a Lease in --agent-namespace, so that replicas can stand by")
 	fs.StringVar(&o.CredentialsDir, "credentials-dir", o.CredentialsDir,
@@ -32,6 +34,8 @@ func (o Options) validateInstallation() error {
 	switch {
 	case o.ExistingNamespaces && len(o.Namespaces) == 0:
 		return at("existingNamespaces", errors.New("--existing-namespaces needs to know which: name them in --namespaces"))
+	case len(validation.IsDNS1123Subdomain(o.ClusterDomain)) > 0:
+		return at("clusterDomain", fmt.Errorf("--cluster-domain %q is not a domain: write it like cluster.local", o.ClusterDomain))
 	case o.Pprof && o.Listen == "":
 		return at("pprof", errors.New("--pprof has no address: add --listen, such as localhost:8080"))
 	}

@@ -40,6 +40,10 @@ type Options struct {
 
 	// Resources lists what to sync, besides the resources of Kinds.
 	Resources []string `json:"resources,omitempty"`
+	// ServeOnly lists resources that exist upstream for controllers to read, and stay empty.
+	ServeOnly []string `json:"serveOnly,omitempty"`
+	// Mirror lists resources whose objects show upstream, read-only, where synced workloads make them.
+	Mirror []string `json:"mirror,omitempty"`
 	// Kinds adds resources, and tells the agent what it cannot know about them.
 	Kinds []Kind `json:"kinds,omitempty"`
 
@@ -72,6 +76,8 @@ type Options struct {
 
 	// AgentNamespace is the cluster's namespace in which the agent is installed.
 	AgentNamespace string `json:"agentNamespace,omitempty"`
+	// ClusterDomain ends the DNS names of the cluster's Services.
+	ClusterDomain string `json:"clusterDomain,omitempty"`
 	// LeaderElect lets several replicas run, of which the holder of a Lease in AgentNamespace syncs.
 	LeaderElect bool `json:"leaderElect,omitempty"`
 	// CredentialsDir is a folder that the agent fills from the workspaces' Secrets in AgentNamespace, whose tokens it renews.
@@ -103,6 +109,8 @@ type Kind struct {
 	ClusterOwnedFields []string `json:"clusterOwnedFields,omitempty"`
 	// Identity is the default of the identity annotation for its objects.
 	Identity string `json:"identity,omitempty"`
+	// DNS, if false, keeps its Pods from using the workspace's name server.
+	DNS *bool `json:"dns,omitempty"`
 }
 
 // Workspace says how to reach one workspace, and what the operator allows it.
@@ -162,6 +170,11 @@ func Default() Options {
 			"horizontalpodautoscalers.autoscaling",
 			"poddisruptionbudgets.policy",
 		},
+		ServeOnly: []string{
+			"limitranges", "endpoints", "nodes", "ingressclasses.networking.k8s.io", "storageclasses.storage.k8s.io", "priorityclasses.scheduling.k8s.io",
+		},
+		Mirror:           []string{"pods", "replicasets.apps", "jobs.batch", "persistentvolumeclaims", "endpointslices.discovery.k8s.io", "events"},
+		ClusterDomain:    "cluster.local",
 		NamespaceMapping: MappingSuffix,
 		PodSecurityLevel: "baseline",
 		TokenLifetime:    metav1.Duration{Duration: 24 * time.Hour},

@@ -34,6 +34,10 @@ type Kind struct {
 	IsPod bool
 	// RunOnce objects are never made a second time, and their PodSpecs are translated once.
 	RunOnce bool
+	// NoDNS keeps its Pods from using the workspace's name server.
+	NoDNS bool
+	// Revision objects are their owner's record of one of its templates, so a mirror must show that exactly.
+	Revision bool
 	// Confidential is a field whose values no digest may depend on, since guesses could be tested against it.
 	Confidential string
 	// Identity is the default of the identity annotation.
@@ -58,6 +62,10 @@ type Kind struct {
 	NamespaceNames, NamespaceSelectors []field.Path
 	// Peers are lists of network peers, in which an empty list stands for everyone.
 	Peers []field.Path
+	// Egress is a list of rules for traffic that leaves Pods.
+	Egress field.Path
+	// ObjectReferences name other objects of the namespace, by its name and their UID in the cluster.
+	ObjectReferences []field.Path
 	// ClaimTemplates names the claims that the cluster makes for the object, as TEMPLATE-NAME-ORDINAL.
 	ClaimTemplates field.Path
 	// TTL holds the seconds after which a finished original is deleted.
@@ -125,6 +133,9 @@ func (k *Kind) configure(s config.Kind) error {
 	}
 	if s.RunOnce != nil {
 		k.RunOnce = *s.RunOnce
+	}
+	if s.DNS != nil {
+		k.NoDNS = !*s.DNS
 	}
 	if s.Identity != "" {
 		k.Identity = s.Identity

@@ -27,7 +27,7 @@ var builtin = map[string]Kind{
 		Grows:   "spec.tolerations",
 	},
 	"replicationcontrollers": {PodSpecs: template},
-	"replicasets.apps":       {PodSpecs: template},
+	"replicasets.apps":       {PodSpecs: template, Revision: true},
 	"deployments.apps": {
 		PodSpecs:    template,
 		Dropped:     []Dropped{{Path: "spec.strategy.rollingUpdate", When: typeIs("Recreate")}},
@@ -77,9 +77,11 @@ var builtin = map[string]Kind{
 	},
 	"ingresses.networking.k8s.io": {SecretNames: []field.Path{"spec.tls[*].secretName"}},
 	"networkpolicies.networking.k8s.io": {
+		Egress:             "spec.egress",
 		Peers:              []field.Path{"spec.ingress[*].from", "spec.egress[*].to"},
 		NamespaceSelectors: []field.Path{"spec.ingress[*].from[*].namespaceSelector", "spec.egress[*].to[*].namespaceSelector"},
 	},
+	"endpointslices.discovery.k8s.io": {ObjectReferences: []field.Path{"endpoints[*].targetRef"}},
 	Claims: {
 		Role: Claim,
 		// Naming a volume would let a workspace bind one that was meant for another.

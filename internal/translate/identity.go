@@ -54,6 +54,9 @@ func (t *Translator) rewrite(c *Copy, original *unstructured.Unstructured, accou
 		if err != nil {
 			return fmt.Errorf("%s: %w", match.Location, err)
 		}
+		if !c.kind.NoDNS && !injection.ClusterIdentity {
+			t.DNS.use(match.Spec, original.GetNamespace())
+		}
 	}
 	return nil
 }

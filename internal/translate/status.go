@@ -16,13 +16,17 @@ var conditions = field.Path("conditions")
 // Status returns the copy's status as the original should show it. statusCounts says that the cluster has
 // no status subresource for the kind, so that writing a status raises the copy's generation by itself.
 func Status(original, copied *unstructured.Unstructured, statusCounts bool) map[string]any {
-	status, _ := withoutNulls(copied.Object["status"]).(map[string]any)
-	shown := statusOf(original)
 	g := generations{current: copied.GetGeneration()}
 	g.upstream, _ = strconv.ParseInt(annotation(copied, api.AnnotationUpstreamGeneration), 10, 64)
 	if statusCounts {
 		g.current--
 	}
+	return g.status(original, copied)
+}
+
+func (g generations) status(upstream, local *unstructured.Unstructured) map[string]any {
+	status, _ := withoutNulls(local.Object["status"]).(map[string]any)
+	shown := statusOf(upstream)
 	g.convert(status, shown)
 	for _, condition := range conditions.Maps(status) {
 		g.convert(condition, conditionOf(shown, condition["type"]))

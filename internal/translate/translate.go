@@ -32,6 +32,7 @@ type Translator struct {
 	// Confined says that the operator has a NetworkPolicy in each namespace. Policies add up, so the
 	// workspace's own may then allow no more than traffic within the workspace.
 	Confined bool
+	DNS      DNS
 }
 
 // Accounts looks up an upstream ServiceAccount in the original's namespace. It returns nil for none.
@@ -69,7 +70,11 @@ func (t *Translator) Down(kind kinds.Kind, original *unstructured.Unstructured, 
 	if err := t.confine(kind, obj); err != nil {
 		return nil, err
 	}
+	dnsRule := t.dnsRule(kind, obj)
 	t.mapNamespaces(kind, obj)
+	if dnsRule != nil {
+		kind.Egress.Visit(obj, func(spec map[string]any, key string) { spec[key] = append(spec[key].([]any), dnsRule) })
+	}
 
 	specs, err := podspec.Find(obj, kind.PodSpecs)
 	if err != nil {

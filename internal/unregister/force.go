@@ -40,6 +40,14 @@ func (r *Request) free(ctx context.Context, o object) error {
 	if err != nil {
 		return err
 	}
+	if api.MirrorOf(o.Name, u.GetAnnotations()) != nil {
+		// Without its finalizer, the deletion of a mirror orders nothing.
+		u.SetFinalizers(nil)
+		if _, err := client.Update(ctx, u, metav1.UpdateOptions{FieldManager: api.FieldManager}); err != nil {
+			return err
+		}
+		return client.Delete(ctx, o.Name, metav1.DeleteOptions{})
+	}
 	kind, err := r.kindOf(o, u)
 	if err != nil {
 		return err

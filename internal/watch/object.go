@@ -31,6 +31,8 @@ type Object struct {
 
 	// Target is the value of the target label, or nil without one.
 	Target *string
+	// Mirror is nil unless the object is one.
+	Mirror *api.Mirror
 	// Claims are the claims that an object with a target label names.
 	Claims []string
 
@@ -81,6 +83,9 @@ func Describe(m metav1.Object) *Object {
 	if target, ok := labels[api.LabelTarget]; ok {
 		o.Target = &target
 	}
+	if o.Origin == "" {
+		o.Mirror = api.MirrorOf(o.Name, m.GetAnnotations())
+	}
 	if o.Origin != "" {
 		o.UpstreamUID = types.UID(m.GetAnnotations()[api.AnnotationUpstreamUID])
 	}
@@ -94,7 +99,7 @@ func Complete(u *unstructured.Unstructured) *Object { return Describe(u).Fill(u)
 func (o *Object) Fill(u *unstructured.Unstructured) *Object {
 	content := maps.Clone(u.Object)
 	metadata, _ := content["metadata"].(map[string]any)
-	if o.Origin != "" {
+	if o.Origin != "" || o.Mirror != nil {
 		o.Managers = managers(metadata["managedFields"])
 	}
 	metadata = maps.Clone(metadata)

@@ -106,6 +106,13 @@ func (s *Store) In(namespace string) []*Object {
 	return slices.Collect(maps.Values(s.objects[namespace]))
 }
 
+// Namespaces returns those that have objects, in no order.
+func (s *Store) Namespaces() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Collect(maps.Keys(s.objects))
+}
+
 // All returns every object, in no order.
 func (s *Store) All() []*Object {
 	s.mu.RLock()

@@ -41,7 +41,9 @@ var (
 type wanted struct {
 	api      catalog.API
 	settings []Kind
-	err      error // why the name leads to no resource
+	// A resource that is neither synced nor mirrored is only served.
+	synced, mirrored bool
+	err              error // why the name leads to no resource
 }
 
 // apis follows the cluster's resources as they come, change and go.
@@ -64,6 +66,14 @@ func (a *apis) all() map[string]wanted {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.wanted
+}
+
+// relaysEvents reports whether --mirror names Events.
+func (a *apis) relaysEvents() bool {
+	return slices.ContainsFunc(a.cluster.options.Mirror, func(name string) bool {
+		found, err := a.catalog().Resolve(name)
+		return err == nil && found.GroupResource() == events.GroupResource()
+	})
 }
 
 func (a *apis) catalog() *catalog.Catalog {
@@ -173,9 +183,12 @@ func (a *apis) lookUp(ctx context.Context) error {
 
 func resolve(served *catalog.Catalog, options Options) map[string]wanted {
 	all := map[string]wanted{}
-	add := func(name string, settings ...Kind) {
+	add := func(name string, use wanted) {
 		found, err := served.Resolve(name)
-		if err == nil && !found.Namespaced {
+		if err == nil && found.GroupResource() == events.GroupResource() && !use.synced {
+			return // Every workspace serves them, and they are relayed, not mirrored.
+		}
+		if err == nil && !found.Namespaced && (use.synced || use.mirrored) {
 			err = fmt.Errorf("resource %s is cluster-scoped, and only namespaced resources sync: take it off the list", name)
 		}
 		if err != nil {
@@ -187,14 +200,20 @@ func resolve(served *catalog.Catalog, options Options) map[string]wanted {
 		if !known || found.Version != found.Versions[0] {
 			w.api = found
 		}
-		w.settings = append(w.settings, settings...)
+		w.settings, w.synced, w.mirrored = append(w.settings, use.settings...), w.synced || use.synced, w.mirrored || use.mirrored
 		all[name] = w
 	}
 	for _, name := range options.Resources {
-		add(name)
+		add(name, wanted{synced: true})
 	}
 	for _, kind := range options.Kinds {
-		add(kind.Resource, kind)
+		add(kind.Resource, wanted{synced: true, settings: []Kind{kind}})
+	}
+	for _, name := range options.Mirror {
+		add(name, wanted{mirrored: true})
+	}
+	for _, name := range options.ServeOnly {
+		add(name, wanted{})
 	}
 	return all
 }

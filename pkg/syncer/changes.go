@@ -20,7 +20,8 @@ func (s *session) originalChanged(r *resource, before, after *watch.Object) {
 	o := latest(before, after)
 	k := key{r.name, o.Namespace, o.Name}
 	s.queue.Add(k)
-	if r.Role == kinds.Claim || api.Reserved(o.Name) {
+	// Those who need an object care whether it is there, and for a claim also who has it.
+	if r.Role == kinds.Claim || api.Reserved(o.Name) || r.Role == kinds.Workload && (before == nil || after == nil || !sameStanding(before, after)) {
 		s.enqueueUsers(k)
 	}
 	for _, state := range []*watch.Object{before, after} {
@@ -31,6 +32,10 @@ func (s *session) originalChanged(r *resource, before, after *watch.Object) {
 		}
 	}
 	s.wakeLingering(o.Namespace)
+}
+
+func sameStanding(a, b *watch.Object) bool {
+	return a.UID == b.UID && a.Deleting == b.Deleting && slices.Equal(a.Finalizers, b.Finalizers)
 }
 
 func sameClaims(a, b *watch.Object) bool {
@@ -68,15 +73,24 @@ func (s *session) crdChanged(before, after *watch.Object) {
 	}
 }
 
-func (s *session) clusterChanged(resource, namespace string, o *watch.Object) {
+func (s *session) clusterChanged(resource, namespace string, before, after *watch.Object) {
+	o := latest(before, after)
+	if resource == events.Resource && s.local.events.Store != nil {
+		s.queue.Add(key{eventWork, namespace, o.Name})
+		return
+	}
 	if resource == autoscalers.GroupResource().String() {
 		s.enqueueScaled(namespace)
 	}
 	if resource == kinds.Namespaces || s.isFixture(resource, o.Name) {
 		s.queue.Add(namespaceKey(namespace))
 	}
-	if o.Origin == s.Origin && s.resource(resource) != nil {
-		s.queue.Add(key{resource, namespace, o.Name})
+	if r := s.resource(resource); r != nil && (o.Origin == s.Origin || r.mirrored) {
+		k := key{resource, namespace, o.Name}
+		s.queue.Add(k)
+		if r.Role == kinds.Workload && (before == nil || after == nil) {
+			s.enqueueUsers(k) // its children
+		}
 	}
 	s.wakeLingering(namespace)
 }
@@ -132,9 +146,15 @@ func (s *session) enqueueAll(resource string) {
 	for _, o := range r.originals.All() {
 		s.queue.Add(key{resource, o.Namespace, o.Name})
 	}
-	for _, o := range r.copies.All() {
-		if o.Origin == s.Origin {
-			s.queue.Add(key{resource, s.upstreamNamespace(o.Namespace), o.Name})
+	s.enqueueLocal(resource, r.copies)
+}
+
+func (s *session) enqueueLocal(resource string, objects side) {
+	for _, mapped := range objects.Namespaces() {
+		if namespace := s.upstreamNamespace(mapped); namespace != "" && s.Map(namespace) == mapped {
+			for _, o := range objects.In(mapped) {
+				s.queue.Add(key{resource, namespace, o.Name})
+			}
 		}
 	}
 }
@@ -157,6 +177,9 @@ func (s *session) enqueueObjects() {
 	}
 	for _, r := range s.allResources() {
 		s.enqueueAll(r.name)
+	}
+	if s.local.events.Store != nil {
+		s.enqueueLocal(eventWork, s.local.events)
 	}
 	s.queue.Add(sweepKey)
 }

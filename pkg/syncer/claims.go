@@ -54,20 +54,21 @@ func (p *pass) reclaim(ctx context.Context) error {
 // markClaims sets or clears the mark on the claims that the cluster made from an object's templates, and
 // reports whether any of them is bound.
 func (p *pass) markClaims(ctx context.Context, owner *unstructured.Unstructured, mark string) (hasData bool, err error) {
-	if p.resource.ClaimTemplates == "" {
-		return false, nil
-	}
-	templates := p.resource.ClaimTemplates.Values(owner.Object)
-	if len(templates) == 0 {
+	if p.resource.ClaimTemplates == "" || p.resource.ClaimTemplates.Get(owner.Object) == nil {
 		return false, nil
 	}
 	return p.markClaimsIn(ctx, p.key.namespace, mark, func(claim *unstructured.Unstructured) bool {
-		return slices.ContainsFunc(templates, func(template any) bool {
-			name, _ := template.(string)
-			ordinal, matches := strings.CutPrefix(claim.GetName(), name+"-"+p.key.name+"-")
-			_, err := strconv.ParseUint(ordinal, 10, 32)
-			return matches && err == nil
-		})
+		return madeFrom(p.resource.Kind, owner, claim.GetName())
+	})
+}
+
+// madeFrom reports whether a claim has the name that one of an object's templates would give it.
+func madeFrom(kind kinds.Kind, owner *unstructured.Unstructured, claim string) bool {
+	return slices.ContainsFunc(kind.ClaimTemplates.Values(owner.Object), func(template any) bool {
+		name, _ := template.(string)
+		ordinal, matches := strings.CutPrefix(claim, name+"-"+owner.GetName()+"-")
+		_, err := strconv.ParseUint(ordinal, 10, 32)
+		return matches && err == nil
 	})
 }
 

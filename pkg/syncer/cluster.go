@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,6 +40,9 @@ type cluster struct {
 	rollouts *pace.Gate[rollout]
 	apis     *apis
 	capacity capacity
+
+	nameServers      side
+	nameServersKnown atomic.Bool
 
 	// ready is closed once id is set and the APIs have been looked up.
 	ready chan struct{}
@@ -95,6 +99,7 @@ func (c *cluster) run(ctx context.Context) {
 	if !c.options.ExistingNamespaces {
 		c.capacity.follow(ctx, c.server)
 	}
+	c.followNameServers(ctx)
 	close(c.ready)
 	c.apis.follow(ctx)
 }
@@ -179,7 +184,7 @@ func (c *cluster) newSide(s *session, resource schema.GroupVersionResource) side
 		Changed:  func(before, after *watch.Object) { c.changed(name, before, after) },
 		Listed:   func(err error) { c.listed(name, err) },
 	}
-	if resource == pods || resource == autoscalers {
+	if resource == pods || resource == autoscalers || resource == events || c.apis.all()[name].mirrored {
 		// What the cluster's own controllers make has no origin label.
 		cfg.Selector, cfg.Trim = "", c.trim
 	}
@@ -192,7 +197,7 @@ func (c *cluster) newSide(s *session, resource schema.GroupVersionResource) side
 // trim keeps the content of objects in the workspaces' namespaces only.
 func (c *cluster) trim(u *unstructured.Unstructured) *watch.Object {
 	o := watch.Describe(u)
-	if s := c.sessionOf(o.Namespace); s != nil && (!s.Same || o.Origin != "") {
+	if s := c.sessionOf(o.Namespace); o.Origin != "" || s != nil && (!s.Same || s.upstream.namespaces.Get("", o.Namespace) != nil) {
 		o.Fill(u)
 	}
 	return o
@@ -205,7 +210,7 @@ func (c *cluster) changed(resource string, before, after *watch.Object) {
 		namespace = o.Name
 	}
 	if s := c.sessionOf(namespace); s != nil {
-		s.clusterChanged(resource, s.upstreamNamespace(namespace), o)
+		s.clusterChanged(resource, s.upstreamNamespace(namespace), before, after)
 	}
 }
 

@@ -61,7 +61,7 @@ func (p *pass) translate(ctx context.Context) (*translate.Copy, error) {
 		source = source.DeepCopy()
 		_ = unstructured.SetNestedField(source.Object, p.Target, "metadata", "labels", api.LabelTarget)
 	}
-	want, err := p.Down(p.resource.Kind, source, p.account)
+	want, err := p.translator().Down(p.resource.Kind, source, p.account)
 	if err != nil {
 		return nil, blocked(reasonInvalid, "%w", err)
 	}
@@ -192,11 +192,14 @@ func (p *pass) prepare(ctx context.Context, want *translate.Copy) error {
 // prepareNeed does not wait for what upstream lacks: as in a plain cluster, the Pod does.
 func (p *pass) prepareNeed(ctx context.Context, need key) error {
 	r := p.session.resource(need.resource)
-	if _, listed := p.cluster.apis.all()[need.resource]; r == nil && !listed {
+	if r == nil && !p.cluster.apis.all()[need.resource].synced || r != nil && !r.synced {
 		return nil
 	}
 	if r == nil || !r.originals.Filled(need.namespace) || !r.copies.Filled(p.Map(need.namespace)) {
 		return blocked(reasonWaiting, "that resource does not sync yet: see the SyncTarget's status")
+	}
+	if p.mirrors(r.originals.Get(need.namespace, need.name)) {
+		return nil // a StatefulSet's claim, which is here already
 	}
 	err := p.reconcile(ctx, need)
 	original, copied := r.originals.Get(need.namespace, need.name), r.copies.Get(p.Map(need.namespace), need.name)

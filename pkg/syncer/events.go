@@ -23,6 +23,8 @@ func (s *session) warn(ctx context.Context, k key, reason, message string) error
 	originals := s.upstream.namespaces
 	if r := s.resource(k.resource); r != nil {
 		about.APIVersion, about.Kind, originals = r.served.GroupVersion().String(), r.served.Kind, r.originals
+	} else if w, found := s.upstream.webhooks[k.resource]; found {
+		about.APIVersion, about.Kind, originals = w.apiVersion, w.kind, w.side
 	} else if k.resource != kinds.Namespaces {
 		return nil
 	}
@@ -35,11 +37,12 @@ func (s *session) warn(ctx context.Context, k key, reason, message string) error
 		InvolvedObject: about, Type: corev1.EventTypeWarning, Reason: reason, Message: "Cluster " + s.Target + ": " + message,
 		Source: corev1.EventSource{Component: api.FieldManager, Host: s.Target}, Count: 1,
 		FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(),
-	})
+	}, false)
 }
 
 // record writes an Event upstream. Its name follows from its content, so a repeat only moves its time on.
-func (s *session) record(ctx context.Context, event *corev1.Event) error {
+// One that is old may have been written before a restart, and is looked for first.
+func (s *session) record(ctx context.Context, event *corev1.Event, old bool) error {
 	about := event.InvolvedObject
 	event.APIVersion, event.Kind, event.Namespace = "v1", "Event", about.Namespace
 	if event.Namespace == "" {
@@ -51,6 +54,13 @@ func (s *session) record(ctx context.Context, event *corev1.Event) error {
 		return err
 	}
 	client := s.server.Dynamic.Resource(events).Namespace(event.Namespace)
+	if old {
+		if found, err := client.Get(ctx, event.Name, metav1.GetOptions{}); err == nil {
+			if count, _ := found.Object["count"].(int64); count >= int64(event.Count) {
+				return nil
+			}
+		}
+	}
 	_, err = client.Create(ctx, &unstructured.Unstructured{Object: content}, metav1.CreateOptions{FieldManager: api.FieldManager})
 	if !apierrors.IsAlreadyExists(err) {
 		return err

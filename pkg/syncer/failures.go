@@ -28,6 +28,7 @@ const (
 	reasonHeld          = "HeldByOtherCluster"
 	reasonRetained      = "DataRetained"
 	reasonUnschedulable = "TargetUnschedulable"
+	reasonWebhook       = "WebhookUnreachable"
 	reasonLimit         = "NamespaceLimit"
 	reasonStopped       = "AlreadyStarted"
 	reasonFailed        = "SyncFailed"
@@ -144,7 +145,7 @@ func (s *session) conclude(k key, err error) {
 
 	switch {
 	case stale, time.Since(f.since) < patience && cause.retry == 0:
-	case k.resource == apiWork || k.resource == sweepWork:
+	case k.resource == apiWork || k.resource == sweepWork || k.resource == eventWork:
 		s.notices.Post(err)
 	default:
 		f = s.tell(k, f, cmp.Or(cause.reason, reasonFailed), err)

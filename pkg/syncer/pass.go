@@ -50,6 +50,10 @@ func (p *pass) run(ctx context.Context) error {
 	if !r.originals.Filled(p.key.namespace) || !r.copies.Filled(p.Map(p.key.namespace)) {
 		return nil
 	}
+	if p.isMirroring() {
+		p.setOrphan(p.key, false)
+		return p.mirror(ctx)
+	}
 	if err := p.gather(ctx); err != nil {
 		return err
 	}

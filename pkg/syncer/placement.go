@@ -21,7 +21,7 @@ const settle = 3 * time.Second
 // wanted reports whether upstream's labels and workloads put the original in this cluster.
 func (p *pass) wanted(named bool) bool {
 	switch o := p.cached; {
-	case p.target.Load().Spec.Draining:
+	case p.target.Load().Spec.Draining || !p.resource.synced || o.Mirror != nil:
 		return false
 	case p.resource.Role == kinds.Dependency:
 		return p.placedDependency() || named && targetOf(o) != ""
@@ -38,8 +38,7 @@ func (p *pass) placedDependency() bool {
 	if p.target.Load().Spec.Draining {
 		return false
 	}
-	_, listed := p.cluster.apis.all()[p.key.resource]
-	if listed && p.key.resource == kinds.ConfigMaps && p.key.name != "kube-root-ca.crt" {
+	if p.cluster.apis.all()[p.key.resource].synced && p.key.resource == kinds.ConfigMaps && p.key.name != "kube-root-ca.crt" {
 		return p.placed(p.cached)
 	}
 	return targetOf(p.cached) == p.Target
@@ -49,7 +48,7 @@ func (p *pass) placedDependency() bool {
 func (p *pass) claimedElsewhere() bool {
 	return slices.ContainsFunc(p.allResources(), func(r *resource) bool {
 		return slices.ContainsFunc(r.originals.In(p.key.namespace), func(o *watch.Object) bool {
-			return slices.Contains(o.Claims, p.key.name) && !o.Deleting && *o.Target != "" && *o.Target != p.Target
+			return slices.Contains(o.Claims, p.key.name) && !o.Deleting && *o.Target != p.Target
 		})
 	})
 }
@@ -112,7 +111,7 @@ func (p *pass) namedInCluster(ctx context.Context) (bool, error) {
 	namespace := p.Map(p.key.namespace)
 	for _, r := range p.allResources() {
 		for _, o := range r.copies.In(namespace) {
-			if o.Origin == p.Origin && r.Role == kinds.Workload {
+			if o.Origin == p.Origin && o.Managers != nil && r.Role == kinds.Workload {
 				if found, err := names(r.copies, r.Kind, o); found || err != nil {
 					return found, err
 				}

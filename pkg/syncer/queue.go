@@ -28,6 +28,7 @@ func (k key) scope() string {
 const (
 	apiWork   = "(api)"
 	sweepWork = "(sweep)"
+	eventWork = "(event)"
 )
 
 var sweepKey = key{resource: sweepWork}
@@ -69,10 +70,14 @@ func (s *session) reconcile(ctx context.Context, k key) error {
 		return s.reconcileAPI(ctx, k.name)
 	case k.resource == sweepWork:
 		return s.sweep(ctx)
+	case s.upstream.webhooks[k.resource].Store != nil:
+		return s.checkWebhooks(k, s.upstream.webhooks[k.resource].side)
 	case !s.serves(k.scope()) || !s.founded(k.scope()):
 		return nil
 	case k.resource == kinds.Namespaces:
 		return s.reconcileNamespace(ctx, k.name, m, false)
+	case k.resource == eventWork:
+		return s.relayEvent(ctx, k, m)
 	case r == nil:
 		s.forget(k)
 		return nil

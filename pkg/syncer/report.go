@@ -173,11 +173,14 @@ func (s *session) health() error {
 
 func (s *session) resourceHealth(name string) error {
 	s.mu.RLock()
-	r, err := s.resources[name], s.apiErrors[name]
+	r := s.resources[name]
+	err, tried := s.apiErrors[name]
 	s.mu.RUnlock()
 	switch {
 	case err != nil:
 		return err
+	case r == nil && tried:
+		return nil // It is only served.
 	case r == nil:
 		return watch.ErrNotListed
 	}

@@ -21,6 +21,7 @@ type resource struct {
 	kinds.Kind
 	name              string
 	served            publish.Served
+	synced, mirrored  bool
 	originals, copies side
 	stop              context.CancelFunc
 }
@@ -41,7 +42,7 @@ func (s *session) allResources() []*resource {
 func (s *session) startDependencies() {
 	for kindName, gvr := range map[string]schema.GroupVersionResource{"ConfigMap": configMaps, "Secret": secrets} {
 		kind, _ := kinds.For(gvr.GroupResource(), nil) // Only settings can be wrong.
-		s.startResource(kind, publish.Served{GroupVersionResource: gvr, Kind: kindName})
+		s.startResource(kind, publish.Served{GroupVersionResource: gvr, Kind: kindName}, wanted{synced: true})
 	}
 }
 
@@ -69,19 +70,19 @@ func (s *session) publish(ctx context.Context, name string) error {
 	if err != nil {
 		return s.server.Explain(err)
 	}
-	if running != nil && reflect.DeepEqual(running.served, served) {
+	if !w.synced && !w.mirrored || running != nil && reflect.DeepEqual(running.served, served) {
 		return nil
 	}
 	kind, err := kinds.For(served.GroupResource(), w.settings, served.PathAnnotations...)
 	if err == nil {
-		s.startResource(kind, served)
+		s.startResource(kind, served, w)
 	}
 	return err
 }
 
-func (s *session) startResource(kind kinds.Kind, served publish.Served) {
+func (s *session) startResource(kind kinds.Kind, served publish.Served, w wanted) {
 	ctx, stop := context.WithCancel(s.ctx)
-	r := &resource{Kind: kind, name: served.GroupResource().String(), served: served, stop: stop}
+	r := &resource{Kind: kind, name: served.GroupResource().String(), served: served, synced: w.synced, mirrored: w.mirrored, stop: stop}
 	cfg := watch.Config{
 		Scopes:  s.upstreamScopes(),
 		Trim:    func(u *unstructured.Unstructured) *watch.Object { return s.trim(r, u) },
@@ -111,7 +112,7 @@ func (s *session) replaceResource(name string, r *resource) {
 // trim keeps the content of the originals that concern this cluster. Others are read if they come to.
 func (s *session) trim(r *resource, u *unstructured.Unstructured) *watch.Object {
 	o := watch.Describe(u)
-	if o.Target != nil {
+	if o.Target != nil && *o.Target != "" {
 		for _, ref := range translate.References(r.Kind, u) {
 			if ref.Resource == kinds.Claims {
 				o.Claims = append(o.Claims, ref.Name)

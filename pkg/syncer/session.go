@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 
@@ -26,9 +28,11 @@ var errReplaced = errors.New("upstream is no longer the workspace that it was: s
 type session struct {
 	*workspace
 	translate.Translator
-	cluster *cluster
-	options *Options
-	id      workspaceID
+	cluster    *cluster
+	options    *Options
+	id         workspaceID
+	began      metav1.Time
+	eventLimit *rate.Limiter
 
 	// ctx lasts as long as the session, for the watches that passes start. end ends it.
 	ctx context.Context
@@ -38,8 +42,11 @@ type session struct {
 	target                       atomic.Pointer[api.SyncTarget]
 
 	// What the loop watches whatever it syncs.
-	upstream struct{ namespaces, accounts, targets, crds side }
-	local    struct{ namespaces, pods, autoscalers side }
+	upstream struct {
+		namespaces, accounts, targets, crds side
+		webhooks                            map[string]webhookWatch // by group resource
+	}
+	local    struct{ namespaces, pods, autoscalers, events side }
 	fixtures []fixture
 	// guards says, by namespace, whether the agent's RoleBinding has its finalizer.
 	guards sync.Map
@@ -69,6 +76,7 @@ func newSession(w *workspace, id workspaceID) (*session, error) {
 	home := origin.Of(id.name, id.defaultNamespace, options.SyncTargetName)
 	return &session{
 		workspace: w, cluster: w.agent.cluster, options: options, id: id, report: newBell(),
+		began: metav1.Now(), eventLimit: rate.NewLimiter(eventRate, eventBurst),
 		resources: map[string]*resource{}, apiErrors: map[string]error{},
 		Translator: translate.Translator{
 			Mapper: origin.Mapper{Origin: cmp.Or(w.spec.Origin, home), Same: options.NamespaceMapping == config.MappingSame},
@@ -126,6 +134,9 @@ func (s *session) watchCluster() {
 	s.local.namespaces = s.cluster.watch(s.ctx, s, namespaces)
 	s.local.pods = s.cluster.watch(s.ctx, s, pods)
 	s.local.autoscalers = s.cluster.watch(s.ctx, s, autoscalers)
+	if s.cluster.apis.relaysEvents() {
+		s.local.events = s.cluster.watch(s.ctx, s, events)
+	}
 	for i, f := range s.fixtures {
 		s.fixtures[i].objects = s.cluster.watch(s.ctx, s, f.resource)
 	}
@@ -150,7 +161,7 @@ func (s *session) foundations() (upstream, local []side) {
 func (s *session) founded(namespace string) bool {
 	upstream, local := s.foundations()
 	unlisted := func(namespace string) func(side) bool { return func(c side) bool { return !c.Filled(namespace) } }
-	return !slices.ContainsFunc(upstream, unlisted(namespace)) && !slices.ContainsFunc(local, unlisted(s.Map(namespace)))
+	return s.cluster.nameServersKnown.Load() && !slices.ContainsFunc(upstream, unlisted(namespace)) && !slices.ContainsFunc(local, unlisted(s.Map(namespace)))
 }
 
 // startWatches reports whether the Namespaces, which decide what is worth caching, were listed before the
@@ -160,6 +171,7 @@ func (s *session) startWatches() bool {
 		own.Start(s.ctx)
 	}
 	s.startDependencies()
+	s.watchWebhooks()
 	for !s.upstream.namespaces.Filled("") {
 		if !sleep(s.ctx, 20*time.Millisecond) {
 			return false

@@ -41,13 +41,16 @@ func (e *Env) LaunchAgent(flags ...string) *Agent {
 // AgentFlags adds the kubeconfigs and the target's name to flags that lack them.
 func (e *Env) AgentFlags(flags ...string) []string {
 	all := slices.Clone(flags)
-	for _, standard := range [][2]string{
-		{"--from-kubeconfig", e.Up.Kubeconfig},
-		{"--to-kubeconfig", e.Down.Kubeconfig},
-		{"--sync-target-name", e.Target},
-	} {
-		name, value := standard[0], standard[1]
-		if !slices.ContainsFunc(flags, func(flag string) bool { return flag == name || strings.HasPrefix(flag, name+"=") }) {
+	given := func(name string) bool {
+		return slices.ContainsFunc(flags, func(flag string) bool { return flag == name || strings.HasPrefix(flag, name+"=") })
+	}
+	standards := [][2]string{{"--from-kubeconfig", e.Up.Kubeconfig}, {"--to-kubeconfig", e.Down.Kubeconfig}, {"--sync-target-name", e.Target}}
+	if given("--resources") || given("--config") {
+		// A test that picks its resources wants no other API published, unless it says so.
+		standards = append(standards, [2]string{"--serve-only", ""}, [2]string{"--mirror", ""})
+	}
+	for _, standard := range standards {
+		if name, value := standard[0], standard[1]; !given(name) {
 			all = append(all, name+"="+value)
 		}
 	}
