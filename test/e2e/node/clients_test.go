@@ -1,0 +1,94 @@
+package node
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/kcp-syncer/syncer/test/harness"
+	"github.com/kcp-syncer/syncer/test/lab"
+)
+
+// The manager is built here, because nothing can be downloaded once the lab runs.
+func init() {
+	if lab.CheckNode() == nil {
+		_, _ = lab.ManagerImage() // startClients reports a failure.
+	}
+}
+
+// clientRights adds to the clerk's. The clients share its token, so all wait for the same renewal.
+const clientRights = `
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: clients}
+rules:
+- {apiGroups: [""], resources: [configmaps, events], verbs: [list, watch, create, update, patch]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: clients}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: clients}
+subjects: [{kind: ServiceAccount, name: clerk, namespace: shop}]`
+
+// clientProgram takes a name and an image. The program writes the ID of its credential into the ConfigMap.
+const clientProgram = `
+{apiVersion: v1, kind: ConfigMap, metadata: {name: %[1]s, labels: {for: %[1]s}}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: %[1]s}
+spec:
+  selector: {matchLabels: {app: %[1]s}}
+  template:
+    metadata: {labels: {app: %[1]s}}
+    spec:
+      serviceAccountName: clerk
+      terminationGracePeriodSeconds: 1
+      containers:
+      - name: app
+        image: %[2]s
+        env: [{name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]`
+
+var clientImages = map[string]func() (lab.Image, error){"manager": lab.ManagerImage, "script": lab.PythonImage}
+
+func startClients(t *testing.T, env *harness.Env, s shop) {
+	t.Helper()
+	s.up.Apply(clientRights)
+	for name, build := range clientImages {
+		image, err := build()
+		if err == nil {
+			err = env.Lab.Node.Import(image)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.up.Apply(fmt.Sprintf(clientProgram, name, image.Name))
+	}
+}
+
+// awaitClientsUse waits until kcp has seen the token from each client, none of which may have restarted.
+func awaitClientsUse(t *testing.T, s shop, token string) {
+	t.Helper()
+	for name := range clientImages {
+		s.up.Await("configmap/"+name, harness.Field(".data.credential", credentialID(t, token)))
+		pod := s.down.List("pods", "app="+name)[0]
+		s.down.Await("pod/"+pod.GetName(), harness.Field(".status.containerStatuses[0].restartCount", "0"))
+	}
+	s.up.Expect("lease/manager", harness.Contains(".spec.holderIdentity", "manager-"), harness.Field(".spec.leaseTransitions", "0"))
+}
+
+func credentialID(t *testing.T, token string) string {
+	t.Helper()
+	var claims struct{ JTI string }
+	payload, err := base64.RawURLEncoding.DecodeString(strings.Split(token, ".")[1])
+	if err == nil {
+		err = json.Unmarshal(payload, &claims)
+	}
+	if err != nil || claims.JTI == "" {
+		t.Fatalf("the token has no ID: %v", err)
+	}
+	return "JTI=" + claims.JTI
+}
