@@ -45,6 +45,7 @@ func newRegisterCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&request.Image, "image", "", "the agent's `IMAGE`")
+	flags.StringVar(&request.DNSImage, "dns-image", install.DefaultDNSImage, "CoreDNS `IMAGE` for each workspace's name server; empty installs none")
 	flags.BoolVar(&request.Default, "default", false, "run each namespace that names no target on this cluster")
 	flags.BoolVar(&request.Add, "add", false, "print only what an installed agent needs to serve these workspaces too")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "change nothing, and print the manifests with no real token")

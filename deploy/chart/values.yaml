@@ -19,6 +19,20 @@ config:
     - persistentvolumeclaims
     - horizontalpodautoscalers.autoscaling
     - poddisruptionbudgets.policy
+  mirror:
+    - pods
+    - replicasets.apps
+    - jobs.batch
+    - persistentvolumeclaims
+    - endpointslices.discovery.k8s.io
+    - events
+  serveOnly:
+    - limitranges
+    - endpoints
+    - nodes
+    - ingressclasses.networking.k8s.io
+    - storageclasses.storage.k8s.io
+    - priorityclasses.scheduling.k8s.io
 
 # The CA, in PEM, with which Pods verify kcp. Empty means the agent's own.
 workloadCA: ""

@@ -40,6 +40,7 @@ var (
 		{"objects", (*workspace).findObjects},
 		{"token", (*workspace).tryToken},
 		{"pod specs", (*workspace).findPodSpecs},
+		{"webhooks", (*workspace).findWebhooks},
 	}
 	// What the agent needs in the cluster depends on its workspaces.
 	closingChecks = []check[*setup]{
@@ -114,10 +115,11 @@ type setup struct {
 	options    config.Options
 	workspaces []config.Workspace
 
-	cluster   *side
-	resources []resource
-	kept      []schema.GroupResource // of the objects that workspaces' settings put in each namespace
-	mapped    []string               // the cluster's names of --namespaces
+	cluster          *side
+	resources        []resource
+	mirrored, served []resource
+	kept             []schema.GroupResource // of the objects that workspaces' settings put in each namespace
+	mapped           []string               // the cluster's names of --namespaces
 }
 
 func (s *setup) connect(ctx context.Context) (found string, err error) {

@@ -34,11 +34,10 @@ func spread(rules rights.Rules, served []string, own string) grants {
 var everywhere = []string{metav1.NamespaceAll}
 
 func (s *setup) needs() rights.Needs {
-	needs := rights.Needs{Options: s.options, Kept: s.kept, Mapped: s.mapped}
-	for _, r := range s.resources {
-		needs.Synced = append(needs.Synced, r.GroupResource())
+	return rights.Needs{
+		Options: s.options, Kept: s.kept, Mapped: s.mapped,
+		Synced: namesOf(s.resources), Mirrored: namesOf(s.mirrored), Served: namesOf(s.served),
 	}
-	return needs
 }
 
 func (s *setup) tryRights(ctx context.Context) (string, error) {

@@ -9,6 +9,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/catalog"
@@ -17,7 +18,7 @@ import (
 
 var crds = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
 
-// resource is one that the agent is to sync, as the cluster serves it.
+// resource is one that the agent is to sync, mirror or serve, as the cluster serves it.
 type resource struct {
 	catalog.API
 	settings []config.Kind
@@ -34,7 +35,31 @@ func (s *setup) findResources(context.Context) (string, error) {
 	for _, kind := range s.options.Kinds {
 		errs = append(errs, s.addResource(kind))
 	}
-	return fmt.Sprintf("%d served", len(s.resources)), errors.Join(errs...)
+	var mirrorErr, serveErr error
+	s.mirrored, mirrorErr = resolveAll(s.options.Mirror, s.resolve)
+	s.served, serveErr = resolveAll(s.options.ServeOnly, s.cluster.served.Resolve)
+	return fmt.Sprintf("%d to sync, %d to mirror, %d only to serve", len(s.resources), len(s.mirrored), len(s.served)),
+		errors.Join(append(errs, mirrorErr, serveErr)...)
+}
+
+func resolveAll(names []string, resolve func(string) (catalog.API, error)) ([]resource, error) {
+	var all []resource
+	var errs []error
+	for _, name := range names {
+		found, err := resolve(name)
+		if errs = append(errs, err); err == nil {
+			all = append(all, resource{API: found})
+		}
+	}
+	return all, errors.Join(errs...)
+}
+
+func namesOf(resources []resource) []schema.GroupResource {
+	var names []schema.GroupResource
+	for _, r := range resources {
+		names = append(names, r.GroupResource())
+	}
+	return names
 }
 
 func (s *setup) addResource(kind config.Kind) error {
@@ -66,9 +91,10 @@ func (w *workspace) findResources(ctx context.Context) (string, error) {
 	}
 	var absent []string
 	var errs []error
-	for _, r := range append([]resource{syncTargets}, w.resources...) {
+	for _, r := range slices.Concat([]resource{syncTargets}, w.resources, w.mirrored, w.served) {
 		name := r.GroupResource().String()
 		switch found, err := w.upstream.served.Resolve(name); {
+		case slices.Contains(absent, name):
 		case errors.Is(err, catalog.ErrUnavailable):
 			errs = append(errs, err)
 		case err != nil || found.GroupResource() != r.GroupResource():

@@ -35,7 +35,7 @@ func (i Installation) deployment(settings *corev1.ConfigMap) *appsv1.Deployment 
 			ObjectMeta: metav1.ObjectMeta{
 				Labels: Labels(i.SyncTargetName),
 				// The agent reads its settings once, so a change must replace the Pods.
-				Annotations: map[string]string{"checksum/config": fmt.Sprintf("%x", sha256.Sum256([]byte(settings.Data[settingsKey])))},
+				Annotations: checksum(settings.Data[settingsKey]),
 			},
 			Spec: i.podSpec(),
 		},
@@ -44,15 +44,10 @@ func (i Installation) deployment(settings *corev1.ConfigMap) *appsv1.Deployment 
 
 func (i Installation) podSpec() corev1.PodSpec {
 	return corev1.PodSpec{
-		ServiceAccountName: i.name(),
-		Containers:         []corev1.Container{i.container()},
-		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot: new(true), RunAsUser: new(nonRoot), RunAsGroup: new(nonRoot), FSGroup: new(nonRoot),
-			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-		},
-		TopologySpreadConstraints: []corev1.TopologySpreadConstraint{{
-			MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: i.selector(),
-		}},
+		ServiceAccountName:        i.name(),
+		Containers:                []corev1.Container{i.container()},
+		SecurityContext:           restrictedPod(),
+		TopologySpreadConstraints: spread(i.selector()),
 		Volumes: []corev1.Volume{
 			{Name: "config", VolumeSource: corev1.VolumeSource{
 				ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: i.name()}},
@@ -77,20 +72,41 @@ func (i Installation) container() corev1.Container {
 			Name:      "GOMEMLIMIT",
 			ValueFrom: &corev1.EnvVarSource{ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: "limits.memory", Divisor: resource.MustParse("1")}},
 		}},
-		Ports:          []corev1.ContainerPort{{Name: portName, ContainerPort: port}},
-		LivenessProbe:  probe("/healthz"),
-		ReadinessProbe: probe("/readyz"),
-		Resources:      corev1.ResourceRequirements{Requests: quantities("100m", "128Mi"), Limits: quantities("2", "1Gi")},
-		SecurityContext: &corev1.SecurityContext{
-			AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
-			Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-		},
+		Ports:           []corev1.ContainerPort{{Name: portName, ContainerPort: port}},
+		LivenessProbe:   probe("/healthz"),
+		ReadinessProbe:  probe("/readyz"),
+		Resources:       corev1.ResourceRequirements{Requests: quantities("100m", "128Mi"), Limits: quantities("2", "1Gi")},
+		SecurityContext: restrictedContainer(),
 		VolumeMounts: []corev1.VolumeMount{
 			{Name: "config", MountPath: settingsDir, ReadOnly: true},
 			{Name: "credentials", MountPath: credentialsDir},
 		},
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
+}
+
+func checksum(settings string) map[string]string {
+	return map[string]string{"checksum/config": fmt.Sprintf("%x", sha256.Sum256([]byte(settings)))}
+}
+
+func restrictedPod(sysctls ...corev1.Sysctl) *corev1.PodSecurityContext {
+	return &corev1.PodSecurityContext{
+		RunAsNonRoot: new(true), RunAsUser: new(nonRoot), RunAsGroup: new(nonRoot), FSGroup: new(nonRoot),
+		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}, Sysctls: sysctls,
+	}
+}
+
+func restrictedContainer(capabilities ...corev1.Capability) *corev1.SecurityContext {
+	return &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
+		Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: capabilities},
+	}
+}
+
+func spread(pods *metav1.LabelSelector) []corev1.TopologySpreadConstraint {
+	return []corev1.TopologySpreadConstraint{{
+		MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: pods,
+	}}
 }
 
 func probe(path string) *corev1.Probe {
@@ -105,8 +121,8 @@ func quantities(cpu, memory string) corev1.ResourceList {
 }
 
 // disruptionBudget lets a replica go that is not ready: an outage of kcp must not block the draining of a node.
-func (i Installation) disruptionBudget() *policyv1.PodDisruptionBudget {
-	return &policyv1.PodDisruptionBudget{ObjectMeta: i.meta(), Spec: policyv1.PodDisruptionBudgetSpec{
-		MaxUnavailable: new(intstr.FromInt32(1)), Selector: i.selector(), UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
+func disruptionBudget(meta metav1.ObjectMeta, pods *metav1.LabelSelector) *policyv1.PodDisruptionBudget {
+	return &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{
+		MaxUnavailable: new(intstr.FromInt32(1)), Selector: pods, UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
 	}}
 }

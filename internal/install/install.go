@@ -38,6 +38,8 @@ type Installation struct {
 	// Needs holds the agent's settings. Its kubeconfigs are not passed on.
 	rights.Needs
 	Image string
+	// DNSImage is that of the workspaces' name servers. If it is empty they have none.
+	DNSImage string
 	// WorkloadCA is the content of WorkloadCAFile.
 	WorkloadCA []byte
 	Workspaces []Workspace
@@ -76,7 +78,7 @@ func (i Installation) Objects() ([]Object, error) {
 	objects := i.labelled(&corev1.ServiceAccount{ObjectMeta: i.meta()})
 	objects = append(objects, i.labelled(i.grantee().grant(i.clusterScopedName(), needs.Cluster(), i.ExistingNamespaces)...)...)
 	objects = append(objects, i.WorkspaceObjects()...)
-	objects = append(objects, i.labelled(settings, i.deployment(settings), i.disruptionBudget())...)
+	objects = append(objects, i.labelled(settings, i.deployment(settings), disruptionBudget(i.meta(), i.selector()))...)
 	return append([]Object{i.namespace()}, objects...), nil
 }
 

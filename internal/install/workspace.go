@@ -18,6 +18,8 @@ type Workspace struct {
 	// Name is its logical cluster's.
 	Name   string
 	Origin string
+	// Server is the URL at which the cluster reaches kcp.
+	Server string
 	// Credential is the agent's kubeconfig for it.
 	Credential []byte
 	// Policy has the settings that are the workspace's own, and no kubeconfig, context or path.
@@ -42,7 +44,7 @@ func (i Installation) WorkspaceObjects() []Object {
 
 // objectsOf returns all that comes and goes with one workspace. The credential is last, since it starts the syncing.
 func (i Installation) objectsOf(w Workspace) []Object {
-	var objects []Object
+	objects := i.nameServer(w)
 	if i.ExistingNamespaces {
 		var mapped []string
 		for _, name := range i.Namespaces {

@@ -15,11 +15,12 @@ import (
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/connect"
 	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/rights"
 )
 
 // apis are the resources that the settings name.
 type apis struct {
-	synced, kept []schema.GroupResource
+	synced, mirrored, served, kept []schema.GroupResource
 	// published are read from source. There are none unless the agent is narrowed and may not publish them itself.
 	published []catalog.API
 	source    *publish.Source
@@ -46,10 +47,15 @@ func (r *Request) findAPIs(ctx context.Context, workspaces []*workspace) (found 
 	for _, kind := range r.Kinds {
 		names = append(names, kind.Resource)
 	}
-	for _, name := range names {
-		if err := found.sync(served, name, len(r.Namespaces) > 0); err != nil {
-			return found, err
-		}
+	publishing := len(r.Namespaces) > 0
+	if found.synced, err = found.resolve(served, names, true, publishing); err != nil {
+		return found, err
+	}
+	if found.mirrored, err = found.resolve(served, r.Mirror, true, publishing); err != nil {
+		return found, err
+	}
+	if found.served, err = found.resolve(served, r.ServeOnly, false, publishing); err != nil {
+		return found, err
 	}
 	for _, w := range workspaces {
 		if err := found.keep(served, r.WithDefaults(w.Policy).Objects); err != nil {
@@ -62,22 +68,32 @@ func (r *Request) findAPIs(ctx context.Context, workspaces []*workspace) (found 
 // qualified matches PLURAL.GROUP and PLURAL.VERSION.GROUP. The group of a custom resource has a dot.
 var qualified = regexp.MustCompile(`^([a-z0-9-]+)\.(?:v\d+(?:(?:alpha|beta)\d+)?\.)?([a-z0-9-]+(?:\.[a-z0-9-]+)+)$`)
 
-func (a *apis) sync(served *catalog.Catalog, name string, publishing bool) error {
-	found, err := served.Resolve(name)
-	switch parts := qualified.FindStringSubmatch(strings.TrimSpace(name)); {
-	case errors.Is(err, catalog.ErrUnknown) && parts != nil && !publishing:
-		found.Resource, found.Group = parts[1], parts[2]
-	case err != nil && a.source == nil:
-		return fmt.Errorf("resource %q is not built in: write it as PLURAL.GROUP, such as rollouts.argoproj.io, or give --to-kubeconfig to look it up", name)
-	case err != nil:
-		return fmt.Errorf("cluster: %w", err)
-	case !found.Namespaced:
-		return fmt.Errorf("resource %s is cluster-scoped, and only namespaced resources sync: take it off the list", name)
-	case publishing:
+// resolve looks names up, and notes their APIs if register is to publish them.
+func (a *apis) resolve(served *catalog.Catalog, names []string, namespacedOnly, publishing bool) (resources []schema.GroupResource, _ error) {
+	for _, name := range names {
+		found, err := served.Resolve(name)
+		switch parts := qualified.FindStringSubmatch(strings.TrimSpace(name)); {
+		case errors.Is(err, catalog.ErrUnknown) && parts != nil && !publishing:
+			found.Resource, found.Group = parts[1], parts[2]
+		case err != nil && a.source == nil:
+			return nil, fmt.Errorf("resource %q is not built in: write it as PLURAL.GROUP, such as rollouts.argoproj.io, or give --to-kubeconfig to look it up", name)
+		case err != nil:
+			return nil, fmt.Errorf("cluster: %w", err)
+		case namespacedOnly && !found.Namespaced:
+			return nil, fmt.Errorf("resource %s is cluster-scoped, and only namespaced resources sync: take it off the list", name)
+		case publishing:
+			a.publish(found)
+		}
+		resources = appendNew(resources, found.GroupResource())
+	}
+	return resources, nil
+}
+
+func (a *apis) publish(found catalog.API) {
+	known := slices.ContainsFunc(a.published, func(other catalog.API) bool { return other.GroupResource() == found.GroupResource() })
+	if !known && found.GroupResource() != rights.Events {
 		a.published = append(a.published, found)
 	}
-	a.synced = appendNew(a.synced, found.GroupResource())
-	return nil
 }
 
 // keep takes the usual plural for a kind that cannot be looked up.

@@ -20,6 +20,8 @@ type Request struct {
 	// Options are the agent's settings, but with administrators' kubeconfigs.
 	config.Options
 	Image string
+	// DNSImage is CoreDNS. If it is empty, no name server is installed.
+	DNSImage string
 	// AgentServer and AgentCAFile say how the cluster reaches kcp, if not as this machine does.
 	AgentServer, AgentCAFile string
 	// Default makes the cluster take each namespace that names no target.
@@ -52,8 +54,10 @@ func (r *Request) Run(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	installation := install.Installation{
-		Needs: rights.Needs{Options: r.Options, Synced: apis.synced, Kept: apis.kept, Default: r.Default},
-		Image: r.Image, WorkloadCA: workloadCA,
+		Needs: rights.Needs{
+			Options: r.Options, Synced: apis.synced, Mirrored: apis.mirrored, Served: apis.served, Kept: apis.kept, Default: r.Default,
+		},
+		Image: r.Image, DNSImage: r.DNSImage, WorkloadCA: workloadCA,
 	}
 	for _, w := range workspaces {
 		token, err := r.join(ctx, w, installation.Needs, apis)
@@ -63,6 +67,7 @@ func (r *Request) Run(ctx context.Context) ([]byte, error) {
 		if w.Credential, err = r.kubeconfig(w, agentCA, token); err != nil {
 			return nil, err
 		}
+		w.Server = cmp.Or(r.AgentServer, w.server.Config.Host)
 		installation.Workspaces = append(installation.Workspaces, w.Workspace)
 	}
 	return r.manifests(installation)

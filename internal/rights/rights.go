@@ -3,6 +3,7 @@
 package rights
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kinds"
 	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/webhook"
 )
 
 // Needs is what an agent is set to do.
@@ -20,6 +22,8 @@ type Needs struct {
 	config.Options
 	// Synced are the resources of Options.Resources and Options.Kinds, and Kept those of the workspaces' objects.
 	Synced, Kept []schema.GroupResource
+	// Mirrored are those of Options.Mirror, and Served those of Options.ServeOnly.
+	Mirrored, Served []schema.GroupResource
 	// Default says that the agent labels Namespaces which have no target.
 	Default bool
 	// Mapped are the cluster's names of Options.Namespaces.
@@ -41,6 +45,20 @@ const (
 	write = read + " create patch delete"
 	crds  = "customresourcedefinitions.apiextensions.k8s.io"
 )
+
+// Events are relayed, not mirrored, and every workspace serves them.
+var Events = schema.GroupResource{Resource: "events"}
+
+// definitions names the CRDs of the resources that the agent publishes.
+func (n Needs) definitions() []string {
+	var names []string
+	for _, resource := range slices.Concat(n.Synced, n.Mirrored, n.Served) {
+		if name := publish.CRDName(resource); resource != Events && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // rule takes a resource as in jobs.batch/status, and verbs with spaces between them.
 func rule(resource, verbs string, names ...string) rbacv1.PolicyRule {
@@ -67,18 +85,22 @@ func (n Needs) Upstream() Rules {
 			rule(kinds.Secrets, "delete", api.AnchorName(n.SyncTargetName)),
 			rule(kinds.ServiceAccounts, "list watch"),
 			rule(kinds.ServiceAccounts+"/token", "create"),
-			rule("events", "create patch"),
+			rule(Events.String(), "get create patch"),
 		},
 		Own: []rbacv1.PolicyRule{rule(kinds.ServiceAccounts+"/token", "create", api.InstallName(n.SyncTargetName))},
 	}
-	published := []string{publish.CRDName(api.SyncTargets.GroupResource())}
+	published := append([]string{publish.CRDName(api.SyncTargets.GroupResource())}, n.definitions()...)
 	for _, resource := range n.Synced {
 		verbs := read + " patch"
 		if kind, _ := kinds.For(resource, nil); kind.TTL != "" {
 			verbs += " delete"
 		}
 		r.Namespaced = append(r.Namespaced, rule(resource.String(), verbs), rule(resource.String()+"/status", "patch"))
-		published = append(published, publish.CRDName(resource))
+	}
+	for _, resource := range n.Mirrored {
+		if resource != Events {
+			r.Namespaced = append(r.Namespaced, rule(resource.String(), write), rule(resource.String()+"/status", "patch"))
+		}
 	}
 
 	if n.Default {
@@ -90,6 +112,9 @@ func (n Needs) Upstream() Rules {
 	} else {
 		r.Global = append(r.Global, rule(crds, read+" create"), rule(crds, "update", published...),
 			rule(kinds.Namespaces, read), rule("apibindings.apis.kcp.io", "list"))
+		for _, kind := range slices.Sorted(maps.Keys(webhook.Resources)) {
+			r.Global = append(r.Global, rule(webhook.Resources[kind].GroupResource().String(), "list watch"))
+		}
 	}
 	return r
 }
@@ -101,6 +126,7 @@ func (n Needs) Cluster() Rules {
 			rule(kinds.ConfigMaps, write), rule(kinds.Secrets, write),
 			rule("pods", read), rule("horizontalpodautoscalers.autoscaling", read), rule(kinds.Claims, "list patch"),
 		},
+		Own: []rbacv1.PolicyRule{rule("services", "list watch")},
 	}
 	if n.LeaderElect {
 		const leases = "leases.coordination.k8s.io"
@@ -109,17 +135,22 @@ func (n Needs) Cluster() Rules {
 	if n.CredentialsDir != "" {
 		r.Own = append(r.Own, rule(kinds.Secrets, read+" create patch"))
 	}
-	var defined []string
 	for _, resource := range n.Synced {
 		r.Namespaced = append(r.Namespaced, rule(resource.String(), write))
-		defined = append(defined, publish.CRDName(resource))
+	}
+	for _, resource := range n.Mirrored {
+		verbs := read + " delete"
+		if resource == Events {
+			verbs = read
+		}
+		r.Namespaced = append(r.Namespaced, rule(resource.String(), verbs))
 	}
 	for _, resource := range n.Kept {
 		r.Namespaced = append(r.Namespaced, rule(resource.String(), "list watch create patch"))
 	}
 
 	if n.ExistingNamespaces {
-		r.Global = append(r.Global, rule(kinds.Namespaces, "get", "kube-system"), rule(crds, read, defined...))
+		r.Global = append(r.Global, rule(kinds.Namespaces, "get", "kube-system"), rule(crds, read, n.definitions()...))
 		r.Global = append(r.Global, ReadNamespaces(n.Mapped)...)
 	} else {
 		r.Global = append(r.Global, rule(kinds.Namespaces, write), rule(crds, read), rule("nodes", "list watch"))

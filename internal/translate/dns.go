@@ -2,6 +2,7 @@ package translate
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,6 +10,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/field"
 	"github.com/kcp-syncer/syncer/internal/kinds"
+	"github.com/kcp-syncer/syncer/internal/origin"
 )
 
 // DNS is a workspace's name server, which answers for upstream's namespace names.
@@ -29,6 +31,8 @@ func (d DNS) use(spec map[string]any, namespace string) {
 	if d.Address == "" || !clusterFirst || len(servers) > 0 {
 		return
 	}
+	// The server can add the origin to a name, but cannot cut a long one as the mapping does.
+	namespace = strings.TrimSuffix(origin.Mapper{}.Map(namespace), "-")
 	searches := []any{namespace + ".svc." + d.Domain, "svc." + d.Domain, d.Domain}
 	own, _ := config["searches"].([]any)
 	for _, search := range own {

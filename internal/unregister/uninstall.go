@@ -57,7 +57,9 @@ func (r *Request) planUninstall(ctx context.Context) (step, error) {
 
 func (r *Request) findInstalled(ctx context.Context, credential object, whole bool) ([]object, error) {
 	selector := labels.Set(install.Labels(r.Target)).String() + ",app.kubernetes.io/managed-by!=Helm"
-	namespaced, err := search(ctx, r.Cluster, selector, func(m *metav1.ObjectMeta) bool { return m.Name == api.InstallName(r.Target) })
+	namespaced, err := search(ctx, r.Cluster, selector, func(m *metav1.ObjectMeta) bool {
+		return m.Name == api.InstallName(r.Target) || m.Name == api.DNSName(r.Origin)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +73,9 @@ func (r *Request) findInstalled(ctx context.Context, credential object, whole bo
 		ours := o.Labels[install.LabelComponent] == credential.Name || whole && shared
 		return !ours
 	})
-	if slices.ContainsFunc(found, func(o object) bool { return o.resource.Resource == "deployments" }) {
+	if slices.ContainsFunc(found, func(o object) bool {
+		return o.resource.Resource == "deployments" && o.Name == api.InstallName(r.Target)
+	}) {
 		found = append(found, object{leases, metav1.ObjectMeta{Namespace: credential.Namespace, Name: api.InstallName(r.Target)}})
 	}
 	return found, nil

@@ -35,6 +35,7 @@ func TestCheckCommandLeadsToAWorkingAgent(t *testing.T) {
   {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {containers: {type: array, items: `+openSchema+`}}}}}}}}`)
 	up, down := newCheckedAccount(env, env.Up), newCheckedAccount(env, env.Down)
 	flags := []string{"--from-kubeconfig", up.kubeconfig, "--to-kubeconfig", down.kubeconfig, "--sync-target-name=east", "--resources=deploy," + kind.resource()}
+	flags = append(flags, "--mirror=pods,events", "--serve-only=nodes")
 	check := func(more ...string) harness.Result {
 		return env.Syncer(append(append([]string{"check"}, flags...), more...)...)
 	}

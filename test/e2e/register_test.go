@@ -144,7 +144,7 @@ func TestRegisteredAgentNeedsNoOtherRights(t *testing.T) {
 func (r registration) expectNothingInCluster() {
 	r.t.Helper()
 	harness.Equal(r.t, "what is left in the agent's namespace",
-		r.home.Kubectl("get", "deployments,pdb,configmaps,secrets,serviceaccounts,roles,rolebindings", "-l", "app.kubernetes.io/name=kcp-syncer", "-o", "name"), "")
+		r.home.Kubectl("get", "deployments,services,pdb,configmaps,secrets,serviceaccounts,roles,rolebindings", "-l", "app.kubernetes.io/name=kcp-syncer", "-o", "name"), "")
 	if left := r.Down.Kubectl("get", "clusterroles,clusterrolebindings", "-o", "name"); strings.Contains(left, r.home.Namespace) {
 		r.t.Errorf("the cluster still has roles of %s", r.home.Namespace)
 	}
@@ -179,13 +179,16 @@ func TestRegisterWithoutAnAgent(t *testing.T) {
 		}
 	})
 
+	harness.Equal(t, "whether the mapping same has a name server", strings.Contains(r.register("--dry-run", "--namespace-mapping=same"), "coredns"), false)
+
 	// New settings replace the Pods, and another workspace does not.
 	r.install()
 	r.install("--workers=3")
 	second := r
 	second.Env = env.WithNewWorkspace()
-	added := second.register("--add")
+	added := second.register("--add", "--dns-image=")
 	harness.Equal(t, "the objects for one more workspace", strings.Count(added, "\nkind: "), 1)
+	added = second.register("--add")
 	access := r.Connect(r.credential())
 	r.Down.Apply(added)
 	r.home.Expect("deployment/kcp-syncer-east", harness.Field(".metadata.generation", "2"))
@@ -195,6 +198,7 @@ func TestRegisterWithoutAnAgent(t *testing.T) {
 	second.unregister()
 	second.expectNothingUpstream()
 	r.home.Expect("deployment/kcp-syncer-east")
+	harness.Equal(t, "the name servers left", len(r.home.List("services")), 1)
 	harness.Equal(t, "the credentials left", len(r.home.List("secrets")), 1)
 
 	// The credential dies with its SyncTarget, although another keeps the namespace.

@@ -1,20 +1,24 @@
 {{/* The rules follow internal/rights, and a test compares the two. */}}
 
-{{/* The synced resources, each as PLURAL.GROUP, with spaces between them. */}}
+{{/* Takes a list of resources, and returns each as PLURAL.GROUP, with spaces between them. */}}
+{{- define "syncer.resolve" -}}
+{{- $core := list "configmaps" "endpoints" "events" "limitranges" "nodes" "persistentvolumeclaims" "persistentvolumes" "pods" "podtemplates" "replicationcontrollers" "resourcequotas" "secrets" "serviceaccounts" "services" }}
+{{- $resolved := list }}
+{{- range . }}
+{{- if not (or (contains "." .) (has . $core)) }}
+{{- fail (printf "the chart cannot look up the resource %q: write it as PLURAL.GROUP, such as deployments.apps" .) }}
+{{- end }}
+{{- $resolved = append $resolved (regexReplaceAll `^([^.]+)\.v\d+((alpha|beta)\d+)?\.` . "${1}.") }}
+{{- end }}
+{{- uniq $resolved | join " " }}
+{{- end }}
+
 {{- define "syncer.synced" -}}
-{{- $core := list "configmaps" "endpoints" "events" "limitranges" "persistentvolumeclaims" "pods" "podtemplates" "replicationcontrollers" "resourcequotas" "secrets" "serviceaccounts" "services" }}
 {{- $names := .Values.config.resources | default list }}
 {{- range .Values.config.kinds }}
 {{- $names = append $names .resource }}
 {{- end }}
-{{- $synced := list }}
-{{- range $names }}
-{{- if not (or (contains "." .) (has . $core)) }}
-{{- fail (printf "the chart cannot look up the resource %q: write it as PLURAL.GROUP, such as deployments.apps" .) }}
-{{- end }}
-{{- $synced = append $synced (regexReplaceAll `^([^.]+)\.v\d+((alpha|beta)\d+)?\.` . "${1}.") }}
-{{- end }}
-{{- uniq $synced | join " " }}
+{{- include "syncer.resolve" $names }}
 {{- end }}
 
 {{/* The same for the objects that are kept in each namespace, by the usual plural of their kinds. */}}
@@ -42,7 +46,8 @@
 {{- define "syncer.globalRules" -}}
 {{- $crds := list "customresourcedefinitions.apiextensions.k8s.io" "get list watch" }}
 {{- if .Values.config.existingNamespaces }}
-{{- range include "syncer.synced" . | splitList " " | compact }}
+{{- $others := concat (.Values.config.mirror | default list) (.Values.config.serveOnly | default list) | include "syncer.resolve" }}
+{{- range without (print (include "syncer.synced" .) " " $others | splitList " " | compact | uniq) "events" }}
 {{- $crds = append $crds (contains "." . | ternary . (print . ".core")) }}
 {{- end }}
 {{- include "syncer.rule" (list "namespaces" "get" "kube-system") }}
@@ -63,6 +68,9 @@
 {{- include "syncer.rule" (list "persistentvolumeclaims" "list patch") }}
 {{- range include "syncer.synced" . | splitList " " | compact }}
 {{- include "syncer.rule" (list . $write) }}
+{{- end }}
+{{- range include "syncer.resolve" .Values.config.mirror | splitList " " | compact }}
+{{- include "syncer.rule" (list . (eq . "events" | ternary "get list watch" "get list watch delete")) }}
 {{- end }}
 {{- range include "syncer.kept" . | splitList " " | compact }}
 {{- include "syncer.rule" (list . "list watch create patch") }}

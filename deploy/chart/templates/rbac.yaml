@@ -8,6 +8,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {{ include "syncer.metadata" . }}
 rules:
+{{- include "syncer.rule" (list "services" "list watch") }}
 {{- include "syncer.rule" (list "leases.coordination.k8s.io" "create") }}
 {{- include "syncer.rule" (list "leases.coordination.k8s.io" "get update" $name) }}
 {{- include "syncer.rule" (list "secrets" "get list watch create patch") }}

@@ -19,7 +19,8 @@ const (
 func TestInstalledAgentRunsWorkloadsAndOutlivesItsLeader(t *testing.T) {
 	env := harness.New(t)
 	importAgentImage(t, env)
-	registered := env.Syncer("register", "east", "--from-kubeconfig", env.Up.Kubeconfig, "--image", agentImage, "--resources=deployments")
+	registered := env.Syncer("register", "east", "--from-kubeconfig", env.Up.Kubeconfig, "--image", agentImage,
+		"--resources=deployments", "--dns-image=")
 	if registered.Code != 0 {
 		t.Fatalf("register failed:\n%s", registered.Stderr)
 	}

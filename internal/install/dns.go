@@ -1,0 +1,77 @@
+package install
+
+import (
+	"path"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/config"
+)
+
+// DefaultDNSImage is the CoreDNS that runs the workspaces' name servers.
+const DefaultDNSImage = "coredns/coredns:1.12.1"
+
+const (
+	dnsPort     = 53
+	corefileDir = "/etc/coredns"
+	corefileKey = "Corefile"
+)
+
+// nameServer returns a CoreDNS that answers for the workspace's own namespace names. It needs neither the agent
+// nor a credential.
+func (i Installation) nameServer(w Workspace) []Object {
+	if i.DNSImage == "" || i.NamespaceMapping == config.MappingSame {
+		return nil
+	}
+	// The Pods have none of the installation's labels, which the agent's Deployment selects.
+	pods := &metav1.LabelSelector{MatchLabels: map[string]string{api.LabelDNS: w.Origin}}
+	meta := metav1.ObjectMeta{Namespace: i.AgentNamespace, Name: api.DNSName(w.Origin), Labels: pods.MatchLabels}
+	corefile := i.corefile(w)
+	return []Object{
+		&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{corefileKey: corefile}},
+		&appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
+			Replicas: new(int32(2)), Selector: pods,
+			Strategy: appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType},
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: pods.MatchLabels, Annotations: checksum(corefile)},
+				Spec:       i.nameServerPod(meta.Name, pods),
+			},
+		}},
+		disruptionBudget(meta, pods),
+		&corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Selector: pods.MatchLabels, Ports: []corev1.ServicePort{
+			{Name: "dns", Protocol: corev1.ProtocolUDP, Port: dnsPort, TargetPort: intstr.FromInt32(dnsPort)},
+			{Name: "dns-tcp", Protocol: corev1.ProtocolTCP, Port: dnsPort, TargetPort: intstr.FromInt32(dnsPort)},
+		}}},
+	}
+}
+
+// nameServerPod listens on port 53 itself, since a NetworkPolicy sees the Pod's port and not the Service's.
+func (i Installation) nameServerPod(name string, pods *metav1.LabelSelector) corev1.PodSpec {
+	return corev1.PodSpec{
+		AutomountServiceAccountToken: new(false),
+		SecurityContext:              restrictedPod(corev1.Sysctl{Name: "net.ipv4.ip_unprivileged_port_start", Value: strconv.Itoa(dnsPort)}),
+		TopologySpreadConstraints:    spread(pods),
+		Containers: []corev1.Container{{
+			Name: "coredns", Image: i.DNSImage, Args: []string{"-conf", path.Join(corefileDir, corefileKey)},
+			Ports: []corev1.ContainerPort{
+				{Name: "dns", Protocol: corev1.ProtocolUDP, ContainerPort: dnsPort},
+				{Name: "dns-tcp", Protocol: corev1.ProtocolTCP, ContainerPort: dnsPort},
+				{Name: portName, ContainerPort: port},
+			},
+			LivenessProbe: probe("/health"), ReadinessProbe: probe("/health"),
+			Resources: corev1.ResourceRequirements{Requests: quantities("10m", "32Mi"), Limits: quantities("1", "128Mi")},
+			// The official binary has this as a file capability, and so cannot be started without it.
+			SecurityContext:          restrictedContainer("NET_BIND_SERVICE"),
+			VolumeMounts:             []corev1.VolumeMount{{Name: "config", MountPath: corefileDir, ReadOnly: true}},
+			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		}},
+		Volumes: []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{
+			ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}},
+		}}},
+	}
+}
