@@ -8,5 +8,7 @@ func (o Options) Encode() ([]byte, error) {
 		file
 		// Left out, an empty list would come back as the defaults.
 		Resources []string `json:"resources"`
-	}{file{fileAPIVersion, fileKind, o}, append([]string{}, o.Resources...)})
+		ServeOnly []string `json:"serveOnly"`
+		Mirror    []string `json:"mirror"`
+	}{file{fileAPIVersion, fileKind, o}, append([]string{}, o.Resources...), append([]string{}, o.ServeOnly...), append([]string{}, o.Mirror...)})
 }
