@@ -26,11 +26,19 @@ type apis struct {
 	source    *publish.Source
 }
 
+// clusterScoped are Kubernetes' own resources that --serve-only names by default, and the built-in catalog lacks.
+var clusterScoped = []catalog.API{
+	{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "nodes"}},
+	{GroupVersionResource: schema.GroupVersionResource{Group: "networking.k8s.io", Version: "v1", Resource: "ingressclasses"}},
+	{GroupVersionResource: schema.GroupVersionResource{Group: "storage.k8s.io", Version: "v1", Resource: "storageclasses"}},
+	{GroupVersionResource: schema.GroupVersionResource{Group: "scheduling.k8s.io", Version: "v1", Resource: "priorityclasses"}},
+}
+
 // asksCluster is false by default: the current context of whoever registers is as likely to be kcp.
 func (r *Request) asksCluster() bool { return r.ToKubeconfig != "" || r.ToContext != "" }
 
 func (r *Request) findAPIs(ctx context.Context, workspaces []*workspace) (found apis, err error) {
-	served := catalog.Builtin()
+	served := catalog.Builtin().With(clusterScoped...)
 	if r.asksCluster() {
 		cluster, err := connect.Open(connect.Source{Side: connect.Cluster, Kubeconfig: r.ToKubeconfig, Context: r.ToContext})
 		if err != nil {

@@ -47,6 +47,11 @@ func (l *Lab) install(opts Options) error {
 	if err := l.installHelm(); err != nil {
 		return err
 	}
+	if opts.Node {
+		if err := l.installCoreDNS(); err != nil {
+			return err
+		}
+	}
 	if err := l.installGoServer(source, etcdServer); err != nil {
 		return err
 	}

@@ -26,17 +26,22 @@ var nodeConfig embed.FS
 // Node runs real containers. It cannot pull: Import gives it images.
 type Node struct {
 	Kubelet *Process
+	// NoDNS says why the cluster has no DNS and the node no CoreDNSImage. It is nil if they have.
+	NoDNS error
 
 	lab *Lab
 	dir string
 }
 
 func (l *Lab) startNode(c *Cluster) (*Node, error) {
-	n := &Node{lab: l, dir: filepath.Join(l.Dir, "node")}
-	if err := n.writeConfig(); err != nil {
+	n := &Node{lab: l, dir: filepath.Join(l.Dir, "node"), NoDNS: l.checkCoreDNS()}
+	if err := n.writeConfig(c); err != nil {
 		return nil, err
 	}
 	if err := n.startContainerd(); err != nil {
+		return nil, err
+	}
+	if err := n.startDNS(); err != nil {
 		return nil, err
 	}
 	kubeconfig := "--kubeconfig=" + c.Kubeconfig
@@ -91,15 +96,17 @@ func (n *Node) ImportArchive(archive []byte) error {
 	return err
 }
 
-func (n *Node) writeConfig() error {
+func (n *Node) writeConfig(c *Cluster) error {
 	var openFiles syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &openFiles); err != nil {
 		return err
 	}
 	values := struct {
 		Dir, SandboxImage, CNIBinDir, PodCIDR string
+		Kubeconfig, NameServer                string
+		OutsideName, OutsideAddress           string
 		MaxOpenFiles                          uint64
-	}{n.dir, BusyboxImage, cniBinDir, podCIDR, openFiles.Max}
+	}{n.dir, BusyboxImage, cniBinDir, podCIDR, c.Kubeconfig, n.nameServer(), OutsideName, OutsideAddress, openFiles.Max}
 
 	if err := os.Mkdir(n.dir, 0o755); err != nil {
 		return err

@@ -7,6 +7,10 @@ authentication:
   webhook: {enabled: false}
 authorization: {mode: AlwaysAllow}
 resolvConf: ""
+{{- if .NameServer}}
+clusterDNS: [{{.NameServer}}]
+clusterDomain: cluster.local
+{{- end}}
 
 # A changed Secret or ConfigMap reaches a Pod's files at this pace.
 syncFrequency: 5s
