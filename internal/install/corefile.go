@@ -14,7 +14,7 @@ const corefileFormat = `.:%[1]d {
     health :%[2]d {
         lameduck 5s
     }
-    rewrite stop name regex ^(%[3]s)$ {1}
+    rewrite stop name regex ^(%[3]s)\.$ {1}.
     rewrite stop {
         name regex ^(.+\.[^.]{1,54})\.(svc|pod)\.%[5]s\.$ {1}-%[4]s.{2}.%[6]s.
         answer name ^(.+)-%[4]s\.(svc|pod)\.%[5]s\.$ {1}.{2}.%[6]s.
@@ -27,7 +27,7 @@ const corefileFormat = `.:%[1]d {
 // corefile returns rules that hold for every namespace, so that nothing has to keep them up to date.
 func (i Installation) corefile(w Workspace) string {
 	domain := regexp.QuoteMeta(i.ClusterDomain)
-	unchanged := `.+-` + w.Origin + `\.(?:svc|pod)\.` + domain + `\.`
+	unchanged := `.+-` + w.Origin + `\.(?:svc|pod)\.` + domain
 	if name := serviceName(cmp.Or(i.WorkloadServer, w.Server), i.ClusterDomain); name != "" {
 		unchanged += "|" + regexp.QuoteMeta(name)
 	}
@@ -45,5 +45,5 @@ func serviceName(server, domain string) string {
 	if !qualified && strings.Count(name, ".") != 1 {
 		return ""
 	}
-	return name + ".svc." + domain + "."
+	return name + ".svc." + domain
 }
