@@ -13,7 +13,7 @@ IMAGE ?= localhost/kcp-syncer:$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64
 BINARIES = $(PLATFORMS:%=bin/%/syncer)
 
-.PHONY: build image dist $(BINARIES) test test-unit test-e2e soak lint demo clean
+.PHONY: build image dist $(BINARIES) test test-unit test-e2e soak lint demo demo-tekton clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/syncer ./cmd/syncer
@@ -50,6 +50,9 @@ lint: $(GOLANGCI_LINT)
 
 demo:
 	go run ./test/demo $(DEMOFLAGS)
+
+demo-tekton:
+	go run ./test/demo -tekton $(DEMOFLAGS)
 
 clean:
 	rm -rf bin dist

@@ -26,6 +26,15 @@ func (s side) show(input string, args ...string) error {
 	return show(s.name, cmd, args)
 }
 
+func (s side) showAll(commands ...[]string) error {
+	for _, args := range commands {
+		if err := s.show("", args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (s side) deployment() (*appsv1.Deployment, error) {
 	text, err := lab.Output(s.kubectl("get", "deployment/web", "-o", "json"))
 	if err != nil {

@@ -25,8 +25,17 @@ type demo struct {
 	agent    *lab.Process
 }
 
-func (d *demo) run() error {
-	for _, step := range []func() error{d.startAgent, d.deploy, d.showRewrite, d.runProgram, d.showStatus} {
+type (
+	step  func() error
+	story func(*demo) []step
+)
+
+func shopStory(d *demo) []step {
+	return []step{d.startAgent, d.deploy, d.showRewrite, d.runProgram, d.showStatus}
+}
+
+func (d *demo) run(tell story) error {
+	for _, step := range tell(d) {
 		if err := step(); err != nil {
 			return err
 		}
@@ -58,12 +67,15 @@ func (d *demo) startAgent() error {
 	return d.up.show("", "get", "synctargets")
 }
 
+func (d *demo) placeNamespace() error {
+	return d.up.showAll(
+		[]string{"create", "namespace", namespace},
+		[]string{"label", "namespace", namespace, "kcp-syncer.dev/target=" + target})
+}
+
 func (d *demo) deploy() error {
 	heading("2. A user labels a namespace in kcp and creates a Deployment in it")
-	if err := d.up.show("", "create", "namespace", namespace); err != nil {
-		return err
-	}
-	if err := d.up.show("", "label", "namespace", namespace, "kcp-syncer.dev/target="+target); err != nil {
+	if err := d.placeNamespace(); err != nil {
 		return err
 	}
 	fmt.Printf("\nThe ServiceAccount clerk may only get and create ConfigMaps. The Deployment is an ordinary one:\n\n%s\n", webManifest)

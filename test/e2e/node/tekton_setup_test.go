@@ -60,13 +60,18 @@ func scriptStep(name, script string) string {
 	return fmt.Sprintf(`{name: %s, image: %q, script: %q}`, name, lab.BusyboxImage, script)
 }
 
-// greetingTask has two steps, of which the second reads what the first wrote.
-var greetingTask = `taskSpec: {results: [{name: greeting}], steps: [` +
+// greetingSpec has two steps, of which the second reads what the first wrote.
+var greetingSpec = `{results: [{name: greeting}], steps: [` +
 	scriptStep("write", "printf hello >/workspace/word") + `, ` +
 	scriptStep("read", `printf "$(cat /workspace/word) world" >$(results.greeting.path)`) + `]}`
 
+var greetingTask = `taskSpec: ` + greetingSpec
+
 // waitingTask runs until its step finds the file /tmp/leave.
 var waitingTask = `taskSpec: {steps: [` + scriptStep("wait", "touch /tmp/started; until test -e /tmp/leave; do sleep 1; done") + `]}`
+
+// invalidTask fits the schema, but not Tekton's rule that names of steps differ.
+var invalidTask = `taskSpec: {steps: [` + scriptStep("twice", "true") + `, ` + scriptStep("twice", "true") + `]}`
 
 // awaitOutcome waits for the end of a run, so that a wrong end fails the test at once.
 func awaitOutcome(up *harness.Side, run, reason string, checks ...harness.Check) {

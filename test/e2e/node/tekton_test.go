@@ -15,15 +15,16 @@ func TestTektonRunsOnKCP(t *testing.T) {
 	installTektonUpstream(t, env, manifest)
 
 	for name, run := range map[string]func(*testing.T, *harness.Env){
-		"script steps give a result":              tektonRunsScripts,
-		"a Pipeline passes a result and a volume": tektonRunsAPipeline,
-		"a sidecar is stopped":                    tektonStopsASidecar,
-		"a step fails":                            tektonReportsAFailure,
-		"a run times out":                         tektonTimesOut,
-		"a run is cancelled":                      tektonCancels,
-		"a deleted run leaves nothing":            tektonDeletes,
-		"Pods run on another target":              tektonUsesAnotherTarget,
-		"a step ends while the agent is down":     func(t *testing.T, env *harness.Env) { tektonOutlastsTheAgent(t, env, agent) },
+		"script steps give a result":               tektonRunsScripts,
+		"a Pipeline passes a result and a volume":  tektonRunsAPipeline,
+		"a sidecar is stopped":                     tektonStopsASidecar,
+		"a step fails":                             tektonReportsAFailure,
+		"a run times out":                          tektonTimesOut,
+		"a run is cancelled":                       tektonCancels,
+		"a deleted run leaves nothing":             tektonDeletes,
+		"Pods run on another target":               tektonUsesAnotherTarget,
+		"the controller stands in for its webhook": tektonDoesWithoutItsWebhook,
+		"a step ends while the agent is down":      func(t *testing.T, env *harness.Env) { tektonOutlastsTheAgent(t, env, agent) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -48,6 +49,7 @@ func tektonRunsScripts(_ *testing.T, env *harness.Env) {
 	up := env.Place("scripts")
 	up.Apply(taskRunOf(greetingTask))
 	awaitGreeting(up)
+	up.Expect(taskPod, harness.Field(".spec.serviceAccountName", "default"), harness.Field(".spec.activeDeadlineSeconds", "5400"))
 	env.Mapped("scripts").Await(taskPod, harness.Field(".status.phase", "Succeeded"))
 }
 
@@ -136,4 +138,15 @@ func tektonOutlastsTheAgent(t *testing.T, env *harness.Env, agent *harness.Agent
 
 	awaitOutcome(up, taskRun, "Succeeded")
 	down.Expect(taskPod, harness.Field(".metadata.uid", string(pod.GetUID())))
+}
+
+func tektonDoesWithoutItsWebhook(t *testing.T, env *harness.Env) {
+	up := env.Place("unchecked")
+	up.Apply(taskRunOf(invalidTask))
+	awaitOutcome(up, taskRun, "TaskRunValidationFailed", harness.Contains(".status.conditions[0].message", "twice"))
+	up.ExpectAbsent(taskPod)
+	up.Expect(taskRun, harness.Field(".spec.timeout", ""), harness.Field(".spec.serviceAccountName", ""))
+
+	err := up.TryApply(`{apiVersion: tekton.dev/v1beta1, kind: Task, metadata: {name: old}, spec: ` + greetingSpec + `}`)
+	harness.Refused(t, "a version that needs converting", err, "conversion")
 }
