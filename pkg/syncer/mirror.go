@@ -1,8 +1,8 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
-
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kinds"
+	"github.com/kcp-syncer/syncer/internal/publish"
 	"github.com/kcp-syncer/syncer/internal/translate"
 	"github.com/kcp-syncer/syncer/internal/watch"
 )
@@ -52,7 +53,7 @@ func (p *pass) mirror(ctx context.Context) (err error) {
 	}
 	p.namespace = p.upstream.namespaces.Get("", p.key.namespace)
 	child := p.child()
-	if child == nil || p.namespace == nil || p.cached != nil && p.cached.Mirror.UID != child.UID {
+	if child == nil || p.namespace == nil || p.cached != nil && (p.cached.Mirror.UID != child.UID || p.crdDeleting()) {
 		return p.removeMirror(ctx)
 	}
 	if p.live.Unstructured, err = p.resource.copies.load(ctx, child); err != nil {
@@ -80,6 +81,12 @@ func (p *pass) mirror(ctx context.Context) (err error) {
 		return err
 	}
 	return p.pushStatus(ctx, translate.MirrorStatus(p.original, p.live.Unstructured))
+}
+
+// crdDeleting reports whether the cache shows that the resource's CRD is being deleted.
+func (p *pass) crdDeleting() bool {
+	crd := p.upstream.crds.Get("", publish.CRDName(p.resource.served.GroupResource()))
+	return crd != nil && crd.Deleting
 }
 
 // findParent returns the upstream object for the child's controller, and whether the child is to be shown.
@@ -147,6 +154,10 @@ func (p *pass) showsClaim() bool {
 func (p *pass) applyMirror(ctx context.Context, parent *translate.Parent) error {
 	want := p.Mirror(p.resource.Kind, p.live.Unstructured, p.key.namespace, parent, p.original)
 	if p.cached == nil {
+		// kcp still takes a new object while it deletes the CRD, and then waits for that object to go.
+		if deleting, err := p.apiDeleting(ctx); deleting || err != nil {
+			return cmp.Or(err, errStale)
+		}
 		want.Object.SetResourceVersion("1") // so that it only creates; see apply
 	} else {
 		change := live{p.original, p.cached.Managers}.compare(want)
