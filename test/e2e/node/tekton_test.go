@@ -143,7 +143,7 @@ func tektonOutlastsTheAgent(t *testing.T, env *harness.Env, agent *harness.Agent
 func tektonDoesWithoutItsWebhook(t *testing.T, env *harness.Env) {
 	up := env.Place("unchecked")
 	up.Apply(taskRunOf(invalidTask))
-	awaitOutcome(up, taskRun, "TaskRunValidationFailed", harness.Contains(".status.conditions[0].message", "twice"))
+	awaitOutcome(up, taskRun, "PodCreationFailed", harness.Contains(".status.conditions[0].message", "steps[1].name"))
 	up.ExpectAbsent(taskPod)
 	up.Expect(taskRun, harness.Field(".spec.timeout", ""), harness.Field(".spec.serviceAccountName", ""))
 
