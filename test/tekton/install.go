@@ -44,6 +44,10 @@ func Recipe(manifestFile, target string) [][]string {
 	const label, webhook = "kcp-syncer.dev/target=", "tekton-pipelines-webhook"
 	return [][]string{
 		{"apply", "--server-side", "-f", manifestFile},
+		// kcp's garbage collector may ask for any served version, and gets nowhere if that takes the webhook.
+		{"patch", "crd", "tasks.tekton.dev", "taskruns.tekton.dev", "pipelines.tekton.dev", "pipelineruns.tekton.dev",
+			"stepactions.tekton.dev", "resolutionrequests.resolution.tekton.dev",
+			"--type=merge", "--patch", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`},
 		{"label", "deployment/" + webhook, "service/" + webhook, "hpa/" + webhook, label},
 		{"label", "deployment/tekton-events-controller", label},
 		{"label", "namespace", Namespace, label + target},
