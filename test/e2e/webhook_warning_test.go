@@ -46,8 +46,8 @@ func TestWebhookOnASyncedServiceIsNamed(t *testing.T) {
 func TestServeOnlyAPIsExistAndStayEmpty(t *testing.T) {
 	r := newRegistration(t, harness.New(t))
 	served := []string{"limitranges", "endpoints", "nodes", "ingressclasses", "storageclasses", "priorityclasses"}
-	r.install("--resources=deployments", "--mirror=events")
-	agent := r.start()
+	r.install("--resources=deployments", "--mirror=pods,events")
+	agent := r.start("--mirror=pods,events", "--serve-only="+strings.Join(served, ","))
 	r.Up.AwaitServed(served...)
 
 	up := r.Place("shop")
