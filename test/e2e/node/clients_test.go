@@ -21,16 +21,17 @@ func init() {
 // clientRights adds to the clerk's. The clients share its token, so all wait for the same renewal.
 const clientRights = `
 apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
+kind: ClusterRole
 metadata: {name: clients}
 rules:
 - {apiGroups: [""], resources: [configmaps, events], verbs: [list, watch, create, update, patch]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+- {apiGroups: [authentication.k8s.io], resources: [selfsubjectreviews], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
+kind: ClusterRoleBinding
 metadata: {name: clients}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: clients}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: clients}
 subjects: [{kind: ServiceAccount, name: clerk, namespace: shop}]`
 
 // clientProgram takes a name and an image. The program writes the ID of its credential into the ConfigMap.

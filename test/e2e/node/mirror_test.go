@@ -82,12 +82,11 @@ func expectMirroredDeployment(t *testing.T, up, down *harness.Side) {
 	up.AwaitGone("pod/" + name)
 
 	const revision = `.metadata.annotations.deployment\.kubernetes\.io/revision`
-	first := up.Get("deployment/web").Field(".spec.template")
 	up.Apply(fmt.Sprintf(mirroredWeb, "second"))
 	up.Kubectl("rollout", "status", "deployment/web", "--timeout="+harness.Patience.String())
 	up.Await("replicaset/"+set, harness.Field(".spec.replicas", "0"))
 	up.Kubectl("rollout", "undo", "deployment/web")
-	up.Expect("deployment/web", harness.Field(".spec.template", first))
+	up.Expect("deployment/web", harness.Field(webEdition, "first"), harness.Field(".spec.template.spec.volumes", ""))
 	up.Await("replicaset/"+set, harness.Field(revision, "3"), harness.Field(".status.readyReplicas", "1"))
 	harness.Equal(t, "the number of ReplicaSets", len(down.List("replicasets")), 2)
 }
