@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/test/harness"
 )
 

@@ -23,7 +23,7 @@ import (
 )
 
 // Tests mostly wait, so the default of one for each core is too few.
-const defaultParallel = "6"
+const defaultParallel = "8"
 
 var (
 	shared *lab.Lab
