@@ -47,7 +47,7 @@ func TestWebhookOnASyncedServiceIsNamed(t *testing.T) {
 func TestServeOnlyAPIsExistAndStayEmpty(t *testing.T) {
 	r := newRegistration(t, harness.New(t))
 	served := []string{"limitranges", "endpoints", "nodes", "ingressclasses", "storageclasses", "priorityclasses"}
-	r.install("--resources=deployments", "--mirror=pods,events")
+	r.install("--resources=deployments", "--mirror=pods,events", "--serve-only="+strings.Join(config.Default().ServeOnly, ","))
 	agent := r.start("--mirror=pods,events", "--serve-only="+strings.Join(served, ","))
 	r.Up.AwaitServed(served...)
 
