@@ -38,6 +38,9 @@ type Request struct {
 	// Timeout bounds the work, which starts when it has been confirmed.
 	Timeout time.Duration
 
+	// synced are the resources in the SyncTarget's status. Discovery shows a new CRD seconds after its objects exist.
+	synced []schema.GroupVersionResource
+
 	Out io.Writer
 	// Confirm is asked once, after the plan has been written to Out.
 	Confirm func() bool
@@ -100,10 +103,15 @@ func (r *Request) list(heading string, objects []object) {
 }
 
 // search returns a server's namespaced objects, of whatever resource, that match a selector and a test.
-func search(ctx context.Context, server *connect.Server, selector string, match func(*metav1.ObjectMeta) bool) ([]object, error) {
+func search(ctx context.Context, server *connect.Server, selector string, match func(*metav1.ObjectMeta) bool, also ...schema.GroupVersionResource) ([]object, error) {
 	resources, err := listable(ctx, server)
 	if err != nil {
 		return nil, err
+	}
+	for _, resource := range also {
+		if !slices.ContainsFunc(resources, func(r schema.GroupVersionResource) bool { return r.GroupResource() == resource.GroupResource() }) {
+			resources = append(resources, resource)
+		}
 	}
 	var found []object
 	for _, resource := range resources {

@@ -25,6 +25,13 @@ func (r *Request) planUpstream(ctx context.Context) (step, error) {
 	if err != nil {
 		return nil, err
 	}
+	if target != nil {
+		for _, resource := range target.Status.Resources {
+			if resource.Version != "" {
+				r.synced = append(r.synced, schema.ParseGroupResource(resource.Name).WithVersion(resource.Version))
+			}
+		}
+	}
 	held, err := r.held(ctx)
 	if err != nil || target == nil && len(held) == 0 {
 		return nil, err
@@ -81,7 +88,7 @@ func (r *Request) awaitCollected(ctx context.Context, target *api.SyncTarget) er
 }
 
 func (r *Request) held(ctx context.Context) ([]object, error) {
-	return search(ctx, r.Upstream, "", func(m *metav1.ObjectMeta) bool { return slices.Contains(m.Finalizers, api.Finalizer(r.Target)) })
+	return search(ctx, r.Upstream, "", func(m *metav1.ObjectMeta) bool { return slices.Contains(m.Finalizers, api.Finalizer(r.Target)) }, r.synced...)
 }
 
 // syncTarget returns nil if there is none.

@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"errors"
-	"strings"
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
@@ -62,13 +60,6 @@ func TestMirrorsGoWithoutTheirObjects(t *testing.T) {
 		expectKept()
 	}
 
-	// kcp serves a new CRD's objects some seconds before its discovery, on which unregister rests, lists them.
-	harness.Eventually(t, "discovery lists ReplicaSets again", func() error {
-		if !strings.Contains(env.Up.Kubectl("get", "--raw", "/apis/apps/v1"), `"replicasets"`) {
-			return errors.New("it does not")
-		}
-		return nil
-	})
 	agent.Kill()
 	acceptUnregister(t, env, []string{"unregister", "east", "--from-kubeconfig", env.Up.Kubeconfig, "--force"})
 	f.awaitNoMirrors()
