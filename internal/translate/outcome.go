@@ -55,15 +55,19 @@ func Stopping(copied *unstructured.Unstructured) bool {
 	return grace != nil && *grace > 0 || slices.Contains(copied.GetFinalizers(), metav1.FinalizerDeleteDependents)
 }
 
+// kubeletLag bounds the time from a stopped Pod's end to the kubelet's last deletion of it, which overwrites
+// the time of the first. An end that recent may have been caused by the deletion, and so counts as such.
+const kubeletLag = 2 * time.Minute
+
 // FinishedByItself reports whether a copy that is being deleted has an outcome that the deletion did not
 // cause. A Pod whose program leaves in good order on SIGTERM shows Succeeded, its work undone.
 func FinishedByItself(kind kinds.Kind, copied *unstructured.Unstructured) bool {
 	if !kind.IsPod || !Finished(copied) {
 		return Finished(copied)
 	}
-	deleted := copied.GetDeletionTimestamp().Time
-	if grace := copied.GetDeletionGracePeriodSeconds(); grace != nil {
-		deleted = deleted.Add(-time.Duration(*grace) * time.Second)
+	deleted := copied.GetDeletionTimestamp().Add(-kubeletLag)
+	if grace := copied.GetDeletionGracePeriodSeconds(); grace != nil && *grace > 0 {
+		deleted = copied.GetDeletionTimestamp().Add(-time.Duration(*grace) * time.Second)
 	}
 	ends := field.Path("status.containerStatuses[*].state.terminated.finishedAt").Values(copied.Object)
 	return !slices.ContainsFunc(ends, func(value any) bool {

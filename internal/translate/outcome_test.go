@@ -67,6 +67,16 @@ status: {phase: Succeeded, containerStatuses: [{state: {terminated: {finishedAt:
 	}
 }
 
+func TestTheKubeletsLastDeletionHidesTheTimeOfTheFirst(t *testing.T) {
+	for end, want := range map[string]bool{"11:50:00": true, "12:00:27": false} {
+		pod := parse(t, `metadata: {deletionTimestamp: "2026-01-01T12:00:30Z", deletionGracePeriodSeconds: 0}
+status: {phase: Succeeded, containerStatuses: [{state: {terminated: {finishedAt: "2026-01-01T`+end+`Z"}}}]}`)
+		if got := FinishedByItself(kinds.Kind{IsPod: true}, pod); got != want {
+			t.Errorf("ended at %s: got %t", end, got)
+		}
+	}
+}
+
 func TestStoppedFailsEachKindInItsOwnWay(t *testing.T) {
 	const why = `reason: StoppedInCluster, lastTransitionTime: "2026-01-01T12:00:00Z"`
 	for _, c := range []struct {

@@ -16,6 +16,12 @@ import (
 
 // obey carries out a deletion or a move, if it is an order.
 func (p *pass) obey(ctx context.Context, action plan.Action) error {
+	// Once a copy is being deleted, its own end can hardly be told from being stopped.
+	if p.resource.RunOnce && !p.facts.Original.Deleting && translate.Finished(p.live.Unstructured) {
+		if err := p.writeStatus(ctx, p.copyStatus()); err != nil && !apierrors.IsInvalid(err) {
+			return err
+		}
+	}
 	ordered, err := p.confirmOrder(ctx)
 	switch {
 	case err != nil:
