@@ -3,9 +3,11 @@ package node
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kcp-syncer/syncer/test/harness"
 	"github.com/kcp-syncer/syncer/test/lab"
@@ -70,11 +72,19 @@ func startClients(t *testing.T, env *harness.Env, s shop) {
 	}
 }
 
-// awaitClientsUse waits until kcp has seen the token from each client, none of which may have restarted.
-func awaitClientsUse(t *testing.T, s shop, token string) {
+// awaitClientsUseTheToken waits until kcp has seen the present token from each client, none of which may have
+// restarted. On a slow machine that token can be renewed meanwhile.
+func awaitClientsUseTheToken(t *testing.T, s shop) {
 	t.Helper()
 	for name := range clientImages {
-		s.up.Await("configmap/"+name, harness.Field(".data.credential", credentialID(t, token)))
+		harness.EventuallyWithin(t, 2*harness.Patience, name+" uses the token", func() error {
+			if seen, want := s.up.Get("configmap/"+name).Field(".data.credential"), credentialID(t, s.token()); seen != want {
+				log, err := s.down.TryKubectl("logs", "deployment/"+name, "--tail=20")
+				time.Sleep(2 * time.Second) // Each look starts two processes.
+				return errors.Join(fmt.Errorf("kcp saw %q, not %q; its log:\n%s", seen, want, log), err)
+			}
+			return nil
+		})
 		pod := s.down.List("pods", "app="+name)[0]
 		s.down.Await("pod/"+pod.GetName(), harness.Field(".status.containerStatuses[0].restartCount", "0"))
 	}

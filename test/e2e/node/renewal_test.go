@@ -13,11 +13,11 @@ func TestRunningPodTakesUpARenewedToken(t *testing.T) {
 	env := harness.New(t)
 	env.StartAgent("--resources=deployments", "--token-lifetime="+lifetime.String())
 	s := openShop(t, env, "upstream")
+	startClients(t, env, s)
+	awaitClientsUseTheToken(t, s)
 	first, before := s.token(), s.down.Get(s.pod)
 	old := harness.ClaimsOf(t, first)
 	harness.Equal(t, "the token's lifetime", time.Duration(old.Expiry-old.IssuedAt)*time.Second, lifetime)
-	startClients(t, env, s)
-	awaitClientsUse(t, s, first)
 	if testing.Short() {
 		t.Skip("the renewal is five minutes away")
 	}
@@ -32,7 +32,7 @@ func TestRunningPodTakesUpARenewedToken(t *testing.T) {
 		t.Errorf("the new token does not take over from the old:\nold %+v\nnew %+v", old, renewed)
 	}
 	harness.Equal(t, "the order", s.run("kubectl get configmap order -o jsonpath={.data.item}"), "tea")
-	awaitClientsUse(t, s, s.token())
+	awaitClientsUseTheToken(t, s)
 
 	const containerID = ".status.containerStatuses[0].containerID"
 	s.down.Expect(s.pod, harness.Field(containerID, before.Field(containerID)))
