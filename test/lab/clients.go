@@ -11,9 +11,6 @@ import (
 	"strings"
 )
 
-// debianPython is the interpreter that sees the package python3-kubernetes, whichever is first on PATH.
-const debianPython = "/usr/bin/python3"
-
 // ManagerImage returns an image of test/clients/manager. The first call builds the program and may download
 // modules, so it must come before Main.
 func ManagerImage() (Image, error) {
@@ -42,43 +39,43 @@ func ManagerImage() (Image, error) {
 	return image, nil
 }
 
-// PythonImage returns an image of test/clients/script.py, with this machine's Python and its Kubernetes client.
-func PythonImage() (Image, error) {
+// ScriptImage returns an image of test/clients/script, with this machine's Node.js. The first call downloads
+// the JavaScript client, so it must come before Main.
+func ScriptImage() (Image, error) {
 	source, err := SourceDir()
 	if err != nil {
 		return Image{}, err
 	}
-	folders, err := Output(exec.Command(debianPython, "-I", "-c", `import kubernetes, os
-print(os.path.dirname(os.__file__), os.path.dirname(kubernetes.__path__[0]))`))
+	node, err := exec.LookPath("node")
 	if err != nil {
-		return Image{}, fmt.Errorf("the package python3-kubernetes is needed: %w", err)
+		return Image{}, fmt.Errorf("the packages nodejs and npm are needed: %w", err)
 	}
-	image := Image{
-		Name: "lab.invalid/python:1", Entrypoint: []string{debianPython, "/script.py"},
-		Files: map[string]string{debianPython: debianPython, "/script.py": filepath.Join(source, "test", "clients", "script.py")},
+	script := filepath.Join(source, "test", "clients", "script")
+	manifest, err := os.ReadFile(filepath.Join(script, "package.json"))
+	if err != nil {
+		return Image{}, err
 	}
-	image.addLibraries(debianPython)
-	for folder := range strings.FieldsSeq(folders) {
-		if err := image.addPythonModules(folder); err != nil {
-			return Image{}, err
-		}
-	}
-	return image, nil
-}
-
-func (i Image) addPythonModules(folder string) error {
-	return filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
+	digest := sha256.Sum256(manifest)
+	dir, err := Cached(fmt.Sprintf("script-%x", digest[:4]), func(dir string) error {
+		if err := os.WriteFile(filepath.Join(dir, "package.json"), manifest, 0o644); err != nil {
 			return err
 		}
-		switch filepath.Ext(path) {
-		case ".so":
-			i.addLibraries(path)
-			i.Files[path] = path
-		case ".py":
-			i.Files[path] = path
+		_, err := Output(exec.Command("npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund"))
+		return err
+	})
+	if err != nil {
+		return Image{}, err
+	}
+	image := Image{
+		Name: "lab.invalid/script:1", Entrypoint: []string{"node", "/app/script.js"},
+		Files: map[string]string{"/bin/node": node, "/app/script.js": filepath.Join(script, "script.js")},
+	}
+	image.addLibraries(node)
+	return image, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && (strings.HasSuffix(path, "js") || strings.HasSuffix(path, ".json")) {
+			image.Files["/app"+strings.TrimPrefix(path, dir)] = path
 		}
-		return nil
+		return err
 	})
 }
 

@@ -13,10 +13,12 @@ import (
 	"github.com/kcp-syncer/syncer/test/lab"
 )
 
-// The manager is built here, because nothing can be downloaded once the lab runs.
+// The clients are built here, because nothing can be downloaded once the lab runs.
 func init() {
 	if lab.CheckNode() == nil {
-		_, _ = lab.ManagerImage() // startClients reports a failure.
+		for _, build := range clientImages {
+			_, _ = build() // startClients reports a failure.
+		}
 	}
 }
 
@@ -55,7 +57,7 @@ spec:
         image: %[2]s
         env: [{name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]`
 
-var clientImages = map[string]func() (lab.Image, error){"manager": lab.ManagerImage, "script": lab.PythonImage}
+var clientImages = map[string]func() (lab.Image, error){"manager": lab.ManagerImage, "script": lab.ScriptImage}
 
 func startClients(t *testing.T, env *harness.Env, s shop) {
 	t.Helper()
