@@ -1,0 +1,123 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/field"
+	"github.com/kcp-syncer/syncer/internal/kinds"
+	"github.com/kcp-syncer/syncer/internal/origin"
+	"github.com/kcp-syncer/syncer/internal/translate"
+	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
+	"github.com/kcp-syncer/syncer/test/lab"
+)
+
+// The columns of the results.
+const (
+	floorName = "floor"
+	agentName = "syncer"
+	peerName  = "peer"
+)
+
+// contender gets a load's Deployments into the cluster, and their status back.
+type contender struct {
+	name string
+	// process is nil for the floor.
+	process *lab.Process
+	start   func()
+	// edit makes a user's change upstream.
+	edit func(i int, value int64)
+	// relay follows a status write in the cluster. Only the floor has to do anything.
+	relay func(i int, value int64)
+	// carrier is the upstream resource, and replicas reads the status that it shows.
+	carrier  schema.GroupVersionResource
+	replicas func(runtime.Object) int64
+}
+
+func statusReplicas(o runtime.Object) int64 {
+	n, _ := field.Path("status.replicas").Get(o.(*unstructured.Unstructured).Object).(int64)
+	return n
+}
+
+func (l load) edit(i int, value int64) {
+	l.up.patch(deployments, l.namespaceOf(i), l.nameOf(i), object{"spec": object{"minReadySeconds": value}})
+}
+
+func (r *rig) newAgent(from string, flags ...string) *lab.Process {
+	log := got(os.CreateTemp(r.lab.Dir, "agent-*.log"))
+	must(log.Close())
+	args := append([]string{"--from-kubeconfig=" + from, "--to-kubeconfig=" + r.cluster.Kubeconfig, "--sync-target-name=" + target}, flags...)
+	return r.lab.NewProcess(log.Name(), r.lab.Bin("syncer"), append(args, strings.Fields(*agentFlags)...)...)
+}
+
+// publish has an agent make the APIs exist, as they would before anyone could create a Deployment.
+func (r *rig) publish(l load, flags ...string) {
+	agent := r.newAgent(l.Kubeconfig, flags...)
+	must(agent.Start())
+	defer agent.Stop()
+	until("the SyncTarget is ready", func() bool {
+		u, err := l.up.Resource(api.SyncTargets).Get(ctx, target, metav1.GetOptions{})
+		return err == nil && field.Path("status.conditions[*].status").Text(u.Object) == "True"
+	})
+}
+
+// addTo puts the workspace's kubeconfig into a folder that an agent serves.
+func (l load) addTo(folder string) {
+	must(os.Symlink(l.Kubeconfig, filepath.Join(folder, l.name)))
+}
+
+func (r *rig) agent(l load) contender {
+	r.publish(l)
+	l.place(target)
+	process := r.newAgent(l.Kubeconfig)
+	return contender{
+		name: agentName, process: process, start: func() { must(process.Start()) },
+		edit: l.edit, relay: func(int, int64) {}, carrier: deployments, replicas: statusReplicas,
+	}
+}
+
+// floor writes the same objects as the agent, but has them ready before the clock starts, and watches nothing.
+func (r *rig) floor(l load) contender {
+	r.publish(l, "--resources=deployments", "--serve-only=", "--mirror=")
+	l.place(target)
+	translator := translate.Translator{
+		Mapper: origin.Mapper{Origin: "00000000"}, Home: "00000000", Target: target, Env: got(kubeconfig.Endpoint{URL: l.URL}.Env()),
+	}
+	kind := got(kinds.For(deployments.GroupResource(), nil))
+	copies := map[string]*unstructured.Unstructured{}
+	for _, original := range got(l.up.Resource(deployments).List(ctx, metav1.ListOptions{})).Items {
+		copies[original.GetName()] = got(translator.Down(kind, &original, func(string) *corev1.ServiceAccount { return &corev1.ServiceAccount{} })).Object
+	}
+	apply := func(u *unstructured.Unstructured) {
+		got(r.down.Resource(deployments).Namespace(u.GetNamespace()).Apply(ctx, u.GetName(), u, metav1.ApplyOptions{FieldManager: floorName, Force: true}))
+	}
+	return contender{
+		name: floorName, carrier: deployments, replicas: statusReplicas,
+		start: func() {
+			each(l.namespaces, func(i int) {
+				r.down.createNamespace(translator.Map(l.namespaceOf(i)), object{"pod-security.kubernetes.io/enforce": "baseline"})
+			})
+			each(l.count, func(i int) {
+				l.up.patch(deployments, l.namespaceOf(i), l.nameOf(i), object{"metadata": object{"finalizers": []string{api.Finalizer(target)}}})
+				apply(copies[l.nameOf(i)])
+			})
+		},
+		edit: func(i int, value int64) {
+			l.edit(i, value)
+			must(unstructured.SetNestedField(copies[l.nameOf(i)].Object, value, "spec", "minReadySeconds"))
+			apply(copies[l.nameOf(i)])
+		},
+		relay: func(i int, value int64) {
+			l.up.patch(deployments, l.namespaceOf(i), l.nameOf(i), object{"status": object{"replicas": value}}, "status")
+		},
+	}
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kcp-syncer/syncer/test/lab"
+)
+
+// cpuSeconds is the user and system time of a process, which Linux counts in hundredths.
+func cpuSeconds(p *lab.Process) float64 {
+	_, stat, _ := strings.Cut(string(got(os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.PID())))), ") ")
+	fields := strings.Fields(stat)
+	return (got(strconv.ParseFloat(fields[11], 64)) + got(strconv.ParseFloat(fields[12], 64))) / 100
+}
+
+var highWaterMark = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
+
+// peakMiB is the most resident memory that a process has had, the pages of its binary included.
+func peakMiB(p *lab.Process) float64 {
+	status := got(os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID())))
+	return got(strconv.ParseFloat(string(highWaterMark.FindSubmatch(status)[1]), 64)) / 1024
+}
+
+// settle waits until a process has been all but idle for two seconds.
+func settle(p *lab.Process) {
+	until(p.String()+" is idle", func() bool {
+		before := cpuSeconds(p)
+		time.Sleep(2 * time.Second)
+		return cpuSeconds(p)-before <= 0.06
+	})
+}
+
+var (
+	sample = regexp.MustCompile(`(?m)^(\w+)\{(.*)\} (\S+)$`)
+	label  = regexp.MustCompile(`(\w+)="([^"]*)"`)
+)
+
+// sum adds up those series of a server's metric whose labels pass a test.
+func sum(config *rest.Config, metric string, counts func(labels map[string]string) bool) (total float64) {
+	text := got(got(discovery.NewDiscoveryClientForConfig(config)).RESTClient().Get().AbsPath("/metrics").DoRaw(ctx))
+	for line := range strings.Lines(string(text)) {
+		if !strings.HasPrefix(line, metric+"{") {
+			continue
+		}
+		series, labels := sample.FindStringSubmatch(line), map[string]string{}
+		for _, pair := range label.FindAllStringSubmatch(series[2], -1) {
+			labels[pair[1]] = pair[2]
+		}
+		if counts(labels) {
+			total += got(strconv.ParseFloat(series[3], 64))
+		}
+	}
+	return total
+}
+
+func (r *rig) shard() *rest.Config {
+	config := got(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
+		&clientcmd.ClientConfigLoadingRules{ExplicitPath: filepath.Join(r.kcp.Dir, "admin.kubeconfig")},
+		&clientcmd.ConfigOverrides{CurrentContext: "shard-base"}).ClientConfig())
+	config.Host = r.kcp.URL
+	return config
+}
+
+// writes counts the requests to write, failed ones too, that both servers have had for some resources.
+func (r *rig) writes(counts func(resource string) bool) (total float64) {
+	for _, server := range []*rest.Config{r.shard(), r.cluster.Config()} {
+		total += sum(server, "apiserver_request_total", func(labels map[string]string) bool {
+			return slices.Contains([]string{"POST", "PUT", "PATCH", "APPLY", "DELETE"}, labels["verb"]) && counts(labels["resource"])
+		})
+	}
+	return total
+}
+
+func carriesDeployments(resource string) bool {
+	return resource == deployments.Resource || resource == works.Resource || resource == appliedWorks.Resource
+}
+
+// notRoutine leaves out heartbeats and Leases, and questions of access, which are POSTs but store nothing.
+func notRoutine(resource string) bool {
+	return resource != "synctargets" && resource != "leases" && !strings.HasSuffix(resource, "reviews")
+}
+
+func (r *rig) clusterWatches() float64 {
+	return sum(r.cluster.Config(), "apiserver_longrunning_requests", func(labels map[string]string) bool { return labels["verb"] == "WATCH" })
+}

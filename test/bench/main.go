@@ -1,0 +1,78 @@
+// Command bench measures the built agent between real kcp and a real kube-apiserver, on loopback and with no
+// node. Beside it, on the same work, it measures the floor: plain clients that make only the writes which the
+// job needs. With OCM_BIN set, it also measures Open Cluster Management's work agent.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kcp-syncer/syncer/test/lab"
+)
+
+var (
+	runs       = flag.Int("runs", 3, "how often to run each scenario")
+	only       = flag.String("only", "", "comma-separated scenarios to run; default all")
+	out        = flag.String("out", "dist/bench", "folder for results.json and bench.svg")
+	idle       = flag.Duration("idle", 5*time.Minute, "how long to count an idle agent's writes")
+	workspaces = flag.Int("workspaces", 50, "how many workspaces the scenario of that name has")
+	agentFlags = flag.String("agent-flags", "", "flags for the agent, separated by spaces, to try other settings")
+)
+
+type scenario struct {
+	name string
+	run  func(*rig)
+}
+
+var scenarios = []scenario{
+	{"core", core}, {"neighbour", neighbour}, {"recovery", recovery},
+	{"scale", scale}, {"elsewhere", elsewhere}, {"workspaces", manyWorkspaces},
+}
+
+func main() {
+	flag.Parse()
+	var chosen []scenario
+	for _, name := range strings.FieldsFunc(*only, func(r rune) bool { return r == ',' }) {
+		i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == name })
+		if i < 0 {
+			fmt.Fprintf(os.Stderr, "bench: no scenario %q: see docs/performance.md\n", name)
+			os.Exit(2)
+		}
+		chosen = append(chosen, scenarios[i])
+	}
+	if chosen == nil {
+		chosen = scenarios
+	}
+	os.Exit(lab.Main(lab.Options{}, func(l *lab.Lab) int {
+		// Each scenario starts servers of its own, so that none meets what another left.
+		l.KCP.Stop()
+		l.Cluster.Stop()
+		var all results
+		for _, s := range chosen {
+			for run := range *runs {
+				fmt.Fprintf(os.Stderr, "%s, run %d of %d\n", s.name, run+1, *runs)
+				s.run(&rig{lab: l, results: &all})
+				must(all.save(*out))
+			}
+		}
+		all.print(os.Stdout)
+		return 0
+	}))
+}
+
+// must ends the benchmark, and with it the lab: figures from a run that went wrong are worth nothing.
+func must(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func got[T any](value T, err error) T {
+	must(err)
+	return value
+}
