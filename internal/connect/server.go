@@ -45,6 +45,8 @@ type Server struct {
 	HTTP     *http.Client
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
+	// REST sends and accepts JSON, at absolute paths.
+	REST rest.Interface
 
 	source    Source
 	transport switchboard
@@ -96,9 +98,10 @@ func (s *Server) open() (err error) {
 	if s.source.QPS > 0 {
 		s.Config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(s.source.QPS, max(s.source.Burst, 1))
 	}
-	if s.Dynamic, err = dynamic.NewForConfigAndClient(s.Config, s.HTTP); err != nil {
+	if s.REST, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(s.Config), s.HTTP); err != nil {
 		return err
 	}
+	s.Dynamic = dynamic.New(s.REST)
 	s.Metadata, err = metadata.NewForConfigAndClient(s.Config, s.HTTP)
 	return err
 }

@@ -49,7 +49,8 @@ func New(ctx context.Context, config Config) *Keeper {
 		changed: make(chan struct{}, 1), filled: make(chan struct{}),
 	}
 	k.store = watch.New(watch.Config{
-		Objects: secrets, Selector: api.LabelCredential + "=" + config.Target, Scopes: []watch.Scope{{Namespace: config.Namespace}},
+		Endpoint: watch.Endpoint{Client: config.Cluster.REST, Resource: corev1.SchemeGroupVersion.WithResource("secrets")},
+		Selector: api.LabelCredential + "=" + config.Target, Scopes: []watch.Scope{{Namespace: config.Namespace}},
 		Changed: func(_, _ *watch.Object) { k.wake() },
 		Listed: func(err error) {
 			if err != nil {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
@@ -62,27 +60,20 @@ func (f *feed) fail(err error) {
 	}
 }
 
-func (f *feed) trim(obj any) *Object {
-	if u, ok := obj.(*unstructured.Unstructured); ok {
-		return f.store.config.Trim(u)
-	}
-	return Describe(obj.(metav1.Object))
-}
-
 func (f *feed) Add(obj any) error { return f.Update(obj) }
 
 func (f *feed) Update(obj any) error {
-	m, s := obj.(metav1.Object), f.store
+	o, s := obj.(*entry).Object, f.store
 	outdated := func(cached *Object) bool {
-		return cached == nil || newer(m.GetResourceVersion(), cached.ResourceVersion)
+		return cached == nil || newer(o.ResourceVersion, cached.ResourceVersion)
 	}
 	var after *Object
-	if outdated(s.Get(m.GetNamespace(), m.GetName())) {
-		after = f.trim(obj)
+	if outdated(s.Get(o.Namespace, o.Name)) {
+		after = s.config.Trim(o)
 	}
 	s.mu.Lock()
-	f.version = m.GetResourceVersion()
-	before := s.objects[m.GetNamespace()][m.GetName()]
+	f.version = o.ResourceVersion
+	before := s.objects[o.Namespace][o.Name]
 	changed := after != nil && outdated(before)
 	if changed {
 		s.set(after)
@@ -95,10 +86,10 @@ func (f *feed) Update(obj any) error {
 }
 
 func (f *feed) Delete(obj any) error {
-	m, s := obj.(metav1.Object), f.store
+	o, s := obj.(*entry).Object, f.store
 	s.mu.Lock()
-	f.version = m.GetResourceVersion()
-	before := s.objects[m.GetNamespace()][m.GetName()]
+	f.version = o.ResourceVersion
+	before := s.objects[o.Namespace][o.Name]
 	gone := before != nil && !newer(before.ResourceVersion, f.version)
 	if gone {
 		s.remove(before)

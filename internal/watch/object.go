@@ -1,5 +1,6 @@
 // Package watch keeps small, current caches of API objects. An object is held as its few facts of metadata
-// and, only where the caller wants it, its JSON, which takes a tenth of the memory of a decoded object.
+// and, only where the caller wants it, its JSON, which takes a tenth of the memory of a decoded object. It
+// is not decoded on arrival either, since most events only echo the agent's own writes.
 //
 // Unlike an informer's, a Store takes the results of the caller's own writes, so that no decision is made
 // on a state older than those, and it lists again after an outage, when the server may have been restored.
@@ -7,10 +8,11 @@ package watch
 
 import (
 	"bytes"
-	"encoding/json"
-	"maps"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -66,64 +68,107 @@ func (o *Object) Mentions(text string) bool {
 // Decode returns the caller's own copy of a Whole object, without its managedFields.
 func (o *Object) Decode() *unstructured.Unstructured {
 	u := &unstructured.Unstructured{}
-	_ = utiljson.Unmarshal(o.body, &u.Object) // Fill encoded it, so it decodes.
+	_ = utiljson.Unmarshal(o.body, &u.Object) // Only valid JSON is parsed.
+	unstructured.RemoveNestedField(u.Object, "metadata", "managedFields")
 	return u
 }
 
 // Into decodes a Whole object into a struct, which may have only the fields of interest.
 func (o *Object) Into(v any) error { return utiljson.Unmarshal(o.body, v) }
 
-// Describe returns an object's metadata alone.
-func Describe(m metav1.Object) *Object {
-	labels := m.GetLabels()
-	o := &Object{
-		Namespace: m.GetNamespace(), Name: m.GetName(), UID: m.GetUID(), ResourceVersion: m.GetResourceVersion(),
-		Finalizers: m.GetFinalizers(), Deleting: m.GetDeletionTimestamp() != nil, Origin: labels[api.LabelOrigin], Seen: time.Now(),
-	}
-	if target, ok := labels[api.LabelTarget]; ok {
-		o.Target = &target
-	}
-	if o.Origin == "" {
-		o.Mirror = api.MirrorOf(o.Name, m.GetAnnotations())
-	}
-	if o.Origin != "" {
-		o.UpstreamUID = types.UID(m.GetAnnotations()[api.AnnotationUpstreamUID])
-	}
-	return o
+// Metadata returns the object without its content.
+func (o *Object) Metadata() *Object {
+	bare := *o
+	bare.body = nil
+	return &bare
 }
 
-// Complete returns an object with its content.
-func Complete(u *unstructured.Unstructured) *Object { return Describe(u).Fill(u) }
+// Only returns the object with some fields, given as dotted paths, for its content. Each goes by its last name.
+func (o *Object) Only(paths ...string) *Object {
+	part := o.Metadata()
+	part.body = []byte(gjson.GetBytes(o.body, "{"+strings.Join(paths, ",")+"}").Raw)
+	return part
+}
 
-// Fill adds the content to a described object, and returns it.
-func (o *Object) Fill(u *unstructured.Unstructured) *Object {
-	content := maps.Clone(u.Object)
-	metadata, _ := content["metadata"].(map[string]any)
+// parse reads an object from valid JSON. typeMeta holds the members that the items of a list may lack.
+func parse(text, typeMeta string) *Object {
+	o, metadata := &Object{Seen: time.Now()}, gjson.Get(text, "metadata")
+	var labels, annotations, managedFields gjson.Result
+	for key, value := range metadata.ForEach {
+		switch key.Str {
+		case "namespace":
+			o.Namespace = own(value)
+		case "name":
+			o.Name = own(value)
+		case "uid":
+			o.UID = types.UID(own(value))
+		case "resourceVersion":
+			o.ResourceVersion = own(value)
+		case "deletionTimestamp":
+			o.Deleting = value.Type == gjson.String
+		case "finalizers":
+			for _, finalizer := range value.Array() {
+				o.Finalizers = append(o.Finalizers, own(finalizer))
+			}
+		case "labels":
+			labels = value
+		case "annotations":
+			annotations = value
+		case "managedFields":
+			managedFields = value
+		}
+	}
+	o.readMarks(labels, annotations)
 	if o.Origin != "" || o.Mirror != nil {
-		o.Managers = managers(metadata["managedFields"])
+		o.Managers = managers(managedFields)
 	}
-	metadata = maps.Clone(metadata)
-	delete(metadata, "managedFields")
-	content["metadata"] = metadata
-	o.body, _ = json.Marshal(content) // It was decoded from JSON, so it encodes.
+
+	head, gap, tail := text, "", ""
+	if managedFields.Exists() {
+		head, gap, tail = text[:managedFields.Index], "null", text[managedFields.Index+len(managedFields.Raw):]
+	}
+	o.body = slices.Grow(o.body, 1+len(typeMeta)+len(head)+len(gap)+len(tail))
+	for _, part := range []string{"{", typeMeta, head[strings.IndexByte(head, '{')+1:], gap, tail} {
+		o.body = append(o.body, part...)
+	}
 	return o
 }
 
-func managers(managedFields any) *Managers {
-	var m Managers
-	var latest time.Time
-	entries, _ := managedFields.([]any)
-	for _, e := range entries {
-		entry, _ := e.(map[string]any)
-		name, _ := entry["manager"].(string)
+// own copies a string out of the text that it is part of, which it would otherwise keep in memory.
+func own(value gjson.Result) string { return strings.Clone(value.Str) }
+
+func (o *Object) readMarks(labels, annotations gjson.Result) {
+	for key, value := range labels.ForEach {
+		switch key.Str {
+		case api.LabelTarget:
+			o.Target = new(own(value))
+		case api.LabelOrigin:
+			o.Origin = own(value)
+		}
+	}
+	for key, value := range annotations.ForEach {
 		switch {
-		case name == api.FieldManager && entry["operation"] == string(metav1.ManagedFieldsOperationApply):
-			m.Applied, _ = json.Marshal(entry["fieldsV1"])
-		case name != api.FieldManager && entry["subresource"] != "status":
-			m.Scaled = m.Scaled || entry["subresource"] == "scale"
-			text, _ := entry["time"].(string)
-			if at, _ := time.Parse(time.RFC3339, text); !at.Before(latest) {
-				m.Rival, latest = name, at
+		case key.Str == api.AnnotationUpstreamUID && o.Origin != "":
+			o.UpstreamUID = types.UID(own(value))
+		case key.Str == api.AnnotationMirror && o.Origin == "":
+			o.Mirror = api.MirrorOf(o.Name, map[string]string{key.Str: own(value)})
+		}
+	}
+}
+
+func managers(managedFields gjson.Result) *Managers {
+	var m Managers
+	latest := ""
+	for _, entry := range managedFields.ForEach {
+		switch name := entry.Get("manager"); {
+		case name.Str == api.FieldManager && entry.Get("operation").Str == string(metav1.ManagedFieldsOperationApply):
+			m.Applied = []byte(entry.Get("fieldsV1").Raw)
+		case name.Str != api.FieldManager:
+			subresource := entry.Get("subresource").Str
+			m.Scaled = m.Scaled || subresource == "scale"
+			// Times are in UTC, so they sort as text.
+			if at := entry.Get("time").Str; subresource != "status" && at >= latest {
+				m.Rival, latest = own(name), at
 			}
 		}
 	}

@@ -1,22 +1,31 @@
 package watch
 
 import (
+	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
+	"github.com/tidwall/gjson"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 )
 
 // pageSize bounds how many objects are in memory untrimmed.
 const (
-	pageSize    = 100
+	pageSize    = 250
 	pageTimeout = time.Minute
 )
 
@@ -33,11 +42,14 @@ type source struct {
 	failure error
 }
 
-// entry carries a trimmed object through the reflector.
+// entry carries an object through the reflector, which reads only its version.
 type entry struct{ *Object }
 
 func (e *entry) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 func (e *entry) DeepCopyObject() runtime.Object   { return e }
+func (e *entry) GetObjectMeta() metav1.Object {
+	return &metav1.ObjectMeta{ResourceVersion: e.ResourceVersion}
+}
 
 // IsWatchListSemanticsUnSupported makes the reflector list: a streamed list is held untrimmed until its end.
 func (s *source) IsWatchListSemanticsUnSupported() bool { return true }
@@ -47,65 +59,57 @@ func (s *source) IsWatchListSemanticsUnSupported() bool { return true }
 func (s *source) List(metav1.ListOptions) (runtime.Object, error) {
 	all := &metainternal.List{}
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		page, position, err := s.page(options)
-		if err != nil {
-			s.failure = err
-			return nil, err
-		}
-		err = meta.EachListItem(page, func(item runtime.Object) error {
-			all.Items = append(all.Items, &entry{s.feed.trim(item)})
-			return nil
-		})
-		all.ResourceVersion = position.GetResourceVersion()
-		if options.Continue = position.GetContinue(); err != nil || options.Continue == "" {
-			return all, err
+		if options.Continue, s.failure = s.page(options, all); s.failure != nil || options.Continue == "" {
+			return all, s.failure
 		}
 	}
 }
 
-// Watch hides the cause of a failure from the reflector, which would resume where it should list again.
-func (s *source) Watch(options metav1.ListOptions) (apiwatch.Interface, error) {
-	w, err := s.watch(s.narrow(options))
-	if err != nil {
-		s.failure = err
-		return nil, errNoWatch
-	}
-	return w, nil
-}
-
-// watch resumes only a watch that ran for all of its time. After any other end, the server may have been
-// restored, and would take a version that it has yet to reach and stay silent; or the CRD has changed, and
-// the last events were pruned by its old schema.
-func (s *source) watch(options metav1.ListOptions) (apiwatch.Interface, error) {
-	if time.Now().Before(s.due) {
-		return nil, errCutShort
-	}
-	s.due = time.Now().Add(time.Duration(*options.TimeoutSeconds)*time.Second - time.Second)
-	config, namespace := s.feed.store.config, s.feed.scope.Namespace
-	if config.Metadata != nil {
-		return config.Metadata.Namespace(namespace).Watch(s.ctx, options)
-	}
-	return config.Objects.Namespace(namespace).Watch(s.ctx, options)
-}
-
-func (s *source) page(options metav1.ListOptions) (runtime.Object, metav1.ListInterface, error) {
+func (s *source) page(options metav1.ListOptions, all *metainternal.List) (next string, err error) {
 	ctx, cancel := context.WithTimeout(s.ctx, pageTimeout)
 	defer cancel()
-	config, namespace := s.feed.store.config, s.feed.scope.Namespace
-	if config.Metadata != nil {
-		list, err := config.Metadata.Namespace(namespace).List(ctx, s.narrow(options))
-		return list, list, err
+	text, err := answer(ctx, s.request(options, "PartialObjectMetadataList"))
+	if err != nil {
+		return "", err
 	}
-	list, err := config.Objects.Namespace(namespace).List(ctx, s.narrow(options))
-	return list, list, err
+	list := gjson.Parse(text).Map()
+	// The items of a built-in kind do not say what they are.
+	typeMeta := fmt.Sprintf(`"apiVersion":%q,"kind":%q,`, list["apiVersion"].Str, strings.TrimSuffix(list["kind"].Str, "List"))
+	for _, item := range list["items"].Array() {
+		if !item.IsObject() {
+			return "", errNotJSON
+		}
+		all.Items = append(all.Items, &entry{s.feed.store.config.Trim(parse(item.Raw, typeMeta))})
+	}
+	all.ResourceVersion = own(list["metadata"].Get("resourceVersion"))
+	return own(list["metadata"].Get("continue")), nil
 }
 
-func (s *source) narrow(options metav1.ListOptions) metav1.ListOptions {
-	options.LabelSelector = s.feed.store.config.Selector
-	if name := s.feed.scope.Name; name != "" {
-		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", name).String()
+// Watch resumes only a watch that ran for all of its time. After any other end, the server may have been
+// restored, and would take a version that it has yet to reach and stay silent; or the CRD has changed, and
+// the last events were pruned by its old schema.
+func (s *source) Watch(options metav1.ListOptions) (apiwatch.Interface, error) {
+	var body io.ReadCloser
+	if s.failure = errCutShort; time.Now().After(s.due) {
+		s.due, options.Watch = time.Now().Add(time.Duration(*options.TimeoutSeconds)*time.Second-time.Second), true
+		body, s.failure = s.request(options, "PartialObjectMetadata").Stream(s.ctx)
 	}
-	return options
+	if s.failure != nil {
+		return nil, errNoWatch // For some causes the reflector would resume, where it should list again.
+	}
+	return apiwatch.NewStreamWatcherWithLogger(klog.FromContext(s.ctx), &events{body, bufio.NewReaderSize(body, 1024)}, reporter), nil
+}
+
+func (s *source) request(options metav1.ListOptions, metadataKind string) *rest.Request {
+	config, scope := &s.feed.store.config, s.feed.scope
+	if options.LabelSelector = config.Selector; scope.Name != "" {
+		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", scope.Name).String()
+	}
+	request := config.Request(http.MethodGet, scope.Namespace).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+	if config.MetadataOnly {
+		request.SetHeader("Accept", "application/json;as="+metadataKind+";g=meta.k8s.io;v=v1,application/json")
+	}
+	return request
 }
 
 // cause returns the server's own error for the one that the reflector gave.
@@ -114,4 +118,34 @@ func (s *source) cause(err error) error {
 		return s.failure
 	}
 	return err
+}
+
+var reporter = apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
+
+// events reads a watch, in which a line break follows each event.
+type events struct {
+	body  io.Closer
+	lines *bufio.Reader
+}
+
+func (e *events) Close() { _ = e.body.Close() }
+
+func (e *events) Decode() (apiwatch.EventType, runtime.Object, error) {
+	text := ""
+	for text == "" || !gjson.Valid(text) {
+		line, err := e.lines.ReadString('\n')
+		if err != nil {
+			return "", nil, err
+		}
+		text += line
+	}
+	kind, object := apiwatch.EventType(gjson.Get(text, "type").Str), gjson.Get(text, "object")
+	switch {
+	case !object.IsObject():
+		return "", nil, errNotJSON
+	case kind == apiwatch.Error:
+		status := &metav1.Status{}
+		return kind, status, json.Unmarshal([]byte(object.Raw), status)
+	}
+	return kind, &entry{parse(object.Raw, "")}, nil
 }

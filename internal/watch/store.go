@@ -6,10 +6,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
 )
 
 // ErrNotListed is a Store's error until its first list has an answer.
@@ -17,15 +13,15 @@ var ErrNotListed = errors.New("not listed yet")
 
 // Config says what a Store watches and whom it tells.
 type Config struct {
-	// Objects is the resource. Where Metadata is set instead, only metadata is fetched.
-	Objects  dynamic.NamespaceableResourceInterface
-	Metadata metadata.Getter
+	Endpoint
+	// MetadataOnly asks the server for no more, and keeps no content whatever Trim says.
+	MetadataOnly bool
 	// Selector is a label selector.
 	Selector string
 	// Scopes limits the store to some namespaces or names, each with a watch of its own. Nil means all.
 	Scopes []Scope
-	// Trim turns an object that arrives into what is cached. The default is Complete.
-	Trim func(*unstructured.Unstructured) *Object
+	// Trim turns an object that arrives into what is cached. The default keeps all.
+	Trim func(*Object) *Object
 	// Changed is called after each change, with nil for an object that is absent. It must not block.
 	Changed func(before, after *Object)
 	// Listed is called after each attempt to list, and when a watch cannot be opened. It must not block.
@@ -50,8 +46,10 @@ type Store struct {
 
 // New returns an empty Store, which Start fills.
 func New(config Config) *Store {
-	if config.Trim == nil {
-		config.Trim = Complete
+	if config.MetadataOnly {
+		config.Trim = (*Object).Metadata
+	} else if config.Trim == nil {
+		config.Trim = func(o *Object) *Object { return o }
 	}
 	if config.Scopes == nil {
 		config.Scopes = []Scope{{}}

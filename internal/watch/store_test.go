@@ -2,8 +2,6 @@ package watch
 
 import (
 	"testing"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // TestWritesAndEventsInAnyOrder plays a store's inputs by hand. The steps are: list, event, delete and put
@@ -25,10 +23,10 @@ func TestWritesAndEventsInAnyOrder(t *testing.T) {
 		changes := 0
 		s := New(Config{Changed: func(_, _ *Object) { changes++ }})
 		for _, st := range c.steps {
-			obj := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: "n", Name: "o", ResourceVersion: st.version}}
+			obj := &entry{&Object{Namespace: "n", Name: "o", ResourceVersion: st.version}}
 			switch f := s.feeds[0]; st.do {
 			case "list":
-				_ = f.Replace([]any{&entry{Describe(obj)}}, st.version)
+				_ = f.Replace([]any{obj}, st.version)
 			case "empty":
 				_ = f.Replace(nil, st.version)
 			case "event":
@@ -36,7 +34,7 @@ func TestWritesAndEventsInAnyOrder(t *testing.T) {
 			case "delete":
 				_ = f.Delete(obj)
 			case "put":
-				s.Put(Describe(obj))
+				s.Put(obj.Object)
 			}
 		}
 		got := ""

@@ -90,9 +90,9 @@ func (a *apis) version() string {
 
 func (a *apis) follow(ctx context.Context) {
 	c := a.cluster
-	watch.New(watch.Config{
-		Metadata: c.server.Metadata.Resource(crds),
-		Scopes:   a.crdScopes(c.options.ExistingNamespaces, false),
+	newSide(c.server, crds, watch.Config{
+		MetadataOnly: true,
+		Scopes:       a.crdScopes(c.options.ExistingNamespaces, false),
 		Changed: func(before, after *watch.Object) {
 			a.mu.Lock()
 			defer a.mu.Unlock()

@@ -17,7 +17,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/connect"
 	"github.com/kcp-syncer/syncer/internal/fieldset"
 	"github.com/kcp-syncer/syncer/internal/translate"
-	"github.com/kcp-syncer/syncer/internal/watch"
 )
 
 // difference says why an object must be applied. The zero value means that it need not be.
@@ -87,40 +86,27 @@ func (s *session) apply(ctx context.Context, copies side, want *translate.Copy, 
 	}
 	m.applied, m.unownable = want.Stamp(), ""
 	if change.drift != "" {
-		m.unownable = live{applied, watch.Complete(applied).Managers}.compare(want).drift
+		m.unownable = applied.compare(want).drift
 	}
 	klog.FromContext(ctx).V(2).Info("Applied", "kind", obj.GetKind(), "object", klog.KObj(obj), "drift", change.drift)
-	return live{Unstructured: applied}, nil
-}
-
-func (s side) apply(ctx context.Context, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	options := metav1.ApplyOptions{FieldManager: api.FieldManager, Force: true}
-	applied, err := s.client.Namespace(obj.GetNamespace()).Apply(ctx, obj.GetName(), obj, options)
-	if err != nil {
-		return nil, err
-	}
-	return s.answer(applied, nil)
+	return applied, nil
 }
 
 // applyOverExisting handles a name that is taken although no copy is cached.
-func (s *session) applyOverExisting(ctx context.Context, copies side, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	existing, err := copies.read(ctx, obj.GetNamespace(), obj.GetName())
+func (s *session) applyOverExisting(ctx context.Context, copies side, obj *unstructured.Unstructured) (live, error) {
+	o, err := copies.fetch(ctx, obj.GetNamespace(), obj.GetName())
 	if err != nil {
-		return nil, err
+		return live{}, err
 	}
-	if existing == nil {
-		return nil, errStale
+	if o == nil || o.Origin == s.Origin && o.Managers != nil {
+		return live{}, errStale
 	}
-	stamp := translate.StampOf(existing)
-	switch o := watch.Complete(existing); {
-	case o.Origin == s.Origin && o.Managers != nil:
-		return nil, errStale
-	case o.Origin != s.Origin && stamp.Home == s.Home && upstreamUID(existing) == upstreamUID(obj):
+	if existing := o.Decode(); o.Origin != s.Origin && translate.StampOf(existing).Home == s.Home && upstreamUID(existing) == upstreamUID(obj) {
 		// It is ours, and someone has taken its label off.
-		obj.SetResourceVersion(existing.GetResourceVersion())
+		obj.SetResourceVersion(o.ResourceVersion)
 		return copies.apply(ctx, obj)
 	}
-	return nil, blocked(reasonConflict, "the cluster has a %s %s that this agent did not make, and it is left alone: rename one of the two",
+	return live{}, blocked(reasonConflict, "the cluster has a %s %s that this agent did not make, and it is left alone: rename one of the two",
 		obj.GetKind(), klog.KObj(obj))
 }
 

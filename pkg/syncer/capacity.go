@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/connect"
 	"github.com/kcp-syncer/syncer/internal/watch"
@@ -20,12 +19,7 @@ type capacity struct {
 
 func (c *capacity) follow(ctx context.Context, server *connect.Server) {
 	c.nodes = newSide(server, corev1.SchemeGroupVersion.WithResource("nodes"), watch.Config{
-		Trim: func(u *unstructured.Unstructured) *watch.Object {
-			status, _ := u.Object["status"].(map[string]any)
-			return watch.Describe(u).Fill(&unstructured.Unstructured{Object: map[string]any{
-				"capacity": status["capacity"], "allocatable": status["allocatable"],
-			}})
-		},
+		Trim:    func(o *watch.Object) *watch.Object { return o.Only("status.capacity", "status.allocatable") },
 		Changed: func(_, _ *watch.Object) { c.stale.Store(true) },
 	})
 	c.nodes.Start(ctx)

@@ -11,7 +11,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/klog/v2"
 
@@ -195,12 +194,11 @@ func (c *cluster) newSide(s *session, resource schema.GroupVersionResource) side
 }
 
 // trim keeps the content of objects in the workspaces' namespaces only.
-func (c *cluster) trim(u *unstructured.Unstructured) *watch.Object {
-	o := watch.Describe(u)
+func (c *cluster) trim(o *watch.Object) *watch.Object {
 	if s := c.sessionOf(o.Namespace); o.Origin != "" || s != nil && (!s.Same || s.upstream.namespaces.Get("", o.Namespace) != nil) {
-		o.Fill(u)
+		return o
 	}
-	return o
+	return o.Metadata()
 }
 
 func (c *cluster) changed(resource string, before, after *watch.Object) {

@@ -95,14 +95,14 @@ func (p *pass) apiDeleting(ctx context.Context) (bool, error) {
 func (p *pass) confirmOriginal(ctx context.Context) error {
 	known := p.cached
 	if p.original != nil {
-		known = watch.Describe(p.original)
+		known = &watch.Object{ResourceVersion: p.original.GetResourceVersion()}
 	}
 	return confirmCached(ctx, p.resource.originals, p.key.namespace, p.key.name, known)
 }
 
 func confirmCached(ctx context.Context, objects side, namespace, name string, known *watch.Object) error {
-	u, err := objects.read(ctx, namespace, name)
-	if err == nil && ((u == nil) != (known == nil) || u != nil && u.GetResourceVersion() != known.ResourceVersion) {
+	o, err := objects.fetch(ctx, namespace, name)
+	if err == nil && ((o == nil) != (known == nil) || o != nil && o.ResourceVersion != known.ResourceVersion) {
 		return errStale
 	}
 	return err
@@ -115,7 +115,7 @@ func (p *pass) confirmNoCopy(ctx context.Context) error {
 	if err != nil || u == nil || upstreamUID(u) != string(p.cached.UID) {
 		return err
 	}
-	if watch.Describe(u).Origin != p.Origin {
+	if u.GetLabels()[api.LabelOrigin] != p.Origin {
 		// Someone has taken its label off. With the label back, it goes like any other.
 		_, err = p.resource.copies.setMetadata(ctx, u, "labels", map[string]string{api.LabelOrigin: p.Origin})
 	}

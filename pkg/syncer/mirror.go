@@ -173,7 +173,7 @@ func (p *pass) applyMirror(ctx context.Context, parent *translate.Parent) error 
 		want.Object.SetUID(p.cached.UID)
 	}
 	applied, err := p.resource.originals.apply(ctx, want.Object)
-	return p.adopt(applied, p.server.Explain(err))
+	return p.adopt(applied.Unstructured, p.server.Explain(err))
 }
 
 // obeyMirror deletes the child if it was a user who deleted its mirror. The garbage collector does so too

@@ -115,7 +115,7 @@ func (p *pass) rest(ctx context.Context) error {
 	}
 	if p.resource.Role == kinds.Dependency && p.cached != nil && p.cached.Whole() {
 		// The content of a Secret that nothing names is not kept.
-		p.resource.originals.Put(watch.Describe(p.cached.Decode()))
+		p.resource.originals.Put(p.cached.Metadata())
 	}
 	return p.expire(ctx)
 }
@@ -164,16 +164,12 @@ func (p *pass) gatherCopy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	managers := o.Managers
-	if !o.Whole() {
-		managers = watch.Complete(u).Managers
-	}
 	// A child inherits its parent's marks, but neither the field manager nor the UID of an object like itself.
-	if managers == nil && !linked {
+	if o.Managers == nil && !linked {
 		return nil
 	}
 	home := translate.StampOf(u).Home
-	p.live, p.copySeen = live{u, managers}, o.Seen
+	p.live, p.copySeen = live{u, o.Managers}, o.Seen
 	p.facts.Copy = &plan.Copy{
 		Linked: linked, Inherited: home != "" && home != p.Home, Deleting: o.Deleting,
 		Retained: p.resource.Role == kinds.Claim && u.GetAnnotations()[api.AnnotationRetained] != "",

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -84,13 +83,11 @@ func (s *session) startResource(kind kinds.Kind, served publish.Served, w wanted
 	ctx, stop := context.WithCancel(s.ctx)
 	r := &resource{Kind: kind, name: served.GroupResource().String(), served: served, synced: w.synced, mirrored: w.mirrored, stop: stop}
 	cfg := watch.Config{
-		Scopes:  s.upstreamScopes(),
-		Trim:    func(u *unstructured.Unstructured) *watch.Object { return s.trim(r, u) },
-		Changed: func(before, after *watch.Object) { s.originalChanged(r, before, after) },
-		Listed:  func(err error) { s.upstreamListed(r.name, err) },
-	}
-	if kind.Role == kinds.Dependency {
-		cfg.Metadata = s.server.Metadata.Resource(served.GroupVersionResource)
+		Scopes:       s.upstreamScopes(),
+		Trim:         func(o *watch.Object) *watch.Object { return s.trim(r, o) },
+		MetadataOnly: kind.Role == kinds.Dependency,
+		Changed:      func(before, after *watch.Object) { s.originalChanged(r, before, after) },
+		Listed:       func(err error) { s.upstreamListed(r.name, err) },
 	}
 	r.originals = newSide(s.server, served.GroupVersionResource, cfg)
 	r.copies = s.cluster.watch(ctx, s, served.GroupVersionResource)
@@ -110,19 +107,18 @@ func (s *session) replaceResource(name string, r *resource) {
 }
 
 // trim keeps the content of the originals that concern this cluster. Others are read if they come to.
-func (s *session) trim(r *resource, u *unstructured.Unstructured) *watch.Object {
-	o := watch.Describe(u)
-	if o.Target != nil && *o.Target != "" {
-		for _, ref := range translate.References(r.Kind, u) {
+func (s *session) trim(r *resource, o *watch.Object) *watch.Object {
+	if o.Target != nil && *o.Target != "" && o.Mentions("claimName") {
+		for _, ref := range translate.References(r.Kind, o.Decode()) {
 			if ref.Resource == kinds.Claims {
 				o.Claims = append(o.Claims, ref.Name)
 			}
 		}
 	}
 	if s.placed(o) || s.holds(o) {
-		o.Fill(u)
+		return o
 	}
-	return o
+	return o.Metadata()
 }
 
 // placed reports whether an object's label, or else its Namespace's, names this cluster.

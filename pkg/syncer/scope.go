@@ -82,9 +82,9 @@ func (s *session) guardAccess(ctx context.Context, namespace string, needed bool
 		s.guards.Delete(namespace) // The agent has its rights from elsewhere, or has none left.
 		return nil
 	case err != nil:
-	case needed && !s.holds(watch.Describe(binding)) && binding.GetDeletionTimestamp() == nil:
+	case needed && !slices.Contains(binding.GetFinalizers(), api.Finalizer(s.Target)) && binding.GetDeletionTimestamp() == nil:
 		_, err = bindings.setMetadata(ctx, binding, "finalizers", append(binding.GetFinalizers(), api.Finalizer(s.Target)))
-	case !needed && s.holds(watch.Describe(binding)):
+	case !needed && slices.Contains(binding.GetFinalizers(), api.Finalizer(s.Target)):
 		_, err = bindings.setMetadata(ctx, binding, "finalizers", s.othersFinalizers(binding))
 	}
 	if err == nil {

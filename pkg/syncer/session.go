@@ -126,7 +126,7 @@ func (s *session) prepareWatches() {
 	s.upstream.accounts = newSide(s.server, serviceAccounts, watch.Config{Scopes: s.upstreamScopes(), Changed: s.accountChanged, Listed: listed})
 	s.upstream.targets = newSide(s.server, api.SyncTargets, watch.Config{Scopes: []watch.Scope{byName(s.Target)}, Changed: s.targetChanged, Listed: listed})
 	s.upstream.crds = newSide(s.server, crds, watch.Config{
-		Metadata: s.server.Metadata.Resource(crds), Scopes: s.cluster.apis.crdScopes(s.narrowed(), true), Changed: s.crdChanged, Listed: listed,
+		MetadataOnly: true, Scopes: s.cluster.apis.crdScopes(s.narrowed(), true), Changed: s.crdChanged, Listed: listed,
 	})
 }
 

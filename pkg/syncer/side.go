@@ -4,15 +4,18 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"time"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/connect"
@@ -26,41 +29,77 @@ const requestTimeout = 70 * time.Second
 type side struct {
 	*watch.Store
 	server *connect.Server
+	watch.Endpoint
+	// client is for the rare requests whose answers need no caching.
 	client dynamic.NamespaceableResourceInterface
 	// marked says that the cache holds only objects with an origin label.
 	marked bool
-	trim   func(*unstructured.Unstructured) *watch.Object
+	trim   func(*watch.Object) *watch.Object
 }
 
 func newSide(server *connect.Server, resource schema.GroupVersionResource, cfg watch.Config) side {
-	cfg.Objects = server.Dynamic.Resource(resource)
-	if cfg.Trim == nil {
-		cfg.Trim = watch.Complete
+	cfg.Endpoint = watch.Endpoint{Client: server.REST, Resource: resource}
+	return side{
+		Store: watch.New(cfg), server: server, Endpoint: cfg.Endpoint, client: server.Dynamic.Resource(resource),
+		marked: cfg.Selector != "", trim: cfg.Trim,
 	}
-	return side{Store: watch.New(cfg), server: server, client: cfg.Objects, marked: cfg.Selector != "", trim: cfg.Trim}
 }
 
-// answer caches the outcome of a request.
-func (s side) answer(u *unstructured.Unstructured, err error) (*unstructured.Unstructured, error) {
-	if err != nil {
-		return nil, s.server.Explain(err)
-	}
-	if o := s.trim(u); !s.marked || o.Origin != "" {
-		if !o.Whole() {
-			o.Fill(u)
+// send caches the answer to a request, with its content.
+func (s side) send(ctx context.Context, request *rest.Request) (*watch.Object, error) {
+	o, err := watch.Fetch(ctx, request)
+	if err == nil && (!s.marked || o.Origin != "") {
+		if s.trim != nil {
+			o.Claims = s.trim(o).Claims
 		}
 		s.Put(o)
 	}
-	return u, nil
+	return o, err
 }
 
-// read asks the server. It returns nil for an object that the server says is absent.
-func (s side) read(ctx context.Context, namespace, name string) (*unstructured.Unstructured, error) {
-	u, err := s.client.Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+func (s side) write(verb, namespace string, body any) (*rest.Request, error) {
+	data, err := json.Marshal(body)
+	return s.Request(verb, namespace).Param("fieldManager", api.FieldManager).Body(data), err
+}
+
+// fetch asks the server. It returns nil for an object that the server says is absent.
+func (s side) fetch(ctx context.Context, namespace, name string) (*watch.Object, error) {
+	o, err := s.send(ctx, s.Request(http.MethodGet, namespace).Name(name))
 	if absent(err, name) {
 		return nil, nil
 	}
-	return s.answer(u, err)
+	return o, s.server.Explain(err)
+}
+
+// read is fetch, decoded.
+func (s side) read(ctx context.Context, namespace, name string) (*unstructured.Unstructured, error) {
+	o, err := s.fetch(ctx, namespace, name)
+	if o == nil {
+		return nil, err
+	}
+	return o.Decode(), nil
+}
+
+func (s side) create(ctx context.Context, u *unstructured.Unstructured) (*watch.Object, error) {
+	request, err := s.write(http.MethodPost, u.GetNamespace(), u.Object)
+	if err != nil {
+		return nil, err
+	}
+	o, err := s.send(ctx, request.SetHeader("Content-Type", runtime.ContentTypeJSON))
+	return o, s.server.Explain(err)
+}
+
+// apply returns the server's error as it is, for refusal to pass on.
+func (s side) apply(ctx context.Context, u *unstructured.Unstructured) (live, error) {
+	request, err := s.write(http.MethodPatch, u.GetNamespace(), u.Object)
+	if err != nil {
+		return live{}, err
+	}
+	o, err := s.send(ctx, request.Name(u.GetName()).Param("force", "true").SetHeader("Content-Type", string(types.ApplyYAMLPatchType)))
+	if err != nil {
+		return live{}, err
+	}
+	return live{o.Decode(), o.Managers}, nil
 }
 
 // absent tells a missing object from a missing resource or workspace, which are 404s too.
@@ -86,12 +125,15 @@ func (s side) load(ctx context.Context, o *watch.Object) (*unstructured.Unstruct
 }
 
 func (s side) patch(ctx context.Context, u metav1.Object, kind types.PatchType, patch any, subresource ...string) (*unstructured.Unstructured, error) {
-	data, err := json.Marshal(patch)
+	request, err := s.write(http.MethodPatch, u.GetNamespace(), patch)
 	if err != nil {
 		return nil, err
 	}
-	options := metav1.PatchOptions{FieldManager: api.FieldManager}
-	return s.answer(s.client.Namespace(u.GetNamespace()).Patch(ctx, u.GetName(), kind, data, options, subresource...))
+	o, err := s.send(ctx, request.Name(u.GetName()).SubResource(subresource...).SetHeader("Content-Type", string(kind)))
+	if err != nil {
+		return nil, s.server.Explain(err)
+	}
+	return o.Decode(), nil
 }
 
 // setMetadata merges one field into an object's metadata, provided that the object has not changed.

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/field"
@@ -173,7 +172,7 @@ func (p *pass) ensureAnchor(ctx context.Context) error {
 		return err
 	}
 	anchor := identity.Anchor(p.key.namespace, p.key.name, identity.Named{Name: p.Target, UID: p.targetUID})
-	_, err := originals.answer(originals.client.Namespace(p.key.namespace).Create(ctx, anchor, metav1.CreateOptions{FieldManager: api.FieldManager}))
+	_, err := originals.create(ctx, anchor)
 	if apierrors.IsAlreadyExists(err) {
 		return errStale
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -36,11 +35,11 @@ func (s *session) claimTarget(ctx context.Context) error {
 	if s.logicalClusterUID = workspace.UID; workspace.DeletionTimestamp != nil {
 		return errWorkspaceDeleting
 	}
-	u, err := s.findTarget(ctx)
+	o, err := s.findTarget(ctx)
 	if err != nil {
 		return err
 	}
-	target, err := s.checkTarget(watch.Complete(u))
+	target, err := s.checkTarget(o)
 	if err != nil {
 		return err
 	}
@@ -48,7 +47,7 @@ func (s *session) claimTarget(ctx context.Context) error {
 	s.target.Store(target)
 	if target.Status.ClusterID == "" {
 		// Of two clusters that try this at once, one gets a conflict.
-		_, err = s.upstream.targets.patch(ctx, u, types.MergePatchType, map[string]any{
+		_, err = s.upstream.targets.patch(ctx, target, types.MergePatchType, map[string]any{
 			"metadata": map[string]any{"resourceVersion": target.ResourceVersion},
 			"status":   map[string]any{"clusterID": s.cluster.id},
 		}, "status")
@@ -56,23 +55,21 @@ func (s *session) claimTarget(ctx context.Context) error {
 	return err
 }
 
-func (s *session) findTarget(ctx context.Context) (*unstructured.Unstructured, error) {
+func (s *session) findTarget(ctx context.Context) (*watch.Object, error) {
 	if err := s.publisher.Install(ctx, api.SyncTargetCRD()); err != nil {
 		return nil, err
 	}
-	targets := s.upstream.targets.client
-	u, err := targets.Get(ctx, s.Target, metav1.GetOptions{})
-	if !apierrors.IsNotFound(err) {
-		return u, err
+	if o, err := s.upstream.targets.fetch(ctx, "", s.Target); o != nil || err != nil {
+		return o, err
 	}
 	// Deleting the SyncTarget revokes the cluster's tokens, which a running agent must not undo.
 	if s.served == s.id {
 		return nil, s.errTargetGone()
 	}
-	u = &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{}}}
+	u := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{}}}
 	u.SetGroupVersionKind(api.GroupVersion.WithKind(api.SyncTargetKind))
 	u.SetName(s.Target)
-	return targets.Create(ctx, u, metav1.CreateOptions{FieldManager: api.FieldManager})
+	return s.upstream.targets.create(ctx, u)
 }
 
 // checkTarget decodes the SyncTarget, provided that the session may go on under it.
@@ -109,13 +106,9 @@ func (s *session) targetChanged(_, after *watch.Object) {
 
 // confirmTarget ends the session if a live read shows that its SyncTarget has gone.
 func (s *session) confirmTarget(ctx context.Context) error {
-	u, err := s.upstream.targets.read(ctx, "", s.Target)
+	o, err := s.upstream.targets.fetch(ctx, "", s.Target)
 	if err != nil {
 		return err
-	}
-	var o *watch.Object
-	if u != nil {
-		o = watch.Complete(u)
 	}
 	if _, err = s.checkTarget(o); err != nil {
 		s.end(err)

@@ -1,0 +1,32 @@
+package watch
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+)
+
+func TestParseKeepsFactsAndDropsManagedFields(t *testing.T) {
+	o := parse(` {"spec": {"metadata": {"name": "decoy"}}, "metadata": {"name": "web", "namespace": "shop", "uid": "u", "resourceVersion": "7",
+		"finalizers": ["a/b"], "deletionTimestamp": "2026-01-01T00:00:00Z",
+		"labels": {"kcp-syncer.dev/origin": "o", "kcp-syncer.dev\u002ftarget": ""}, "annotations": {"kcp-syncer.dev/upstream-uid": "up"},
+		"managedFields": [
+			{"manager": "hpa", "subresource": "scale", "time": "2026-01-02T00:00:00Z"},
+			{"manager": "older", "time": "2026-01-01T00:00:00Z"},
+			{"manager": "kubelet", "subresource": "status", "time": "2026-01-03T00:00:00Z"},
+			{"manager": "kcp-syncer", "operation": "Apply", "fieldsV1": {"f:spec": {}}}], "generation": 3}}`, `"kind":"Thing",`)
+	want := &Object{
+		Namespace: "shop", Name: "web", UID: "u", ResourceVersion: "7", Finalizers: []string{"a/b"}, Deleting: true, Seen: o.Seen,
+		Target: new(""), Origin: "o", UpstreamUID: "up", Managers: &Managers{Applied: []byte(`{"f:spec": {}}`), Rival: "hpa", Scaled: true},
+	}
+	if diff := cmp.Diff(want, o, cmpopts.IgnoreUnexported(Object{})); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+	if u := o.Decode(); u.GetKind() != "Thing" || u.GetGeneration() != 3 || o.Mentions("fieldsV1") {
+		t.Errorf("the content is %s", o.body)
+	}
+	if part := string(o.Only("spec.metadata.name", "missing").body); part != `{"name":"decoy"}` {
+		t.Errorf("a part is %s", part)
+	}
+}
