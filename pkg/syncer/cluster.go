@@ -193,9 +193,15 @@ func (c *cluster) newSide(s *session, resource schema.GroupVersionResource) side
 	return newSide(c.server, resource, cfg)
 }
 
-// trim keeps the content of objects in the workspaces' namespaces only.
+// trim keeps the content of objects in the workspaces' namespaces only. It goes by the name where it can,
+// since a workspace's session may start later than the watch.
 func (c *cluster) trim(o *watch.Object) *watch.Object {
-	if s := c.sessionOf(o.Namespace); o.Origin != "" || s != nil && (!s.Same || s.upstream.namespaces.Get("", o.Namespace) != nil) {
+	_, _, keep := origin.Split(o.Namespace)
+	if c.options.NamespaceMapping == config.MappingSame {
+		s := c.sessionOf(o.Namespace)
+		keep = s != nil && s.upstream.namespaces.Get("", o.Namespace) != nil
+	}
+	if keep || o.Origin != "" {
 		return o
 	}
 	return o.Metadata()
