@@ -13,7 +13,7 @@ IMAGE ?= localhost/kcp-syncer:$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64
 BINARIES = $(PLATFORMS:%=bin/%/syncer)
 
-.PHONY: build image dist $(BINARIES) test test-unit test-e2e soak lint demo demo-tekton clean
+.PHONY: bench build image dist $(BINARIES) test test-unit test-e2e soak lint demo demo-tekton clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/syncer ./cmd/syncer
@@ -60,3 +60,6 @@ clean:
 $(GOLANGCI_LINT):
 	CGO_ENABLED=0 GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 	mv bin/golangci-lint $@
+
+bench:
+	go run ./test/bench $(BENCHFLAGS)
