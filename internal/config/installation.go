@@ -18,6 +18,10 @@ func (o *Options) addInstallationFlags(fs *pflag.FlagSet) {
 		"`NAME` of the cluster's namespace in which the agent is installed")
 	fs.StringVar(&o.ClusterDomain, "cluster-domain", o.ClusterDomain,
 		"`DOMAIN` in which the DNS names of the cluster's Services end")
+	fs.StringVar(&o.Gateway, "gateway", o.Gateway,
+		"https `URL` of the gateway that serves kubectl logs, exec and port-forward")
+	fs.StringVar(&o.GatewayCAFile, "gateway-ca-file", o.GatewayCAFile,
+		"PEM `FILE` with the CA that verifies the gateway (default the system's)")
 	fs.BoolVar(&o.LeaderElect, "leader-elect", o.LeaderElect,
 		"sync only while holding a Lease in --agent-namespace, so that replicas can stand by")
 	fs.StringVar(&o.CredentialsDir, "credentials-dir", o.CredentialsDir,
@@ -36,6 +40,10 @@ func (o Options) validateInstallation() error {
 		return at("existingNamespaces", errors.New("--existing-namespaces needs to know which: name them in --namespaces"))
 	case len(validation.IsDNS1123Subdomain(o.ClusterDomain)) > 0:
 		return at("clusterDomain", fmt.Errorf("--cluster-domain %q is not a domain: write it like cluster.local", o.ClusterDomain))
+	case validateWorkloadServer(o.Gateway) != nil:
+		return at("gateway", errors.New("--gateway is not a plain https URL: write it like https://gateway.example.com:8443"))
+	case o.GatewayCAFile != "" && o.Gateway == "":
+		return at("gatewayCAFile", errors.New("--gateway-ca-file has no gateway to verify: add --gateway"))
 	case o.Pprof && o.Listen == "":
 		return at("pprof", errors.New("--pprof has no address: add --listen, such as localhost:8080"))
 	}

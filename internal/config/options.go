@@ -78,6 +78,10 @@ type Options struct {
 	AgentNamespace string `json:"agentNamespace,omitempty"`
 	// ClusterDomain ends the DNS names of the cluster's Services.
 	ClusterDomain string `json:"clusterDomain,omitempty"`
+	// Gateway is the URL of the gateway to which Pods' logs and streams are served. Empty means none.
+	Gateway string `json:"gateway,omitempty"`
+	// GatewayCAFile holds the CA that verifies it. Empty means the system's.
+	GatewayCAFile string `json:"gatewayCAFile,omitempty" config:"path"`
 	// LeaderElect lets several replicas run, of which the holder of a Lease in AgentNamespace syncs.
 	LeaderElect bool `json:"leaderElect,omitempty"`
 	// CredentialsDir is a folder that the agent fills from the workspaces' Secrets in AgentNamespace, whose tokens it renews.

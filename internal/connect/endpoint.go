@@ -22,6 +22,8 @@ type endpoint struct {
 	from    string // where it was read, for errors
 	cluster clientcmdapi.Cluster
 	user    clientcmdapi.AuthInfo
+	// verbatim says that requests are other people's, so the transport must not ask for compression for them.
+	verbatim bool
 }
 
 // load returns the source's endpoint with the contents of files in place of their names. So two endpoints
@@ -30,6 +32,9 @@ func load(source Source, files fileSet) (endpoint, error) {
 	e, err := locate(source, files)
 	if err != nil {
 		return endpoint{}, err
+	}
+	if e.verbatim = source.Anonymous; source.Anonymous {
+		e.user = clientcmdapi.AuthInfo{}
 	}
 	if err := e.complete(source.Path, files); err != nil {
 		return endpoint{}, fmt.Errorf("%s: %w", e.from, err)

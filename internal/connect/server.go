@@ -32,6 +32,8 @@ type Source struct {
 	Context string
 	// Path is a workspace path that replaces the one in the server's URL.
 	Path string
+	// Anonymous leaves the kubeconfig's credential unread, for a proxy whose requests carry their own.
+	Anonymous bool
 	// QPS and Burst limit all the clients together. A QPS of zero means no limit.
 	QPS   float32
 	Burst int
@@ -119,6 +121,17 @@ func (s *Server) ServerName() string {
 	defer s.mu.Unlock()
 	return s.endpoint.cluster.TLSServerName
 }
+
+// Token returns the bearer token that the clients send now, or nothing if they have another credential.
+func (s *Server) Token() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.endpoint.user.Token
+}
+
+// Streams returns a transport for upgrades and long downloads. It speaks HTTP/1.1, where each request has a
+// connection of its own, so a reader that stalls holds up no watch.
+func (s *Server) Streams() http.RoundTripper { return streams{&s.transport} }
 
 // Reload takes up changes to the kubeconfig and the files that it names. It then closes the old connections,
 // so that watches start again under the new credential. After an error the old settings stay in use.

@@ -36,12 +36,21 @@ type switchboard struct{ current atomic.Pointer[line] }
 
 // line is a transport with one credential and CA, and the connections that it has made.
 type line struct {
-	transport http.RoundTripper
-	dialer    *connrotation.Dialer
+	transport, streams http.RoundTripper
+	dialer             *connrotation.Dialer
 }
 
 func (b *switchboard) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.Header.Get("Upgrade") != "" {
+		return streams{b}.RoundTrip(req)
+	}
 	return b.current.Load().transport.RoundTrip(req)
+}
+
+type streams struct{ *switchboard }
+
+func (s streams) RoundTrip(req *http.Request) (*http.Response, error) {
+	return s.current.Load().streams.RoundTrip(req)
 }
 
 func (b *switchboard) connect(e endpoint) error {
@@ -65,11 +74,14 @@ func newLine(e endpoint) (*line, error) {
 	dialer := newDialer()
 	config.Dial = dialer.DialContext
 	config.UserAgent = userAgent()
-	rt, err := newTransport(config)
-	if err != nil {
+	config.DisableCompression = config.DisableCompression || e.verbatim
+	l := &line{dialer: dialer}
+	if l.transport, err = newTransport(config, true); err != nil {
 		return nil, err
 	}
-	return &line{transport: rt, dialer: dialer}, nil
+	config.DisableCompression = true
+	l.streams, err = newTransport(config, false)
+	return l, err
 }
 
 func newDialer() *connrotation.Dialer {
@@ -86,7 +98,7 @@ func newDialer() *connrotation.Dialer {
 	return connrotation.NewDialer(dialer.DialContext)
 }
 
-func newTransport(config *rest.Config) (http.RoundTripper, error) {
+func newTransport(config *rest.Config, http2 bool) (http.RoundTripper, error) {
 	// An exec plug-in hooks into the dialer, the TLS settings and the wrappers here.
 	settings, err := config.TransportConfig()
 	if err != nil {
@@ -108,7 +120,7 @@ func newTransport(config *rest.Config) (http.RoundTripper, error) {
 		DisableCompression:  settings.DisableCompression,
 		MaxIdleConnsPerHost: maxIdleConnections,
 		IdleConnTimeout:     idleTimeout,
-		ForceAttemptHTTP2:   true,
+		ForceAttemptHTTP2:   http2,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: probeAfter, PingTimeout: answerWithin},
 	})
 }

@@ -2,11 +2,13 @@ package publish
 
 import (
 	"context"
+	"net/http"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/rest"
 
 	"github.com/kcp-syncer/syncer/internal/catalog"
 )
@@ -99,4 +101,14 @@ func (n *node) keyedLists() []*node {
 		lists = append(lists, field.keyedLists()...)
 	}
 	return lists
+}
+
+// MergesLists reports whether a workspace is known to merge keyed lists in a strategic merge patch.
+func MergesLists(ctx context.Context, cfg *rest.Config, hc *http.Client) (bool, error) {
+	upstream, err := newServer("upstream", cfg, hc)
+	if err != nil {
+		return false, err
+	}
+	doc, err := upstream.readOpenAPI(ctx, probeGroup)
+	return err == nil && doc.merging() == mergesLists, err
 }

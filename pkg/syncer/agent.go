@@ -54,6 +54,11 @@ func newAgent(ctx context.Context, p *process) (*agent, error) {
 			a.workspaces[spec.String()] = w
 		}
 	}
+	if options.GatewayCAFile != "" {
+		if _, err := readCA("--gateway-ca-file", options.GatewayCAFile); err != nil {
+			return nil, err
+		}
+	}
 	_, err = a.readWorkloadCA()
 	return a, err
 }
@@ -130,18 +135,23 @@ func (a *agent) readWorkloadCA() (changed bool, err error) {
 	if file == "" {
 		return false, nil
 	}
-	ca, err := os.ReadFile(file)
-	if err != nil {
-		return false, fmt.Errorf("--workload-ca-file: %w: check the path", err)
-	}
-	if old := a.workloadCA.Load(); old != nil && bytes.Equal(*old, ca) {
-		return false, nil
-	}
-	if _, err := certutil.ParseCertsPEM(ca); err != nil {
-		return false, fmt.Errorf("--workload-ca-file: %s holds no certificate: give the CA in PEM form", file)
+	ca, err := readCA("--workload-ca-file", file)
+	if old := a.workloadCA.Load(); err != nil || old != nil && bytes.Equal(*old, ca) {
+		return false, err
 	}
 	a.workloadCA.Store(&ca)
 	return true, nil
+}
+
+func readCA(flag, file string) ([]byte, error) {
+	ca, err := os.ReadFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w: check the path", flag, err)
+	}
+	if _, err := certutil.ParseCertsPEM(ca); err != nil {
+		return nil, fmt.Errorf("%s: %s holds no certificate: give the CA in PEM form", flag, file)
+	}
+	return ca, nil
 }
 
 // sleep reports whether the context has outlasted the pause.

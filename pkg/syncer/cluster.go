@@ -21,6 +21,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/origin"
 	"github.com/kcp-syncer/syncer/internal/pace"
 	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/tunnel"
 	"github.com/kcp-syncer/syncer/internal/watch"
 )
 
@@ -39,6 +40,7 @@ type cluster struct {
 	rollouts *pace.Gate[rollout]
 	apis     *apis
 	capacity capacity
+	streams  tunnel.Slots
 
 	nameServers      side
 	nameServersKnown atomic.Bool
@@ -72,7 +74,7 @@ type sharedWatch struct {
 
 func newCluster(ctx context.Context, options Options, server *connect.Server) (c *cluster, err error) {
 	c = &cluster{
-		options: options, server: server, notices: notice.New(klog.FromContext(ctx)), ready: make(chan struct{}),
+		options: options, server: server, notices: notice.New(klog.FromContext(ctx)), ready: make(chan struct{}), streams: make(tunnel.Slots, agentStreams),
 		rollouts: pace.NewGate(rolloutsAtOnce, rolloutTimeout, func(r rollout) { r.session.queue.Add(r.key) }),
 		sessions: map[string]*session{}, watches: map[watchID]*sharedWatch{},
 	}

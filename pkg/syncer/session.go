@@ -113,6 +113,9 @@ func (s *session) run(ctx context.Context) error {
 	reporter.Go(s.keepReporting)
 	if s.startWatches() {
 		s.log.Info("Syncing", "logicalCluster", s.id.name, "origin", s.Origin)
+		if s.options.Gateway != "" {
+			go s.keepTunnels()
+		}
 		s.enqueueEverything()
 		s.work()
 	}

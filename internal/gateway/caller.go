@@ -1,0 +1,84 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/kcp-syncer/syncer/internal/tunnel"
+)
+
+const askTimeout = 30 * time.Second
+
+// caller asks one workspace questions in the name of whoever sent a request.
+type caller struct {
+	gateway *gateway
+	config  *rest.Config
+	http    *http.Client
+	client  *rest.RESTClient
+	headers http.Header
+}
+
+func (g *gateway) callerOf(r *http.Request, workspace string) (*caller, error) {
+	if r.Header.Get("Authorization") == "" {
+		return nil, apierrors.NewUnauthorized("the gateway needs your kcp token for this")
+	}
+	c := &caller{gateway: g, headers: http.Header{}, config: &rest.Config{Host: g.base.String() + workspace, QPS: -1, WarningHandler: rest.NoWarnings{}}}
+	for name, values := range r.Header {
+		if name == "Authorization" || name == "User-Agent" || strings.HasPrefix(name, "Impersonate-") {
+			c.headers[name] = values
+		}
+	}
+	c.http = &http.Client{Transport: c, Timeout: askTimeout}
+	var err error
+	c.client, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(c.config), c.http)
+	return c, err
+}
+
+func (c *caller) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	for name, values := range c.headers {
+		r.Header[name] = values
+	}
+	return c.gateway.kcp.Config.Transport.RoundTrip(r)
+}
+
+// ask returns kcp's refusal as it is, so that the caller reads kcp's own words.
+func (c *caller) ask(ctx context.Context, request *rest.Request, into any) error {
+	result := request.SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
+	if err := result.Error(); apierrors.ReasonForError(err) != metav1.StatusReasonUnknown {
+		return err
+	} else if err != nil {
+		return c.gateway.explain(err)
+	}
+	body, _ := result.Raw()
+	return json.Unmarshal(body, into)
+}
+
+// may returns an error unless kcp allows the caller the action.
+func (c *caller) may(ctx context.Context, action authorizationv1.ResourceAttributes) error {
+	review := authorizationv1.SelfSubjectAccessReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: authorizationv1.SchemeGroupVersion.String(), Kind: "SelfSubjectAccessReview"},
+		Spec:     authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &action},
+	}
+	body, err := json.Marshal(review)
+	if err != nil {
+		return err
+	}
+	request := c.client.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
+	if err := c.ask(ctx, request, &review); err != nil || review.Status.Allowed {
+		return err
+	}
+	return tunnel.Refusal(http.StatusForbidden, metav1.StatusReasonForbidden,
+		fmt.Sprintf("%s %q is forbidden: kcp does not allow you to %s %s/%s", action.Resource, action.Name, action.Verb, action.Resource, action.Subresource))
+}

@@ -1,0 +1,65 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/http/httputil"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/tunnel"
+)
+
+// stream sends a request for a Pod's subresource to the agent of the cluster that has the Pod.
+func (g *gateway) stream(w http.ResponseWriter, r *http.Request, a address) error {
+	pod, err := g.authorize(r, a)
+	if err != nil {
+		return err
+	}
+	holders := api.Holders(pod.Finalizers)
+	if len(holders) == 0 {
+		return apierrors.NewBadRequest(fmt.Sprintf("the Pod %s is in no cluster: see its Events, and the label %s", a.name, api.LabelTarget))
+	}
+	id := agentID{logicalcluster.From(pod), holders[0]}
+	t := g.tunnels.await(r.Context(), id)
+	if t == nil {
+		return apierrors.NewServiceUnavailable(fmt.Sprintf("the cluster %s, which has the Pod %s, is not connected to the gateway: check that its agent runs with --gateway", id.target, a.name))
+	}
+	for _, slots := range []tunnel.Slots{g.streams, t.Streams} {
+		if !slots.Take() {
+			return tunnel.Refusal(http.StatusTooManyRequests, metav1.StatusReasonTooManyRequests,
+				fmt.Sprintf("too many streams are open, to the cluster %s or in all (the limit is %d): close some", id.target, cap(slots)))
+		}
+		defer slots.Give()
+	}
+	klog.FromContext(g.ctx).V(1).Info("Stream", "workspace", id.workspace, "target", id.target, "pod", klog.KObj(pod), "subresource", a.subresource)
+	request := tunnel.PodRequest{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Subresource: a.subresource}
+	tunnel.Proxy(t.Transport, func(p *httputil.ProxyRequest) {
+		p.Out.URL, p.Out.Host, p.Out.Header = request.URL(r.URL.RawQuery), "", tunnel.StreamHeaders(p.Out.Header)
+	}, func(err error) error {
+		return fmt.Errorf("the tunnel to the cluster %s broke: %s: try again", id.target, err.Error())
+	}).ServeHTTP(w, r)
+	return nil
+}
+
+// authorize returns the Pod, if kcp allows the caller its subresource.
+func (g *gateway) authorize(r *http.Request, a address) (*metav1.PartialObjectMetadata, error) {
+	c, err := g.callerOf(r, a.workspace)
+	if err != nil {
+		return nil, err
+	}
+	pod, found := &metav1.PartialObjectMetadata{}, make(chan error, 1)
+	go func() {
+		found <- c.ask(r.Context(), c.client.Get().AbsPath("/api/v1").Namespace(a.namespace).Resource("pods").Name(a.name), pod)
+	}()
+	err = c.may(r.Context(), authorizationv1.ResourceAttributes{
+		Verb: tunnel.Subresources[a.subresource], Resource: "pods", Subresource: a.subresource, Namespace: a.namespace, Name: a.name,
+	})
+	return pod, cmp.Or(err, <-found)
+}

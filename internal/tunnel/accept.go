@@ -1,0 +1,69 @@
+package tunnel
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/coder/websocket"
+	"github.com/hashicorp/yamux"
+	"golang.org/x/net/http/httpguts"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Replica is one process of a gateway.
+type Replica struct {
+	ID string
+	// Count is how many there are behind the gateway's address.
+	Count int
+}
+
+// Tunnel is the gateway's end.
+type Tunnel struct {
+	// Transport sends requests to the agent.
+	Transport http.RoundTripper
+	Streams   Slots
+	session   *yamux.Session
+}
+
+// Greet says who the replica is. It reports whether the agent lacks a tunnel to it, and else has answered.
+func (r Replica) Greet(w http.ResponseWriter, req *http.Request) bool {
+	w.Header().Set(headerReplica, r.ID)
+	w.Header().Set(headerReplicas, strconv.Itoa(r.Count))
+	if slices.Contains(req.Header.Values(headerKnown), r.ID) {
+		Refuse(w, Refusal(http.StatusConflict, metav1.StatusReasonAlreadyExists, "this replica has a tunnel already"))
+		return false
+	}
+	return true
+}
+
+// Accept opens the tunnel that an agent has dialled, for as long as the context lasts. It answers a failure itself.
+func Accept(ctx context.Context, w http.ResponseWriter, req *http.Request) (*Tunnel, error) {
+	if !httpguts.HeaderValuesContainsToken(req.Header.Values("Sec-Websocket-Protocol"), Protocol) {
+		err := apierrors.NewBadRequest("the gateway speaks " + Protocol + ", and the agent does not: run one release of both")
+		Refuse(w, err)
+		return nil, err
+	}
+	ws, err := websocket.Accept(w, req, &websocket.AcceptOptions{Subprotocols: []string{Protocol}})
+	if err != nil {
+		return nil, err
+	}
+	session, err := multiplex(ctx, ws, yamux.Client)
+	if err != nil {
+		return nil, errors.Join(err, ws.CloseNow())
+	}
+	return &Tunnel{session: session, Streams: make(Slots, MaxStreams), Transport: &http.Transport{
+		DialContext:       func(context.Context, string, string) (net.Conn, error) { return session.Open() },
+		DisableKeepAlives: true, DisableCompression: true, ReadBufferSize: bufferSize,
+	}}, nil
+}
+
+// Closed is closed when the tunnel is.
+func (t *Tunnel) Closed() <-chan struct{} { return t.session.CloseChan() }
+
+// Close ends the tunnel and its streams.
+func (t *Tunnel) Close() { _ = t.session.Close() }
