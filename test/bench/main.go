@@ -30,7 +30,7 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"core", core}, {"neighbour", neighbour}, {"recovery", recovery},
-	{"scale", scale}, {"elsewhere", elsewhere}, {"workspaces", manyWorkspaces},
+	{"scale", scale}, {"elsewhere", elsewhere}, {"workspaces", manyWorkspaces}, {"gateway", gateway},
 }
 
 func main() {
