@@ -36,6 +36,8 @@ config:
 
 # The CA, in PEM, with which Pods verify kcp. Empty means the agent's own.
 workloadCA: ""
+# The CA, in PEM, that verifies config.gateway. Empty means the system's.
+gatewayCA: ""
 
 # One replica syncs, and the others stand by.
 replicas: 2

@@ -40,9 +40,9 @@ type Installation struct {
 	Image string
 	// DNSImage is that of the workspaces' name servers. If it is empty they have none.
 	DNSImage string
-	// WorkloadCA is the content of WorkloadCAFile.
-	WorkloadCA []byte
-	Workspaces []Workspace
+	// WorkloadCA and GatewayCA are the contents of WorkloadCAFile and GatewayCAFile.
+	WorkloadCA, GatewayCA []byte
+	Workspaces            []Workspace
 }
 
 // Labels returns the labels of all that is installed for a target.

@@ -13,6 +13,7 @@ const (
 	settingsDir    = "/etc/kcp-syncer"
 	settingsKey    = "config.yaml"
 	workloadCAKey  = "workload-ca.crt"
+	gatewayCAKey   = "gateway-ca.crt"
 )
 
 // HasPolicy reports whether the workspace has settings of its own, which the agent's ConfigMap must then hold.
@@ -31,6 +32,9 @@ func (i Installation) settings() (*corev1.ConfigMap, error) {
 	}
 	if o.WorkloadCAFile != "" {
 		o.WorkloadCAFile, data[workloadCAKey] = workloadCAKey, string(i.WorkloadCA)
+	}
+	if o.GatewayCAFile != "" {
+		o.GatewayCAFile, data[gatewayCAKey] = gatewayCAKey, string(i.GatewayCA)
 	}
 	file, err := o.Encode()
 	data[settingsKey] = string(file)

@@ -42,7 +42,8 @@ func (r *Request) Run(ctx context.Context) ([]byte, error) {
 	r.Namespaces = slices.Compact(slices.Sorted(slices.Values(r.Namespaces)))
 	agentCA, agentErr := readCA("--agent-ca-file", r.AgentCAFile)
 	workloadCA, workloadErr := readCA("--workload-ca-file", r.WorkloadCAFile)
-	if err := cmp.Or(agentErr, workloadErr); err != nil {
+	gatewayCA, gatewayErr := readCA("--gateway-ca-file", r.GatewayCAFile)
+	if err := cmp.Or(agentErr, workloadErr, gatewayErr); err != nil {
 		return nil, err
 	}
 	workspaces, err := r.findWorkspaces(ctx)
@@ -57,7 +58,7 @@ func (r *Request) Run(ctx context.Context) ([]byte, error) {
 		Needs: rights.Needs{
 			Options: r.Options, Synced: apis.synced, Mirrored: apis.mirrored, Served: apis.served, Kept: apis.kept, Default: r.Default,
 		},
-		Image: r.Image, DNSImage: r.DNSImage, WorkloadCA: workloadCA,
+		Image: r.Image, DNSImage: r.DNSImage, WorkloadCA: workloadCA, GatewayCA: gatewayCA,
 	}
 	for _, w := range workspaces {
 		token, err := r.join(ctx, w, installation.Needs, apis)

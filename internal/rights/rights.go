@@ -135,6 +135,12 @@ func (n Needs) Cluster() Rules {
 	if n.CredentialsDir != "" {
 		r.Own = append(r.Own, rule(kinds.Secrets, read+" create patch"))
 	}
+	if n.Gateway != "" {
+		// A WebSocket is opened with get, and SPDY with create.
+		const open = "get create"
+		r.Namespaced = append(r.Namespaced,
+			rule("pods/log", "get"), rule("pods/exec", open), rule("pods/attach", open), rule("pods/portforward", open))
+	}
 	for _, resource := range n.Synced {
 		r.Namespaced = append(r.Namespaced, rule(resource.String(), write))
 	}

@@ -8,7 +8,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/manifest"
@@ -29,31 +31,72 @@ func TestChartAgreesWithRegister(t *testing.T) {
 			{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: closed}}]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			env, settings := env.For(t), strings.ReplaceAll(settings, "\t", " ")
-			chart, err := renderChart(env, fmt.Sprintf("{image: syncer, config: {%s}}", settings))
-			if err != nil {
-				t.Fatal(err)
-			}
-			want := installedBy(t, env, dryRegister(t, env, settings, "--image=syncer"))
-			// Helm makes the release's namespace itself.
-			delete(want, "Namespace/kcp-syncer")
-			got := installedBy(t, env, chart+"\n---\n"+dryRegister(t, env, settings, "--add"))
-			if diff := cmp.Diff(want, got); diff != "" {
-				t.Errorf("the objects (-register +chart and register --add):\n%s", diff)
-			}
+			objects := installedByBoth(t, env.For(t), strings.ReplaceAll(settings, "\t", " "), "")
+			harness.Equal(t, "the rights to Pods' subresources", podSubresourceRights(t, objects), "")
 		})
 	}
 
+	t.Run("gateway", func(t *testing.T) {
+		ca := string(env.Up.CA)
+		objects := installedByBoth(t, env.For(t), `gateway: "https://gateway.test"`, ca)
+		harness.Equal(t, "the rights to Pods' subresources", podSubresourceRights(t, objects),
+			"pods/log [get]; pods/exec [get create]; pods/attach [get create]; pods/portforward [get create]")
+		settings := objects["settings"].(config.Options)
+		harness.Equal(t, "the gateway", settings.Gateway, "https://gateway.test")
+		files := objects["ConfigMap/kcp-syncer/kcp-syncer-"+env.Target].(map[string]any)
+		mounted, _, _ := unstructured.NestedString(files, "data", settings.GatewayCAFile)
+		harness.Includes(t, "the gateway's CA", mounted, ca, "BEGIN CERTIFICATE")
+	})
+
 	t.Run("mistakes", func(t *testing.T) {
 		for values, want := range map[string]string{
-			`{}`:                           "set image",
-			`{image: syncer, replcias: 1}`: "replcias",
+			`{}`:                              "set image",
+			`{image: syncer, replcias: 1}`:    "replcias",
+			`{image: syncer, gatewayCA: pem}`: "set config.gateway",
 			`{image: syncer, config: {resources: [deploy]}}`: "write it as PLURAL.GROUP",
 		} {
 			_, err := renderChart(env.For(t), values)
 			harness.Refused(t, values, err, want)
 		}
 	})
+}
+
+// installedByBoth returns the objects that register prints, and requires the same of the chart.
+func installedByBoth(t *testing.T, env *harness.Env, settings, gatewayCA string) map[string]any {
+	chart, err := renderChart(env, fmt.Sprintf("{image: syncer, gatewayCA: %q, config: {%s}}", gatewayCA, settings))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if gatewayCA != "" {
+		settings += ", gatewayCAFile: " + env.File("ca.crt", gatewayCA)
+	}
+	want := installedBy(t, env, dryRegister(t, env, settings, "--image=syncer"))
+	// Helm makes the release's namespace itself.
+	delete(want, "Namespace/kcp-syncer")
+	got := installedBy(t, env, chart+"\n---\n"+dryRegister(t, env, settings, "--add"))
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("the objects (-register +chart and register --add):\n%s", diff)
+	}
+	return want
+}
+
+func podSubresourceRights(t *testing.T, objects map[string]any) string {
+	var found []string
+	for name, o := range objects {
+		if !strings.Contains(name, "Role/") {
+			continue
+		}
+		var role rbacv1.Role
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.(map[string]any), &role); err != nil {
+			t.Fatal(err)
+		}
+		for _, rule := range role.Rules {
+			if resources := strings.Join(rule.Resources, ","); strings.Contains(resources, "pods/") {
+				found = append(found, fmt.Sprint(resources, " ", rule.Verbs))
+			}
+		}
+	}
+	return strings.Join(found, "; ")
 }
 
 func renderChart(env *harness.Env, values string) (string, error) {
@@ -99,5 +142,6 @@ func settingsIn(t *testing.T, file string) config.Options {
 		t.Fatal(err)
 	}
 	options.ConfigFile = ""
+	options.GatewayCAFile = strings.TrimPrefix(options.GatewayCAFile, path.Dir(file)+"/")
 	return options
 }

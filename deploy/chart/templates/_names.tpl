@@ -21,5 +21,9 @@ kcp-syncer-{{ include "syncer.target" . }}
 {{- if .Values.workloadCA }}
 {{- $_ := set $fixed "workloadCAFile" "workload-ca.crt" }}
 {{- end }}
+{{- if .Values.gatewayCA }}
+{{- $_ := required "gatewayCA has no gateway to verify: set config.gateway" .Values.config.gateway }}
+{{- $_ := set $fixed "gatewayCAFile" "gateway-ca.crt" }}
+{{- end }}
 {{- mergeOverwrite (deepCopy .Values.config) $fixed | toYaml }}
 {{- end }}

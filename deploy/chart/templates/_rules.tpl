@@ -66,6 +66,12 @@
 {{- include "syncer.rule" (list "pods" "get list watch") }}
 {{- include "syncer.rule" (list "horizontalpodautoscalers.autoscaling" "get list watch") }}
 {{- include "syncer.rule" (list "persistentvolumeclaims" "list patch") }}
+{{- if .Values.config.gateway }}
+{{- include "syncer.rule" (list "pods/log" "get") }}
+{{- range list "pods/exec" "pods/attach" "pods/portforward" }}
+{{- include "syncer.rule" (list . "get create") }}
+{{- end }}
+{{- end }}
 {{- range include "syncer.synced" . | splitList " " | compact }}
 {{- include "syncer.rule" (list . $write) }}
 {{- end }}

@@ -7,3 +7,6 @@ data:
   {{- with .Values.workloadCA }}
   workload-ca.crt: {{ quote . }}
   {{- end }}
+  {{- with .Values.gatewayCA }}
+  gateway-ca.crt: {{ quote . }}
+  {{- end }}

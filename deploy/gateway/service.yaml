@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: kcp-syncer-gateway
+  labels: {app.kubernetes.io/name: kcp-syncer-gateway}
+spec:
+  # Leave session affinity off: an agent dials this one address until it has reached every replica.
+  selector: {app.kubernetes.io/name: kcp-syncer-gateway}
+  ports: [{name: https, port: 443, targetPort: https}]

@@ -1,0 +1,34 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/kcp-syncer/syncer/test/harness"
+)
+
+func TestGatewayManifestsMeetPodSecurityRestricted(t *testing.T) {
+	const manifests = "../../deploy/gateway"
+	env := harness.New(t)
+	namespace := "gateway-" + env.Target
+	// Only Pods are refused. For a Deployment the cluster warns, and kubectl is told to fail on that.
+	env.Down.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {
+  pod-security.kubernetes.io/enforce: restricted, pod-security.kubernetes.io/warn: restricted}}}`, namespace))
+	cluster := env.Down.In(namespace)
+
+	harness.Eventually(t, "a warning about an unrestricted Deployment", func() error {
+		_, err := cluster.TryKubectl("create", "deployment", "plain", "--image=plain", "--dry-run=server", "--warnings-as-errors")
+		if err == nil || !strings.Contains(err.Error(), "would violate PodSecurity") {
+			return fmt.Errorf("kubectl's error is %v", err) //nolint:errorlint // It may be nil.
+		}
+		return nil
+	})
+	applied := cluster.Kubectl("apply", "-f", manifests, "--dry-run=server", "--warnings-as-errors")
+	harness.Includes(t, "what the cluster accepted", applied, "deployment.apps/", "poddisruptionbudget.policy/", "service/", "configmap/")
+
+	deployment := func(path string) string {
+		return cluster.Kubectl("create", "-f", manifests+"/deployment.yaml", "--dry-run=client", "-o", "jsonpath={"+path+"}")
+	}
+	harness.Includes(t, "the arguments", deployment(".spec.template.spec.containers[0].args"), `"--replicas=`+deployment(".spec.replicas")+`"`)
+}
