@@ -13,7 +13,6 @@ import (
 	"regexp"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 
@@ -72,8 +71,9 @@ func (g *gateway) route(w http.ResponseWriter, r *http.Request) error {
 	case r.URL.Path == "/kcp-syncer/healthz":
 		return nil
 	case r.Header.Get("Authorization") == "" && r.TLS != nil && len(r.TLS.PeerCertificates) > 0:
-		return tunnel.Refusal(http.StatusUnauthorized, metav1.StatusReasonUnauthorized,
-			"the gateway cannot pass a client certificate on to kcp: use a token, such as one from kubectl create token")
+		// kubectl starts with discovery, where it shows a server's words only if they are plain text, and never for a 401.
+		http.Error(w, "the gateway cannot pass a client certificate on to kcp: use a token, such as one from kubectl create token", http.StatusForbidden)
+		return nil
 	case r.URL.Path == tunnel.Path:
 		return g.acceptTunnel(w, r)
 	case a.group == "" && a.resource == "pods" && tunnel.Subresources[a.subresource] != "":

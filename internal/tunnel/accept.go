@@ -52,7 +52,7 @@ func Accept(ctx context.Context, w http.ResponseWriter, req *http.Request) (*Tun
 	if err != nil {
 		return nil, err
 	}
-	session, err := multiplex(ctx, ws, yamux.Client)
+	session, err := yamux.Client(websocket.NetConn(ctx, ws, websocket.MessageBinary), multiplexing(gatewayResets))
 	if err != nil {
 		return nil, errors.Join(err, ws.CloseNow())
 	}

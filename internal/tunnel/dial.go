@@ -103,7 +103,7 @@ func (d *Dialer) dial(ctx context.Context, known []string) (replica Replica, _ *
 	replica.Count, _ = strconv.Atoi(answer.Header.Get(headerReplicas))
 	switch {
 	case err == nil:
-		session, err := multiplex(ctx, ws, yamux.Server)
+		session, err := yamux.Server(websocket.NetConn(ctx, ws, websocket.MessageBinary), multiplexing(agentResets))
 		return replica, session, err
 	case answer.StatusCode == http.StatusConflict:
 		return replica, nil, nil

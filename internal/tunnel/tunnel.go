@@ -8,13 +8,11 @@
 package tunnel
 
 import (
-	"context"
 	"io"
 	"net/http"
 	"net/url"
 	"time"
 
-	"github.com/coder/websocket"
 	"github.com/hashicorp/yamux"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -40,11 +38,18 @@ const (
 	window     = 512 << 10
 )
 
-func multiplex(ctx context.Context, ws *websocket.Conn, side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error)) (*yamux.Session, error) {
+// An end that has closed a stream resets it after a while, which discards what the other has not read. That
+// frees an agent that is still writing to a caller who has left. An agent's reset would cut a slow reader short.
+const (
+	gatewayResets = 5 * time.Second
+	agentResets   = 0 // never
+)
+
+func multiplexing(resetAfter time.Duration) *yamux.Config {
 	config := yamux.DefaultConfig()
 	config.MaxStreamWindowSize, config.LogOutput = window, io.Discard
-	config.KeepAliveInterval, config.StreamCloseTimeout = 5*time.Second, 30*time.Second
-	return side(websocket.NetConn(ctx, ws, websocket.MessageBinary), config)
+	config.KeepAliveInterval, config.StreamCloseTimeout = 5*time.Second, resetAfter
+	return config
 }
 
 // PodRequest asks for a subresource of an upstream Pod.
