@@ -1,0 +1,65 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kcp-syncer/syncer/test/harness"
+)
+
+func TestGatewayMergesStrategicPatches(t *testing.T) {
+	env := harness.New(t)
+	env.StartAgent("--resources=deployments")
+	env.Place("shop")
+	user := env.Connect(env.StartGateway().Through(env.Up.Access)).In("shop")
+	const containers = podTemplate + ".containers"
+	apply := func(user *harness.Side, name, containers string) {
+		user.Kubectl("apply", "-f", env.File("web.yaml", deploymentWith(name, "{containers: ["+containers+"]}")))
+	}
+
+	t.Run("set image and apply", func(t *testing.T) {
+		user := user.For(t)
+		apply(user, "web", `{name: app, image: "a:1", env: [{name: A, value: a}, {name: B, value: b}]}, {name: side, image: "s:1"}`)
+		user.Kubectl("set", "image", "deployment/web", "side=s:2")
+		user.Expect("deployment/web", harness.Field(containers+"[*].image", "a:1 s:2"), harness.Field(containers+"[0].env[*].name", "A B"))
+
+		user.Kubectl("set", "env", "deployment/web", "--containers=app", "C=c")
+		apply(user, "web", `{name: app, image: "a:2", env: [{name: A, value: a}]}, {name: side, image: "s:2"}`)
+		user.Expect("deployment/web", harness.Field(containers+"[*].image", "a:2 s:2"), harness.Field(containers+"[0].env[*].name", "A C"))
+		env.For(t).Mapped("shop").Await("deployment/web", harness.Field(containers+"[*].image", "a:2 s:2"))
+	})
+	t.Run("a dry run and an outdated version change nothing", func(t *testing.T) {
+		user := user.For(t)
+		apply(user, "still", `{name: app, image: "a:1"}, {name: side, image: "s:1"}`)
+		harness.Equal(t, "the dry run's images", user.Kubectl("set", "image", "deployment/still", "side=s:2", "--dry-run=server",
+			"-o=jsonpath={"+containers+"[*].image}"), "a:1 s:2")
+		_, err := user.TryKubectl("patch", "deployment/still", `-p={"metadata": {"resourceVersion": "1"}, "spec": {"replicas": 7}}`)
+		harness.Refused(t, "a patch of an old version", err, "has been modified")
+		user.Expect("deployment/still", harness.Field(containers+"[*].image", "a:1 s:1"), harness.Field(".metadata.generation", "1"))
+	})
+	t.Run("concurrent patches all hold", func(t *testing.T) {
+		user, names := user.For(t), strings.Fields("a b c d e f g h")
+		apply(user, "busy", "{name: "+strings.Join(names, ", image: old}, {name: ")+", image: old}")
+		deployments := user.Dynamic.Resource(appsv1.SchemeGroupVersion.WithResource("deployments")).Namespace("shop")
+		var writers sync.WaitGroup
+		for _, name := range names {
+			writers.Go(func() {
+				patch := fmt.Appendf(nil, `{"spec": {"template": {"spec": {"containers": [{"name": %[1]q, "image": %[1]q}]}}}}`, name)
+				if _, err := deployments.Patch(t.Context(), "busy", types.StrategicMergePatchType, patch, metav1.PatchOptions{}); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		writers.Wait()
+		images := strings.Fields(user.Get("deployment/busy").Field(containers + "[*].image"))
+		slices.Sort(images)
+		harness.Equal(t, "the images", fmt.Sprint(images), fmt.Sprint(names))
+	})
+}

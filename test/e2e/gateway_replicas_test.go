@@ -1,0 +1,60 @@
+package e2e
+
+import (
+	"io"
+	"net"
+	"testing"
+
+	"github.com/kcp-syncer/syncer/test/harness"
+)
+
+func TestEachGatewayReplicaGetsATunnel(t *testing.T) {
+	env := harness.New(t)
+	first := env.StartGateway("--replicas=2")
+	second := first.StartReplica("--replicas=2")
+	shared := balanceOver(t, env, first.Address, second.Address)
+	env.StartAgent("--resources=pods", "--gateway=https://"+shared, "--gateway-ca-file="+first.CertFile)
+	log := startLogNode(t, env).run(env, "shop", "web")
+	awaitLogAt := func(replica *harness.Gateway) {
+		gatewayShop{env, replica, env.Connect(replica.Through(env.Up.Access)).In("shop"), log}.awaitLog(t)
+	}
+
+	awaitLogAt(first)
+	awaitLogAt(second)
+	second.Stop()
+	awaitLogAt(first)
+	second.Start()
+	awaitLogAt(second)
+}
+
+// balanceOver returns an address that hands connections to the backends in turn.
+func balanceOver(t *testing.T, env *harness.Env, backends ...string) string {
+	listener, err := net.Listen("tcp", net.JoinHostPort(env.Lab.Host, "0"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for turn := 0; ; turn++ {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go spliceTo(client, backends[turn%len(backends)])
+		}
+	}()
+	return listener.Addr().String()
+}
+
+func spliceTo(client net.Conn, address string) {
+	defer client.Close()
+	backend, err := net.Dial("tcp", address)
+	if err != nil {
+		return
+	}
+	go func() {
+		_, _ = io.Copy(backend, client)
+		_ = backend.Close()
+	}()
+	_, _ = io.Copy(client, backend)
+}

@@ -1,0 +1,90 @@
+package harness
+
+import (
+	"net"
+	"net/http"
+	"strings"
+
+	"k8s.io/client-go/rest"
+	certutil "k8s.io/client-go/util/cert"
+
+	"github.com/kcp-syncer/syncer/test/lab"
+)
+
+// Gateway is the syncer, running as a gateway in front of an Env's kcp. It ends with the test.
+type Gateway struct {
+	*lab.Process
+	// Address is a host and a port.
+	Address string
+	// CertFile holds its certificate, and the authority that signed it.
+	CertFile, KeyFile string
+
+	env  *Env
+	cert []byte
+}
+
+// StartGateway starts a gateway with a new certificate, and waits until it answers.
+func (e *Env) StartGateway(flags ...string) *Gateway {
+	e.t.Helper()
+	cert, key, err := certutil.GenerateSelfSignedCertKey(e.Lab.Host, nil, nil)
+	must(e.t, err)
+	first := Gateway{CertFile: e.File("tls.crt", string(cert)), KeyFile: e.File("tls.key", string(key)), env: e, cert: cert}
+	return first.StartReplica(flags...)
+}
+
+// StartReplica starts another gateway with the same certificate, on a port of its own.
+func (g Gateway) StartReplica(flags ...string) *Gateway {
+	e := g.env
+	e.t.Helper()
+	port, err := e.Lab.FreePort()
+	must(e.t, err)
+	g.Address = net.JoinHostPort(e.Lab.Host, port)
+	g.Process = e.Lab.NewProcess(e.File("gateway.log", ""), e.Lab.Bin("syncer"), append([]string{
+		"gateway", "--from-kubeconfig=" + e.Up.Kubeconfig, "--listen=" + g.Address,
+		"--tls-cert-file=" + g.CertFile, "--tls-private-key-file=" + g.KeyFile,
+	}, flags...)...)
+	e.t.Cleanup(g.finish)
+	g.Start()
+	return &g
+}
+
+// Start runs a stopped gateway again, and waits until it answers.
+func (g *Gateway) Start() {
+	t := g.env.t
+	t.Helper()
+	must(t, g.Process.Start())
+	client, err := rest.HTTPClientFor(lab.Access{URL: g.URL(), CA: g.cert}.Config())
+	must(t, err)
+	must(t, g.Await(func() error {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, g.URL()+"/kcp-syncer/healthz", http.NoBody)
+		must(t, err)
+		answer, err := client.Do(request)
+		if err != nil {
+			return err
+		}
+		return answer.Body.Close()
+	}))
+}
+
+// URL has no workspace in it.
+func (g *Gateway) URL() string { return "https://" + g.Address }
+
+// AgentFlags adds those that make an agent dial the gateway.
+func (g *Gateway) AgentFlags(flags ...string) []string {
+	return append([]string{"--gateway=" + g.URL(), "--gateway-ca-file=" + g.CertFile}, flags...)
+}
+
+// Through returns an access to the same workspace with the same token, by way of the gateway.
+func (g *Gateway) Through(direct lab.Access) lab.Access {
+	return lab.Access{URL: g.URL() + strings.TrimPrefix(direct.URL, g.env.KCP.URL), CA: g.cert, Token: direct.Token}
+}
+
+func (g *Gateway) finish() {
+	t := g.env.t
+	g.Stop()
+	if log := g.Log(); strings.Contains(log, raceReport) || strings.Contains(log, "\ngoroutine ") {
+		t.Errorf("the gateway had a data race or crashed:\n%s", log)
+	} else if t.Failed() {
+		t.Logf("the log of the gateway at %s ends:\n%s", g.Address, g.LogTail(50))
+	}
+}
