@@ -1,6 +1,7 @@
 package syncer
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,8 +20,11 @@ import (
 	"github.com/kcp-syncer/syncer/internal/watch"
 )
 
-// agentStreams bounds the streams of all workspaces together.
-const agentStreams = 256
+const (
+	// agentStreams bounds the streams of all workspaces together.
+	agentStreams = 256
+	cacheLag     = 2 * time.Second
+)
 
 // keepTunnels serves the workspace's Pods' logs and streams to the gateway, and nothing else.
 func (s *session) keepTunnels() {
@@ -64,12 +69,8 @@ func (s *session) servePod(w http.ResponseWriter, r *http.Request) error {
 	if tunnel.Subresources[asked.Subresource] == "" || r.Method != http.MethodGet && r.Method != http.MethodPost {
 		return apierrors.NewMethodNotSupported(pods.GroupResource(), r.Method+" "+asked.Subresource)
 	}
-	synced, local := s.resource(pods.Resource), s.local.pods.Get(s.Map(asked.Namespace), asked.Name)
-	var upstream *watch.Object
-	if synced != nil {
-		upstream = synced.originals.Get(asked.Namespace, asked.Name)
-	}
-	if local == nil || upstream == nil || upstream.UID != asked.UID || !s.owns(upstream, local) {
+	local := s.awaitOwnPod(r.Context(), asked)
+	if local == nil {
 		return tunnel.Refusal(http.StatusNotFound, metav1.StatusReasonNotFound,
 			fmt.Sprintf("the cluster %s has no Pod %s/%s of this workspace", s.Target, asked.Namespace, asked.Name))
 	}
@@ -95,6 +96,30 @@ func (s *session) servePod(w http.ResponseWriter, r *http.Request) error {
 		return fmt.Errorf("the agent of %s: %s", s.Target, cluster.Explain(err).Error())
 	}).ServeHTTP(w, r)
 	return nil
+}
+
+// awaitOwnPod gives the caches a moment: the gateway has just read kcp, and a tunnel opens before they are filled.
+func (s *session) awaitOwnPod(ctx context.Context, asked tunnel.PodRequest) *watch.Object {
+	ctx, cancel := context.WithTimeout(ctx, cacheLag)
+	defer cancel()
+	for {
+		if local := s.ownPod(asked); local != nil || !sleep(ctx, 50*time.Millisecond) {
+			return local
+		}
+	}
+}
+
+// ownPod returns the cluster's Pod, or nil unless it is this workspace's.
+func (s *session) ownPod(asked tunnel.PodRequest) *watch.Object {
+	synced := s.resource(pods.Resource)
+	if synced == nil {
+		return nil
+	}
+	upstream, local := synced.originals.Get(asked.Namespace, asked.Name), s.local.pods.Get(s.Map(asked.Namespace), asked.Name)
+	if upstream == nil || upstream.UID != asked.UID || !s.owns(upstream, local) {
+		return nil
+	}
+	return local
 }
 
 // owns reports whether an object in the cluster is a copy of this workspace's, or descends from one. A
