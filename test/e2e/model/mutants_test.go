@@ -50,7 +50,7 @@ var mutants = []mutant{
 	},
 	{
 		name: "a Namespace's label places its Secrets", caughtBy: secretExposed, file: "pkg/syncer/placement.go",
-		old: "if listed && p.key.resource == kinds.ConfigMaps &&", new: "if p.key.resource == kinds.Secrets || listed &&",
+		old: "if p.cluster.apis.all()[p.key.resource].synced &&", new: "if p.key.resource == kinds.Secrets ||",
 	},
 	{
 		name: "each start injects something else", caughtBy: rolled, file: "pkg/syncer/down.go",
