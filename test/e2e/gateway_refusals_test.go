@@ -70,9 +70,9 @@ func expectGatewayAsksKCP(t *testing.T, s gatewayShop) {
 		harness.Refused(t, subresource, reader.tryRaw(t, subresource), "kcp does not allow you to create pods/"+subresource)
 	}
 
-	tokenWithRules(s.env, "other", getPods+`, {apiGroups: [""], resources: [pods/log], resourceNames: [other], verbs: [get]}`)
+	other := s.withToken(tokenWithRules(s.env, "other", getPods+`, {apiGroups: [""], resources: [pods/log], resourceNames: [other], verbs: [get]}`))
 	awaitRefusal(t, "kcp does not allow you to get pods/log", func() error {
-		_, err := s.user.TryKubectl("logs", "web", "--as=system:serviceaccount:default:other")
+		_, err := other.user.TryKubectl("logs", "web")
 		return err
 	})
 }
