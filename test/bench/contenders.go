@@ -75,10 +75,12 @@ func (l load) addTo(folder string) {
 	must(os.Symlink(l.Kubeconfig, filepath.Join(folder, l.name)))
 }
 
-func (r *rig) agent(l load) contender {
+func (r *rig) agent(l load) contender { return r.agentWith(l) }
+
+func (r *rig) agentWith(l load, flags ...string) contender {
 	r.publish(l)
 	l.place(target)
-	process := r.newAgent(l.Kubeconfig)
+	process := r.newAgent(l.Kubeconfig, flags...)
 	return contender{
 		name: agentName, process: process, start: func() { must(process.Start()) },
 		edit: l.edit, relay: func(int, int64) {}, carrier: deployments, replicas: statusReplicas,

@@ -27,10 +27,11 @@ func core(r *rig) {
 			defer statuses.stop()
 
 			before := r.writes(carriesDeployments)
+			r.rest()
 			record(coldStartRow, r.coldStart(c, l))
 			if c.process != nil {
 				defer c.process.Stop()
-				record("CPU for the cold start, s", cpuSeconds(c.process))
+				record(cpuRow, cpuSeconds(c.process))
 			}
 			each(l.count, func(i int) { r.setStatus(c, l, i, 1) })
 			statuses.awaitAll(l)
@@ -49,7 +50,7 @@ func core(r *rig) {
 			if c.process == nil {
 				return
 			}
-			record("peak memory at 1,000, MiB", peakMiB(c.process))
+			record(memoryRow, peakMiB(c.process))
 			record("writes after a restart", r.writesDuring(func() { c.process.Stop(); c.start(); time.Sleep(2 * time.Second); settle(c.process) }))
 			if c.name == agentName {
 				record("upstream writes for 500 status changes in 5 s", r.flutter(c, l, statuses))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -41,24 +42,65 @@ func settle(p *lab.Process) {
 	})
 }
 
+func (r *rig) serverCPU() map[string]float64 {
+	return map[string]float64{
+		"kcp":            cpuSeconds(r.kcp.Server),
+		"kube-apiserver": cpuSeconds(r.cluster.APIServer),
+		"both etcds":     cpuSeconds(r.kcp.Etcd.Process) + cpuSeconds(r.cluster.Etcd.Process),
+	}
+}
+
+// rest waits until the servers have finished with the set-up, so that no contender pays for it.
+func (r *rig) rest() {
+	total := func() (seconds float64) {
+		for _, cpu := range r.serverCPU() {
+			seconds += cpu
+		}
+		return seconds
+	}
+	until("the servers are at rest", func() bool {
+		before := total()
+		time.Sleep(time.Second)
+		return total()-before <= 0.2
+	})
+}
+
 var (
 	sample = regexp.MustCompile(`(?m)^(\w+)\{(.*)\} (\S+)$`)
 	label  = regexp.MustCompile(`(\w+)="([^"]*)"`)
 )
 
+// reading is one series of a server's metrics.
+type reading struct {
+	metric string
+	labels map[string]string
+	value  float64
+}
+
+// scrape returns the series whose lines start with a prefix.
+func scrape(config *rest.Config, prefix string) iter.Seq[reading] {
+	text := got(got(discovery.NewDiscoveryClientForConfig(config)).RESTClient().Get().AbsPath("/metrics").DoRaw(ctx))
+	return func(yield func(reading) bool) {
+		for line := range strings.Lines(string(text)) {
+			if !strings.HasPrefix(line, prefix) {
+				continue
+			}
+			series, labels := sample.FindStringSubmatch(line), map[string]string{}
+			for _, pair := range label.FindAllStringSubmatch(series[2], -1) {
+				labels[pair[1]] = pair[2]
+			}
+			if !yield(reading{series[1], labels, got(strconv.ParseFloat(series[3], 64))}) {
+				return
+			}
+		}
+	}
+}
+
 // sum adds up those series of a server's metric whose labels pass a test.
 func sum(config *rest.Config, metric string, counts func(labels map[string]string) bool) (total float64) {
-	text := got(got(discovery.NewDiscoveryClientForConfig(config)).RESTClient().Get().AbsPath("/metrics").DoRaw(ctx))
-	for line := range strings.Lines(string(text)) {
-		if !strings.HasPrefix(line, metric+"{") {
-			continue
-		}
-		series, labels := sample.FindStringSubmatch(line), map[string]string{}
-		for _, pair := range label.FindAllStringSubmatch(series[2], -1) {
-			labels[pair[1]] = pair[2]
-		}
-		if counts(labels) {
-			total += got(strconv.ParseFloat(series[3], 64))
+	for s := range scrape(config, metric+"{") {
+		if counts(s.labels) {
+			total += s.value
 		}
 	}
 	return total

@@ -26,11 +26,19 @@ var (
 type scenario struct {
 	name string
 	run  func(*rig)
+	// onRequest leaves it out of a run of all: it is for tuning, and fills rows of another.
+	onRequest bool
 }
 
 var scenarios = []scenario{
-	{"core", core}, {"neighbour", neighbour}, {"recovery", recovery},
-	{"scale", scale}, {"elsewhere", elsewhere}, {"workspaces", manyWorkspaces}, {"gateway", gateway},
+	{name: "core", run: core},
+	{name: "neighbour", run: neighbour},
+	{name: "recovery", run: recovery},
+	{name: "scale", run: scale},
+	{name: "elsewhere", run: elsewhere},
+	{name: "workspaces", run: manyWorkspaces},
+	{name: "gateway", run: gateway},
+	{name: "profile", run: profile, onRequest: true},
 }
 
 func main() {
@@ -45,7 +53,7 @@ func main() {
 		chosen = append(chosen, scenarios[i])
 	}
 	if chosen == nil {
-		chosen = scenarios
+		chosen = slices.DeleteFunc(scenarios, func(s scenario) bool { return s.onRequest })
 	}
 	os.Exit(lab.Main(lab.Options{}, func(l *lab.Lab) int {
 		// Each scenario starts servers of its own, so that none meets what another left.

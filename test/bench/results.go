@@ -19,6 +19,12 @@ const (
 	statusRow    = "status up, median, ms"
 )
 
+// Rows that more than one scenario fills.
+const (
+	cpuRow    = "CPU for the cold start, s"
+	memoryRow = "peak memory at 1,000, MiB"
+)
+
 var columns = []string{floorName, agentName, peerName}
 
 type series []float64

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -48,7 +49,10 @@ type rig struct {
 
 // fresh runs something on new servers.
 func (r *rig) fresh(run func()) {
-	r.kcp, r.cluster = got(r.lab.StartKCP()), got(r.lab.StartCluster())
+	var starting sync.WaitGroup
+	starting.Go(func() { r.kcp = got(r.lab.StartKCP()) })
+	starting.Go(func() { r.cluster = got(r.lab.StartCluster()) })
+	starting.Wait()
 	defer r.kcp.Stop()
 	defer r.cluster.Stop()
 	r.down = connect(r.cluster.Config())

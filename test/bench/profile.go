@@ -1,0 +1,108 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/rest"
+)
+
+// profileSeconds outlasts a cold start.
+const profileSeconds = "20"
+
+// profile shows where the time of a cold start goes: in the agent, in each server, and by kind of request.
+func profile(r *rig) {
+	address := net.JoinHostPort(r.lab.Host, got(r.lab.FreePort()))
+	profiled := func(l load) contender { return r.agentWith(l, "--listen="+address, "--pprof") }
+	for _, newContender := range []func(load) contender{r.floor, profiled} {
+		r.fresh(func() {
+			l := r.newLoad("profile", coreCount, 10)
+			c, saved := newContender(l), make(chan struct{})
+			if c.process != nil {
+				defer c.process.Stop()
+				go func() {
+					defer close(saved)
+					saveProfile(address, "profile?seconds="+profileSeconds, "cpu.pprof")
+					saveProfile(address, "heap?gc=1", "heap.pprof")
+				}()
+			}
+			r.rest()
+			requests, cpu := r.requests(), r.serverCPU()
+			r.results.add(coldStartRow, c.name, r.coldStart(c, l))
+			for name, after := range r.serverCPU() {
+				r.results.add("CPU of "+name+", s", c.name, after-cpu[name])
+			}
+			if c.process != nil {
+				r.results.add(cpuRow, c.name, cpuSeconds(c.process))
+			}
+			r.requests().since(requests).print(os.Stdout, c.name)
+			if c.process != nil {
+				<-saved
+				r.results.add(memoryRow, c.name, peakMiB(c.process))
+			}
+		})
+	}
+}
+
+func saveProfile(address, path, file string) {
+	var answer *http.Response
+	until("the agent listens", func() bool {
+		var err error
+		answer, err = http.Get("http://" + address + "/debug/pprof/" + path) //nolint:bodyclose // It is, below.
+		return err == nil
+	})
+	defer answer.Body.Close()
+	must(os.MkdirAll(*out, 0o755))
+	must(os.WriteFile(filepath.Join(*out, file), got(io.ReadAll(answer.Body)), 0o644))
+}
+
+// requests has the servers' own account of each kind of request.
+type requests map[string]struct{ count, seconds float64 }
+
+func (r *rig) requests() requests {
+	all := requests{}
+	for name, server := range map[string]*rest.Config{"kcp": r.shard(), "cluster": r.cluster.Config()} {
+		for s := range scrape(server, "apiserver_request_duration_seconds_") {
+			if s.labels["verb"] == "WATCH" {
+				continue
+			}
+			kind := strings.Join([]string{name, s.labels["verb"], s.labels["resource"] + s.labels["subresource"]}, " ")
+			total := all[kind]
+			if strings.HasSuffix(s.metric, "_count") {
+				total.count += s.value
+			} else if strings.HasSuffix(s.metric, "_sum") {
+				total.seconds += s.value
+			}
+			all[kind] = total
+		}
+	}
+	return all
+}
+
+func (after requests) since(before requests) requests {
+	for kind, total := range after {
+		total.count, total.seconds = total.count-before[kind].count, total.seconds-before[kind].seconds
+		after[kind] = total
+	}
+	return after
+}
+
+// print lists the kinds that kept the servers longest.
+func (rs requests) print(w io.Writer, contender string) {
+	kinds := slices.SortedFunc(maps.Keys(rs), func(a, b string) int { return cmp.Compare(rs[b].seconds, rs[a].seconds) })
+	_, _ = fmt.Fprintf(w, "| requests of the %s | count | seconds in the server |\n| --- | --- | --- |\n", contender)
+	for _, kind := range kinds[:min(len(kinds), 15)] {
+		if total := rs[kind]; total.count > 0 {
+			_, _ = fmt.Fprintf(w, "| %s | %.0f | %s |\n", kind, total.count, short(total.seconds))
+		}
+	}
+	_, _ = fmt.Fprintln(w)
+}
