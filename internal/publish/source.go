@@ -2,7 +2,6 @@ package publish
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -25,7 +24,7 @@ type Source struct {
 // cache is replaced whole, so that a read which began before Invalidate cannot leave its result behind.
 type cache struct {
 	offers      memo[schema.GroupResource, offer]
-	documents   memo[schema.GroupVersion, []byte]
+	documents   memo[schema.GroupVersion, document]
 	definitions memo[schema.GroupVersionResource, definition]
 	merging     memo[build, merging]
 }
@@ -97,7 +96,7 @@ func (s *Source) defineBuiltin(ctx context.Context, c *cache, a catalog.API, ver
 	if err != nil {
 		return definition{}, err
 	}
-	doc, err := s.document(ctx, c, a.GroupVersion())
+	doc, err := c.documents.get(ctx, a.GroupVersion(), func() (document, error) { return s.cluster.readOpenAPI(ctx, a.GroupVersion()) })
 	if err != nil {
 		return definition{}, err
 	}
@@ -106,23 +105,6 @@ func (s *Source) defineBuiltin(ctx context.Context, c *cache, a catalog.API, ver
 		return definition{}, err
 	}
 	return newDefinition(fromOpenAPI, spec, "")
-}
-
-// document fetches a group version's OpenAPI once for all of its kinds. What is kept is the part that this
-// package decodes, encoded again, a small part of what the server sent.
-func (s *Source) document(ctx context.Context, c *cache, gv schema.GroupVersion) (document, error) {
-	var doc document
-	encoded, err := c.documents.get(ctx, gv, func() ([]byte, error) {
-		fetched, err := s.cluster.readOpenAPI(ctx, gv)
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(fetched)
-	})
-	if err == nil {
-		err = json.Unmarshal(encoded, &doc)
-	}
-	return doc, err
 }
 
 // describe returns a resource of the cluster in another of its versions, whose subresources may differ.

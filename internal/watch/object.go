@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,8 +50,8 @@ type Object struct {
 
 // Managers is what is kept of an object's managedFields.
 type Managers struct {
-	// Applied is the set of fields that the agent owns, in FieldsV1 form.
-	Applied []byte
+	// Applied is the set of fields that the agent owns, in FieldsV1 form. Objects of one shape share it.
+	Applied unique.Handle[string]
 	// Rival is the other manager that wrote last, status aside.
 	Rival string
 	// Scaled says that another manager has set the replicas through the scale subresource.
@@ -162,7 +163,7 @@ func managers(managedFields gjson.Result) *Managers {
 	for _, entry := range managedFields.ForEach {
 		switch name := entry.Get("manager"); {
 		case name.Str == api.FieldManager && entry.Get("operation").Str == string(metav1.ManagedFieldsOperationApply):
-			m.Applied = []byte(entry.Get("fieldsV1").Raw)
+			m.Applied = unique.Make(entry.Get("fieldsV1").Raw)
 		case name.Str != api.FieldManager:
 			subresource := entry.Get("subresource").Str
 			m.Scaled = m.Scaled || subresource == "scale"
@@ -172,7 +173,7 @@ func managers(managedFields gjson.Result) *Managers {
 			}
 		}
 	}
-	if m.Applied == nil {
+	if m.Applied == (unique.Handle[string]{}) {
 		return nil
 	}
 	return &m

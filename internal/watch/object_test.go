@@ -2,6 +2,7 @@ package watch
 
 import (
 	"testing"
+	"unique"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -18,9 +19,9 @@ func TestParseKeepsFactsAndDropsManagedFields(t *testing.T) {
 			{"manager": "kcp-syncer", "operation": "Apply", "fieldsV1": {"f:spec": {}}}], "generation": 3}}`, `"kind":"Thing",`)
 	want := &Object{
 		Namespace: "shop", Name: "web", UID: "u", ResourceVersion: "7", Finalizers: []string{"a/b"}, Deleting: true, Seen: o.Seen,
-		Target: new(""), Origin: "o", UpstreamUID: "up", Managers: &Managers{Applied: []byte(`{"f:spec": {}}`), Rival: "hpa", Scaled: true},
+		Target: new(""), Origin: "o", UpstreamUID: "up", Managers: &Managers{Applied: unique.Make(`{"f:spec": {}}`), Rival: "hpa", Scaled: true},
 	}
-	if diff := cmp.Diff(want, o, cmpopts.IgnoreUnexported(Object{})); diff != "" {
+	if diff := cmp.Diff(want, o, cmpopts.IgnoreUnexported(Object{}), cmpopts.EquateComparable(Managers{})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	if u := o.Decode(); u.GetKind() != "Thing" || u.GetGeneration() != 3 || o.Mentions("fieldsV1") {

@@ -90,6 +90,7 @@ func (a *agent) run(parent context.Context) error {
 
 func (a *agent) start(ctx context.Context, w *workspace) {
 	ctx, w.stop = context.WithCancel(ctx)
+	w.holdOrigin("")
 	a.running.Go(func() { w.run(ctx) })
 }
 

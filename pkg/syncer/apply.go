@@ -38,7 +38,7 @@ func (l live) owned() fieldset.Set {
 	if l.managers == nil {
 		return fieldset.Set{}
 	}
-	set, _ := fieldset.Parse(l.managers.Applied) // What cannot be read is not owned, and so is applied again.
+	set, _ := fieldset.Parse([]byte(l.managers.Applied.Value())) // What cannot be read is not owned, and so is applied again.
 	return set
 }
 

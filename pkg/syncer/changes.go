@@ -19,7 +19,7 @@ import (
 func (s *session) originalChanged(r *resource, before, after *watch.Object) {
 	o := latest(before, after)
 	k := key{r.name, o.Namespace, o.Name}
-	s.queue.Add(k)
+	s.settled.changed(k)
 	// Those who need an object care whether it is there, and for a claim also who has it.
 	if r.Role == kinds.Claim || api.Reserved(o.Name) || r.Role == kinds.Workload && (before == nil || after == nil || !sameStanding(before, after)) {
 		s.enqueueUsers(k)
@@ -87,7 +87,7 @@ func (s *session) clusterChanged(resource, namespace string, before, after *watc
 	}
 	if r := s.resource(resource); r != nil && (o.Origin == s.Origin || r.mirrored) {
 		k := key{resource, namespace, o.Name}
-		s.queue.Add(k)
+		s.settled.changed(k)
 		if r.Role == kinds.Workload && (before == nil || after == nil) {
 			s.enqueueUsers(k) // its children
 		}

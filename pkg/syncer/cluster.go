@@ -40,6 +40,7 @@ type cluster struct {
 	rollouts *pace.Gate[rollout]
 	apis     *apis
 	capacity capacity
+	origins  origins
 	streams  tunnel.Slots
 
 	nameServers      side
@@ -185,6 +186,9 @@ func (c *cluster) newSide(s *session, resource schema.GroupVersionResource) side
 		Changed:  func(before, after *watch.Object) { c.changed(name, before, after) },
 		Listed:   func(err error) { c.listed(name, err) },
 	}
+	if c.apis.all()[name].synced && resource != secrets && resource != configMaps {
+		cfg.Trim = c.trim
+	}
 	if resource == pods || resource == autoscalers || resource == events || c.apis.all()[name].mirrored {
 		// What the cluster's own controllers make has no origin label.
 		cfg.Selector, cfg.Trim = "", c.trim
@@ -195,15 +199,15 @@ func (c *cluster) newSide(s *session, resource schema.GroupVersionResource) side
 	return newSide(c.server, resource, cfg)
 }
 
-// trim keeps the content of objects in the workspaces' namespaces only. It goes by the name where it can,
-// since a workspace's session may start later than the watch.
+// trim keeps the content of objects in the namespaces of this agent's workspaces only.
 func (c *cluster) trim(o *watch.Object) *watch.Object {
-	_, _, keep := origin.Split(o.Namespace)
+	_, hash, _ := origin.Split(o.Namespace)
+	keep := c.origins.mayInclude(hash)
 	if c.options.NamespaceMapping == config.MappingSame {
 		s := c.sessionOf(o.Namespace)
 		keep = s != nil && s.upstream.namespaces.Get("", o.Namespace) != nil
 	}
-	if keep || o.Origin != "" {
+	if keep || c.origins.mayInclude(o.Origin) {
 		return o
 	}
 	return o.Metadata()

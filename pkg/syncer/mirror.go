@@ -93,7 +93,8 @@ func (p *pass) crdDeleting() bool {
 func (p *pass) findParent(ctx context.Context) (parent *translate.Parent, descends bool, err error) {
 	ref := metav1.GetControllerOf(p.live)
 	if p.resource.Role == kinds.Claim && ref == nil {
-		return nil, p.showsClaim(), nil
+		descends, err = p.showsClaim(ctx)
+		return nil, descends, err
 	}
 	r := p.resourceOf(ref)
 	if r == nil {
@@ -105,11 +106,14 @@ func (p *pass) findParent(ctx context.Context) (parent *translate.Parent, descen
 		return nil, false, nil
 	}
 	parent = &translate.Parent{Kind: r.Kind}
-	if parent.Object, err = r.originals.load(ctx, shown); err != nil || !p.resource.Revision || !owner.Whole() {
+	if parent.Object, err = r.originals.load(ctx, shown); err != nil || !p.resource.Revision {
 		return parent, true, err
 	}
 	// A Deployment's controller copies its annotations to the ReplicaSet that has its present template.
-	copied := owner.Decode()
+	copied, err := r.copies.load(ctx, owner)
+	if err != nil {
+		return nil, false, err
+	}
 	parent.Exact = translate.StampOf(copied).Source == translate.StampOf(p.live.Unstructured).Source &&
 		generationOf(copied) == strconv.FormatInt(parent.Object.GetGeneration(), 10)
 	return parent, true, nil
@@ -138,17 +142,28 @@ func (s *session) standsFor(upstream, local *watch.Object) bool {
 
 // showsClaim reports whether a claim without an owner is a StatefulSet's. It stays shown after that is
 // deleted, as in a plain cluster, for as long as the namespace is placed here.
-func (p *pass) showsClaim() bool {
+func (p *pass) showsClaim(ctx context.Context) (bool, error) {
 	if p.live.GetAnnotations()[api.AnnotationRetained] != "" || p.target.Load().Spec.Draining {
-		return false
+		return false, nil
 	}
 	p.lingering.set(p.key, true)
-	return p.cached != nil && targetOf(p.namespace) == p.Target || slices.ContainsFunc(p.allResources(), func(r *resource) bool {
-		return r.ClaimTemplates != "" && slices.ContainsFunc(r.copies.In(p.live.GetNamespace()), func(o *watch.Object) bool {
-			return strings.Contains(p.key.name, o.Name) && o.Whole() && p.standsFor(r.originals.Get(p.key.namespace, o.Name), o) &&
-				madeFrom(r.Kind, o.Decode(), p.key.name)
-		})
-	})
+	if p.cached != nil && targetOf(p.namespace) == p.Target {
+		return true, nil
+	}
+	for _, r := range p.allResources() {
+		if r.ClaimTemplates == "" {
+			continue
+		}
+		for _, o := range r.copies.In(p.live.GetNamespace()) {
+			if !strings.Contains(p.key.name, o.Name) || !p.standsFor(r.originals.Get(p.key.namespace, o.Name), o) {
+				continue
+			}
+			if owner, err := r.copies.load(ctx, o); err != nil || madeFrom(r.Kind, owner, p.key.name) {
+				return err == nil, err
+			}
+		}
+	}
+	return false, nil
 }
 
 func (p *pass) applyMirror(ctx context.Context, parent *translate.Parent) error {

@@ -35,6 +35,8 @@ type pass struct {
 	namespace *watch.Object
 	live      live
 	copySeen  time.Time
+	// settledAt is set by a pass after which another would find nothing to do.
+	settledAt versions
 }
 
 // live is an object in the cluster that the agent made. The zero value stands for none.
@@ -70,8 +72,7 @@ func (p *pass) run(ctx context.Context) error {
 func (p *pass) act(ctx context.Context, action plan.Action) error {
 	switch action {
 	case plan.Sync:
-		// Status goes up even while an edit cannot go down.
-		return errors.Join(p.down(ctx), p.up(ctx), p.expire(ctx))
+		return p.sync(ctx)
 	case plan.Observe:
 		if p.facts.Paused {
 			_, _ = p.translate(ctx) // That declares its tokens, which a pause does not stop.
@@ -106,6 +107,17 @@ func (p *pass) act(ctx context.Context, action plan.Action) error {
 		return p.rest(ctx)
 	}
 	return fmt.Errorf("no such action: %s", action)
+}
+
+func (p *pass) sync(ctx context.Context) error {
+	before := p.live
+	// Status goes up even while an edit cannot go down.
+	err := errors.Join(p.down(ctx), p.up(ctx), p.expire(ctx))
+	// An edit of a copy, and whatever a run-once object does, can lead to a further step.
+	if err == nil && !p.resource.RunOnce && (!before.exists() || before == p.live) {
+		p.settledAt = p.versions()
+	}
+	return err
 }
 
 func (p *pass) rest(ctx context.Context) error {

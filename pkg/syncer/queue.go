@@ -81,10 +81,12 @@ func (s *session) reconcile(ctx context.Context, k key) error {
 	case r == nil:
 		s.forget(k)
 		return nil
-	case r.Role == kinds.Dependency && api.Reserved(k.name):
-		return (&pass{session: s, resource: r, key: k, memo: m}).supply(ctx)
 	default:
-		return (&pass{session: s, resource: r, key: k, memo: m}).run(ctx)
+		p := &pass{session: s, resource: r, key: k, memo: m}
+		if r.Role == kinds.Dependency && api.Reserved(k.name) {
+			return p.unlessSettled(ctx, p.supply)
+		}
+		return p.unlessSettled(ctx, p.run)
 	}
 }
 
@@ -113,6 +115,7 @@ type memo struct {
 
 	statusWrites *rate.Limiter
 	statusSent   statusSent
+	relayed      string // an Event's resource version
 
 	spareSince time.Time
 	token      translate.Token

@@ -28,7 +28,7 @@ func (s *session) relayEvent(ctx context.Context, k key, m *memo) error {
 		*m = memo{}
 		return nil
 	}
-	if m.statusSent.copied == o.ResourceVersion {
+	if m.relayed == o.ResourceVersion {
 		return nil
 	}
 	u, err := s.local.events.load(ctx, o)
@@ -66,7 +66,7 @@ func (s *session) relayEvent(ctx context.Context, k key, m *memo) error {
 	if err := s.record(ctx, shown, shown.LastTimestamp.Before(&s.began)); err != nil && !denied(err) {
 		return err
 	}
-	m.statusSent.copied = o.ResourceVersion
+	m.relayed = o.ResourceVersion
 	return nil
 }
 

@@ -54,6 +54,7 @@ type session struct {
 	admitting sync.Mutex
 
 	queue     workqueue.TypedDelayingInterface[key]
+	settled   *settledQueue // what queue is built on
 	memos     memos
 	needs     graph.Graph[key]
 	lingering lingering
@@ -88,7 +89,8 @@ func newSession(w *workspace, id workspaceID) (*session, error) {
 func (s *session) run(ctx context.Context) error {
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	defer s.end(nil)
-	s.queue = workqueue.NewTypedDelayingQueue[key]()
+	s.settled = newSettledQueue()
+	s.queue = workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[key]{Queue: s.settled})
 	context.AfterFunc(s.ctx, s.queue.ShutDown)
 
 	if err := s.findFixtures(); err != nil {

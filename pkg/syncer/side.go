@@ -59,7 +59,8 @@ func (s side) send(ctx context.Context, request *rest.Request) (*watch.Object, e
 
 func (s side) write(verb, namespace string, body any) (*rest.Request, error) {
 	data, err := json.Marshal(body)
-	return s.Request(verb, namespace).Param("fieldManager", api.FieldManager).Body(data), err
+	// Any other validation has the server parse the body a second time, for warnings that nobody would read.
+	return s.Request(verb, namespace).Param("fieldManager", api.FieldManager).Param("fieldValidation", metav1.FieldValidationIgnore).Body(data), err
 }
 
 // fetch asks the server. It returns nil for an object that the server says is absent.

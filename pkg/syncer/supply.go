@@ -106,6 +106,7 @@ func (p *pass) supplyToken(ctx context.Context) error {
 	if claims.Kubernetes.Account.UID == account.UID && claims.Kubernetes.Anchor.UID == anchor.UID &&
 		time.Until(due) > 0 && p.live.compare(want) == (difference{}) {
 		p.queue.AddAfter(p.key, time.Until(due))
+		p.settledAt = versions{copied: p.live.GetResourceVersion()}
 		return nil
 	}
 

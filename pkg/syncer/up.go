@@ -81,16 +81,14 @@ func (p *pass) shows(status map[string]any) bool {
 // statusSent is a state in which upstream has taken all of the status that it will. A new list ends it, since
 // one follows each change of a schema.
 type statusSent struct {
-	original, copied string // resource versions
-	lists            int64
+	versions
+	lists int64
 }
 
 // pushStatus writes the copy's status, now or a little later.
 func (p *pass) pushStatus(ctx context.Context, status map[string]any) error {
-	versions := func() statusSent {
-		return statusSent{p.original.GetResourceVersion(), p.live.GetResourceVersion(), p.lists.Load()}
-	}
-	if p.shows(status) || p.memo.statusSent == versions() {
+	state := func() statusSent { return statusSent{p.versions(), p.lists.Load()} }
+	if p.shows(status) || p.memo.statusSent == state() {
 		return nil
 	}
 	if p.memo.statusWrites == nil {
@@ -103,7 +101,7 @@ func (p *pass) pushStatus(ctx context.Context, status map[string]any) error {
 	err := p.writeStatus(ctx, status)
 	if err == nil {
 		// Upstream's schema may have pruned some of it, and sending it again would not help.
-		p.memo.statusSent = versions()
+		p.memo.statusSent = state()
 		p.agent.metrics.Synced(metrics.Up, p.key.resource, p.copySeen)
 	}
 	return err

@@ -51,6 +51,8 @@ type workspace struct {
 	served       workspaceID
 	servedOrigin string
 	lostSince    time.Time
+	// releaseOrigin takes the workspace out of the cluster's origins.
+	releaseOrigin func()
 }
 
 // workspaceID tells a workspace from any other, and from one that was rebuilt in its place.
@@ -73,6 +75,7 @@ func (a *agent) open(ctx context.Context, spec Workspace) (*workspace, error) {
 
 func (w *workspace) run(ctx context.Context) {
 	defer w.server.Close()
+	defer func() { w.releaseOrigin() }()
 	ctx = klog.NewContext(ctx, w.log)
 	for retry := newRetry(); ; {
 		err := w.serve(ctx)
@@ -101,6 +104,11 @@ func (w *workspace) serve(ctx context.Context) error {
 	if w.served != id && w.served != (workspaceID{}) {
 		w.notices.Post(fmt.Errorf("%w. To adopt them, set origin: %q in the config file; to remove them, run: %s", errReplaced, w.servedOrigin, w.cleanUp()))
 	}
+	s, err := newSession(w, id)
+	if err != nil {
+		return err
+	}
+	w.holdOrigin(s.Origin)
 	select {
 	case <-w.agent.cluster.ready:
 	case <-ctx.Done():
@@ -109,11 +117,14 @@ func (w *workspace) serve(ctx context.Context) error {
 	if w.publisher, err = publish.New(w.agent.cluster.source, w.server.Config, w.server.HTTP); err != nil {
 		return err
 	}
-	s, err := newSession(w, id)
-	if err != nil {
-		return err
-	}
 	return s.run(ctx)
+}
+
+func (w *workspace) holdOrigin(origin string) {
+	if w.releaseOrigin != nil {
+		defer w.releaseOrigin()
+	}
+	w.releaseOrigin = w.agent.cluster.origins.hold(origin)
 }
 
 func (w *workspace) identify(ctx context.Context) (workspaceID, error) {

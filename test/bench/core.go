@@ -50,14 +50,29 @@ func core(r *rig) {
 			if c.process == nil {
 				return
 			}
-			record(memoryRow, peakMiB(c.process))
+			record("peak memory at 1,000, MiB", peakMiB(c.process))
 			record("writes after a restart", r.writesDuring(func() { c.process.Stop(); c.start(); time.Sleep(2 * time.Second); settle(c.process) }))
 			if c.name == agentName {
 				record("upstream writes for 500 status changes in 5 s", r.flutter(c, l, statuses))
-				record("writes in "+idle.String()+" of idling", r.writesDuring(func() { time.Sleep(*idle) }))
 			}
 		})
 	}
+}
+
+// idling counts the writes of an agent that has synced 1,000 Deployments and their status.
+func idling(r *rig) {
+	r.fresh(func() {
+		l := r.newLoad("idle", coreCount, 10)
+		c := r.agent(l)
+		statuses := l.up.observe(c.carrier, c.replicas)
+		defer statuses.stop()
+		defer r.serve(c.process, l).Stop()
+		each(l.count, func(i int) { r.setStatus(c, l, i, 1) })
+		statuses.awaitAll(l)
+		settle(c.process)
+		r.results.add("writes in "+idle.String()+" of idling", c.name, r.writesDuring(func() { time.Sleep(*idle) }))
+		r.editDown(c, l, 0, 1) // An agent that had stopped would write nothing either.
+	})
 }
 
 func (r *rig) coldStart(c contender, l load) float64 {

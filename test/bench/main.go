@@ -32,6 +32,7 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{name: "core", run: core},
+	{name: "idle", run: idling},
 	{name: "neighbour", run: neighbour},
 	{name: "recovery", run: recovery},
 	{name: "scale", run: scale},

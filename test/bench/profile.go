@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/client-go/rest"
 )
@@ -20,48 +21,58 @@ const profileSeconds = "20"
 
 // profile shows where the time of a cold start goes: in the agent, in each server, and by kind of request.
 func profile(r *rig) {
+	must(os.MkdirAll(*out, 0o755))
 	address := net.JoinHostPort(r.lab.Host, got(r.lab.FreePort()))
 	profiled := func(l load) contender { return r.agentWith(l, "--listen="+address, "--pprof") }
 	for _, newContender := range []func(load) contender{r.floor, profiled} {
 		r.fresh(func() {
 			l := r.newLoad("profile", coreCount, 10)
-			c, saved := newContender(l), make(chan struct{})
-			if c.process != nil {
-				defer c.process.Stop()
-				go func() {
-					defer close(saved)
-					saveProfile(address, "profile?seconds="+profileSeconds, "cpu.pprof")
-					saveProfile(address, "heap?gc=1", "heap.pprof")
-				}()
-			}
-			r.rest()
-			requests, cpu := r.requests(), r.serverCPU()
-			r.results.add(coldStartRow, c.name, r.coldStart(c, l))
-			for name, after := range r.serverCPU() {
-				r.results.add("CPU of "+name+", s", c.name, after-cpu[name])
-			}
-			if c.process != nil {
-				r.results.add(cpuRow, c.name, cpuSeconds(c.process))
-			}
-			r.requests().since(requests).print(os.Stdout, c.name)
-			if c.process != nil {
-				<-saved
-				r.results.add(memoryRow, c.name, peakMiB(c.process))
-			}
+			r.profileColdStart(newContender(l), l, address)
 		})
 	}
 }
 
-func saveProfile(address, path, file string) {
-	var answer *http.Response
-	until("the agent listens", func() bool {
-		var err error
-		answer, err = http.Get("http://" + address + "/debug/pprof/" + path) //nolint:bodyclose // It is, below.
-		return err == nil
+func (r *rig) profileColdStart(c contender, l load, address string) {
+	r.rest()
+	requests, cpu := r.requests(), r.serverCPU()
+	var saving sync.WaitGroup
+	const cpuProfile = "profile?seconds=" + profileSeconds
+	saving.Go(func() { saveProfile(r.shard(), cpuProfile, c.name+"-kcp.pprof") })
+	saving.Go(func() { saveProfile(r.cluster.Config(), cpuProfile, c.name+"-cluster.pprof") })
+	if c.process != nil {
+		defer c.process.Stop()
+		saving.Go(func() {
+			agent := &rest.Config{Host: "http://" + address}
+			saveProfile(agent, cpuProfile, "cpu.pprof")
+			saveProfile(agent, "heap?gc=1", "heap.pprof")
+		})
+	}
+	r.results.add(coldStartRow, c.name, r.coldStart(c, l))
+	if c.process != nil {
+		r.results.add(cpuRow, c.name, cpuSeconds(c.process))
+	}
+	after := r.serverCPU()
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		r.results.add("CPU of "+name+", s", c.name, after[name]-cpu[name])
+	}
+	r.requests().since(requests).print(os.Stdout, c.name)
+	saving.Wait()
+}
+
+func saveProfile(server *rest.Config, path, file string) {
+	client := got(rest.HTTPClientFor(server))
+	until(file+" is saved", func() bool {
+		answer, err := client.Get(server.Host + "/debug/pprof/" + path)
+		if err != nil {
+			return false // The agent does not listen yet.
+		}
+		defer answer.Body.Close()
+		if answer.StatusCode != http.StatusOK {
+			must(fmt.Errorf("%s: %s", file, answer.Status))
+		}
+		must(os.WriteFile(filepath.Join(*out, file), got(io.ReadAll(answer.Body)), 0o644))
+		return true
 	})
-	defer answer.Body.Close()
-	must(os.MkdirAll(*out, 0o755))
-	must(os.WriteFile(filepath.Join(*out, file), got(io.ReadAll(answer.Body)), 0o644))
 }
 
 // requests has the servers' own account of each kind of request.

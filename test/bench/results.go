@@ -19,11 +19,7 @@ const (
 	statusRow    = "status up, median, ms"
 )
 
-// Rows that more than one scenario fills.
-const (
-	cpuRow    = "CPU for the cold start, s"
-	memoryRow = "peak memory at 1,000, MiB"
-)
+const cpuRow = "CPU for the cold start, s"
 
 var columns = []string{floorName, agentName, peerName}
 
@@ -57,12 +53,16 @@ type row struct {
 	Runs map[string]series `json:"runs"`
 }
 
-// ratio compares the medians of two contenders.
+// ratio compares two contenders run by run, since a machine's speed drifts less within a run than between them.
 func (r row) ratio(a, b string) string {
-	if len(r.Runs[a]) == 0 || len(r.Runs[b]) == 0 || r.Runs[b].percentile(50) == 0 {
-		return ""
+	var ratios series
+	for i := range min(len(r.Runs[a]), len(r.Runs[b])) {
+		if r.Runs[b][i] == 0 {
+			return ""
+		}
+		ratios = append(ratios, r.Runs[a][i]/r.Runs[b][i])
 	}
-	return fmt.Sprintf("%.2f", r.Runs[a].percentile(50)/r.Runs[b].percentile(50))
+	return ratios.String()
 }
 
 type results []row

@@ -26,6 +26,7 @@ func neighbour(r *rig) {
 		quiet, busy := r.newLoad("quiet", 20, 1), r.newLoad("busy", coreCount, 10)
 		c, other := r.floor(quiet), r.floor(busy)
 		r.coldStart(c, quiet)
+		r.rest()
 		done := make(chan struct{})
 		go func() { other.start(); close(done) }()
 		sample(c, quiet, busy)
@@ -37,6 +38,7 @@ func neighbour(r *rig) {
 		r.agent(busy)
 		quiet.addTo(folder)
 		defer r.serve(r.newAgent(folder), quiet).Stop()
+		r.rest()
 		busy.addTo(folder)
 		sample(c, quiet, busy)
 	})
@@ -99,6 +101,7 @@ func scale(r *rig) {
 		r.fresh(func() {
 			l := r.newLoad("scale", 10*coreCount, 100)
 			c := newContender(l)
+			r.rest()
 			r.results.add("cold start of 10,000, s", c.name, r.coldStart(c, l))
 			if c.process != nil {
 				defer c.process.Stop()

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"context"
 	"encoding/pem"
 	"io"
 	"log"
@@ -23,13 +24,15 @@ type Recorder struct {
 	Kubeconfig string
 
 	mu       sync.Mutex
-	requests []Request
+	requests []*Request
 }
 
 // Request is one request that a Recorder passed on.
 type Request struct {
 	Method string
 	URL    *url.URL
+	// Status is that of the server's answer, or zero while there is none.
+	Status int
 }
 
 func (r Request) String() string { return r.Method + " " + r.URL.RequestURI() }
@@ -54,11 +57,14 @@ func (e *Env) Record(side *Side) *Recorder {
 	r, quiet := &Recorder{}, log.New(io.Discard, "", 0)
 	server := httptest.NewUnstartedServer(&httputil.ReverseProxy{
 		Rewrite: func(req *httputil.ProxyRequest) {
-			r.note(Request{Method: req.In.Method, URL: req.In.URL})
+			request := &Request{Method: req.In.Method, URL: req.In.URL}
+			r.note(request)
+			req.Out = req.Out.WithContext(context.WithValue(req.Out.Context(), r, request))
 			req.SetURL(&url.URL{Scheme: backend.Scheme, Host: backend.Host})
 		},
-		Transport: transport,
-		ErrorLog:  quiet,
+		ModifyResponse: r.noteAnswer,
+		Transport:      transport,
+		ErrorLog:       quiet,
 	})
 	server.EnableHTTP2, server.Config.ErrorLog = true, quiet
 	server.StartTLS()
@@ -72,10 +78,17 @@ func (e *Env) Record(side *Side) *Recorder {
 	return r
 }
 
-func (r *Recorder) note(request Request) {
+func (r *Recorder) note(request *Request) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.requests = append(r.requests, request)
+}
+
+func (r *Recorder) noteAnswer(answer *http.Response) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	answer.Request.Context().Value(r).(*Request).Status = answer.StatusCode
+	return nil
 }
 
 // Reset forgets the requests so far.
@@ -89,7 +102,11 @@ func (r *Recorder) Reset() {
 func (r *Recorder) Requests() []Request {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Clone(r.requests)
+	requests := make([]Request, len(r.requests))
+	for i, request := range r.requests {
+		requests[i] = *request
+	}
+	return requests
 }
 
 // Writes returns the requests since the last Reset that are neither reads nor heartbeats.
