@@ -70,7 +70,9 @@ func idling(r *rig) {
 		each(l.count, func(i int) { r.setStatus(c, l, i, 1) })
 		statuses.awaitAll(l)
 		settle(c.process)
-		r.results.add("writes in "+idle.String()+" of idling", c.name, r.writesDuring(func() { time.Sleep(*idle) }))
+		for range *runs {
+			r.results.add("writes in "+idle.String()+" of idling", c.name, r.writesDuring(func() { time.Sleep(*idle) }))
+		}
 		r.editDown(c, l, 0, 1) // An agent that had stopped would write nothing either.
 	})
 }

@@ -26,19 +26,22 @@ var (
 type scenario struct {
 	name string
 	run  func(*rig)
+	// repeats says that it makes all of its runs in one call.
+	repeats bool
 	// onRequest leaves it out of a run of all: it is for tuning, and fills rows of another.
 	onRequest bool
 }
 
 var scenarios = []scenario{
 	{name: "core", run: core},
-	{name: "idle", run: idling},
+	{name: "idle", run: idling, repeats: true},
 	{name: "neighbour", run: neighbour},
 	{name: "recovery", run: recovery},
 	{name: "scale", run: scale},
-	{name: "elsewhere", run: elsewhere},
-	{name: "workspaces", run: manyWorkspaces},
+	{name: "elsewhere", run: elsewhere, repeats: true},
+	{name: "workspaces", run: manyWorkspaces, repeats: true},
 	{name: "gateway", run: gateway},
+	{name: "settings", run: settings, repeats: true},
 	{name: "profile", run: profile, onRequest: true},
 }
 
@@ -65,7 +68,9 @@ func main() {
 			for run := range *runs {
 				fmt.Fprintf(os.Stderr, "%s, run %d of %d\n", s.name, run+1, *runs)
 				s.run(&rig{lab: l, results: &all})
-				must(all.save(*out))
+				if must(all.save(*out)); s.repeats {
+					break
+				}
 			}
 		}
 		all.print(os.Stdout)

@@ -116,9 +116,20 @@ func scale(r *rig) {
 func elsewhere(r *rig) {
 	r.fresh(func() {
 		l := r.newLoad("own", 20, 1)
-		agent := r.serve(r.agent(l).process, l)
-		base := peakMiB(agent)
-		agent.Stop()
+		c, edits := r.agent(l), int64(0)
+		r.serve(c.process, l).Stop()
+		peaks := func() (all series) {
+			for range *runs {
+				must(c.process.Start())
+				edits++
+				r.editDown(c, l, 0, edits) // It has listed everything by then.
+				settle(c.process)
+				all = append(all, peakMiB(c.process))
+				c.process.Stop()
+			}
+			return all
+		}
+		base := peaks()
 
 		other := l
 		other.name, other.count, other.namespaces = "other", 10*coreCount, 100
@@ -129,32 +140,8 @@ func elsewhere(r *rig) {
 				"stringData": object{"blob": strings.Repeat("x", 50_000)},
 			})
 		})
-		defer r.serve(agent).Stop()
-		r.editDown(contender{edit: l.edit}, l, 0, 1) // It has listed them all by then.
-		settle(agent)
-		r.results.add("more memory for 10,000 elsewhere and 2,000 unnamed Secrets, MiB", agentName, peakMiB(agent)-base)
-	})
-}
-
-func manyWorkspaces(r *rig) {
-	r.fresh(func() {
-		folder := r.folder()
-		var loads []load
-		var base, watches float64
-		for i := range *workspaces {
-			l := r.newLoad(fmt.Sprint("w", i), 20, 1)
-			r.agent(l)
-			l.addTo(folder)
-			if loads = append(loads, l); i == 0 {
-				agent := r.serve(r.newAgent(folder), l)
-				base, watches = peakMiB(agent), r.clusterWatches()
-				agent.Stop()
-			}
+		for run, peak := range peaks() {
+			r.results.add("more memory for 10,000 elsewhere and 2,000 unnamed Secrets, MiB", agentName, peak-base[run])
 		}
-		agent := r.serve(r.newAgent(folder), loads...)
-		defer agent.Stop()
-		among := fmt.Sprintf(", among %d", *workspaces)
-		r.results.add("more memory per workspace"+among+", MiB", agentName, (peakMiB(agent)-base)/float64(*workspaces-1))
-		r.results.add("more watches on the cluster"+among, agentName, r.clusterWatches()-watches)
 	})
 }
