@@ -111,13 +111,14 @@ func (p *pass) act(ctx context.Context, action plan.Action) error {
 
 func (p *pass) sync(ctx context.Context) error {
 	before := p.live
-	// Status goes up even while an edit cannot go down.
-	err := errors.Join(p.down(ctx), p.up(ctx), p.expire(ctx))
-	// An edit of a copy, and whatever a run-once object does, can lead to a further step.
+	err := p.down(ctx)
+	// An edit of a copy, and whatever a run-once object does, can lead to a further step. So can a write of
+	// the status, whose answer may hold a user's edit: the versions are taken before it.
 	if err == nil && !p.resource.RunOnce && (!before.exists() || before == p.live) {
 		p.settledAt = p.versions()
 	}
-	return err
+	// Status goes up even while an edit cannot go down.
+	return errors.Join(err, p.up(ctx), p.expire(ctx))
 }
 
 func (p *pass) rest(ctx context.Context) error {

@@ -31,6 +31,22 @@ func TestEditsArrive(t *testing.T) {
 		harness.Field(".metadata.uid", string(created.GetUID())))
 }
 
+func TestEditThatOvertakesAStatusWriteArrives(t *testing.T) {
+	env := harness.New(t)
+	link := env.Link(env.Up)
+	env.StartAgent("--resources=deployments", "--from-kubeconfig="+link.Kubeconfig)
+	up := env.Place("shop")
+	roundTrip(env, "shop", "web")
+	down := env.Mapped("shop")
+
+	link.Set(harness.Hanging)
+	down.SetStatus("deployment/web", `{replicas: 2}`)
+	link.AwaitVictims(t, 1)
+	up.Apply(deployment("web", "web:2"))
+	link.Set(harness.Healthy)
+	down.Await("deployment/web", harness.Field(firstImage, "web:2"))
+}
+
 func TestDriftIsRepaired(t *testing.T) {
 	env := harness.New(t)
 	env.StartAgent("--resources=deployments")
