@@ -128,9 +128,12 @@ func carriesDeployments(resource string) bool {
 	return resource == deployments.Resource || resource == works.Resource || resource == appliedWorks.Resource
 }
 
-// notRoutine leaves out heartbeats and Leases, and questions of access, which are POSTs but store nothing.
+// replicated are resources that the agent never writes, and that kcp copies to its cache every ten minutes.
+var replicated = []string{"clusterroles", "clusterrolebindings", "logicalclusters", "apiexports", "apiresourceschemas", "workspacetypes", "shards"}
+
+// notRoutine leaves out those, heartbeats and Leases, and questions of access, which are POSTs but store nothing.
 func notRoutine(resource string) bool {
-	return resource != "synctargets" && resource != "leases" && !strings.HasSuffix(resource, "reviews")
+	return resource != "synctargets" && resource != "leases" && !strings.HasSuffix(resource, "reviews") && !slices.Contains(replicated, resource)
 }
 
 func (r *rig) clusterWatches() float64 {

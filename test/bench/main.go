@@ -17,7 +17,7 @@ import (
 var (
 	runs       = flag.Int("runs", 3, "how often to run each scenario")
 	only       = flag.String("only", "", "comma-separated scenarios to run; default all")
-	out        = flag.String("out", "dist/bench", "folder for results.json and bench.svg")
+	out        = flag.String("out", "dist/bench", "folder for results.json, bench.svg and profiles")
 	idle       = flag.Duration("idle", 5*time.Minute, "how long to count an idle agent's writes")
 	workspaces = flag.Int("workspaces", 50, "how many workspaces the scenario of that name has")
 	agentFlags = flag.String("agent-flags", "", "flags for the agent, separated by spaces, to try other settings")
@@ -65,12 +65,14 @@ func main() {
 		l.Cluster.Stop()
 		var all results
 		for _, s := range chosen {
-			for run := range *runs {
-				fmt.Fprintf(os.Stderr, "%s, run %d of %d\n", s.name, run+1, *runs)
+			calls := *runs
+			if s.repeats {
+				calls = 1
+			}
+			for range calls {
+				fmt.Fprintln(os.Stderr, s.name)
 				s.run(&rig{lab: l, results: &all})
-				if must(all.save(*out)); s.repeats {
-					break
-				}
+				must(all.save(*out))
 			}
 		}
 		all.print(os.Stdout)
