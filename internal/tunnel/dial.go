@@ -92,9 +92,11 @@ func (d *Dialer) dial(ctx context.Context, known []string) (replica Replica, _ *
 	address += "?" + url.Values{"workspace": {d.Workspace}, "target": {d.Target}}.Encode()
 	dialing, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
+	wire, through := &cork{transport: client.Transport}, *client
+	through.Transport = wire
 	//nolint:bodyclose // The library closes it.
 	ws, answer, err := websocket.Dial(dialing, address, &websocket.DialOptions{
-		HTTPClient: client, Subprotocols: []string{Protocol}, HTTPHeader: http.Header{headerKnown: known},
+		HTTPClient: &through, Subprotocols: []string{Protocol}, HTTPHeader: http.Header{headerKnown: known},
 	})
 	if answer == nil {
 		return replica, nil, fmt.Errorf("cannot reach it: %w: check --gateway and --gateway-ca-file", rootCause(err))
@@ -103,7 +105,7 @@ func (d *Dialer) dial(ctx context.Context, known []string) (replica Replica, _ *
 	replica.Count, _ = strconv.Atoi(answer.Header.Get(headerReplicas))
 	switch {
 	case err == nil:
-		session, err := yamux.Server(websocket.NetConn(ctx, ws, websocket.MessageBinary), multiplexing(agentResets))
+		session, err := yamux.Server(corked{websocket.NetConn(ctx, ws, websocket.MessageBinary), wire}, multiplexing(agentResets))
 		return replica, session, err
 	case answer.StatusCode == http.StatusConflict:
 		return replica, nil, nil

@@ -24,7 +24,7 @@ func Proxy(transport http.RoundTripper, rewrite func(*httputil.ProxyRequest), ex
 	}
 }
 
-const bufferSize = 64 << 10
+const bufferSize = 128 << 10
 
 var pool = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 

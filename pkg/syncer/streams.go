@@ -90,11 +90,18 @@ func (s *session) servePod(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
 	query.Del("insecureSkipTLSVerifyBackend") // Whether to trust a kubelet is the cluster's say.
 	address.RawQuery = query.Encode()
-	tunnel.Proxy(cluster.Streams(), func(p *httputil.ProxyRequest) {
+	proxy := tunnel.Proxy(cluster.Streams(), func(p *httputil.ProxyRequest) {
 		p.Out.URL, p.Out.Host, p.Out.Header = address, "", tunnel.StreamHeaders(p.Out.Header)
 	}, func(err error) error {
 		return fmt.Errorf("the agent of %s: %s", s.Target, cluster.Explain(err).Error())
-	}).ServeHTTP(w, r)
+	})
+	proxy.ModifyResponse = func(answer *http.Response) error {
+		if answer.StatusCode == http.StatusOK {
+			answer.Body = tunnel.ReadAhead(answer.Body)
+		}
+		return nil
+	}
+	proxy.ServeHTTP(w, r)
 	return nil
 }
 

@@ -3,11 +3,14 @@ package main
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,8 +20,6 @@ import (
 
 	"github.com/kcp-syncer/syncer/test/lab"
 )
-
-const logMiB = 256
 
 var (
 	pods  = schema.GroupVersionResource{Version: "v1", Resource: "pods"}
@@ -42,25 +43,41 @@ func gateway(r *rig) {
 		kubelet := httptest.NewTLSServer(http.HandlerFunc(serveLog))
 		defer kubelet.Close()
 		mapped := r.startPod(l, kubelet.Listener.Addr().(*net.TCPAddr))
+		r.rest()
 
 		through := lab.Access{URL: "https://" + address + "/clusters/" + l.Path, CA: cert, Token: l.Token}
-		for name, way := range map[string]struct{ log, request func() }{
-			floorName: {download(r.cluster.Access, "/api/v1/namespaces/"+mapped+"/pods/web/log"), download(l.Access, "/api/v1/namespaces/default")},
-			agentName: {download(through, "/api/v1/namespaces/"+l.namespaceOf(0)+"/pods/web/log"), download(through, "/api/v1/namespaces/default")},
-		} {
-			r.results.add("a GET, direct and through the gateway, median, ms", name, measure(func(int) { way.request() }).percentile(50))
-			r.results.add("a log, direct and through the gateway, MiB/s", name, logMiB/seconds(way.log))
+		ways := []struct {
+			name           string
+			logs, requests lab.Access
+			namespace      string
+		}{{floorName, r.cluster.Access, l.Access, mapped}, {agentName, through, through, l.namespaceOf(0)}}
+		for range *runs {
+			for _, way := range ways {
+				request := download(way.requests, "/api/v1/namespaces/default")
+				r.results.add("a GET, direct and through the gateway, median, ms", way.name, measure(func(int) { request() }).percentile(50))
+			}
+			for _, container := range slices.Sorted(maps.Keys(logs)) {
+				for _, way := range ways {
+					took := seconds(download(way.logs, "/api/v1/namespaces/"+way.namespace+"/pods/web/log?container="+container))
+					r.results.add("a log in "+container+", direct and through the gateway, MiB/s", way.name, float64(logs[container].mebibytes)/took)
+				}
+			}
 		}
 	})
 }
 
-// serveLog stands in for a kubelet. It is faster than one, which parses each line of a log file.
-func serveLog(w http.ResponseWriter, _ *http.Request) {
-	chunk := make([]byte, 32<<10)
-	for range logMiB << 20 / len(chunk) {
-		if _, err := w.Write(chunk); err != nil {
+// logs are the containers of the Pod. A kubelet sends each line by itself; blocks are the most that the cluster can carry.
+var logs = map[string]struct{ piece, mebibytes int }{"lines": {128, 16}, "blocks": {32 << 10, 256}}
+
+// serveLog stands in for a kubelet. It is faster than one, which also parses each line of a log file.
+func serveLog(w http.ResponseWriter, r *http.Request) {
+	log := logs[path.Base(r.URL.Path)]
+	piece := make([]byte, log.piece)
+	for range log.mebibytes << 20 / len(piece) {
+		if _, err := w.Write(piece); err != nil {
 			return
 		}
+		w.(http.Flusher).Flush()
 	}
 }
 
@@ -74,7 +91,7 @@ func (r *rig) startPod(l load, kubelet *net.TCPAddr) (mapped string) {
 	l.up.createNamespace(l.namespaceOf(0), object{"kcp-syncer.dev/target": target})
 	l.up.create(pods, object{
 		"apiVersion": "v1", "kind": "Pod", "metadata": object{"name": "web", "namespace": l.namespaceOf(0)},
-		"spec": object{"containers": []any{object{"name": "web", "image": "example.test/web:1"}}},
+		"spec": object{"containers": []any{object{"name": "lines", "image": "example.test/web:1"}, object{"name": "blocks", "image": "example.test/web:1"}}},
 	})
 	until("the Pod is in the cluster", func() bool {
 		for _, pod := range got(r.down.Resource(pods).List(ctx, metav1.ListOptions{})).Items {

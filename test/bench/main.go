@@ -40,7 +40,7 @@ var scenarios = []scenario{
 	{name: "scale", run: scale},
 	{name: "elsewhere", run: elsewhere, repeats: true},
 	{name: "workspaces", run: manyWorkspaces, repeats: true},
-	{name: "gateway", run: gateway},
+	{name: "gateway", run: gateway, repeats: true},
 	{name: "settings", run: settings, repeats: true},
 	{name: "profile", run: profile, onRequest: true},
 }

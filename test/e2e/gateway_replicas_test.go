@@ -10,21 +10,29 @@ import (
 
 func TestEachGatewayReplicaGetsATunnel(t *testing.T) {
 	env := harness.New(t)
-	first := env.StartGateway("--replicas=2")
-	second := first.StartReplica("--replicas=2")
-	shared := balanceOver(t, env, first.Address, second.Address)
+	first := env.StartGateway("--replicas=3")
+	second, third := first.StartReplica("--replicas=3"), first.StartReplica("--replicas=3")
+	shared := balanceOver(t, env, first.Address, second.Address, third.Address)
 	env.StartAgent("--resources=pods", "--gateway=https://"+shared, "--gateway-ca-file="+first.CertFile)
 	log := startLogNode(t, env).run(env, "shop", "web")
-	awaitLogAt := func(replica *harness.Gateway) {
-		gatewayShop{env, replica, env.Connect(replica.Through(env.Up.Access)).In("shop"), log}.awaitLog(t)
+	at := func(replica *harness.Gateway) gatewayShop {
+		return gatewayShop{env, replica, env.Connect(replica.Through(env.Up.Access)).In("shop"), log}
 	}
 
-	awaitLogAt(first)
-	awaitLogAt(second)
+	for _, replica := range []*harness.Gateway{first, second, third} {
+		at(replica).awaitLog(t)
+	}
 	second.Stop()
-	awaitLogAt(first)
+	at(first).awaitLog(t)
 	second.Start()
-	awaitLogAt(second)
+	at(second).awaitLog(t)
+
+	at(first).fillTunnel(t)
+	last := at(second).fillTunnel(t)
+	_, err := at(third).user.TryKubectl("logs", "web")
+	harness.Refused(t, "a stream through the third", err, "the agent of east has 256 streams open")
+	_ = last.Close()
+	at(third).awaitLog(t)
 }
 
 // balanceOver returns an address that hands connections to the backends in turn.

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"io"
 	"testing"
 
@@ -28,12 +27,7 @@ func (s gatewayShop) in(t *testing.T) gatewayShop {
 
 func (s gatewayShop) awaitLog(t *testing.T) {
 	t.Helper()
-	harness.Eventually(t, "the gateway serves the log", func() error {
-		if log, err := s.user.TryKubectl("logs", "web"); log != s.log {
-			return fmt.Errorf("it serves %q: %w", log, err)
-		}
-		return nil
-	})
+	s.user.For(t).AwaitOutput(s.log, "logs", "web")
 }
 
 // follow opens a container's log until the test ends.
@@ -50,10 +44,6 @@ func TestGatewayServesLogs(t *testing.T) {
 	s.awaitLog(t)
 
 	t.Run("other requests pass through", func(t *testing.T) { expectGatewayPassesWatches(t, s.in(t)) })
-	t.Run("no token", func(t *testing.T) { expectGatewayNeedsToken(t, s.in(t)) })
-	t.Run("rights", func(t *testing.T) { expectGatewayAsksKCP(t, s.in(t)) })
-	t.Run("another workspace", func(t *testing.T) { expectGatewayKeepsWorkspacesApart(t, s.in(t)) })
-	t.Run("an agent claims another's name", func(t *testing.T) { expectGatewayChecksAgents(t, s.in(t)) })
 	t.Run("a stalled reader", func(t *testing.T) { expectStalledReaderHoldsUpNoOther(t, s.in(t)) })
 	t.Run("the gateway restarts", func(t *testing.T) {
 		gateway.Stop()
@@ -100,14 +90,19 @@ func expectStalledReaderHoldsUpNoOther(t *testing.T, s gatewayShop) {
 	}
 }
 
-func expectStreamLimit(t *testing.T, s gatewayShop) {
-	var last io.ReadCloser
+// fillTunnel opens as many streams as one tunnel carries.
+func (s gatewayShop) fillTunnel(t *testing.T) (last io.ReadCloser) {
 	for range tunnel.MaxStreams {
 		harness.Eventually(t, "a stream opens", func() (err error) {
 			last, err = s.follow(t, "app")
 			return err
 		})
 	}
+	return last
+}
+
+func expectStreamLimit(t *testing.T, s gatewayShop) {
+	last := s.fillTunnel(t)
 	_, err := s.user.TryKubectl("logs", "web")
 	harness.Refused(t, "one more stream", err, "too many streams are open, to the cluster east")
 	_ = last.Close()

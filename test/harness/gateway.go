@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"net"
 	"net/http"
 	"strings"
@@ -64,6 +65,17 @@ func (g *Gateway) Start() {
 		}
 		return answer.Body.Close()
 	}))
+}
+
+// AwaitLog waits until the gateway's log has the text.
+func (g *Gateway) AwaitLog(text string) {
+	g.env.t.Helper()
+	Eventually(g.env.t, "the gateway logs "+text, func() error {
+		if !strings.Contains(g.Log(), text) {
+			return errors.New("it has not")
+		}
+		return nil
+	})
 }
 
 // URL has no workspace in it.

@@ -133,3 +133,14 @@ func (s *Side) checkAbsent(ref string) error {
 func (s *Side) describe(ref string) string {
 	return fmt.Sprintf("%s (namespace %s of %s)", ref, s.Namespace, s.URL)
 }
+
+// AwaitOutput waits until a kubectl command prints the text.
+func (s *Side) AwaitOutput(want string, args ...string) {
+	s.t.Helper()
+	Eventually(s.t, fmt.Sprintf("kubectl %v prints %q", args, want), func() error {
+		if got, err := s.TryKubectl(args...); got != want {
+			return fmt.Errorf("it prints %q: %w", got, err)
+		}
+		return nil
+	})
+}

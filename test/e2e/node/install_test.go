@@ -9,6 +9,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/hack/pack"
 	"github.com/kcp-syncer/syncer/test/harness"
+	"github.com/kcp-syncer/syncer/test/lab"
 )
 
 const (
@@ -19,8 +20,9 @@ const (
 func TestInstalledAgentRunsWorkloadsAndOutlivesItsLeader(t *testing.T) {
 	env := harness.New(t)
 	importAgentImage(t, env)
+	gateway, gatewayCA := installGateway(t, env)
 	registered := env.Syncer("register", "east", "--from-kubeconfig", env.Up.Kubeconfig, "--image", agentImage,
-		"--resources=deployments", "--dns-image=")
+		"--resources=deployments", "--dns-image=", "--gateway="+gateway, "--gateway-ca-file="+env.File("ca.crt", gatewayCA))
 	if registered.Code != 0 {
 		t.Fatalf("register failed:\n%s", registered.Stderr)
 	}
@@ -31,6 +33,9 @@ func TestInstalledAgentRunsWorkloadsAndOutlivesItsLeader(t *testing.T) {
 	env.Up.Await("synctargets/east", harness.Condition("Ready", "True"), harness.ResourceReady("deployments.apps", "True"))
 	env.Up.AwaitServed("deployments.apps")
 	s := openShop(t, env, "upstream")
+	user := env.Connect(lab.Access{URL: gateway + "/clusters/" + env.Workspace.Path, CA: []byte(gatewayCA), Token: env.Up.Token}).In("shop")
+	user.AwaitOutput("configmap/receipt created", "logs", "deployment/web")
+	user.AwaitOutput("tea", "exec", "deployment/web", "--", "echo", "tea")
 
 	// Otherwise the Pod that replaces the leader might win, and say nothing about the standby.
 	home.Apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: no-more-pods}, spec: {hard: {pods: "0"}}}`)
