@@ -28,6 +28,9 @@ const (
 	peerName  = "peer"
 )
 
+// onlyDeployments keeps an agent from publishing any other API.
+var onlyDeployments = []string{"--resources=deployments", "--serve-only=", "--mirror="}
+
 // contender gets a load's Deployments into the cluster, and their status back.
 type contender struct {
 	name string
@@ -89,7 +92,7 @@ func (r *rig) agentWith(l load, flags ...string) contender {
 
 // floor writes the same objects as the agent, but has them ready before the clock starts, and watches nothing.
 func (r *rig) floor(l load) contender {
-	r.publish(l, "--resources=deployments", "--serve-only=", "--mirror=")
+	r.publish(l, onlyDeployments...)
 	l.place(target)
 	translator := translate.Translator{
 		Mapper: origin.Mapper{Origin: "00000000"}, Home: "00000000", Target: target, Env: got(kubeconfig.Endpoint{URL: l.URL}.Env()),

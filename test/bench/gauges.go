@@ -35,10 +35,15 @@ func peakMiB(p *lab.Process) float64 {
 
 // settle waits until a process has been all but idle for two seconds.
 func settle(p *lab.Process) {
-	until(p.String()+" is idle", func() bool {
-		before := cpuSeconds(p)
-		time.Sleep(2 * time.Second)
-		return cpuSeconds(p)-before <= 0.06
+	awaitIdle(p.String()+" is idle", 2*time.Second, 0.06, func() float64 { return cpuSeconds(p) })
+}
+
+// awaitIdle waits for a period in which a count of CPU seconds grows by no more than most.
+func awaitIdle(what string, period time.Duration, most float64, cpu func() float64) {
+	until(what, func() bool {
+		before := cpu()
+		time.Sleep(period)
+		return cpu()-before <= most
 	})
 }
 
@@ -52,16 +57,11 @@ func (r *rig) serverCPU() map[string]float64 {
 
 // rest waits until the servers have finished with the set-up, so that no contender pays for it.
 func (r *rig) rest() {
-	total := func() (seconds float64) {
+	awaitIdle("the servers are at rest", time.Second, 0.2, func() (seconds float64) {
 		for _, cpu := range r.serverCPU() {
 			seconds += cpu
 		}
 		return seconds
-	}
-	until("the servers are at rest", func() bool {
-		before := total()
-		time.Sleep(time.Second)
-		return total()-before <= 0.2
 	})
 }
 
