@@ -15,7 +15,9 @@ import (
 	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files; a changed one means that an upgrade rolls users' Pods")
+// A golden file is never rewritten, since another result would roll users' Pods. New behaviour goes behind a new
+// field of Injection, which a new injection version of the agent sets.
+var update = flag.Bool("update", false, "write the golden files that are missing")
 
 func injection() podspec.Injection {
 	return podspec.Injection{
@@ -55,7 +57,7 @@ func TestGolden(t *testing.T) {
 
 func compareGolden(t *testing.T, path string, got map[string]any) {
 	t.Helper()
-	if *update {
+	if _, err := os.Stat(path); *update && os.IsNotExist(err) {
 		data, err := yaml.Marshal(got)
 		if err != nil {
 			t.Fatal(err)

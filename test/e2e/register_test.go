@@ -62,12 +62,7 @@ func (r registration) credential() lab.Access {
 // start runs the agent with the settings and the ServiceAccount of its Pod.
 func (r registration) start(flags ...string) *harness.Agent {
 	r.t.Helper()
-	account := r.Down.Access
-	account.Token = r.home.Kubectl("create", "token", "kcp-syncer-east")
-	settings := r.File("config.yaml", r.home.Get("configmap/kcp-syncer-east").Field(`.data.config\.yaml`))
-	folder := r.t.TempDir()
-	return r.StartAgent(append(flags, "--config", settings, "--leader-elect", "--credentials-dir", folder, "--from-kubeconfig", folder,
-		"--to-kubeconfig", r.Connect(account).Kubeconfig)...)
+	return r.StartInstalledAgent(r.home, flags...)
 }
 
 func (r registration) unregister() {

@@ -29,10 +29,22 @@ func (e *Env) StartAgent(flags ...string) *Agent {
 	return a
 }
 
+// StartInstalledAgent starts an agent with the settings, the credentials and the ServiceAccount that register's
+// manifests have put into a namespace of the cluster.
+func (e *Env) StartInstalledAgent(home *Side, flags ...string) *Agent {
+	e.t.Helper()
+	name, account := "kcp-syncer-"+e.Target, e.Down.Access
+	account.Token = home.Kubectl("create", "token", name)
+	settings := e.File("config.yaml", home.Get("configmap/"+name).Field(`.data.config\.yaml`))
+	folder := e.t.TempDir()
+	return e.StartAgent(append(flags, "--config", settings, "--leader-elect", "--credentials-dir", folder, "--from-kubeconfig", folder,
+		"--to-kubeconfig", e.Connect(account).Kubeconfig)...)
+}
+
 // LaunchAgent starts an agent and does not wait. It connects the Env's two sides unless the flags name others.
 func (e *Env) LaunchAgent(flags ...string) *Agent {
 	e.t.Helper()
-	a := &Agent{Process: e.Lab.NewProcess(e.File("agent.log", ""), e.Lab.Bin("syncer"), e.AgentFlags(flags...)...), env: e}
+	a := &Agent{Process: e.Lab.NewProcess(e.File("agent.log", ""), e.Lab.Bin(e.program), e.AgentFlags(flags...)...), env: e}
 	must(e.t, a.Process.Start())
 	e.t.Cleanup(a.finish)
 	return a

@@ -25,7 +25,8 @@ type Env struct {
 	// Up is the workspace and Down the cluster, both as their administrator. Tests share the cluster.
 	Up, Down *Side
 
-	t *testing.T
+	program string
+	t       *testing.T
 }
 
 var workspaceCount atomic.Int64
@@ -35,7 +36,7 @@ func New(t *testing.T) *Env {
 	t.Helper()
 	l := requireLab(t)
 	t.Parallel()
-	e := Env{Lab: l, KCP: l.KCP, Cluster: l.Cluster, Target: "east", Down: NewSide(t, l.Cluster.Endpoint), t: t}
+	e := Env{Lab: l, KCP: l.KCP, Cluster: l.Cluster, Target: "east", Down: NewSide(t, l.Cluster.Endpoint), program: "syncer", t: t}
 	return e.WithNewWorkspace()
 }
 
@@ -76,6 +77,12 @@ func (e Env) WithNewCluster(apiServerFlags ...string) *Env {
 // WithTarget returns a copy of the Env with another name for the SyncTarget.
 func (e Env) WithTarget(name string) *Env {
 	e.Target = name
+	return &e
+}
+
+// WithProgram returns a copy of the Env whose agents and commands are another of the lab's programs.
+func (e Env) WithProgram(name string) *Env {
+	e.program = name
 	return &e
 }
 

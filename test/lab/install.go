@@ -52,6 +52,11 @@ func (l *Lab) install(opts Options) error {
 			return err
 		}
 	}
+	if opts.Released {
+		if err := l.installReleased(source); err != nil {
+			return err
+		}
+	}
 	if err := l.installGoServer(source, etcdServer); err != nil {
 		return err
 	}

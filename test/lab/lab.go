@@ -22,6 +22,8 @@ type Options struct {
 	Node bool
 	// Race builds the syncer with the race detector.
 	Race bool
+	// Released builds ReleasedSyncer too.
+	Released bool
 	// APIServerFlags are added to those of the cluster's kube-apiserver.
 	APIServerFlags []string
 }

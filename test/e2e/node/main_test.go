@@ -8,4 +8,4 @@ import (
 	"github.com/kcp-syncer/syncer/test/lab"
 )
 
-func TestMain(m *testing.M) { harness.Main(m, lab.Options{Node: true}) }
+func TestMain(m *testing.M) { harness.Main(m, lab.Options{Node: true, Released: true}) }
