@@ -4,9 +4,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/kcp-syncer/syncer/internal/command/install"
+	"github.com/kcp-syncer/syncer/internal/command/register"
 	"github.com/kcp-syncer/syncer/internal/config"
-	"github.com/kcp-syncer/syncer/internal/install"
-	"github.com/kcp-syncer/syncer/internal/register"
 )
 
 const registerHelp = `Add a cluster to one or more workspaces, and print the manifests that run its agent.

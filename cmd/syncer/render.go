@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kcp-syncer/syncer/internal/command/manifest"
+	"github.com/kcp-syncer/syncer/internal/command/render"
 	"github.com/kcp-syncer/syncer/internal/config"
-	"github.com/kcp-syncer/syncer/internal/manifest"
-	"github.com/kcp-syncer/syncer/internal/render"
 )
 
 const renderHelp = `Print what the agent would apply in the cluster for some manifests.

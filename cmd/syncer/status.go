@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kcp-syncer/syncer/internal/connect"
-	"github.com/kcp-syncer/syncer/internal/status"
+	"github.com/kcp-syncer/syncer/internal/command/status"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
 func newStatusCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/kcp-syncer/syncer/internal/command/unregister"
 	"github.com/kcp-syncer/syncer/internal/config"
-	"github.com/kcp-syncer/syncer/internal/connect"
-	"github.com/kcp-syncer/syncer/internal/unregister"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
 func newUnregisterCommand() *cobra.Command {

@@ -60,6 +60,8 @@ const (
 	AnnotationUpstreamGeneration = Prefix + "upstream-generation"
 	// AnnotationApplied holds digests of what was last applied, so that a restart writes nothing.
 	AnnotationApplied = Prefix + "applied"
+	// AnnotationShared records, by path, the user's values of the fields that the cluster may move too.
+	AnnotationShared = Prefix + "shared"
 	// AnnotationWorkspace and AnnotationUpstreamNamespace say where a Namespace comes from.
 	AnnotationWorkspace         = Prefix + "workspace"
 	AnnotationUpstreamNamespace = Prefix + "upstream-namespace"

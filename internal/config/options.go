@@ -111,6 +111,8 @@ type Kind struct {
 	RunOnce *bool `json:"runOnce,omitempty"`
 	// ClusterOwnedFields are the paths of values that the cluster chooses, and that never flow down.
 	ClusterOwnedFields []string `json:"clusterOwnedFields,omitempty"`
+	// SharedFields are the paths of values that the cluster's controllers may change. They flow down only when the user does.
+	SharedFields []string `json:"sharedFields,omitempty"`
 	// Identity is the default of the identity annotation for its objects.
 	Identity string `json:"identity,omitempty"`
 	// DNS, if false, keeps its Pods from using the workspace's name server.

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/field"
+	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
 
@@ -117,7 +117,8 @@ func (k Kind) validate() error {
 	err := cmp.Or(
 		at("podSpecPaths", validateItems(k.PodSpecPaths, validatePodSpecPath)),
 		at("removePodSpecPaths", validateItems(k.RemovePodSpecPaths, validatePodSpecPath)),
-		at("clusterOwnedFields", validateItems(k.ClusterOwnedFields, validateOwnedField)),
+		at("clusterOwnedFields", validateItems(k.ClusterOwnedFields, validateField)),
+		at("sharedFields", validateItems(k.SharedFields, validateField)),
 		at("identity", oneOf("identity", cmp.Or(k.Identity, identities[0]), identities...)),
 	)
 	if err != nil {
@@ -131,7 +132,7 @@ func validatePodSpecPath(text string) error {
 	return err
 }
 
-func validateOwnedField(text string) error {
+func validateField(text string) error {
 	path, err := podspec.ParsePath(text)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/kcp-syncer/syncer/internal/tunnel"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 )
 
 const askTimeout = 30 * time.Second

@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 
-	"github.com/kcp-syncer/syncer/internal/connect"
-	"github.com/kcp-syncer/syncer/internal/tunnel"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
 // maxStreams bounds the streams of all tunnels together.

@@ -15,7 +15,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/tunnel"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/klog/v2"
 
+	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/metrics"
-	"github.com/kcp-syncer/syncer/internal/notice"
 	"github.com/kcp-syncer/syncer/internal/version"
 )
 

@@ -16,10 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
-	"github.com/kcp-syncer/syncer/internal/catalog"
-	"github.com/kcp-syncer/syncer/internal/kinds"
-	"github.com/kcp-syncer/syncer/internal/publish"
-	"github.com/kcp-syncer/syncer/internal/watch"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
 // The resources that the loop uses whatever it syncs.
@@ -161,7 +160,7 @@ func (a *apis) lookUp(ctx context.Context) error {
 		if w.err != nil && before[name].err == nil {
 			c.notices.Post(w.err)
 		}
-		if upgraded || changed[publish.CRDName(w.api.GroupResource())] || !reflect.DeepEqual(w, before[name]) {
+		if upgraded || changed[catalog.CRDName(w.api.GroupResource())] || !reflect.DeepEqual(w, before[name]) {
 			names = append(names, name)
 		}
 	}

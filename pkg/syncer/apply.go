@@ -14,9 +14,9 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/connect"
-	"github.com/kcp-syncer/syncer/internal/fieldset"
-	"github.com/kcp-syncer/syncer/internal/translate"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/fieldset"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
 // difference says why an object must be applied. The zero value means that it need not be.

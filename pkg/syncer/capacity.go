@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kcp-syncer/syncer/internal/connect"
-	"github.com/kcp-syncer/syncer/internal/watch"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
 
 // capacity adds up the cluster's nodes. Without the right to list them, it stays empty.

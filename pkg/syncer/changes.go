@@ -8,10 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/kinds"
-	"github.com/kcp-syncer/syncer/internal/origin"
-	"github.com/kcp-syncer/syncer/internal/publish"
-	"github.com/kcp-syncer/syncer/internal/watch"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/origin"
 )
 
 // This file turns the events of both sides into keys on the queue.
@@ -67,7 +67,7 @@ func (s *session) namespaceChanged(before, after *watch.Object) {
 
 func (s *session) crdChanged(before, after *watch.Object) {
 	for name, w := range s.cluster.apis.all() {
-		if w.err == nil && publish.CRDName(w.api.GroupResource()) == latest(before, after).Name {
+		if w.err == nil && catalog.CRDName(w.api.GroupResource()) == latest(before, after).Name {
 			s.queue.Add(apiKey(name))
 		}
 	}

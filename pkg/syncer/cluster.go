@@ -16,13 +16,13 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/config"
-	"github.com/kcp-syncer/syncer/internal/connect"
-	"github.com/kcp-syncer/syncer/internal/notice"
-	"github.com/kcp-syncer/syncer/internal/origin"
-	"github.com/kcp-syncer/syncer/internal/pace"
-	"github.com/kcp-syncer/syncer/internal/publish"
-	"github.com/kcp-syncer/syncer/internal/tunnel"
-	"github.com/kcp-syncer/syncer/internal/watch"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/notice"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
+	"github.com/kcp-syncer/syncer/internal/kube/publish"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/origin"
 )
 
 // A changed setting rolls this many workloads at a time, and waits this long at most for each.

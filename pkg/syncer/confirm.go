@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/field"
-	"github.com/kcp-syncer/syncer/internal/kinds"
-	"github.com/kcp-syncer/syncer/internal/publish"
-	"github.com/kcp-syncer/syncer/internal/watch"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/field"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
 // This file has the live reads that come before anything that cannot be undone. Caches may be behind.
@@ -65,7 +65,7 @@ func (p *pass) apiDeleting(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	resource := p.resource.served.GroupResource()
-	crd, err := p.server.Metadata.Resource(crds).Get(ctx, publish.CRDName(resource), metav1.GetOptions{})
+	crd, err := p.server.Metadata.Resource(crds).Get(ctx, catalog.CRDName(resource), metav1.GetOptions{})
 	if err == nil {
 		return crd.DeletionTimestamp != nil, nil
 	} else if !apierrors.IsNotFound(err) {

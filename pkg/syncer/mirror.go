@@ -13,10 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/kinds"
-	"github.com/kcp-syncer/syncer/internal/publish"
-	"github.com/kcp-syncer/syncer/internal/translate"
-	"github.com/kcp-syncer/syncer/internal/watch"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
 // A child is an object that a synced workload made in the cluster, and its mirror is the read-only object
@@ -85,7 +85,7 @@ func (p *pass) mirror(ctx context.Context) (err error) {
 
 // crdDeleting reports whether the cache shows that the resource's CRD is being deleted.
 func (p *pass) crdDeleting() bool {
-	crd := p.upstream.crds.Get("", publish.CRDName(p.resource.served.GroupResource()))
+	crd := p.upstream.crds.Get("", catalog.CRDName(p.resource.served.GroupResource()))
 	return crd != nil && crd.Deleting
 }
 

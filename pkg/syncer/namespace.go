@@ -11,9 +11,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/kinds"
-	"github.com/kcp-syncer/syncer/internal/translate"
-	"github.com/kcp-syncer/syncer/internal/watch"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
 // ensureNamespace returns nil if the cluster's namespace is ready for copies. The caller has declared its
@@ -106,9 +105,7 @@ func (s *session) applyNamespace(ctx context.Context, original *watch.Object, m 
 			return blocked(reasonConflict, "the cluster's namespace %s stands for %s already: choose another name", mapped, other)
 		}
 	}
-	want := s.Namespace(original.Decode(), translate.NamespacePolicy{
-		Workspace: s.id.name.String(), PodSecurityLevel: s.spec.PodSecurityLevel, Labels: s.spec.NamespaceLabels,
-	})
+	want := s.Namespace(original.Decode())
 	if err := s.converge(ctx, s.local.namespaces, want, have, m); err != nil {
 		return err
 	}

@@ -13,12 +13,12 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/connect"
-	"github.com/kcp-syncer/syncer/internal/credentials"
-	"github.com/kcp-syncer/syncer/internal/leader"
+	"github.com/kcp-syncer/syncer/internal/controller/credentials"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/leader"
+	"github.com/kcp-syncer/syncer/internal/kube/notice"
+	"github.com/kcp-syncer/syncer/internal/kube/probe"
 	"github.com/kcp-syncer/syncer/internal/metrics"
-	"github.com/kcp-syncer/syncer/internal/notice"
-	"github.com/kcp-syncer/syncer/internal/probe"
 )
 
 // process is one replica. It runs an agent for as long as it leads, and answers probes throughout.

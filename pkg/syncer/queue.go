@@ -8,9 +8,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/kinds"
-	"github.com/kcp-syncer/syncer/internal/pace"
-	"github.com/kcp-syncer/syncer/internal/translate"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
 // key names a piece of work in one workspace, in upstream's terms, whichever side caused it.

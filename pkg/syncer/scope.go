@@ -8,9 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/catalog"
-	"github.com/kcp-syncer/syncer/internal/publish"
-	"github.com/kcp-syncer/syncer/internal/watch"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
 
 // This file narrows the agent to --namespaces, where it has no right to list or watch anything cluster-wide.
@@ -57,7 +56,7 @@ func (a *apis) crdScopes(narrowed, native bool) []watch.Scope {
 	all := []watch.Scope{}
 	for _, w := range a.all() {
 		if w.err == nil && (native || !catalog.Native(w.api.Group)) {
-			all = append(all, byName(publish.CRDName(w.api.GroupResource())))
+			all = append(all, byName(catalog.CRDName(w.api.GroupResource())))
 		}
 	}
 	return all

@@ -17,9 +17,9 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/graph"
-	"github.com/kcp-syncer/syncer/internal/origin"
-	"github.com/kcp-syncer/syncer/internal/translate"
-	"github.com/kcp-syncer/syncer/internal/watch"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/origin"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
 var errReplaced = errors.New("upstream is no longer the workspace that it was: starting over, and the copies of the old one stay")
@@ -82,6 +82,7 @@ func newSession(w *workspace, id workspaceID) (*session, error) {
 		Translator: translate.Translator{
 			Mapper: origin.Mapper{Origin: cmp.Or(w.spec.Origin, home), Same: options.NamespaceMapping == config.MappingSame},
 			Target: options.SyncTargetName, Home: home, Env: env, ClusterAccounts: w.spec.ServiceAccounts,
+			Policy: translate.NamespacePolicy{Workspace: id.name.String(), PodSecurityLevel: w.spec.PodSecurityLevel, Labels: w.spec.NamespaceLabels},
 		},
 	}, nil
 }

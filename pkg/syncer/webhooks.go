@@ -3,8 +3,8 @@ package syncer
 import (
 	"errors"
 
-	"github.com/kcp-syncer/syncer/internal/watch"
-	"github.com/kcp-syncer/syncer/internal/webhook"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 )
 
 const services = "services"

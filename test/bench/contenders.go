@@ -13,10 +13,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/field"
-	"github.com/kcp-syncer/syncer/internal/kinds"
-	"github.com/kcp-syncer/syncer/internal/origin"
-	"github.com/kcp-syncer/syncer/internal/translate"
+	"github.com/kcp-syncer/syncer/internal/rules/field"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/origin"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 	"github.com/kcp-syncer/syncer/test/lab"
 )

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kcp-syncer/syncer/internal/field"
+	"github.com/kcp-syncer/syncer/internal/rules/field"
 )
 
 var (

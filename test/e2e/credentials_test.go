@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kcp-syncer/syncer/internal/connect"
-	"github.com/kcp-syncer/syncer/internal/credentials"
+	"github.com/kcp-syncer/syncer/internal/controller/credentials"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/test/harness"
 	"github.com/kcp-syncer/syncer/test/lab"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kcp-syncer/syncer/internal/field"
+	"github.com/kcp-syncer/syncer/internal/rules/field"
 )
 
 // A kindLife is what happens to one object. Edits are merge patches, or JSON patches if they are lists.

@@ -24,19 +24,19 @@ type mutant struct {
 // One for each promise, in their order.
 var mutants = []mutant{
 	{
-		name: "absence is an order", caughtBy: sweptEarly, file: "internal/plan/plan.go",
+		name: "absence is an order", caughtBy: sweptEarly, file: "internal/rules/plan/plan.go",
 		old: "return Orphan\n", new: "return Drop\n",
 	},
 	{
-		name: "a move deletes a claim", caughtBy: claimDeleted, file: "internal/plan/plan.go",
+		name: "a move deletes a claim", caughtBy: claimDeleted, file: "internal/rules/plan/plan.go",
 		old: "return Retain\n", new: "return Stop\n",
 	},
 	{
-		name: "a cluster does not wait for the other", caughtBy: inTwoClusters, file: "internal/plan/plan.go",
+		name: "a cluster does not wait for the other", caughtBy: inTwoClusters, file: "internal/rules/plan/plan.go",
 		old: "return WaitForHolder\n", new: "return Sync\n",
 	},
 	{
-		name: "what ran runs again", caughtBy: ranTwice, file: "internal/plan/plan.go",
+		name: "what ran runs again", caughtBy: ranTwice, file: "internal/rules/plan/plan.go",
 		old: "return f.spent()\n", new: "return Sync\n",
 	},
 	{

@@ -1,0 +1,135 @@
+// Package check tries an agent's settings and credentials against both servers, and stores nothing on either.
+//
+// Each check is a method in one of the lists below. It may note what it learns for later ones, and is skipped
+// when what it needs has not been learnt.
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kcp-syncer/syncer/internal/command/printable"
+	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+)
+
+// A check returns what it found to be in order, or an error that says what to do.
+type check[T any] struct {
+	name string
+	try  func(T, context.Context) (string, error)
+}
+
+var (
+	openingChecks = []check[*setup]{
+		{"connection", (*setup).connect},
+		{"resources", (*setup).findResources},
+		{"workspaces", (*setup).listWorkspaces},
+	}
+	workspaceChecks = []check[*workspace]{
+		{"connection", (*workspace).connect},
+		{"identity", (*workspace).identify},
+		{"sync target", (*workspace).findTarget},
+		{"permissions", (*workspace).tryRights},
+		{"resources", (*workspace).findResources},
+		{"objects", (*workspace).findObjects},
+		{"token", (*workspace).tryToken},
+		{"pod specs", (*workspace).findPodSpecs},
+		{"webhooks", (*workspace).findWebhooks},
+	}
+	// What the agent needs in the cluster depends on its workspaces.
+	closingChecks = []check[*setup]{
+		{"permissions", (*setup).tryRights},
+	}
+)
+
+const timeout = time.Minute
+
+// skipped is the error of a check that lacks the result of one that failed.
+type skipped string
+
+func (s skipped) Error() string { return "needs " + string(s) }
+
+// Run writes the outcome of each check to out, and returns an error if any failed.
+func Run(ctx context.Context, options config.Options, out io.Writer) error {
+	if err := options.Validate(); err != nil {
+		return err
+	}
+	s, p := &setup{options: options}, &printer{out: out}
+	defer s.cluster.close()
+	runAll(ctx, p, "Cluster", s, openingChecks)
+	for _, spec := range s.workspaces {
+		w := &workspace{setup: s, spec: spec}
+		runAll(ctx, p, "Workspace "+spec.String(), w, workspaceChecks)
+		w.upstream.close()
+	}
+	runAll(ctx, p, "Cluster, for these workspaces", s, closingChecks)
+	if p.failed > 0 {
+		return fmt.Errorf("%d of %d checks failed", p.failed, p.total)
+	}
+	return ctx.Err()
+}
+
+func runAll[T any](ctx context.Context, p *printer, title string, subject T, checks []check[T]) {
+	p.line(title)
+	for _, c := range checks {
+		limited, cancel := context.WithTimeout(ctx, timeout)
+		found, err := c.try(subject, limited)
+		cancel()
+		if ctx.Err() != nil {
+			return
+		}
+		p.outcome(c.name, found, err)
+	}
+}
+
+type printer struct {
+	out           io.Writer
+	total, failed int
+}
+
+func (p *printer) line(text string) { _, _ = fmt.Fprintln(p.out, printable.Line(text)) }
+
+func (p *printer) outcome(name, text string, err error) {
+	verdict := "ok"
+	if p.total++; errors.As(err, new(skipped)) {
+		verdict, text = "skip", err.Error()
+	} else if err != nil {
+		verdict, text = "FAIL", err.Error()
+		p.failed++
+	}
+	lines := strings.Split(text, "\n")
+	p.line(fmt.Sprintf("  %-4s  %s: %s", verdict, name, lines[0]))
+	for _, line := range lines[1:] {
+		p.line("        " + line)
+	}
+}
+
+// setup is the agent's settings, and what has been learnt of its cluster.
+type setup struct {
+	options    config.Options
+	workspaces []config.Workspace
+
+	cluster          *side
+	resources        []resource
+	mirrored, served []resource
+	kept             []schema.GroupResource // of the objects that workspaces' settings put in each namespace
+	mapped           []string               // the cluster's names of --namespaces
+}
+
+func (s *setup) connect(ctx context.Context) (found string, err error) {
+	s.cluster, err = reach(ctx, connect.Source{Side: connect.Cluster, Kubeconfig: s.options.ToKubeconfig, Context: s.options.ToContext})
+	return s.cluster.describe(), err
+}
+
+func (s *setup) listWorkspaces(context.Context) (found string, err error) {
+	if s.workspaces, err = s.options.ListWorkspaces(); err == nil && len(s.workspaces) == 0 {
+		err = errors.New("--from-kubeconfig has no kubeconfig in it: give at least one to check")
+	}
+	return fmt.Sprintf("%d to serve", len(s.workspaces)), err
+}

@@ -1,0 +1,87 @@
+package register
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kcp-syncer/syncer/internal/command/install"
+	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/origin"
+)
+
+var namespaces = corev1.SchemeGroupVersion.WithResource(kinds.Namespaces)
+
+// workspace is one workspace, as its administrator reaches it.
+type workspace struct {
+	install.Workspace
+	source string
+	server *connect.Server
+}
+
+func (r *Request) findWorkspaces(ctx context.Context) ([]*workspace, error) {
+	// Without the shared settings, what is left in each entry is that workspace's own.
+	bare := r.Options
+	bare.PodSecurityLevel, bare.WorkspaceDefaults = "", config.WorkspaceDefaults{}
+	specs, err := bare.ListWorkspaces()
+	if err != nil {
+		return nil, err
+	} else if len(specs) == 0 {
+		return nil, errors.New("--from-kubeconfig names a folder with no kubeconfig in it")
+	}
+	var all []*workspace
+	for _, spec := range specs {
+		w, err := r.findWorkspace(ctx, spec)
+		if err != nil {
+			return nil, fmt.Errorf("workspace %s: %w", spec, err)
+		}
+		if i := slices.IndexFunc(all, func(other *workspace) bool { return other.Origin == w.Origin }); i >= 0 {
+			return nil, fmt.Errorf("%s and %s are the same workspace: leave one out", all[i].source, w.source)
+		}
+		all = append(all, w)
+	}
+	return all, nil
+}
+
+func (r *Request) findWorkspace(ctx context.Context, spec config.Workspace) (*workspace, error) {
+	server, err := connect.Open(connect.Source{Side: connect.Upstream, Kubeconfig: spec.Kubeconfig, Context: spec.Context, Path: spec.Path})
+	if err != nil {
+		return nil, err
+	}
+	ns, err := server.Metadata.Resource(namespaces).Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+	if err != nil {
+		return nil, server.Explain(err)
+	}
+	name := logicalcluster.From(ns)
+	if name.Empty() {
+		return nil, errors.New("upstream is not a kcp workspace: check --from-kubeconfig")
+	}
+	w := &workspace{source: spec.String(), server: server}
+	spec.Kubeconfig, spec.Context, spec.Path = "", "", ""
+	w.Workspace = install.Workspace{Name: name.String(), Origin: cmp.Or(spec.Origin, origin.Of(name, ns.UID, r.SyncTargetName)), Policy: spec}
+	if r.Add && w.HasPolicy() {
+		return nil, errors.New("it has settings of its own, which belong in the agent's ConfigMap: register all workspaces again without --add")
+	}
+	return w, w.requireNamespaces(ctx, r.Namespaces)
+}
+
+func (w *workspace) requireNamespaces(ctx context.Context, names []string) error {
+	for _, name := range names {
+		_, err := w.server.Metadata.Resource(namespaces).Get(ctx, name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return fmt.Errorf("upstream has no namespace %s in which to give the agent its rights: create it first", name)
+		} else if err != nil {
+			return w.server.Explain(err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/command/manifest"
+	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/rules/origin"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
+)
+
+// What stands in for the values that the agent has from its kubeconfig, or from kcp.
+const (
+	placeholderTarget    = "example"
+	placeholderOrigin    = "00000000"
+	placeholderServer    = "https://kcp.example:6443"
+	placeholderWorkspace = "root:example"
+	placeholderUID       = "00000000-0000-0000-0000-000000000000"
+)
+
+// Settings are the agent's, none of them required, and two that it would learn from upstream.
+type Settings struct {
+	config.Options
+	// Namespace is for the objects that name none.
+	Namespace string
+	// Origin is the workspace's on this target.
+	Origin string
+}
+
+func newRenderer(s Settings, documents []manifest.Document) (*renderer, error) {
+	w, err := s.workspace()
+	if err != nil {
+		return nil, err
+	}
+	s.SyncTargetName = cmp.Or(s.SyncTargetName, firstTarget(documents), placeholderTarget)
+	if err := s.validate(w); err != nil {
+		return nil, err
+	}
+	server, _, _ := strings.Cut(cmp.Or(s.WorkloadServer, placeholderServer), "/clusters/")
+	env, err := kubeconfig.Endpoint{URL: strings.TrimRight(server, "/") + logicalcluster.NewPath(w.Path).RequestPath()}.Env()
+	return &renderer{
+		Translator: translate.Translator{
+			Mapper: origin.Mapper{Origin: w.Origin, Same: s.NamespaceMapping == config.MappingSame},
+			Target: s.SyncTargetName, Home: w.Origin, Env: env, ClusterAccounts: w.ServiceAccounts,
+			Policy: translate.NamespacePolicy{Workspace: w.Path, PodSecurityLevel: w.PodSecurityLevel, Labels: w.NamespaceLabels},
+		},
+		input: map[key]*Result{}, needed: map[key]bool{},
+	}, err
+}
+
+// workspace picks the config file's entry, and fills in what that leaves open.
+func (s Settings) workspace() (config.Workspace, error) {
+	var w config.Workspace
+	entries := slices.DeleteFunc(slices.Clone(s.Workspaces), func(w config.Workspace) bool {
+		return s.FromCluster != "" && w.Path != "" && w.Path != s.FromCluster ||
+			len(s.FromKubeconfig) == 1 && len(s.Workspaces) > 1 && w.Kubeconfig != s.FromKubeconfig[0]
+	})
+	if len(entries) > 1 {
+		return w, fmt.Errorf("the config file has %d workspaces: pick one with --from-cluster or --from-kubeconfig", len(entries))
+	}
+	if len(entries) == 1 {
+		w = entries[0]
+	}
+	w.Kubeconfig = cmp.Or(w.Kubeconfig, "to render")
+	w.Path = cmp.Or(w.Path, s.FromCluster, placeholderWorkspace)
+	w.Origin = cmp.Or(s.Origin, w.Origin, placeholderOrigin)
+	return s.WithDefaults(w), nil
+}
+
+// validate applies the agent's checks, as if it served this workspace alone.
+func (s Settings) validate(w config.Workspace) error {
+	if s.Namespace != "" && len(validation.IsDNS1123Label(s.Namespace)) > 0 {
+		return fmt.Errorf("--namespace %q is not a DNS label: use lower-case letters, digits and inner hyphens", s.Namespace)
+	}
+	s.FromKubeconfig, s.FromContext, s.FromCluster, s.Workspaces = nil, "", "", []config.Workspace{w}
+	return s.Validate()
+}
+
+func firstTarget(documents []manifest.Document) string {
+	for _, d := range documents {
+		if d.Object == nil {
+			continue
+		}
+		if target := d.Object.GetLabels()[api.LabelTarget]; len(validation.IsDNS1123Label(target)) == 0 {
+			return target
+		}
+	}
+	return ""
+}

@@ -1,0 +1,202 @@
+package status
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+)
+
+// snapshot is all that a report rests on.
+type snapshot struct {
+	targets   []api.SyncTarget
+	workloads []workload
+	warned    []Problem // the latest Warning Event of each object and target
+	unread    []string
+}
+
+// workload is an object that labels place. Its Target is its own label, or else its Namespace's.
+type workload struct {
+	Object
+	labelled bool
+	follows  bool // a claim without a label of its own goes where the workloads that name it go
+	holders  []string
+}
+
+type reader struct {
+	snapshot
+	server *connect.Server
+	served *catalog.Catalog
+	// living has, for each resource that was listed, the UIDs of its objects.
+	living map[string]map[types.UID]bool
+}
+
+// Read reports on a workspace. It writes nothing, and reads no Secret.
+func Read(ctx context.Context, server *connect.Server) (Report, error) {
+	r := &reader{server: server, living: map[string]map[types.UID]bool{}}
+	for _, step := range []func(context.Context) error{r.discover, r.readTargets, r.readWorkloads, r.readEvents} {
+		if err := step(ctx); err != nil {
+			return Report{}, server.Explain(err)
+		}
+	}
+	return r.judge(time.Now()), nil
+}
+
+func (r *reader) discover(ctx context.Context) (err error) {
+	r.served, err = catalog.Discover(ctx, r.server.Config, r.server.HTTP)
+	return err
+}
+
+func (r *reader) readTargets(ctx context.Context) error {
+	list, err := r.server.Dynamic.Resource(api.SyncTargets).List(ctx, metav1.ListOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil // No agent has been here yet.
+	} else if err != nil {
+		return err
+	}
+	r.targets = make([]api.SyncTarget, len(list.Items))
+	for i, item := range list.Items {
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &r.targets[i]); err != nil {
+			return fmt.Errorf("upstream: the SyncTarget %s is malformed: %w", item.GetName(), err)
+		}
+	}
+	return nil
+}
+
+// resources returns those of the default resources, and of any agent's, that the workspace serves.
+func (r *reader) resources() map[string]schema.GroupVersionResource {
+	names := config.Default().Resources
+	for _, target := range r.targets {
+		for _, resource := range target.Status.Resources {
+			names = append(names, resource.Name)
+		}
+	}
+	found := map[string]schema.GroupVersionResource{}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		a, err := r.served.Resolve(name)
+		if errors.Is(err, catalog.ErrUnavailable) {
+			r.unread = append(r.unread, err.Error())
+		} else if err == nil && a.Namespaced && a.GroupResource().String() == name {
+			found[name] = a.GroupVersionResource
+		}
+	}
+	return found
+}
+
+func (r *reader) readWorkloads(ctx context.Context) error {
+	placement := map[string]string{}
+	err := r.each(ctx, corev1.SchemeGroupVersion.WithResource(kinds.Namespaces), func(ns *metav1.PartialObjectMetadata) {
+		if target, labelled := ns.Labels[api.LabelTarget]; labelled {
+			placement[ns.Name] = target
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for name, resource := range r.resources() {
+		kind, _ := kinds.For(resource.GroupResource(), nil) // Only settings can be wrong.
+		if kind.Role == kinds.Dependency {
+			continue
+		}
+		err := r.each(ctx, resource, func(o *metav1.PartialObjectMetadata) {
+			r.workloads = append(r.workloads, locate(name, kind.Role, o, placement))
+		})
+		if err := r.tolerate(err); err != nil {
+			return err
+		}
+	}
+	slices.Sort(r.unread)
+	return nil
+}
+
+func locate(resource string, role kinds.Role, o *metav1.PartialObjectMetadata, namespaces map[string]string) workload {
+	w := workload{Object: Object{Resource: resource, Namespace: o.Namespace, Name: o.Name}, holders: api.Holders(o.Finalizers)}
+	if w.Target, w.labelled = o.Labels[api.LabelTarget]; w.labelled {
+		return w
+	}
+	if w.follows = role == kinds.Claim; w.follows && len(w.holders) > 0 {
+		w.Target, w.labelled = w.holders[0], true
+	} else {
+		w.Target, w.labelled = namespaces[o.Namespace]
+	}
+	return w
+}
+
+func (r *reader) each(ctx context.Context, resource schema.GroupVersionResource, visit func(*metav1.PartialObjectMetadata)) error {
+	uids := map[types.UID]bool{}
+	err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return r.server.Metadata.Resource(resource).List(ctx, options)
+	}).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		o := item.(*metav1.PartialObjectMetadata)
+		uids[o.UID] = true
+		visit(o)
+		return nil
+	})
+	if err == nil {
+		r.living[resource.GroupResource().String()] = uids
+	}
+	return err
+}
+
+// tolerate notes a list that this user may not read, or whose resource has just gone, and lets the rest go on.
+func (r *reader) tolerate(err error) error {
+	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		r.unread = append(r.unread, err.Error())
+		return nil
+	}
+	return err
+}
+
+func (r *reader) readEvents(ctx context.Context) error {
+	if !slices.ContainsFunc(r.targets, truncated) {
+		return nil
+	}
+	client, err := corev1client.NewForConfigAndClient(r.server.Config, r.server.HTTP)
+	if err != nil {
+		return err
+	}
+	list, err := client.Events("").List(ctx, metav1.ListOptions{FieldSelector: "type=" + corev1.EventTypeWarning})
+	if err != nil {
+		return r.tolerate(err)
+	}
+	slices.SortStableFunc(list.Items, func(a, b corev1.Event) int { return b.LastTimestamp.Compare(a.LastTimestamp.Time) })
+	seen := map[Object]bool{}
+	for _, event := range list.Items {
+		if o, ok := r.subject(event); ok && !seen[o] {
+			seen[o] = true
+			message := strings.TrimPrefix(event.Message, "Cluster "+o.Target+": ")
+			r.warned = append(r.warned, Problem{Object: o, Reason: event.Reason, Message: message, FromEvent: true})
+		}
+	}
+	return nil
+}
+
+// subject returns the object of an agent's Event, unless that object is known to be gone.
+func (r *reader) subject(event corev1.Event) (Object, bool) {
+	about := event.InvolvedObject
+	kind := about.GroupVersionKind()
+	a, err := r.served.Resolve(kind.Kind + "." + kind.Version + "." + kind.Group)
+	if err != nil || event.Source.Component != api.FieldManager {
+		return Object{}, false
+	}
+	o := Object{Resource: a.GroupResource().String(), Namespace: about.Namespace, Name: about.Name, Target: event.Source.Host}
+	uids, listed := r.living[o.Resource]
+	return o, !listed || uids[about.UID]
+}

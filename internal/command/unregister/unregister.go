@@ -1,0 +1,174 @@
+// Package unregister takes a cluster out of a workspace. It has three ways, by what is still alive: the agent
+// drains the cluster; the workspace is freed of a dead cluster; or the cluster is cleaned of a dead workspace.
+// Each first says what it would do, and none deletes a claim.
+package unregister
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+
+	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+)
+
+const pollInterval = 500 * time.Millisecond
+
+// Request says which cluster leaves which workspace, and how.
+type Request struct {
+	Target string
+	// Upstream is nil where the workspace is gone. Cluster is nil where it is not to be cleaned from here.
+	Upstream, Cluster *connect.Server
+	// Force frees the workspace's objects without the agent.
+	Force bool
+	// Origin picks the workspace's objects in the cluster. It may be empty where it can be found out.
+	Origin string
+	// Kinds are the agent's settings, for what they say about custom kinds.
+	Kinds []config.Kind
+	// Timeout bounds the work, which starts when it has been confirmed.
+	Timeout time.Duration
+
+	// synced are the resources in the SyncTarget's status. Discovery shows a new CRD seconds after its objects exist.
+	synced []schema.GroupVersionResource
+
+	Out io.Writer
+	// Confirm is asked once, after the plan has been written to Out.
+	Confirm func() bool
+}
+
+// ErrDeclined says that the user did not confirm, and that nothing was changed.
+var ErrDeclined = errors.New("nothing was changed")
+
+// step is a part of the work that has been planned, and described to the user.
+type step func(context.Context) error
+
+// Run plans, asks and then acts. It can be run again after a failure.
+func (r *Request) Run(ctx context.Context) error {
+	var steps []step
+	for _, plan := range []func(context.Context) (step, error){r.planUpstream, r.planCluster, r.planUninstall} {
+		s, err := plan(ctx)
+		if err != nil {
+			return err
+		} else if s != nil {
+			steps = append(steps, s)
+		}
+	}
+	if len(steps) == 0 {
+		r.say("Nothing of %s is left to remove.", r.Target)
+		return nil
+	}
+	if !r.Confirm() {
+		return ErrDeclined
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	for _, s := range steps {
+		if err := s(ctx); err != nil {
+			return err
+		}
+	}
+	r.say("Unregistered %s.", r.Target)
+	return nil
+}
+
+func (r *Request) say(format string, args ...any) { _, _ = fmt.Fprintf(r.Out, format+"\n", args...) }
+
+// object names one object on either side.
+type object struct {
+	resource schema.GroupVersionResource
+	metav1.ObjectMeta
+}
+
+func (o object) String() string {
+	return strings.TrimPrefix(o.Namespace+"/", "/") + o.resource.GroupResource().String() + "/" + o.Name
+}
+
+func (r *Request) list(heading string, objects []object) {
+	if len(objects) > 0 {
+		r.say("%s:", heading)
+	}
+	for _, o := range objects {
+		r.say("  %s", o)
+	}
+}
+
+// search returns a server's namespaced objects, of whatever resource, that match a selector and a test.
+func search(ctx context.Context, server *connect.Server, selector string, match func(*metav1.ObjectMeta) bool, also ...schema.GroupVersionResource) ([]object, error) {
+	resources, err := listable(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	for _, resource := range also {
+		if !slices.ContainsFunc(resources, func(r schema.GroupVersionResource) bool { return r.GroupResource() == resource.GroupResource() }) {
+			resources = append(resources, resource)
+		}
+	}
+	var found []object
+	for _, resource := range resources {
+		for options := (metav1.ListOptions{LabelSelector: selector, Limit: 500}); ; {
+			page, err := server.Metadata.Resource(resource).List(ctx, options)
+			if apierrors.IsNotFound(err) {
+				break
+			} else if err != nil {
+				return nil, fmt.Errorf("listing %s: %w", resource.GroupResource(), server.Explain(err))
+			}
+			for _, item := range page.Items {
+				if match(&item.ObjectMeta) {
+					found = append(found, object{resource, item.ObjectMeta})
+				}
+			}
+			if options.Continue = page.Continue; options.Continue == "" {
+				break
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b object) int { return strings.Compare(a.String(), b.String()) })
+	return found, nil
+}
+
+func listable(ctx context.Context, server *connect.Server) ([]schema.GroupVersionResource, error) {
+	client, err := discovery.NewDiscoveryClientForConfigAndClient(server.Config, server.HTTP)
+	if err != nil {
+		return nil, err
+	}
+	client.UseLegacyDiscovery = true // kcp's aggregated discovery leaves out Pods and Services.
+	lists, err := client.ServerPreferredNamespacedResourcesWithContext(ctx)
+	// A group that does not answer is an aggregated API server that is down, and those hold no workloads.
+	if err != nil && (!discovery.IsGroupDiscoveryFailedError(err) || len(lists) == 0) {
+		return nil, server.Explain(err)
+	}
+	set, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "patch", "delete"}}, lists))
+	return slices.Collect(maps.Keys(set)), err
+}
+
+// await polls until nothing is pending, and says what is whenever that changes.
+func (r *Request) await(ctx context.Context, pending func() (string, error)) error {
+	for last := ""; ; {
+		now, err := pending()
+		if err != nil && ctx.Err() == nil && !connect.Transient(err) {
+			return err
+		}
+		if err == nil && now == "" {
+			return nil
+		}
+		if err == nil && now != last {
+			r.say("Waiting: %s", now)
+			last = now
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("gave up waiting (%s)", last)
+		case <-time.After(pollInterval):
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+)
+
+// How a new CRD is awaited. Nothing can be watched for this: discovery lags behind the CRD's own conditions.
+const (
+	servedWithin = time.Minute
+	firstPause   = 50 * time.Millisecond
+	longestPause = time.Second
+)
+
+// presence is what upstream has of one resource.
+type presence struct {
+	// crd is nil if there is none, or the credential may not read it.
+	crd *metav1.ObjectMeta
+	// served is the best version that the cluster has too. If it is nil, otherVersions has those that it lacks.
+	served        *catalog.API
+	otherVersions []string
+}
+
+// foreign reports whether someone else provides the API: kcp itself, an APIBinding, or a user's CRD.
+func (p presence) foreign() bool {
+	if p.crd != nil {
+		return markOf(p.crd).from == ""
+	}
+	return p.served != nil || len(p.otherVersions) > 0
+}
+
+func (s server) inspect(ctx context.Context, a catalog.API) (presence, error) {
+	var found presence
+	var err error
+	// Discovery goes first. The other way round, a CRD that appears in between would pass for a bound API.
+	if found.served, err = s.lookupCommon(ctx, a); err != nil {
+		return presence{}, err
+	}
+	if found.served == nil {
+		if found.otherVersions, err = s.otherVersions(ctx, a); err != nil {
+			return presence{}, err
+		}
+	}
+	found.crd, err = s.readCRDMetadata(ctx, catalog.CRDName(a.GroupResource()))
+	if apierrors.IsForbidden(err) && found.served != nil {
+		return found, nil
+	}
+	return found, err
+}
+
+// versionsOf returns the cluster's versions of a resource, the wanted one first.
+func versionsOf(a catalog.API) []string {
+	others := slices.DeleteFunc(slices.Clone(a.Versions), func(v string) bool { return v == a.Version })
+	return slices.Insert(others, 0, a.Version)
+}
+
+func (s server) lookupCommon(ctx context.Context, a catalog.API) (*catalog.API, error) {
+	for _, version := range versionsOf(a) {
+		if served, err := s.lookup(ctx, a.GroupResource().WithVersion(version)); served != nil || err != nil {
+			return served, err
+		}
+	}
+	return nil, nil
+}
+
+func (s server) otherVersions(ctx context.Context, a catalog.API) ([]string, error) {
+	if a.Group == "" {
+		return nil, nil
+	}
+	var group metav1.APIGroup
+	if err := s.do(ctx, "discovering "+a.Group, s.get("/apis", a.Group), &group); err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	var others []string
+	for _, v := range group.Versions {
+		if slices.Contains(versionsOf(a), v.Version) {
+			continue
+		}
+		served, err := s.lookup(ctx, a.GroupResource().WithVersion(v.Version))
+		if err != nil {
+			return nil, err
+		}
+		if served != nil {
+			others = append(others, v.Version)
+		}
+	}
+	return others, nil
+}
+
+func (s server) awaitServed(ctx context.Context, a catalog.API) (*catalog.API, error) {
+	deadline := time.After(servedWithin)
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("waiting for %s to be served %s: %w", a.GroupResource(), s.side, context.Cause(ctx))
+		case <-deadline:
+			return nil, s.explainUnserved(ctx, catalog.CRDName(a.GroupResource()))
+		case <-time.After(pause):
+		}
+		if served, err := s.lookupCommon(ctx, a); served != nil || err != nil {
+			return served, err
+		}
+	}
+}
+
+func (s server) explainUnserved(ctx context.Context, name string) error {
+	crd, err := s.readCRD(ctx, name)
+	if err != nil {
+		return err
+	}
+	cause := fmt.Sprintf("see `kubectl describe crd %s` there", name)
+	if crd != nil {
+		for _, c := range crd.Status.Conditions {
+			if c.Type == apiextensionsv1.NamesAccepted && c.Status == apiextensionsv1.ConditionFalse {
+				cause = c.Message
+			}
+		}
+	}
+	return fmt.Errorf("the CRD %s is not served %s after %s: %s", name, s.side, servedWithin, cause)
+}

@@ -1,0 +1,193 @@
+// Package kinds holds all that differs between kinds, as data: where their PodSpecs are, which fields the
+// cluster owns, which must not reach it. The translation and the loop read this and know no kind by name.
+package kinds
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/rules/field"
+	"github.com/kcp-syncer/syncer/pkg/podspec"
+)
+
+// Role says how the objects of a kind are placed, and what becomes of their copies.
+type Role int
+
+const (
+	// Workload objects are placed by label, in one cluster at a time.
+	Workload Role = iota
+	// Dependency objects go to every cluster in which something names them.
+	Dependency
+	// Claim objects follow what names them, to one cluster at a time, and their copies outlast a move.
+	Claim
+)
+
+// Kind describes one resource.
+type Kind struct {
+	Role Role
+	// PodSpecs are the places of its PodSpecs.
+	PodSpecs []podspec.Path
+	// IsPod says that the object is itself the Pod, with a phase and a UID that its containers can see.
+	IsPod bool
+	// RunOnce objects are never made a second time, and their PodSpecs are translated once.
+	RunOnce bool
+	// NoDNS keeps its Pods from using the workspace's name server.
+	NoDNS bool
+	// Revision objects are their owner's record of one of its templates, so a mirror must show that exactly.
+	Revision bool
+	// Confidential is a field whose values no digest may depend on, since guesses could be tested against it.
+	Confidential string
+	// Identity is the default of the identity annotation.
+	Identity string
+
+	// Owned fields get their values in the cluster.
+	Owned []Owned
+	// Shared fields go down when the user changes them, and are otherwise the cluster's controllers' to move.
+	Shared []field.Path
+	// Finalizers are those of Kubernetes' own controllers, which kcp lacks. An exported manifest brings them along.
+	Finalizers []string
+	// Dropped fields do not go down.
+	Dropped []Dropped
+	// Refused fields would reach beyond the workspace's namespaces; the value says how.
+	Refused map[field.Path]string
+	// DroppedKeys are the starts of labels and annotations that the cluster's controllers write.
+	DroppedKeys []string
+	// SelectorLabels returns the labels, of the object and its templates, that the cluster generates.
+	SelectorLabels func(obj map[string]any) []string
+	// Grows is a list to which admission adds, and from which nothing may be taken afterwards.
+	Grows field.Path
+
+	// SecretNames are fields outside PodSpecs that name a Secret.
+	SecretNames []field.Path
+	// NamespaceNames and NamespaceSelectors are fields outside PodSpecs that refer to namespaces.
+	NamespaceNames, NamespaceSelectors []field.Path
+	// Peers are lists of network peers, in which an empty list stands for everyone.
+	Peers []field.Path
+	// Egress is a list of rules for traffic that leaves Pods.
+	Egress field.Path
+	// ObjectReferences name other objects of the namespace, by its name and their UID in the cluster.
+	ObjectReferences []field.Path
+	// ClaimTemplates names the claims that the cluster makes for the object, as TEMPLATE-NAME-ORDINAL.
+	ClaimTemplates field.Path
+	// TTL holds the seconds after which a finished original is deleted.
+	TTL field.Path
+}
+
+// Owned is a field whose value the cluster allocates. That value shows upstream and never flows down.
+type Owned struct {
+	Path field.Path
+	// Chosen reports whether a user may ask for this value. Without it, no value goes down.
+	Chosen func(obj map[string]any, value any) bool
+}
+
+// Dropped is a field that is left out of the copy, always or When the map around it says so.
+type Dropped struct {
+	Path field.Path
+	When func(obj, parent map[string]any) bool
+}
+
+// For returns the description of a resource: the built-in one, with the operator's settings and the paths
+// from its CRDs' annotations.
+func For(resource schema.GroupResource, settings []config.Kind, annotations ...string) (Kind, error) {
+	kind := builtin[resource.String()]
+	kind.PodSpecs, kind.Owned = slices.Clone(kind.PodSpecs), slices.Clone(kind.Owned)
+	for _, s := range settings {
+		if err := kind.configure(s); err != nil {
+			return Kind{}, fmt.Errorf("%s: %w", resource, err)
+		}
+	}
+	for _, annotation := range annotations {
+		paths, err := podspec.ParsePaths(annotation)
+		if err != nil {
+			return Kind{}, fmt.Errorf("%s: the pod-spec-paths annotation of its CRD: %w", resource, err)
+		}
+		kind.add(paths...)
+	}
+	return kind, nil
+}
+
+func (k *Kind) configure(s config.Kind) error {
+	for _, text := range s.RemovePodSpecPaths {
+		path, err := podspec.ParsePath(text)
+		if err != nil {
+			return err
+		}
+		k.PodSpecs = slices.DeleteFunc(k.PodSpecs, equalTo(path))
+	}
+	for _, text := range s.PodSpecPaths {
+		path, err := podspec.ParsePath(text)
+		if err != nil {
+			return err
+		}
+		k.add(path)
+	}
+	owned, ownedErr := fieldsAt(s.ClusterOwnedFields)
+	shared, sharedErr := fieldsAt(s.SharedFields)
+	if err := cmp.Or(ownedErr, sharedErr); err != nil {
+		return err
+	}
+	for _, path := range owned {
+		k.Owned = append(k.Owned, Owned{Path: path})
+	}
+	k.Shared = slices.Concat(k.Shared, shared)
+	if s.RunOnce != nil {
+		k.RunOnce = *s.RunOnce
+	}
+	if s.DNS != nil {
+		k.NoDNS = !*s.DNS
+	}
+	if s.Identity != "" {
+		k.Identity = s.Identity
+	}
+	return nil
+}
+
+func fieldsAt(texts []string) ([]field.Path, error) {
+	var fields []field.Path
+	for _, text := range texts {
+		path, err := podspec.ParsePath(text)
+		if err != nil {
+			return nil, err
+		}
+		parsed, err := field.Parse(path.String())
+		if err != nil {
+			return nil, err
+		}
+		fields = append(fields, parsed)
+	}
+	return fields, nil
+}
+
+// add gives PodSpecs to workloads only. Nothing makes Pods of a claim or a ConfigMap, and one that named
+// others could wait for itself.
+func (k *Kind) add(paths ...podspec.Path) {
+	if k.Role != Workload {
+		return
+	}
+	for _, path := range paths {
+		if !slices.ContainsFunc(k.PodSpecs, equalTo(path)) {
+			k.PodSpecs = append(k.PodSpecs, path)
+		}
+	}
+}
+
+func equalTo(path podspec.Path) func(podspec.Path) bool {
+	return func(other podspec.Path) bool { return other.String() == path.String() }
+}
+
+// AwaitsFinalizers reports whether one of these keeps a deleted object's copy, as it would keep the object in a
+// plain cluster. A Pod stops whatever its finalizers. Those of agents and of the garbage collector wait for the
+// copy in their turn, and nobody upstream would remove the kind's own.
+func (k Kind) AwaitsFinalizers(finalizers []string) bool {
+	return !k.IsPod && slices.ContainsFunc(finalizers, func(f string) bool {
+		return !strings.HasPrefix(f, api.Prefix) && f != metav1.FinalizerDeleteDependents && f != metav1.FinalizerOrphanDependents &&
+			!slices.Contains(k.Finalizers, f)
+	})
+}

@@ -1,0 +1,186 @@
+package kinds
+
+import (
+	"slices"
+
+	"github.com/kcp-syncer/syncer/internal/rules/field"
+	"github.com/kcp-syncer/syncer/pkg/podspec"
+)
+
+// The resources that the loop needs for itself, spelled as schema.GroupResource prints them.
+const (
+	ConfigMaps      = "configmaps"
+	Secrets         = "secrets"
+	Claims          = "persistentvolumeclaims"
+	ServiceAccounts = "serviceaccounts"
+	Namespaces      = "namespaces"
+	Pods            = "pods"
+	Services        = "services"
+)
+
+var template = paths("spec.template.spec")
+
+// PodKind and ClaimKind describe the Pods and claims that the cluster's controllers make.
+var PodKind, ClaimKind = builtin[Pods], builtin[Claims]
+
+// queued returns the fields by which a queue such as Kueue starts an object, and steers the Pods of its PodSpecs.
+func queued(suspend field.Path, podSpecs ...field.Path) []field.Path {
+	fields := []field.Path{suspend}
+	for _, spec := range podSpecs {
+		fields = append(fields, spec+".nodeSelector", spec+".affinity", spec+".tolerations", spec+".schedulingGates")
+	}
+	return fields
+}
+
+var builtin = map[string]Kind{
+	Pods: {
+		PodSpecs: paths("spec"), IsPod: true, RunOnce: true,
+		Owned: []Owned{{Path: "spec.nodeName"}},
+		// Admission works these out anew, and refuses an exported Pod whose values differ.
+		Dropped: []Dropped{{Path: "spec.priority"}, {Path: "spec.overhead"}, {Path: "spec.ephemeralContainers"}},
+		Grows:   "spec.tolerations",
+		Shared: []field.Path{
+			"spec.schedulingGates", "spec.nodeSelector", "spec.affinity", "spec.containers[*].resources", "spec.initContainers[*].resources",
+		},
+		Finalizers: []string{"batch.kubernetes.io/job-tracking"},
+	},
+	"replicationcontrollers": {PodSpecs: template},
+	"replicasets.apps":       {PodSpecs: template, Revision: true},
+	"deployments.apps": {
+		PodSpecs:    template,
+		Dropped:     []Dropped{{Path: "spec.strategy.rollingUpdate", When: typeIs("Recreate")}},
+		DroppedKeys: []string{"deployment.kubernetes.io/"},
+	},
+	"daemonsets.apps": {
+		PodSpecs:    template,
+		Dropped:     []Dropped{{Path: "spec.updateStrategy.rollingUpdate", When: typeIs("OnDelete")}},
+		DroppedKeys: []string{"deprecated.daemonset.template.generation"},
+	},
+	"statefulsets.apps": {
+		PodSpecs: template,
+		Dropped: []Dropped{
+			{Path: "spec.updateStrategy.rollingUpdate", When: typeIs("OnDelete")},
+			// With a policy of Delete, a move or a sweep would take the data along.
+			{Path: "spec.persistentVolumeClaimRetentionPolicy"},
+			{Path: "spec.volumeClaimTemplates[*].status"},
+			{Path: "spec.volumeClaimTemplates[*].spec.volumeName"},
+		},
+		NamespaceNames: []field.Path{"spec.volumeClaimTemplates[*].spec.dataSourceRef.namespace"},
+		ClaimTemplates: "spec.volumeClaimTemplates[*].metadata.name",
+	},
+	"jobs.batch": {
+		PodSpecs: template, RunOnce: true, TTL: "spec.ttlSecondsAfterFinished",
+		Owned:  []Owned{{Path: "spec.selector", Chosen: manualSelector}},
+		Shared: append(queued("spec.suspend", "spec.template.spec"), "spec.parallelism", "spec.completions"),
+		Dropped: []Dropped{
+			{Path: "spec.ttlSecondsAfterFinished"},
+			{Path: "spec.backoffLimit", When: perIndex},
+		},
+		SelectorLabels: func(job map[string]any) []string {
+			if manualSelector(job, nil) {
+				return nil
+			}
+			return []string{"controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"}
+		},
+		DroppedKeys: []string{"batch.kubernetes.io/job-tracking"},
+	},
+	"cronjobs.batch": {PodSpecs: paths("spec.jobTemplate.spec.template.spec")},
+	Services: {
+		Finalizers: []string{"service.kubernetes.io/load-balancer-cleanup"},
+		Owned: []Owned{
+			{Path: "spec.clusterIP", Chosen: func(_ map[string]any, ip any) bool { return ip == "None" }},
+			{Path: "spec.clusterIPs", Chosen: headless},
+			{Path: "spec.ports[*].nodePort", Chosen: anyPort},
+			{Path: "spec.healthCheckNodePort", Chosen: anyPort},
+		},
+		Refused: map[field.Path]string{"spec.externalIPs": "it would draw traffic that is meant for any address; use type LoadBalancer or NodePort"},
+	},
+	"ingresses.networking.k8s.io": {SecretNames: []field.Path{"spec.tls[*].secretName"}},
+	"networkpolicies.networking.k8s.io": {
+		Egress:             "spec.egress",
+		Peers:              []field.Path{"spec.ingress[*].from", "spec.egress[*].to"},
+		NamespaceSelectors: []field.Path{"spec.ingress[*].from[*].namespaceSelector", "spec.egress[*].to[*].namespaceSelector"},
+	},
+	"endpointslices.discovery.k8s.io": {ObjectReferences: []field.Path{"endpoints[*].targetRef"}},
+	Claims: {
+		Role: Claim,
+		// Naming a volume would let a workspace bind one that was meant for another.
+		Owned:          []Owned{{Path: "spec.volumeName"}},
+		Shared:         []field.Path{"spec.resources.requests.storage"},
+		Finalizers:     []string{"kubernetes.io/pvc-protection"},
+		DroppedKeys:    []string{"pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/storage-provisioner"},
+		NamespaceNames: []field.Path{"spec.dataSourceRef.namespace"},
+	},
+	ConfigMaps: {Role: Dependency},
+	Secrets: {
+		Role: Dependency, Confidential: "data",
+		// The cluster would fill a Secret of this type with a token of its own.
+		Dropped:     []Dropped{{Path: "type", When: typeIs("kubernetes.io/service-account-token")}},
+		DroppedKeys: []string{"kubernetes.io/service-account.", "kubernetes.io/legacy-token-"},
+	},
+
+	"rollouts.argoproj.io":         {PodSpecs: template, Shared: []field.Path{"spec.paused"}},
+	"clonesets.apps.kruise.io":     {PodSpecs: template},
+	"services.serving.knative.dev": {PodSpecs: template},
+	"rayclusters.ray.io": {
+		PodSpecs: paths("spec.headGroupSpec.template.spec", "spec.workerGroupSpecs[*].template.spec"),
+		Shared: append(queued("spec.suspend", "spec.headGroupSpec.template.spec", "spec.workerGroupSpecs[*].template.spec"),
+			"spec.workerGroupSpecs[*].replicas", "spec.workerGroupSpecs[*].scaleStrategy"),
+	},
+	"rayjobs.ray.io": {
+		PodSpecs: paths(
+			"spec.rayClusterSpec.headGroupSpec.template.spec",
+			"spec.rayClusterSpec.workerGroupSpecs[*].template.spec",
+			"spec.submitterPodTemplate.spec",
+		),
+		Shared: queued("spec.suspend", "spec.rayClusterSpec.headGroupSpec.template.spec",
+			"spec.rayClusterSpec.workerGroupSpecs[*].template.spec", "spec.submitterPodTemplate.spec"),
+	},
+	"jobsets.jobset.x-k8s.io": {
+		PodSpecs: paths("spec.replicatedJobs[*].template.spec.template.spec"),
+		Shared:   queued("spec.suspend", "spec.replicatedJobs[*].template.spec.template.spec"),
+	},
+	"leaderworkersets.leaderworkerset.x-k8s.io": {PodSpecs: paths(
+		"spec.leaderWorkerTemplate.leaderTemplate.spec",
+		"spec.leaderWorkerTemplate.workerTemplate.spec",
+	)},
+	"pytorchjobs.kubeflow.org": {
+		PodSpecs: paths("spec.pytorchReplicaSpecs.*.template.spec"),
+		Shared:   queued("spec.runPolicy.suspend", "spec.pytorchReplicaSpecs.Master.template.spec", "spec.pytorchReplicaSpecs.Worker.template.spec"),
+	},
+	"mpijobs.kubeflow.org": {
+		PodSpecs: paths("spec.mpiReplicaSpecs.*.template.spec"),
+		Shared:   queued("spec.runPolicy.suspend", "spec.mpiReplicaSpecs.Launcher.template.spec", "spec.mpiReplicaSpecs.Worker.template.spec"),
+	},
+	"jobs.batch.volcano.sh":                  {PodSpecs: paths("spec.tasks[*].template.spec")},
+	"scaledjobs.keda.sh":                     {PodSpecs: paths("spec.jobTargetRef.template.spec")},
+	"sparkapplications.sparkoperator.k8s.io": {PodSpecs: paths("spec.driver.template.spec", "spec.executor.template.spec"), Shared: queued("spec.suspend")},
+}
+
+func paths(texts ...string) []podspec.Path {
+	parsed := make([]podspec.Path, len(texts))
+	for i, text := range texts {
+		parsed[i] = podspec.MustParsePath(text)
+	}
+	return parsed
+}
+
+func typeIs(name string) func(_, parent map[string]any) bool {
+	return func(_, parent map[string]any) bool { return parent["type"] == name }
+}
+
+// perIndex recognises the schema's default of backoffLimit where Kubernetes would have set no limit.
+func perIndex(_, spec map[string]any) bool {
+	return spec["backoffLimitPerIndex"] != nil && spec["backoffLimit"] == int64(6)
+}
+
+func manualSelector(job map[string]any, _ any) bool {
+	return field.Path("spec.manualSelector").Get(job) == true
+}
+
+func headless(_ map[string]any, value any) bool {
+	ips, _ := value.([]any)
+	return slices.Contains(ips, any("None"))
+}
+
+func anyPort(_ map[string]any, port any) bool { return port != int64(0) }

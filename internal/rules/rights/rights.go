@@ -1,0 +1,174 @@
+// Package rights lists the least that the agent must be allowed on each side. `syncer register` grants these
+// rules, and `syncer check` tries them.
+package rights
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/webhook"
+)
+
+// Needs is what an agent is set to do.
+type Needs struct {
+	config.Options
+	// Synced are the resources of Options.Resources and Options.Kinds, and Kept those of the workspaces' objects.
+	Synced, Kept []schema.GroupResource
+	// Mirrored are those of Options.Mirror, and Served those of Options.ServeOnly.
+	Mirrored, Served []schema.GroupResource
+	// Default says that the agent labels Namespaces which have no target.
+	Default bool
+	// Mapped are the cluster's names of Options.Namespaces.
+	Mapped []string
+}
+
+// Rules are the rights on one side.
+type Rules struct {
+	// Global rules are for cluster-scoped objects.
+	Global []rbacv1.PolicyRule
+	// Namespaced rules hold in the namespaces that the agent serves: all of them, unless it is narrowed.
+	Namespaced []rbacv1.PolicyRule
+	// Own rules hold in the agent's own namespace.
+	Own []rbacv1.PolicyRule
+}
+
+const (
+	read  = "get list watch"
+	write = read + " create patch delete"
+	crds  = "customresourcedefinitions.apiextensions.k8s.io"
+)
+
+// Events are relayed, not mirrored, and every workspace serves them.
+var Events = schema.GroupResource{Resource: "events"}
+
+// definitions names the CRDs of the resources that the agent publishes.
+func (n Needs) definitions() []string {
+	var names []string
+	for _, resource := range slices.Concat(n.Synced, n.Mirrored, n.Served) {
+		if name := catalog.CRDName(resource); resource != Events && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// rule takes a resource as in jobs.batch/status, and verbs with spaces between them.
+func rule(resource, verbs string, names ...string) rbacv1.PolicyRule {
+	resource, subresource, _ := strings.Cut(resource, "/")
+	gr := schema.ParseGroupResource(resource)
+	return rbacv1.PolicyRule{
+		APIGroups: []string{gr.Group}, Resources: []string{strings.TrimSuffix(gr.Resource+"/"+subresource, "/")},
+		Verbs: strings.Fields(verbs), ResourceNames: names,
+	}
+}
+
+// Upstream returns the rights in a workspace. They are narrowed by Options.Namespaces.
+func (n Needs) Upstream() Rules {
+	target := api.SyncTargets.GroupResource().String()
+	r := Rules{
+		Global: []rbacv1.PolicyRule{
+			rule(target, read+" patch", n.SyncTargetName),
+			rule(target+"/status", "patch", n.SyncTargetName),
+			rule("logicalclusters.core.kcp.io", "get", "cluster"),
+		},
+		Namespaced: []rbacv1.PolicyRule{
+			rule(kinds.ConfigMaps, read+" patch"),
+			rule(kinds.Secrets, read+" patch create"),
+			rule(kinds.Secrets, "delete", api.AnchorName(n.SyncTargetName)),
+			rule(kinds.ServiceAccounts, "list watch"),
+			rule(kinds.ServiceAccounts+"/token", "create"),
+			rule(Events.String(), "get create patch"),
+		},
+		Own: []rbacv1.PolicyRule{rule(kinds.ServiceAccounts+"/token", "create", api.InstallName(n.SyncTargetName))},
+	}
+	published := append([]string{catalog.CRDName(api.SyncTargets.GroupResource())}, n.definitions()...)
+	for _, resource := range n.Synced {
+		verbs := read + " patch"
+		if kind, _ := kinds.For(resource, nil); kind.TTL != "" {
+			verbs += " delete"
+		}
+		r.Namespaced = append(r.Namespaced, rule(resource.String(), verbs), rule(resource.String()+"/status", "patch"))
+	}
+	for _, resource := range n.Mirrored {
+		if resource != Events {
+			r.Namespaced = append(r.Namespaced, rule(resource.String(), write), rule(resource.String()+"/status", "patch"))
+		}
+	}
+
+	if n.Default {
+		r.Global = append(r.Global, rule(kinds.Namespaces, "patch", n.Namespaces...))
+	}
+	if len(n.Namespaces) > 0 {
+		r.Global = append(r.Global, rule(crds, read, published...), rule(kinds.Namespaces, read, append([]string{"default"}, n.Namespaces...)...))
+		r.Namespaced = append(r.Namespaced, rule("rolebindings.rbac.authorization.k8s.io", "get patch", api.InstallName(n.SyncTargetName)))
+	} else {
+		r.Global = append(r.Global, rule(crds, read+" create"), rule(crds, "update", published...),
+			rule(kinds.Namespaces, read), rule("apibindings.apis.kcp.io", "list"))
+		for _, kind := range slices.Sorted(maps.Keys(webhook.Resources)) {
+			r.Global = append(r.Global, rule(webhook.Resources[kind].GroupResource().String(), "list watch"))
+		}
+	}
+	return r
+}
+
+// Cluster returns the rights in the cluster. They are narrowed by Options.ExistingNamespaces.
+func (n Needs) Cluster() Rules {
+	r := Rules{
+		Namespaced: []rbacv1.PolicyRule{
+			rule(kinds.ConfigMaps, write), rule(kinds.Secrets, write),
+			rule("pods", read), rule("horizontalpodautoscalers.autoscaling", read), rule(kinds.Claims, "list patch"),
+		},
+		Own: []rbacv1.PolicyRule{rule("services", "list watch")},
+	}
+	if n.LeaderElect {
+		const leases = "leases.coordination.k8s.io"
+		r.Own = append(r.Own, rule(leases, "create"), rule(leases, "get update", api.InstallName(n.SyncTargetName)))
+	}
+	if n.CredentialsDir != "" {
+		r.Own = append(r.Own, rule(kinds.Secrets, read+" create patch"))
+	}
+	if n.Gateway != "" {
+		// A WebSocket is opened with get, and SPDY with create.
+		const open = "get create"
+		r.Namespaced = append(r.Namespaced,
+			rule("pods/log", "get"), rule("pods/exec", open), rule("pods/attach", open), rule("pods/portforward", open))
+	}
+	for _, resource := range n.Synced {
+		r.Namespaced = append(r.Namespaced, rule(resource.String(), write))
+	}
+	for _, resource := range n.Mirrored {
+		verbs := read + " delete"
+		if resource == Events {
+			verbs = read
+		}
+		r.Namespaced = append(r.Namespaced, rule(resource.String(), verbs))
+	}
+	for _, resource := range n.Kept {
+		r.Namespaced = append(r.Namespaced, rule(resource.String(), "list watch create patch"))
+	}
+
+	if n.ExistingNamespaces {
+		r.Global = append(r.Global, rule(kinds.Namespaces, "get", "kube-system"), rule(crds, read, n.definitions()...))
+		r.Global = append(r.Global, ReadNamespaces(n.Mapped)...)
+	} else {
+		r.Global = append(r.Global, rule(kinds.Namespaces, write), rule(crds, read), rule("nodes", "list watch"))
+		r.Namespaced = append(r.Namespaced, rule(kinds.ServiceAccounts, "list watch create patch"))
+	}
+	return r
+}
+
+// ReadNamespaces returns the right to follow these Namespaces. A rule without names would allow all.
+func ReadNamespaces(names []string) []rbacv1.PolicyRule {
+	if len(names) == 0 {
+		return nil
+	}
+	return []rbacv1.PolicyRule{rule(kinds.Namespaces, read, slices.Clone(names)...)}
+}

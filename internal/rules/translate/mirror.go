@@ -1,0 +1,142 @@
+package translate
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/field"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
+	"github.com/kcp-syncer/syncer/pkg/podspec"
+)
+
+// Parent is what made an object in the cluster, as upstream shows it: an original or another mirror.
+type Parent struct {
+	Kind   kinds.Kind
+	Object *unstructured.Unstructured
+	// Exact says that the child's PodSpec was made from the one that Object has now, and from nothing else.
+	Exact bool
+}
+
+// Mirror returns what upstream should show of an object that a synced workload made in the cluster. The
+// parent may be nil, and so may shown, which is the mirror as it stands.
+func (t *Translator) Mirror(kind kinds.Kind, child *unstructured.Unstructured, namespace string, parent *Parent, shown *unstructured.Unstructured) *Copy {
+	obj, _ := withoutNulls(content(child.Object)).(map[string]any)
+	labels, annotations := usersKeys(kinds.Kind{}, child.GetLabels()), usersKeys(kinds.Kind{}, child.GetAnnotations())
+	labels[api.LabelTarget] = ""
+	annotations[api.AnnotationMirror] = api.Mirror{Target: t.Target, UID: child.GetUID()}.Mark(child.GetName())
+	obj["metadata"] = map[string]any{"name": child.GetName(), "namespace": namespace, "labels": labels, "annotations": annotations}
+	mirror := &unstructured.Unstructured{Object: obj}
+	if shown == nil || shown.GetDeletionTimestamp() == nil || slices.Contains(shown.GetFinalizers(), api.Finalizer(t.Target)) {
+		mirror.SetFinalizers([]string{api.Finalizer(t.Target)})
+	}
+	// A claim gets no owner, so that upstream's garbage collector can never take data.
+	if parent != nil && kind.Role != kinds.Claim {
+		mirror.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(parent.Object, parent.Object.GroupVersionKind())})
+	}
+	for _, path := range kind.ObjectReferences {
+		path.Visit(obj, func(holder map[string]any, key string) {
+			if ref, ok := holder[key].(map[string]any); ok {
+				holder[key] = map[string]any{"kind": ref["kind"], "name": ref["name"], "namespace": namespace}
+			}
+		})
+	}
+	specs, _ := podspec.Find(obj, kind.PodSpecs) // What is not a PodSpec was not injected.
+	for _, match := range specs {
+		t.restore(kind, match, parent, shown)
+	}
+	return t.sealed(mirror)
+}
+
+func (t *Translator) restore(kind kinds.Kind, match podspec.Match, parent *Parent, shown *unstructured.Unstructured) {
+	var source map[string]any
+	exact := false
+	switch {
+	case kind.Revision && shown != nil && (parent == nil || !parent.Exact):
+		// A revision's template never changes, and its parent has moved on.
+		source, exact = alike(kind, shown, match.Spec), true
+	case parent != nil:
+		source, exact = alike(parent.Kind, parent.Object, match.Spec), kind.Revision && parent.Exact
+	}
+	if exact && source != nil {
+		clear(match.Spec)
+		maps.Copy(match.Spec, source)
+		return
+	}
+	t.uninject(match.Spec, source)
+}
+
+// alike returns a copy of the object's PodSpec whose first container the given one has too, or nil.
+func alike(kind kinds.Kind, obj *unstructured.Unstructured, spec map[string]any) map[string]any {
+	const names = field.Path("containers[*].name")
+	specs, _ := podspec.Find(obj.Object, kind.PodSpecs)
+	for _, match := range specs {
+		if first := names.Text(match.Spec); slices.Contains(names.Values(spec), any(first)) {
+			return runtime.DeepCopyJSON(match.Spec)
+		}
+	}
+	return nil
+}
+
+// uninject takes out what the agent added to a PodSpec, and puts back from its source what it replaced.
+// What the cluster added, such as a sidecar or a StatefulSet's volumes, stays.
+func (t *Translator) uninject(spec, source map[string]any) {
+	settings := []string{"automountServiceAccountToken", "serviceAccountName", "serviceAccount", "dnsPolicy", "dnsConfig"}
+	if mentions(spec["affinity"], t.Origin) {
+		settings = append(settings, "affinity")
+	}
+	for _, name := range settings {
+		if delete(spec, name); source[name] != nil {
+			spec[name] = source[name]
+		}
+	}
+	injected := append(slices.Clone(t.Env), kubeconfig.KubeconfigEnv())
+	for _, path := range []field.Path{
+		"volumes", "containers[*].env", "containers[*].volumeMounts", "initContainers[*].env", "initContainers[*].volumeMounts",
+	} {
+		path.VisitBoth(spec, source, func(holder, sourceHolder map[string]any, key string) {
+			var kept []any
+			for _, item := range field.Path(key).Maps(holder) {
+				name, _ := item["name"].(string)
+				written := named(field.Path(key).Maps(sourceHolder), name)
+				switch {
+				case written != nil && (mentions(item, api.ReservedPrefix) || mentions(written, `"fieldRef"`)):
+					kept = append(kept, written)
+				case written == nil && (api.Reserved(name) || slices.ContainsFunc(injected, func(v corev1.EnvVar) bool { return v.Name == name })):
+				default:
+					kept = append(kept, item)
+				}
+			}
+			if holder[key] = kept; len(kept) == 0 {
+				delete(holder, key)
+			}
+		})
+	}
+}
+
+func named(items []map[string]any, name string) (last map[string]any) {
+	for _, item := range items {
+		if item["name"] == name {
+			last = item
+		}
+	}
+	return last
+}
+
+func mentions(value any, text string) bool {
+	data, _ := json.Marshal(value) // It came from JSON.
+	return strings.Contains(string(data), text)
+}
+
+// MirrorStatus returns an object's status as its mirror should show it.
+func MirrorStatus(mirror, child *unstructured.Unstructured) map[string]any {
+	return generations{current: child.GetGeneration(), upstream: mirror.GetGeneration()}.status(mirror, child)
+}

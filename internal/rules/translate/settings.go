@@ -1,0 +1,81 @@
+package translate
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/rules/origin"
+	"github.com/kcp-syncer/syncer/internal/rules/resources"
+	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
+)
+
+// Translator holds the settings of one workspace on one target.
+type Translator struct {
+	origin.Mapper
+	Target string
+	// Home is the origin that the workspace has by nature. It differs from Origin where the operator has
+	// given a rebuilt workspace the origin of its forerunner.
+	Home string
+	// Env points programs at upstream.
+	Env []corev1.EnvVar
+	// ClusterAccounts maps upstream ServiceAccounts, as namespace/name, to the cluster's.
+	ClusterAccounts map[string]string
+	// NamespaceObjects are the operator's, in each namespace. No copy may take one's name.
+	NamespaceObjects []*unstructured.Unstructured
+	// Confined says that one of those is a NetworkPolicy. Policies add up, so the workspace's own may then
+	// allow no more than traffic within the workspace.
+	Confined bool
+	Policy   NamespacePolicy
+	DNS      DNS
+}
+
+// Upstream is what the agent learns of a workspace by reaching it.
+type Upstream struct {
+	// Name is the logical cluster's, and Home the origin that follows from it.
+	Name logicalcluster.Path
+	Home string
+	// Server is the agent's own way there.
+	Server kubeconfig.Endpoint
+}
+
+// New returns a workspace's Translator. It has no name server until DNS.Address is set.
+func New(options config.Options, workspace config.Workspace, upstream Upstream) (*Translator, error) {
+	env, err := upstream.ForPods(options).Env()
+	if err != nil {
+		return nil, err
+	}
+	objects, err := resources.NamespaceObjects(options, workspace)
+	return &Translator{
+		Mapper: origin.Mapper{Origin: cmp.Or(workspace.Origin, upstream.Home), Same: options.NamespaceMapping == config.MappingSame},
+		Target: options.SyncTargetName, Home: upstream.Home, Env: env, ClusterAccounts: workspace.ServiceAccounts,
+		NamespaceObjects: objects,
+		Confined:         slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "NetworkPolicy" }),
+		Policy:           NamespacePolicy{Workspace: upstream.Name.String(), PodSecurityLevel: workspace.PodSecurityLevel, Labels: workspace.NamespaceLabels},
+		DNS:              DNS{Namespace: options.AgentNamespace, Domain: options.ClusterDomain},
+	}, err
+}
+
+// ForPods says how Pods reach the workspace. Whoever reads --workload-ca-file puts that in place of the CA.
+func (u Upstream) ForPods(options config.Options) kubeconfig.Endpoint {
+	e := u.Server
+	if options.WorkloadServer != "" {
+		e.URL, e.ServerName = options.WorkloadServer, ""
+	}
+	base, _, _ := strings.Cut(e.URL, "/clusters/")
+	e.URL = strings.TrimRight(base, "/") + u.Name.RequestPath()
+	return e
+}
+
+// IsNamespaceObject reports whether the operator keeps an object of that kind and name in each namespace.
+func (t *Translator) IsNamespaceObject(kind schema.GroupKind, name string) bool {
+	return slices.ContainsFunc(t.NamespaceObjects, func(o *unstructured.Unstructured) bool {
+		return o.GetName() == name && o.GroupVersionKind().GroupKind() == kind
+	})
+}

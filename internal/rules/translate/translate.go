@@ -1,0 +1,168 @@
+// Package translate turns an original into its copy, and a copy's state into what the original shows. It
+// has no client and no clock: the result depends on the objects and the settings alone, so the agent and
+// `syncer render` agree, and a restart changes nothing.
+package translate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/pkg/podspec"
+)
+
+// ErrNameTaken refuses an original whose name the operator has given to another object.
+var ErrNameTaken = errors.New("the cluster's operator keeps an object of that name in each namespace: rename it")
+
+// Accounts looks up an upstream ServiceAccount in the original's namespace. It returns nil for none.
+type Accounts func(name string) *corev1.ServiceAccount
+
+// Copy is what the cluster should hold for an original.
+type Copy struct {
+	Object *unstructured.Unstructured
+	// Needs lists the ConfigMaps, Secrets and claims that the copy names, the agent's own included.
+	Needs []podspec.Reference
+	// Tokens says what the token Secrets among them hold.
+	Tokens []Token
+	// Accounts lists the ServiceAccounts that were looked up, and Missing those that do not exist.
+	Accounts, Missing []string
+
+	kind  kinds.Kind
+	specs []podspec.Match
+	stamp Stamp
+	// resourceVersion is the original's. It stands in for confidential content in the stamp.
+	resourceVersion string
+}
+
+// Down translates an original, which it leaves alone. An error means that the object must not sync as it is.
+func (t *Translator) Down(kind kinds.Kind, original *unstructured.Unstructured, accounts Accounts) (*Copy, error) {
+	if kind.Role == kinds.Dependency && api.Reserved(original.GetName()) {
+		return nil, fmt.Errorf("names that start with %s are the agent's own: rename it", api.ReservedPrefix)
+	}
+	if t.IsNamespaceObject(original.GroupVersionKind().GroupKind(), original.GetName()) {
+		return nil, ErrNameTaken
+	}
+	obj := content(original.Object)
+	obj["metadata"] = t.metadata(kind, original)
+	if err := refuse(kind, obj); err != nil {
+		return nil, err
+	}
+	drop(kind, obj)
+	withholdAllocated(kind, obj, allocatedOf(original))
+	if err := t.confine(kind, obj); err != nil {
+		return nil, err
+	}
+	dnsRule := t.dnsRule(kind, obj)
+	t.mapNamespaces(kind, obj)
+	if dnsRule != nil {
+		kind.Egress.Visit(obj, func(spec map[string]any, key string) { spec[key] = append(spec[key].([]any), dnsRule) })
+	}
+
+	specs, err := podspec.Find(obj, kind.PodSpecs)
+	if err != nil {
+		return nil, err
+	}
+	c := &Copy{Object: &unstructured.Unstructured{Object: obj}, kind: kind, specs: specs, resourceVersion: original.GetResourceVersion()}
+	c.dropSelectorLabels()
+	c.stamp = Stamp{Version: version, Home: t.Home, Source: c.source(original)}
+	if err := t.rewrite(c, original, accounts); err != nil {
+		return nil, err
+	}
+	if err := c.listNeeds(); err != nil {
+		return nil, err
+	}
+	c.seal()
+	c.recordShared()
+	if generation := original.GetGeneration(); generation > 0 {
+		c.annotate(api.AnnotationUpstreamGeneration, strconv.FormatInt(generation, 10))
+	}
+	if kind.RunOnce && !Finished(original) {
+		c.Object.SetFinalizers([]string{api.Finalizer(t.Target)})
+	}
+	return c, nil
+}
+
+// Placed returns a ConfigMap or Secret with the target label that it may have only from its Namespace. Its copy
+// then keeps the label, and stays when nothing names it.
+func (t *Translator) Placed(original *unstructured.Unstructured) *unstructured.Unstructured {
+	placed := original.DeepCopy()
+	_ = unstructured.SetNestedField(placed.Object, t.Target, "metadata", "labels", api.LabelTarget) // Labels are a map.
+	return placed
+}
+
+// content returns a deep copy of all but the metadata and status.
+func content(obj map[string]any) map[string]any {
+	copied := make(map[string]any, len(obj))
+	for key, value := range obj {
+		if key != "metadata" && key != "status" {
+			copied[key] = runtime.DeepCopyJSONValue(value)
+		}
+	}
+	return copied
+}
+
+func refuse(kind kinds.Kind, obj map[string]any) error {
+	for path, why := range kind.Refused {
+		for _, value := range path.Values(obj) {
+			if list, isList := value.([]any); !isList || len(list) > 0 {
+				return fmt.Errorf("%s is not allowed: %s", path, why)
+			}
+		}
+	}
+	return nil
+}
+
+func drop(kind kinds.Kind, obj map[string]any) {
+	for _, d := range kind.Dropped {
+		d.Path.Visit(obj, func(parent map[string]any, key string) {
+			if d.When == nil || d.When(obj, parent) {
+				delete(parent, key)
+			}
+		})
+	}
+}
+
+func (c *Copy) listNeeds() error {
+	for _, match := range c.specs {
+		c.Needs = append(c.Needs, podspec.References(match.Spec)...)
+	}
+	for _, ref := range namedSecrets(c.kind, c.Object.Object) {
+		if api.Reserved(ref.Name) {
+			return fmt.Errorf("the Secret %s is the agent's own: name another", ref.Name)
+		}
+		c.Needs = append(c.Needs, ref)
+	}
+	c.Tokens = slices.DeleteFunc(c.Tokens, func(token Token) bool {
+		return !slices.Contains(c.Needs, podspec.Reference{Resource: kinds.Secrets, Name: token.SecretName()})
+	})
+	return nil
+}
+
+// References lists what an object of either side names, as it stands.
+func References(kind kinds.Kind, obj *unstructured.Unstructured) []podspec.Reference {
+	refs := namedSecrets(kind, obj.Object)
+	specs, _ := podspec.Find(obj.Object, kind.PodSpecs) // Down reports what is wrong with them.
+	for _, match := range specs {
+		refs = append(refs, podspec.References(match.Spec)...)
+	}
+	return refs
+}
+
+func namedSecrets(kind kinds.Kind, obj map[string]any) []podspec.Reference {
+	var refs []podspec.Reference
+	for _, path := range kind.SecretNames {
+		for _, value := range path.Values(obj) {
+			if name, _ := value.(string); name != "" {
+				refs = append(refs, podspec.Reference{Resource: kinds.Secrets, Name: name})
+			}
+		}
+	}
+	return refs
+}
