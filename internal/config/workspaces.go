@@ -31,14 +31,23 @@ func (w Workspace) String() string {
 // of FromKubeconfig is one, unless entries of Workspaces name that file: then those are. An entry for a file
 // in one of the folders comes and goes with that file; any other missing path is an error.
 func (o Options) ListWorkspaces() ([]Workspace, error) {
-	found, err := findKubeconfigs(o.FromKubeconfig)
+	return o.listWorkspaces(unreadable)
+}
+
+// ListEachWorkspace is ListWorkspaces, but takes a path that cannot be read for a workspace's file, which then fails alone.
+func ListEachWorkspace(o Options) ([]Workspace, error) {
+	return o.listWorkspaces(func(string, error) error { return nil })
+}
+
+func (o Options) listWorkspaces(judge func(path string, err error) error) ([]Workspace, error) {
+	found, err := findKubeconfigs(o.FromKubeconfig, judge)
 	if err != nil {
 		return nil, err
 	}
 	if o.overridesKubeconfig() && len(found.folders) > 0 {
 		return nil, errSingleKubeconfig
 	}
-	others, err := o.otherWorkspaces(found)
+	others, err := o.otherWorkspaces(found, judge)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +110,7 @@ func (o Options) workspacesOf(found kubeconfigs) []Workspace {
 }
 
 // otherWorkspaces returns the entries whose files FromKubeconfig does not cover.
-func (o Options) otherWorkspaces(found kubeconfigs) ([]Workspace, error) {
+func (o Options) otherWorkspaces(found kubeconfigs, judge func(string, error) error) ([]Workspace, error) {
 	var list []Workspace
 	for _, w := range o.Workspaces {
 		key := absolute(w.Kubeconfig)
@@ -109,14 +118,14 @@ func (o Options) otherWorkspaces(found kubeconfigs) ([]Workspace, error) {
 			continue
 		}
 		_, err := os.Stat(key)
-		switch {
-		case err == nil:
-			list = append(list, w)
-		case errors.Is(err, fs.ErrNotExist) && found.folders[filepath.Dir(key)]:
-			// Taking one credential out of a folder must not hold up the other workspaces.
-		default:
-			return nil, unreadable(w.Kubeconfig, err)
+		if errors.Is(err, fs.ErrNotExist) && found.folders[filepath.Dir(key)] {
+			continue // Taking one credential out of a folder must not hold up the other workspaces.
+		} else if err != nil {
+			if err := judge(w.Kubeconfig, err); err != nil {
+				return nil, err
+			}
 		}
+		list = append(list, w)
 	}
 	return list, nil
 }
@@ -127,11 +136,15 @@ type kubeconfigs struct {
 	folders map[string]bool
 }
 
-func findKubeconfigs(paths []string) (kubeconfigs, error) {
+// findKubeconfigs takes a path that cannot be read for a file, unless judge makes an error of that.
+func findKubeconfigs(paths []string, judge func(path string, err error) error) (kubeconfigs, error) {
 	found := kubeconfigs{files: map[string]string{}, folders: map[string]bool{}}
 	for _, path := range paths {
 		if err := found.add(path); err != nil {
-			return kubeconfigs{}, unreadable(path, err)
+			if err := judge(path, err); err != nil {
+				return kubeconfigs{}, err
+			}
+			found.files[absolute(path)] = path
 		}
 	}
 	return found, nil
@@ -188,7 +201,7 @@ func unreadable(path string, err error) error {
 
 // SingleWorkspace reports whether the options name one workspace, and no folder to which more could come.
 func (o Options) SingleWorkspace() bool {
-	found, err := findKubeconfigs(o.FromKubeconfig)
+	found, err := findKubeconfigs(o.FromKubeconfig, unreadable)
 	list, _ := o.ListWorkspaces()
 	return err == nil && len(found.folders) == 0 && len(list) == 1
 }

@@ -20,9 +20,11 @@ const (
 // Workspace is the state of one workspace at the time of a scrape.
 type Workspace struct {
 	// Name is that of its kubeconfig, which is known even while the workspace cannot be reached.
-	Name                 string
-	Ready                bool
-	Queued, Failing      int
+	Name            string
+	Ready           bool
+	Queued, Failing int
+	// Pending counts the work that is queued, under way, or to go on within seconds.
+	Pending              int
 	Orphans, OrphansHeld int
 	// NextExpiry is when the first of its Pods' tokens ends. It is zero without tokens.
 	NextExpiry time.Time
@@ -77,6 +79,7 @@ func byWorkspace(name, help string) *prometheus.Desc {
 var (
 	ready   = byWorkspace("kcp_syncer_workspace_ready", "1 if the workspace and the cluster can be read in full.")
 	queued  = byWorkspace("kcp_syncer_queue_depth", "Objects that wait for a worker.")
+	pending = byWorkspace("kcp_syncer_work_pending", "Objects that wait for a worker, have one, or take a further step within seconds.")
 	failing = byWorkspace("kcp_syncer_objects_failing", "Objects that are not in sync.")
 	orphans = byWorkspace("kcp_syncer_orphans", "Copies without an original.")
 	held    = byWorkspace("kcp_syncer_orphans_held", "Copies without an original that the brake keeps.")
@@ -86,7 +89,7 @@ var (
 type collector func() []Workspace
 
 func (collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{ready, queued, failing, orphans, held, expiry} {
+	for _, desc := range []*prometheus.Desc{ready, queued, pending, failing, orphans, held, expiry} {
 		out <- desc
 	}
 }
@@ -94,7 +97,8 @@ func (collector) Describe(out chan<- *prometheus.Desc) {
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	for _, w := range c() {
 		values := map[*prometheus.Desc]float64{
-			ready: 0, queued: float64(w.Queued), failing: float64(w.Failing), orphans: float64(w.Orphans), held: float64(w.OrphansHeld),
+			ready: 0, queued: float64(w.Queued), pending: float64(w.Pending),
+			failing: float64(w.Failing), orphans: float64(w.Orphans), held: float64(w.OrphansHeld),
 		}
 		if w.Ready {
 			values[ready] = 1

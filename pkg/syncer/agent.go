@@ -15,6 +15,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/klog/v2"
 
+	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/metrics"
 	"github.com/kcp-syncer/syncer/internal/version"
@@ -41,7 +42,7 @@ type agent struct {
 func newAgent(ctx context.Context, p *process) (*agent, error) {
 	options := p.options
 	a := &agent{options: options, metrics: p.metrics, notices: notice.New(klog.FromContext(ctx)), workspaces: map[string]*workspace{}}
-	specs, err := options.ListWorkspaces()
+	specs, err := config.ListEachWorkspace(options)
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +54,9 @@ func newAgent(ctx context.Context, p *process) (*agent, error) {
 		} else if err == nil {
 			a.workspaces[spec.String()] = w
 		}
+	}
+	if _, err := options.ListWorkspaces(); err != nil && len(a.workspaces) == 0 {
+		return nil, err
 	}
 	if options.GatewayCAFile != "" {
 		if _, err := readCA("--gateway-ca-file", options.GatewayCAFile); err != nil {
@@ -90,7 +94,7 @@ func (a *agent) run(parent context.Context) error {
 
 func (a *agent) start(ctx context.Context, w *workspace) {
 	ctx, w.stop = context.WithCancel(ctx)
-	w.holdOrigin("")
+	a.cluster.origins.set(w, "")
 	a.running.Go(func() { w.run(ctx) })
 }
 
@@ -102,7 +106,7 @@ func (a *agent) reload(ctx context.Context) {
 	if err != nil {
 		a.notices.Post(err)
 	}
-	specs, err := a.options.ListWorkspaces()
+	specs, err := config.ListEachWorkspace(a.options)
 	if err != nil {
 		a.notices.Post(err)
 		return
@@ -112,7 +116,7 @@ func (a *agent) reload(ctx context.Context) {
 		listed[spec.String()] = spec
 	}
 	for name, w := range a.workspaces {
-		if !reflect.DeepEqual(listed[name], w.spec) || !w.reload(newCA) {
+		if !reflect.DeepEqual(listed[name], w.spec) || !w.reload(ctx, newCA) {
 			w.log.Info("Leaving the workspace; its copies stay")
 			w.stop()
 			delete(a.workspaces, name)
@@ -163,26 +167,4 @@ func sleep(ctx context.Context, pause time.Duration) bool {
 	case <-time.After(pause):
 		return true
 	}
-}
-
-// bell wakes one goroutine, however often it was rung meanwhile.
-type bell chan struct{}
-
-func newBell() bell { return make(bell, 1) }
-
-func (b bell) ring() {
-	select {
-	case b <- struct{}{}:
-	default:
-	}
-}
-
-// wait reports whether the bell rang, or the timeout passed, before the context ended.
-func (b bell) wait(ctx context.Context, timeout time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-b:
-	case <-time.After(timeout):
-	}
-	return ctx.Err() == nil
 }

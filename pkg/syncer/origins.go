@@ -6,23 +6,33 @@ import "sync"
 // not worth keeping.
 type origins struct {
 	mu    sync.RWMutex
+	of    map[*workspace]string
 	users map[string]int // the empty origin counts the workspaces that have not answered yet
 }
 
-// hold counts an origin until release is called.
-func (o *origins) hold(origin string) (release func()) {
-	o.add(origin, 1)
-	return func() { o.add(origin, -1) }
-}
-
-func (o *origins) add(origin string, n int) {
+func (o *origins) set(w *workspace, origin string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.users == nil {
-		o.users = map[string]int{}
+	if o.of == nil {
+		o.of, o.users = map[*workspace]string{}, map[string]int{}
 	}
-	if o.users[origin] += n; o.users[origin] == 0 {
-		delete(o.users, origin)
+	o.forget(w)
+	o.of[w] = origin
+	o.users[origin]++
+}
+
+func (o *origins) remove(w *workspace) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.forget(w)
+}
+
+func (o *origins) forget(w *workspace) {
+	if origin, known := o.of[w]; known {
+		if o.users[origin]--; o.users[origin] == 0 {
+			delete(o.users, origin)
+		}
+		delete(o.of, w)
 	}
 }
 

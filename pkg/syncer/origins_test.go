@@ -10,10 +10,13 @@ func TestOriginsExcludeOthersOnceAllAreKnown(t *testing.T) {
 			t.Errorf("%s: the origins are %v, want ours %t and theirs %t", when, o.users, ours, theirs)
 		}
 	}
-	leave, answer := o.hold("ours"), o.hold("")
+	first, second := &workspace{}, &workspace{}
+	o.set(first, "ours")
+	o.set(second, "")
 	expect("while a workspace has not answered", true, true)
-	answer()
+	o.set(second, "ours too")
 	expect("after that", true, false)
-	leave()
+	o.remove(first)
+	o.remove(second)
 	expect("with no workspace", false, false)
 }

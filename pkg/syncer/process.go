@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -98,7 +99,7 @@ func (p *process) runAgent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if a.cluster, err = newCluster(ctx, p.options, p.server); err != nil {
+	if a.cluster, err = newCluster(ctx, &a.options, p.server); err != nil {
 		return err
 	}
 	p.agent.Store(a)
@@ -112,12 +113,26 @@ func (p *process) runAgent(ctx context.Context) error {
 func (p *process) keepCredential(ctx context.Context) {
 	notices := notice.New(klog.FromContext(ctx))
 	for sleep(ctx, fileInterval) {
-		if change, err := p.server.Reload(); err != nil {
-			notices.Post(err)
-		} else if change == connect.Moved {
+		if reload(ctx, p.server, notices) == connect.Moved {
 			notices.Post(errors.New("cluster: its kubeconfig now has another URL: restart the agent to use it"))
 		}
 	}
+}
+
+// reload takes up changes to a server's files, and logs what is wrong with them.
+func reload(ctx context.Context, server *connect.Server, notices *notice.Board) connect.Change {
+	change, err := server.Reload()
+	if err != nil {
+		notices.Post(err)
+	}
+	if change == connect.Token {
+		go func() {
+			if err := server.Verify(ctx); apierrors.IsUnauthorized(err) {
+				notices.Post(err)
+			}
+		}()
+	}
+	return change
 }
 
 // ready is true of a standby that could take over, and of a leader that syncs at least one of its
@@ -153,12 +168,9 @@ func (p *process) workspaceStates() []metrics.Workspace {
 	}
 	var states []metrics.Workspace
 	for _, w := range a.allWorkspaces() {
-		state := metrics.Workspace{Name: w.spec.String(), Ready: w.health() == nil, NextExpiry: w.expiries.first()}
-		if s := w.current.Load(); s != nil {
-			state.Queued, state.Failing, state.Orphans = s.queue.Len(), len(s.failures.list()), s.orphans.count()
-			if s.brake() != nil {
-				state.OrphansHeld = state.Orphans
-			}
+		state := metrics.Workspace{Name: w.spec.String(), Ready: w.health() == nil, NextExpiry: w.expiries.First()}
+		if c := w.current.Load(); c != nil {
+			c.measure(&state)
 		}
 		states = append(states, state)
 	}

@@ -1,9 +1,9 @@
 // Package syncer is the agent: it pulls the objects that kcp workspaces place on one cluster, applies their
 // translations there, and pushes their status back.
 //
-// Inside, an agent has one cluster, whose watches all workspaces share, and a session for each workspace,
-// with a credential, watches and a queue of its own. Each event from either side puts one key on a session's
-// queue. A pass then gathers the facts on that object, asks plan.Decide, and carries out the answer.
+// This package is only the wiring. A process runs an agent while it leads. An agent has one cluster, whose watches
+// all workspaces share, and for each kubeconfig a workspace. That runs one session after another, and a session is
+// the controllers of internal/controller over the caches of both sides: see controllers.go.
 package syncer
 
 import (

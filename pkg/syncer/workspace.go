@@ -1,12 +1,10 @@
 package syncer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -17,42 +15,40 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/controller/token"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
-	"github.com/kcp-syncer/syncer/internal/kube/publish"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/rules/origin"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
-
-// longestRetry bounds the pause after a server has failed, and so the time to notice that it is back.
-const longestRetry = 3 * time.Second
 
 // startingDenial is how long a kcp that is starting may deny all access.
 const startingDenial = 10 * time.Second
 
 func newRetry() *wait.Backoff {
-	return &wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.3, Steps: math.MaxInt32, Cap: longestRetry}
+	return &wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.3, Steps: math.MaxInt32, Cap: queue.ServerRetry}
 }
 
 // workspace is one kubeconfig. It runs one session after another, since what its URL leads to can be
 // deleted, rebuilt or restored while the agent runs.
 type workspace struct {
-	agent     *agent
-	spec      Workspace
-	server    *connect.Server
-	publisher *publish.Publisher
-	log       klog.Logger
-	notices   *notice.Board
-	stop      context.CancelFunc
+	agent   *agent
+	spec    Workspace
+	server  *connect.Server
+	log     klog.Logger
+	notices *notice.Board
+	stop    context.CancelFunc
 
-	current  atomic.Pointer[session]
+	current  atomic.Pointer[controllers]
 	failure  atomic.Pointer[error] // why the last session ended, or did not start
-	expiries expiries
+	expiries token.Expiries
 	// served is the workspace that the latest session reached, and servedOrigin its origin.
 	served       workspaceID
 	servedOrigin string
 	lostSince    time.Time
-	// releaseOrigin takes the workspace out of the cluster's origins.
-	releaseOrigin func()
 }
 
 // workspaceID tells a workspace from any other, and from one that was rebuilt in its place.
@@ -75,14 +71,14 @@ func (a *agent) open(ctx context.Context, spec Workspace) (*workspace, error) {
 
 func (w *workspace) run(ctx context.Context) {
 	defer w.server.Close()
-	defer func() { w.releaseOrigin() }()
+	defer w.agent.cluster.origins.remove(w)
 	ctx = klog.NewContext(ctx, w.log)
 	for retry := newRetry(); ; {
-		err := w.serve(ctx)
+		err := w.session(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return
-		case errors.As(err, new(nameInUse)) && w.served == workspaceID{} && w.agent.options.SingleWorkspace():
+		case errors.As(err, new(controller.NameInUse)) && w.served == workspaceID{} && w.agent.options.SingleWorkspace():
 			w.agent.fail(err)
 			return
 		}
@@ -95,42 +91,10 @@ func (w *workspace) run(ctx context.Context) {
 	}
 }
 
-// serve runs one session, and says why it could not start or has ended.
-func (w *workspace) serve(ctx context.Context) error {
-	id, err := w.identify(ctx)
-	if err != nil {
-		return err
-	}
-	if w.served != id && w.served != (workspaceID{}) {
-		w.notices.Post(fmt.Errorf("%w. To adopt them, set origin: %q in the config file; to remove them, run: %s", errReplaced, w.servedOrigin, w.cleanUp()))
-	}
-	s, err := newSession(w, id)
-	if err != nil {
-		return err
-	}
-	w.holdOrigin(s.Origin)
-	select {
-	case <-w.agent.cluster.ready:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	if w.publisher, err = publish.New(w.agent.cluster.source, w.server.Config, w.server.HTTP); err != nil {
-		return err
-	}
-	return s.run(ctx)
-}
-
-func (w *workspace) holdOrigin(origin string) {
-	if w.releaseOrigin != nil {
-		defer w.releaseOrigin()
-	}
-	w.releaseOrigin = w.agent.cluster.origins.hold(origin)
-}
-
 func (w *workspace) identify(ctx context.Context) (workspaceID, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, queue.Timeout)
 	defer cancel()
-	ns, err := w.server.Metadata.Resource(namespaces).Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+	ns, err := w.server.Metadata.Resource(controller.Namespaces).Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
 	if err != nil {
 		return workspaceID{}, unreadable{err}
 	}
@@ -147,7 +111,7 @@ type unreadable struct{ error }
 func (u unreadable) Unwrap() error { return u.error }
 
 func (w *workspace) explain(err error) error {
-	lost := (errors.As(err, new(unreadable)) && denied(err) || errors.Is(err, errWorkspaceDeleting)) && w.served != workspaceID{}
+	lost := (errors.As(err, new(unreadable)) && controller.Denied(err) || errors.Is(err, controller.ErrWorkspaceDeleting)) && w.served != workspaceID{}
 	if !lost {
 		w.lostSince = time.Time{}
 	} else if w.lostSince.IsZero() {
@@ -168,8 +132,8 @@ func (w *workspace) cleanUp() string {
 
 // health says why the workspace does not sync in full.
 func (w *workspace) health() error {
-	if s := w.current.Load(); s != nil {
-		return s.health()
+	if c := w.current.Load(); c != nil {
+		return c.Health.Err()
 	}
 	if err := w.failure.Load(); err != nil {
 		return *err
@@ -178,26 +142,25 @@ func (w *workspace) health() error {
 }
 
 // reload takes up changes to the files. It reports whether the URL is still the same.
-func (w *workspace) reload(newWorkloadCA bool) bool {
-	change, err := w.server.Reload()
-	if err != nil {
-		w.notices.Post(err)
-	}
-	if s := w.current.Load(); s != nil && (change == connect.CAChanged || newWorkloadCA) {
-		s.enqueueAll(secrets.Resource)
-		s.enqueueAll(configMaps.Resource)
+func (w *workspace) reload(ctx context.Context, newWorkloadCA bool) bool {
+	change := reload(ctx, w.server, w.notices)
+	if c := w.current.Load(); c != nil && (change == connect.CAChanged || newWorkloadCA) {
+		c.tokens.AddAll()
 	}
 	return change != connect.Moved
 }
 
-// endpoint says how Pods reach the workspace.
-func (w *workspace) endpoint(name logicalcluster.Name) kubeconfig.Endpoint {
-	workloadServer := w.agent.options.WorkloadServer
-	base, _, _ := strings.Cut(cmp.Or(workloadServer, w.server.Config.Host), "/clusters/")
-	e := kubeconfig.Endpoint{URL: strings.TrimRight(base, "/") + name.Path().RequestPath(), CA: w.server.CA()}
-	if workloadServer == "" {
-		e.ServerName = w.server.ServerName()
+// upstream describes the workspace as the agent reaches it now.
+func (w *workspace) upstream(id workspaceID) translate.Upstream {
+	return translate.Upstream{
+		Name: id.name.Path(), Home: origin.Of(id.name, id.defaultNamespace, w.agent.options.SyncTargetName),
+		Server: kubeconfig.Endpoint{URL: w.server.Config.Host, CA: w.server.CA(), ServerName: w.server.ServerName()},
 	}
+}
+
+// endpoint says how Pods reach it.
+func (w *workspace) endpoint(id workspaceID) kubeconfig.Endpoint {
+	e := w.upstream(id).ForPods(w.agent.options)
 	if ca := w.agent.workloadCA.Load(); ca != nil {
 		e.CA = *ca
 	}

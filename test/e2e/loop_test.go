@@ -153,8 +153,8 @@ func TestNoNeedlessRequests(t *testing.T) {
 	quietAround("after-restart", agent.Start)
 }
 
-// roundTrip sends a new Deployment down and its status up. The agent has by then seen all earlier changes to
-// Deployments, which lets a test show that something did not happen.
+// roundTrip sends a new Deployment down and its status up, so that the agent has seen all earlier changes to
+// Deployments, and then waits until it has done all its work. That lets a test show that something did not happen.
 func roundTrip(env *harness.Env, namespace, name string) {
 	up, ref := env.Up.In(namespace), "deployment/"+name
 	up.Apply(deployment(name, "web:1"))
@@ -162,4 +162,5 @@ func roundTrip(env *harness.Env, namespace, name string) {
 	down.Await(ref)
 	down.SetStatus(ref, `{replicas: 1}`)
 	up.Await(ref, harness.Field(".status.replicas", "1"))
+	env.AwaitIdle()
 }

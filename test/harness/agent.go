@@ -13,11 +13,21 @@ import (
 
 const raceReport = "WARNING: DATA RACE"
 
+// Crashed reports whether a log shows a data race or a panic, even one that the program survived.
+func Crashed(log string) bool {
+	return strings.Contains(log, raceReport) || strings.Contains(log, "\ngoroutine ") || strings.Contains(log, "Recovered from a panic")
+}
+
 // Agent is the syncer, running as the agent of an Env. It ends with the test, which then prints its log if it
 // has failed, and fails if the log shows a data race or a panic.
 type Agent struct {
 	*lab.Process
+	// MayPanic is for an agent that was built to.
+	MayPanic bool
+
 	env *Env
+	// address is that of its probes and metrics.
+	address string
 }
 
 // StartAgent starts an agent and waits until it is ready and upstream serves its resources. Publishing an API is
@@ -44,7 +54,20 @@ func (e *Env) StartInstalledAgent(home *Side, flags ...string) *Agent {
 // LaunchAgent starts an agent and does not wait. It connects the Env's two sides unless the flags name others.
 func (e *Env) LaunchAgent(flags ...string) *Agent {
 	e.t.Helper()
-	a := &Agent{Process: e.Lab.NewProcess(e.File("agent.log", ""), e.Lab.Bin(e.program), e.AgentFlags(flags...)...), env: e}
+	a := &Agent{env: e}
+	for _, flag := range flags {
+		if address, given := strings.CutPrefix(flag, "--listen="); given {
+			a.address = address
+		}
+	}
+	if a.address == "" {
+		port, err := e.Lab.FreePort()
+		must(e.t, err)
+		a.address = "127.0.0.1:" + port
+		flags = append(slices.Clone(flags), "--listen="+a.address)
+	}
+	a.Process = e.Lab.NewProcess(e.File("agent.log", ""), e.Lab.Bin(e.program), e.AgentFlags(flags...)...)
+	e.agents.add(a)
 	must(e.t, a.Process.Start())
 	e.t.Cleanup(a.finish)
 	return a
@@ -171,7 +194,7 @@ func (a *Agent) finish() {
 	t := a.env.t
 	a.Kill()
 	log := a.Log()
-	if strings.Contains(log, raceReport) || strings.Contains(log, "\ngoroutine ") {
+	if Crashed(log) && !a.MayPanic {
 		t.Errorf("the agent had a data race or crashed:\n%s", log)
 	} else if t.Failed() {
 		t.Logf("the log of the agent for %s ends:\n%s", a.env.Target, a.LogTail(100))

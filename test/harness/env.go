@@ -26,6 +26,7 @@ type Env struct {
 	Up, Down *Side
 
 	program string
+	agents  *agents
 	t       *testing.T
 }
 
@@ -36,7 +37,7 @@ func New(t *testing.T) *Env {
 	t.Helper()
 	l := requireLab(t)
 	t.Parallel()
-	e := Env{Lab: l, KCP: l.KCP, Cluster: l.Cluster, Target: "east", Down: NewSide(t, l.Cluster.Endpoint), program: "syncer", t: t}
+	e := Env{Lab: l, KCP: l.KCP, Cluster: l.Cluster, Target: "east", Down: NewSide(t, l.Cluster.Endpoint), program: "syncer", agents: &agents{}, t: t}
 	return e.WithNewWorkspace()
 }
 

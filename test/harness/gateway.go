@@ -94,7 +94,7 @@ func (g *Gateway) Through(direct lab.Access) lab.Access {
 func (g *Gateway) finish() {
 	t := g.env.t
 	g.Stop()
-	if log := g.Log(); strings.Contains(log, raceReport) || strings.Contains(log, "\ngoroutine ") {
+	if log := g.Log(); Crashed(log) {
 		t.Errorf("the gateway had a data race or crashed:\n%s", log)
 	} else if t.Failed() {
 		t.Logf("the log of the gateway at %s ends:\n%s", g.Address, g.LogTail(50))

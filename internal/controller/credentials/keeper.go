@@ -35,7 +35,7 @@ type Config struct {
 type Keeper struct {
 	config  Config
 	secrets dynamic.ResourceInterface
-	store   *watch.Store
+	store   watch.Store
 	notices *notice.Board
 	changed chan struct{}
 	filled  chan struct{}
@@ -51,13 +51,13 @@ func New(ctx context.Context, config Config) *Keeper {
 	k.store = watch.New(watch.Config{
 		Endpoint: watch.Endpoint{Client: config.Cluster.REST, Resource: corev1.SchemeGroupVersion.WithResource("secrets")},
 		Selector: api.LabelCredential + "=" + config.Target, Scopes: []watch.Scope{{Namespace: config.Namespace}},
-		Changed: func(_, _ *watch.Object) { k.wake() },
-		Listed: func(err error) {
-			if err != nil {
-				k.notices.Post(config.Cluster.Explain(err))
-			}
-			k.wake()
-		},
+	})
+	k.store.OnChange(ctx, func(watch.Change) { k.wake() })
+	k.store.OnList(ctx, func(err error) {
+		if err != nil {
+			k.notices.Post(config.Cluster.Explain(err))
+		}
+		k.wake()
 	})
 	return k
 }
@@ -82,7 +82,7 @@ func (k *Keeper) Run(ctx context.Context) {
 		case <-k.changed:
 		case <-time.After(interval):
 		}
-		if k.store.Filled(k.config.Namespace) {
+		if k.store.Listed(k.config.Namespace) == nil {
 			if err := folder(k.config.Dir).fill(k.credentials()); err != nil {
 				k.notices.Post(fmt.Errorf("--credentials-dir: %w", err))
 			}

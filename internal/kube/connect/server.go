@@ -5,6 +5,7 @@ package connect
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -64,7 +65,9 @@ type Change int
 const (
 	// Unchanged means that the clients go on as before.
 	Unchanged Change = iota
-	// Credential means that the clients now use a new credential, or another new setting such as a proxy.
+	// Token means that new requests carry a new token. Those under way, and the connections, go on.
+	Token
+	// Credential means that the clients now use another new credential, or a new setting such as a proxy.
 	Credential
 	// CAChanged means that the clients now trust a new CA. The credential may be new too.
 	CAChanged
@@ -133,8 +136,8 @@ func (s *Server) Token() string {
 // connection of its own, so a reader that stalls holds up no watch.
 func (s *Server) Streams() http.RoundTripper { return streams{&s.transport} }
 
-// Reload takes up changes to the kubeconfig and the files that it names. It then closes the old connections,
-// so that watches start again under the new credential. After an error the old settings stay in use.
+// Reload takes up changes to the kubeconfig and the files that it names. Unless only the token is new, it
+// closes the old connections, so that watches start again under the new settings. After an error the old settings stay in use.
 func (s *Server) Reload() (Change, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -162,6 +165,8 @@ func (s *Server) reload() (Change, error) {
 		if err := s.transport.connect(next); err != nil {
 			return Unchanged, err
 		}
+	case Token:
+		s.transport.useToken(next.user.Token)
 	case Unchanged:
 	}
 	s.endpoint, s.files = next, files
@@ -169,6 +174,10 @@ func (s *Server) reload() (Change, error) {
 }
 
 func compare(old, next endpoint) Change {
+	renewed := old.user.Token != next.user.Token && old.user.Token != "" && next.user.Token != ""
+	if renewed {
+		old.user.Token = next.user.Token
+	}
 	switch {
 	case old.cluster.Server != next.cluster.Server:
 		return Moved
@@ -176,8 +185,15 @@ func compare(old, next endpoint) Change {
 		return CAChanged
 	case !reflect.DeepEqual(old.cluster, next.cluster) || !reflect.DeepEqual(old.user, next.user):
 		return Credential
+	case renewed:
+		return Token
 	}
 	return Unchanged
+}
+
+// Verify asks the server whether it takes the credential. Open watches would not find out.
+func (s *Server) Verify(ctx context.Context) error {
+	return s.Explain(s.REST.Get().AbsPath("/api").MaxRetries(0).Timeout(2 * answerWithin).Do(ctx).Error())
 }
 
 // Close closes the connections, and so ends the requests and watches that are under way.

@@ -46,10 +46,18 @@ func TestReloadTakesUpAToken(t *testing.T) {
 	checkCaller(t, s, "first")
 
 	f.write("token", "other")
-	checkReload(t, s, Credential)
+	line := s.transport.current.Load()
+	checkReload(t, s, Token)
+	checkCaller(t, s, "other")
+	checkReload(t, s, Unchanged)
+	if s.transport.current.Load() != line {
+		t.Error("a new token has replaced the connections")
+	}
+
+	f.write("ca.crt", newKeyPair("stranger", time.Hour).cert+f.ca)
+	checkReload(t, s, CAChanged)
 	checkCaller(t, s, "other")
 	awaitEnd(t, w)
-	checkReload(t, s, Unchanged)
 }
 
 func TestReloadTakesUpACA(t *testing.T) {

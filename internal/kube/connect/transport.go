@@ -38,19 +38,31 @@ type switchboard struct{ current atomic.Pointer[line] }
 type line struct {
 	transport, streams http.RoundTripper
 	dialer             *connrotation.Dialer
+	// token replaces the one with which the transports were made.
+	token atomic.Pointer[string]
+}
+
+// sign comes before client-go's wrapper, which leaves a header that is set.
+func (l *line) sign(next http.RoundTripper) http.RoundTripper {
+	if token := l.token.Load(); token != nil {
+		return transport.NewBearerAuthRoundTripper(*token, next)
+	}
+	return next
 }
 
 func (b *switchboard) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Header.Get("Upgrade") != "" {
 		return streams{b}.RoundTrip(req)
 	}
-	return b.current.Load().transport.RoundTrip(req)
+	l := b.current.Load()
+	return l.sign(l.transport).RoundTrip(req)
 }
 
 type streams struct{ *switchboard }
 
 func (s streams) RoundTrip(req *http.Request) (*http.Response, error) {
-	return s.current.Load().streams.RoundTrip(req)
+	l := s.current.Load()
+	return l.sign(l.streams).RoundTrip(req)
 }
 
 func (b *switchboard) connect(e endpoint) error {
@@ -63,6 +75,8 @@ func (b *switchboard) connect(e endpoint) error {
 	}
 	return nil
 }
+
+func (b *switchboard) useToken(token string) { b.current.Load().token.Store(&token) }
 
 func (b *switchboard) hangUp() { b.current.Load().dialer.CloseAll() }
 

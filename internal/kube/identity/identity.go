@@ -20,8 +20,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
-
-	"github.com/kcp-syncer/syncer/internal/api"
 )
 
 // Claims is what a token says of itself. Its signature is upstream's to check.
@@ -106,17 +104,4 @@ func Issue(ctx context.Context, upstream dynamic.Interface, r Request) (string, 
 		return "", fmt.Errorf("upstream's answer for the ServiceAccount %s/%s is %w", r.Namespace, r.Account, err)
 	}
 	return token, nil
-}
-
-// Anchor returns the empty Secret to which tokens are bound. The SyncTarget owns it, so deleting that
-// revokes them all.
-func Anchor(namespace, name string, target Named) *unstructured.Unstructured {
-	secret := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Secret"}}
-	secret.SetNamespace(namespace)
-	secret.SetName(name)
-	secret.SetLabels(map[string]string{api.LabelTarget: ""})
-	secret.SetOwnerReferences([]metav1.OwnerReference{{
-		APIVersion: api.GroupVersion.String(), Kind: api.SyncTargetKind, Name: target.Name, UID: target.UID,
-	}})
-	return secret
 }

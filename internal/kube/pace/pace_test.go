@@ -10,7 +10,7 @@ import (
 func TestGateAdmitsInTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		woken := make(chan string, 4)
-		g := NewGate(1, time.Minute, func(k string) { woken <- k })
+		g := NewGate[string](2, time.Minute).Line(t.Context(), func(k string) { woken <- k })
 		var inside []bool
 		for _, k := range []string{"a", "b", "c", "d", "a"} {
 			inside = append(inside, g.Enter(k))
@@ -25,6 +25,26 @@ func TestGateAdmitsInTurn(t *testing.T) {
 			t.Errorf("woke %s, and %s after %s", first, second, time.Since(start))
 		}
 		g.Leave("d")
+	})
+}
+
+func TestStalledLineLeavesPlacesForOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gate := NewGate[int](6, time.Minute)
+		var woken, entered []int
+		var lines []*Line[int]
+		for i := range 4 {
+			lines, entered = append(lines, gate.Line(t.Context(), func(int) { woken = append(woken, i) })), append(entered, 0)
+			for key := range 10 {
+				if lines[i].Enter(key) {
+					entered[i]++
+				}
+			}
+		}
+		lines[0].Leave(0)
+		if !slices.Equal(entered, []int{3, 2, 1, 0}) || !slices.Equal(woken, []int{3}) {
+			t.Errorf("the lines got %v places, and one that came free went to %v", entered, woken)
+		}
 	})
 }
 

@@ -3,6 +3,8 @@ package watch
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,6 +18,7 @@ var errNotJSON = errors.New("the server's answer is not an object in JSON")
 type Endpoint struct {
 	Client   rest.Interface
 	Resource schema.GroupVersionResource
+	Marks    Marks
 }
 
 // Request starts one for a namespace, or for none.
@@ -28,12 +31,35 @@ func (e Endpoint) Request(verb, namespace string) *rest.Request {
 }
 
 // Fetch sends a request whose answer is one object.
-func Fetch(ctx context.Context, request *rest.Request) (*Object, error) {
+func (e Endpoint) Fetch(ctx context.Context, request *rest.Request) (*Object, error) {
 	text, err := answer(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	return parse(text, ""), nil
+	return e.Marks.parse(text, ""), nil
+}
+
+// FetchList sends a request whose answer is a list, in one page.
+func (e Endpoint) FetchList(ctx context.Context, request *rest.Request) ([]*Object, error) {
+	objects, _, err := e.fetchPage(ctx, request)
+	return objects, err
+}
+
+func (e Endpoint) fetchPage(ctx context.Context, request *rest.Request) (objects []*Object, metadata gjson.Result, err error) {
+	text, err := answer(ctx, request)
+	if err != nil {
+		return nil, metadata, err
+	}
+	list := gjson.Parse(text).Map()
+	// The items of a built-in kind do not say what they are.
+	typeMeta := fmt.Sprintf(`"apiVersion":%q,"kind":%q,`, list["apiVersion"].Str, strings.TrimSuffix(list["kind"].Str, "List"))
+	for _, item := range list["items"].Array() {
+		if !item.IsObject() {
+			return nil, metadata, errNotJSON
+		}
+		objects = append(objects, e.Marks.parse(item.Raw, typeMeta))
+	}
+	return objects, list["metadata"], nil
 }
 
 func answer(ctx context.Context, request *rest.Request) (string, error) {

@@ -19,7 +19,7 @@ const (
 
 // feed fills one scope of a Store. It is the store of a cache.Reflector.
 type feed struct {
-	store *Store
+	store *shared
 	scope Scope
 
 	// The Store's lock guards these.
@@ -55,9 +55,7 @@ func (f *feed) fail(err error) {
 	f.store.mu.Lock()
 	f.err = err
 	f.store.mu.Unlock()
-	if listed := f.store.config.Listed; listed != nil {
-		listed(err)
-	}
+	f.store.lists.Notify(err)
 }
 
 func (f *feed) Add(obj any) error { return f.Update(obj) }
@@ -67,20 +65,22 @@ func (f *feed) Update(obj any) error {
 	outdated := func(cached *Object) bool {
 		return cached == nil || newer(o.ResourceVersion, cached.ResourceVersion)
 	}
+	s.mu.RLock()
+	before := s.get(o)
+	s.mu.RUnlock()
 	var after *Object
-	if outdated(s.Get(o.Namespace, o.Name)) {
-		after = s.config.Trim(o)
+	if outdated(before) {
+		after = s.admit(o)
 	}
 	s.mu.Lock()
-	f.version = o.ResourceVersion
-	before := s.objects[o.Namespace][o.Name]
+	f.version, before = o.ResourceVersion, s.get(o)
 	changed := after != nil && outdated(before)
 	if changed {
 		s.set(after)
 	}
 	s.mu.Unlock()
 	if changed {
-		s.notify(before, after)
+		s.notify(Change{Before: before, After: after})
 	}
 	return nil
 }
@@ -89,14 +89,14 @@ func (f *feed) Delete(obj any) error {
 	o, s := obj.(*entry).Object, f.store
 	s.mu.Lock()
 	f.version = o.ResourceVersion
-	before := s.objects[o.Namespace][o.Name]
+	before := s.get(o)
 	gone := before != nil && !newer(before.ResourceVersion, f.version)
 	if gone {
 		s.remove(before)
 	}
 	s.mu.Unlock()
 	if gone {
-		s.notify(before, nil)
+		s.notify(Change{Before: before})
 	}
 	return nil
 }
@@ -104,33 +104,32 @@ func (f *feed) Delete(obj any) error {
 // Replace trusts the list over the cache, even where the cache seems newer: the server may have been
 // restored from a backup. It reports every object, so that work which failed in an outage is taken up.
 func (f *feed) Replace(items []any, version string) error {
-	type change struct{ before, after *Object }
-	changes := make([]change, 0, len(items))
+	changes := make([]Change, 0, len(items))
 	listed := make(map[*Object]bool, len(items))
 	s := f.store
 	s.mu.Lock()
 	for _, item := range items {
 		o := item.(*entry).Object
-		changes = append(changes, change{s.objects[o.Namespace][o.Name], o})
+		changes = append(changes, Change{Before: s.get(o), After: o, Listed: true})
 		listed[o] = true
 		s.set(o)
 	}
-	for _, objects := range s.objects {
-		for _, o := range objects {
-			if !listed[o] && f.scope.covers(o.Namespace, o.Name) {
-				changes = append(changes, change{o, nil})
-				s.remove(o)
+	for _, p := range s.parts {
+		for _, objects := range p.objects {
+			for _, o := range objects {
+				if !listed[o] && f.scope.covers(o.Namespace, o.Name) {
+					changes = append(changes, Change{Before: o, Listed: true})
+					s.remove(o)
+				}
 			}
 		}
 	}
 	f.version, f.err = version, nil
 	s.mu.Unlock()
 	for _, c := range changes {
-		s.notify(c.before, c.after)
+		s.notify(c)
 	}
-	if s.config.Listed != nil {
-		s.config.Listed(nil)
-	}
+	s.lists.Notify(nil)
 	return nil
 }
 

@@ -9,7 +9,8 @@ import (
 )
 
 func TestParseKeepsFactsAndDropsManagedFields(t *testing.T) {
-	o := parse(` {"spec": {"metadata": {"name": "decoy"}}, "metadata": {"name": "web", "namespace": "shop", "uid": "u", "resourceVersion": "7",
+	marks := Marks{Labels: []string{"kcp-syncer.dev/target", "absent"}, Annotations: []string{"kcp-syncer.dev/upstream-uid"}, FieldManager: "kcp-syncer"}
+	o := marks.parse(` {"spec": {"metadata": {"name": "decoy"}}, "metadata": {"name": "web", "namespace": "shop", "uid": "u", "resourceVersion": "7",
 		"finalizers": ["a/b"], "deletionTimestamp": "2026-01-01T00:00:00Z",
 		"labels": {"kcp-syncer.dev/origin": "o", "kcp-syncer.dev\u002ftarget": ""}, "annotations": {"kcp-syncer.dev/upstream-uid": "up"},
 		"managedFields": [
@@ -19,10 +20,15 @@ func TestParseKeepsFactsAndDropsManagedFields(t *testing.T) {
 			{"manager": "kcp-syncer", "operation": "Apply", "fieldsV1": {"f:spec": {}}}], "generation": 3}}`, `"kind":"Thing",`)
 	want := &Object{
 		Namespace: "shop", Name: "web", UID: "u", ResourceVersion: "7", Finalizers: []string{"a/b"}, Deleting: true, Seen: o.Seen,
-		Target: new(""), Origin: "o", UpstreamUID: "up", Managers: &Managers{Applied: unique.Make(`{"f:spec": {}}`), Rival: "hpa", Scaled: true},
+		Managers: &Managers{Applied: unique.Make(`{"f:spec": {}}`), Rival: "hpa", Scaled: true},
 	}
 	if diff := cmp.Diff(want, o, cmpopts.IgnoreUnexported(Object{}), cmpopts.EquateComparable(Managers{})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+	for key, want := range map[string]bool{"kcp-syncer.dev/target": true, "kcp-syncer.dev/upstream-uid": true, "kcp-syncer.dev/origin": false, "absent": false} {
+		if _, kept := o.Metadata().Mark(key); kept != want {
+			t.Errorf("whether %s is kept is %t", key, kept)
+		}
 	}
 	if u := o.Decode(); u.GetKind() != "Thing" || u.GetGeneration() != 3 || o.Mentions("fieldsV1") {
 		t.Errorf("the content is %s", o.body)

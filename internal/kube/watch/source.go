@@ -5,10 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -68,21 +66,12 @@ func (s *source) List(metav1.ListOptions) (runtime.Object, error) {
 func (s *source) page(options metav1.ListOptions, all *metainternal.List) (next string, err error) {
 	ctx, cancel := context.WithTimeout(s.ctx, pageTimeout)
 	defer cancel()
-	text, err := answer(ctx, s.request(options, "PartialObjectMetadataList"))
-	if err != nil {
-		return "", err
+	objects, metadata, err := s.feed.store.config.fetchPage(ctx, s.request(options, "PartialObjectMetadataList"))
+	for _, o := range objects {
+		all.Items = append(all.Items, &entry{s.feed.store.admit(o)})
 	}
-	list := gjson.Parse(text).Map()
-	// The items of a built-in kind do not say what they are.
-	typeMeta := fmt.Sprintf(`"apiVersion":%q,"kind":%q,`, list["apiVersion"].Str, strings.TrimSuffix(list["kind"].Str, "List"))
-	for _, item := range list["items"].Array() {
-		if !item.IsObject() {
-			return "", errNotJSON
-		}
-		all.Items = append(all.Items, &entry{s.feed.store.config.Trim(parse(item.Raw, typeMeta))})
-	}
-	all.ResourceVersion = own(list["metadata"].Get("resourceVersion"))
-	return own(list["metadata"].Get("continue")), nil
+	all.ResourceVersion = own(metadata.Get("resourceVersion"))
+	return own(metadata.Get("continue")), err
 }
 
 // Watch resumes only a watch that ran for all of its time. After any other end, the server may have been
@@ -97,7 +86,7 @@ func (s *source) Watch(options metav1.ListOptions) (apiwatch.Interface, error) {
 	if s.failure != nil {
 		return nil, errNoWatch // For some causes the reflector would resume, where it should list again.
 	}
-	return apiwatch.NewStreamWatcherWithLogger(klog.FromContext(s.ctx), &events{body, bufio.NewReaderSize(body, 1024)}, reporter), nil
+	return apiwatch.NewStreamWatcherWithLogger(klog.FromContext(s.ctx), &events{body, bufio.NewReaderSize(body, 1024), s.feed.store.config.Marks}, reporter), nil
 }
 
 func (s *source) request(options metav1.ListOptions, metadataKind string) *rest.Request {
@@ -126,6 +115,7 @@ var reporter = apierrors.NewClientErrorReporter(http.StatusInternalServerError, 
 type events struct {
 	body  io.Closer
 	lines *bufio.Reader
+	marks Marks
 }
 
 func (e *events) Close() { _ = e.body.Close() }
@@ -147,5 +137,5 @@ func (e *events) Decode() (apiwatch.EventType, runtime.Object, error) {
 		status := &metav1.Status{}
 		return kind, status, json.Unmarshal([]byte(object.Raw), status)
 	}
-	return kind, &entry{parse(object.Raw, "")}, nil
+	return kind, &entry{e.marks.parse(object.Raw, "")}, nil
 }

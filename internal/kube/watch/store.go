@@ -1,17 +1,19 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
 )
 
-// ErrNotListed is a Store's error until its first list has an answer.
+// ErrNotListed is a Store's error until a list has succeeded.
 var ErrNotListed = errors.New("not listed yet")
 
-// Config says what a Store watches and whom it tells.
+// Config says what a Store watches, and what it keeps.
 type Config struct {
 	Endpoint
 	// MetadataOnly asks the server for no more, and keeps no content whatever Trim says.
@@ -20,12 +22,12 @@ type Config struct {
 	Selector string
 	// Scopes limits the store to some namespaces or names, each with a watch of its own. Nil means all.
 	Scopes []Scope
+	// Partition names the Part to which an object belongs. Without it, the Store is one part.
+	Partition func(namespace, name string) string
+	// Note returns an object's Notes, before it is trimmed.
+	Note func(*Object) []string
 	// Trim turns an object that arrives into what is cached. The default keeps all.
 	Trim func(*Object) *Object
-	// Changed is called after each change, with nil for an object that is absent. It must not block.
-	Changed func(before, after *Object)
-	// Listed is called after each attempt to list, and when a watch cannot be opened. It must not block.
-	Listed func(error)
 }
 
 // Scope is a namespace, or the name of one cluster-scoped object. The zero Scope is everything.
@@ -35,17 +37,47 @@ func (s Scope) covers(namespace, name string) bool {
 	return (s.Namespace == "" || s.Namespace == namespace) && (s.Name == "" || s.Name == name)
 }
 
-// Store caches one resource of one server.
+// Change is one object's. Before or After is nil where it is absent.
+type Change struct {
+	Before, After *Object
+	// Listed says that a list showed it. What a list lacks may not have been deleted: the server may have been restored.
+	Listed bool
+}
+
+// Latest returns the last state that the object had.
+func (c Change) Latest() *Object { return cmp.Or(c.After, c.Before) }
+
+// CameOrWent reports whether the name now stands for another object, or for none.
+func (c Change) CameOrWent() bool {
+	return c.Before == nil || c.After == nil || c.Before.UID != c.After.UID
+}
+
+// Store caches one resource of one server, or shows one part of such a cache.
 type Store struct {
+	*shared
+	part *part
+}
+
+// shared is what the parts of a cache have in common.
+type shared struct {
 	config Config
 	feeds  []*feed
+	lists  Listeners[error]
 
-	mu      sync.RWMutex
+	mu    sync.RWMutex
+	parts map[string]*part
+}
+
+type part struct {
+	name    string
 	objects map[string]map[string]*Object // by namespace, then name
+	changes Listeners[Change]
+	// shown keeps an empty part, since a Store refers to it.
+	shown bool
 }
 
 // New returns an empty Store, which Start fills.
-func New(config Config) *Store {
+func New(config Config) Store {
 	if config.MetadataOnly {
 		config.Trim = (*Object).Metadata
 	} else if config.Trim == nil {
@@ -54,31 +86,69 @@ func New(config Config) *Store {
 	if config.Scopes == nil {
 		config.Scopes = []Scope{{}}
 	}
-	s := &Store{config: config, objects: map[string]map[string]*Object{}}
+	if config.Partition == nil {
+		config.Partition = func(_, _ string) string { return "" }
+	}
+	s := &shared{config: config, parts: map[string]*part{}}
 	for _, scope := range config.Scopes {
 		s.feeds = append(s.feeds, &feed{store: s, scope: scope, err: ErrNotListed})
 	}
+	return Store{shared: s}.Part("")
+}
+
+// Part returns a Store that has only the objects of one partition.
+func (s Store) Part(name string) Store {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.part = s.ensurePart(name)
+	s.part.shown = true
 	return s
 }
 
-// Start keeps the store current until the context ends.
-func (s *Store) Start(ctx context.Context) {
+// Covers reports whether an object of that name would be in this part.
+func (s Store) Covers(namespace, name string) bool {
+	return s.config.Partition(namespace, name) == s.part.name
+}
+
+// Start keeps all parts current until the context ends.
+func (s Store) Start(ctx context.Context) {
 	for _, f := range s.feeds {
 		go f.run(ctx)
 	}
 }
 
-// Filled reports whether the store has listed the namespace, so that it may be asked what is absent.
-func (s *Store) Filled(namespace string) bool {
+// OnChange calls the listeners for each object that is there, and then after each change until the context ends.
+func (s Store) OnChange(ctx context.Context, listeners ...func(Change)) {
+	s.part.changes.Add(ctx, listeners...)
+	for _, o := range s.All() {
+		for _, listener := range listeners {
+			listener(Change{After: o, Listed: true})
+		}
+	}
+}
+
+// OnList calls the listeners after each attempt to list, and when a watch cannot be opened.
+func (s Store) OnList(ctx context.Context, listeners ...func(error)) { s.lists.Add(ctx, listeners...) }
+
+// Listed returns nil once the store has listed the namespace, so that it may be asked what is absent. Until then
+// it returns ErrNotListed, with the last attempt's error.
+func (s Store) Listed(namespace string) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return !slices.ContainsFunc(s.feeds, func(f *feed) bool {
-		return f.version == "" && (f.scope.Namespace == "" || f.scope.Namespace == namespace)
-	})
+	for _, f := range s.feeds {
+		switch {
+		case f.version != "" || f.scope.Namespace != "" && f.scope.Namespace != namespace:
+		case errors.Is(f.err, ErrNotListed):
+			return f.err
+		default:
+			return fmt.Errorf("%w: %w", ErrNotListed, f.err)
+		}
+	}
+	return nil
 }
 
 // Err says why the store may be out of date, in a namespace that is not excused.
-func (s *Store) Err(excused func(namespace string) bool) error {
+func (s Store) Err(excused func(namespace string) bool) error {
 	for _, f := range s.feeds {
 		s.mu.RLock()
 		err := f.err
@@ -91,41 +161,40 @@ func (s *Store) Err(excused func(namespace string) bool) error {
 }
 
 // Get returns an object, or nil.
-func (s *Store) Get(namespace, name string) *Object {
+func (s Store) Get(namespace, name string) *Object {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.objects[namespace][name]
+	return s.part.objects[namespace][name]
 }
 
 // In returns the objects of one namespace, in no order.
-func (s *Store) In(namespace string) []*Object {
+func (s Store) In(namespace string) []*Object {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return slices.Collect(maps.Values(s.objects[namespace]))
-}
-
-// Namespaces returns those that have objects, in no order.
-func (s *Store) Namespaces() []string {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return slices.Collect(maps.Keys(s.objects))
+	return slices.Collect(maps.Values(s.part.objects[namespace]))
 }
 
 // All returns every object, in no order.
-func (s *Store) All() []*Object {
+func (s Store) All() []*Object {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	var all []*Object
-	for _, objects := range s.objects {
+	for _, objects := range s.part.objects {
 		all = slices.AppendSeq(all, maps.Values(objects))
 	}
 	return all
 }
 
-// Put takes the result of a read or write, unless the watch has passed it: the object may be gone by then.
-func (s *Store) Put(o *Object) {
+// Put takes the result of a read or write as it is, unless the watch has passed it: the object may be gone by then.
+func (s Store) Put(o *Object) {
+	if _, selected := o.Mark(s.config.Selector); !selected && s.config.Selector != "" {
+		return // The watch would never report its end.
+	}
+	if o.Whole() {
+		s.note(o)
+	}
 	s.mu.Lock()
-	before := s.objects[o.Namespace][o.Name]
+	before := s.get(o)
 	same := before != nil && before.ResourceVersion == o.ResourceVersion
 	ahead := slices.ContainsFunc(s.feeds, func(f *feed) bool {
 		return f.scope.covers(o.Namespace, o.Name) && f.version != "" && newer(o.ResourceVersion, f.version)
@@ -136,26 +205,6 @@ func (s *Store) Put(o *Object) {
 	}
 	s.mu.Unlock()
 	if changed {
-		s.notify(before, o)
-	}
-}
-
-func (s *Store) set(o *Object) {
-	if s.objects[o.Namespace] == nil {
-		s.objects[o.Namespace] = map[string]*Object{}
-	}
-	s.objects[o.Namespace][o.Name] = o
-}
-
-func (s *Store) remove(o *Object) {
-	delete(s.objects[o.Namespace], o.Name)
-	if len(s.objects[o.Namespace]) == 0 {
-		delete(s.objects, o.Namespace)
-	}
-}
-
-func (s *Store) notify(before, after *Object) {
-	if s.config.Changed != nil {
-		s.config.Changed(before, after)
+		s.notify(Change{Before: before, After: o})
 	}
 }

@@ -1,6 +1,8 @@
 package watch
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 )
 
@@ -21,7 +23,8 @@ func TestWritesAndEventsInAnyOrder(t *testing.T) {
 		"nothing is kept before a list":   {[]step{{"put", "8"}}, "", 0},
 	} {
 		changes := 0
-		s := New(Config{Changed: func(_, _ *Object) { changes++ }})
+		s := New(Config{})
+		s.OnChange(t.Context(), func(Change) { changes++ })
 		for _, st := range c.steps {
 			obj := &entry{&Object{Namespace: "n", Name: "o", ResourceVersion: st.version}}
 			switch f := s.feeds[0]; st.do {
@@ -44,5 +47,28 @@ func TestWritesAndEventsInAnyOrder(t *testing.T) {
 		if got != c.want || changes != c.changes {
 			t.Errorf("%s: version %q after %d changes, want %q after %d", name, got, changes, c.want, c.changes)
 		}
+	}
+}
+
+func TestPartSeesOnlyItsOwnObjects(t *testing.T) {
+	s := New(Config{Partition: func(namespace, _ string) string { return namespace[:1] }})
+	part, feed := s.Part("a"), s.feeds[0]
+	object := func(namespace, version string) *entry {
+		return &entry{&Object{Namespace: namespace, Name: "o", ResourceVersion: version}}
+	}
+	_ = feed.Replace([]any{object("a1", "1"), object("b1", "2")}, "2")
+	var seen []string
+	part.OnChange(t.Context(), func(c Change) {
+		seen = append(seen, fmt.Sprint(c.Latest().Namespace, " ", c.After != nil, " ", c.Listed))
+	})
+	_ = feed.Update(object("b2", "3"))
+	_ = feed.Update(object("a2", "4"))
+	if len(part.All()) != 2 || part.Get("b1", "o") != nil || part.Covers("b1", "o") {
+		t.Errorf("the part has %d objects, or a stranger's", len(part.All()))
+	}
+	_ = feed.Delete(object("a2", "5"))
+	_ = feed.Replace(nil, "6")
+	if want := []string{"a1 true true", "a2 true false", "a2 false false", "a1 false true"}; !slices.Equal(seen, want) {
+		t.Errorf("it saw %q, want %q", seen, want)
 	}
 }

@@ -6,9 +6,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -189,5 +191,15 @@ func (k Kind) AwaitsFinalizers(finalizers []string) bool {
 	return !k.IsPod && slices.ContainsFunc(finalizers, func(f string) bool {
 		return !strings.HasPrefix(f, api.Prefix) && f != metav1.FinalizerDeleteDependents && f != metav1.FinalizerOrphanDependents &&
 			!slices.Contains(k.Finalizers, f)
+	})
+}
+
+// MakesClaim reports whether a claim has the name that one of an object's templates would give it.
+func (k Kind) MakesClaim(owner *unstructured.Unstructured, claim string) bool {
+	return k.ClaimTemplates != "" && slices.ContainsFunc(k.ClaimTemplates.Values(owner.Object), func(template any) bool {
+		name, _ := template.(string)
+		ordinal, matches := strings.CutPrefix(claim, name+"-"+owner.GetName()+"-")
+		_, err := strconv.ParseUint(ordinal, 10, 32)
+		return matches && err == nil
 	})
 }

@@ -1,5 +1,6 @@
-// Package plan decides what happens to one object, from what is known of its original and its copy. The
-// promises about deleting, moving and running once are all kept or broken here, in one pure function.
+// Package plan holds the agent's decisions, as pure functions from facts to an action: Decide for an original and
+// its copy, and one each for a mirror, a namespace, a token and the sweep. The promises about deleting, moving
+// and running once are all kept or broken here.
 package plan
 
 import (
@@ -10,8 +11,8 @@ import (
 
 // Facts are all that a decision rests on.
 type Facts struct {
-	Target                string
-	Paused, Unschedulable bool
+	Target                          string
+	Paused, Unschedulable, Draining bool
 
 	Role    kinds.Role
 	RunOnce bool
@@ -24,7 +25,9 @@ type Facts struct {
 type Original struct {
 	// Wanted says that it belongs in this cluster. Named says that a workload here asks for it.
 	Wanted, Named bool
-	Deleting      bool
+	// Deleting says that it or its Namespace is being deleted. Finalizing says that it has another party's
+	// finalizer, which in a plain cluster would keep it in effect.
+	Deleting, Finalizing bool
 	// Holders are the targets whose finalizer it carries.
 	Holders []string
 	// Started and Finished are the progress of a run-once object.
@@ -43,12 +46,17 @@ type Copy struct {
 	// Spare says that it is a dependency which came only because something named it, and that nothing in
 	// the cluster names it now.
 	Spare bool
+	// OriginalDeleted says that a watch has reported the deletion of its original.
+	OriginalDeleted bool
+	// Due says that the sweep has found its time as an orphan to be over.
+	Due bool
 }
 
 // Action is what to do.
 type Action string
 
-// The actions. Stop, Retain and Replace are carried out only after live reads have confirmed the order.
+// The actions. Those that rest on an original's deletion, move or absence are carried out only after live reads
+// have confirmed that.
 const (
 	Rest    Action = "Rest"
 	Sync    Action = "Sync"    // hold the original, apply the copy, report its state
@@ -58,14 +66,18 @@ const (
 	Retain  Action = "Retain"  // mark the copy as kept
 	Release Action = "Release" // let go of the original
 	Drop    Action = "Drop"    // delete the copy of a dependency that nothing needs
+	// Withdraw deletes the copy of a dependency that was deleted with no finalizer to wait for it.
+	Withdraw Action = "Withdraw"
 	// Conclude reports how a run-once copy that is being deleted has ended, and then lets it go.
 	Conclude Action = "Conclude"
 	// Abandon reports that a run-once object's copy has vanished with no outcome.
 	Abandon Action = "Abandon"
 	// Discard lets go of a copy that is being deleted and has nobody to report to.
 	Discard Action = "Discard"
-	// Orphan leaves the copy to the sweep.
-	Orphan Action = "Orphan"
+	// Orphan leaves the copy until it is due. Then Sweep deletes it, and RetainOrphan marks a claim as kept.
+	Orphan       Action = "Orphan"
+	Sweep        Action = "Sweep"
+	RetainOrphan Action = "RetainOrphan"
 
 	WaitForHolder   Action = "WaitForHolder"
 	WaitForData     Action = "WaitForData"
@@ -82,6 +94,8 @@ func Decide(f Facts) Action {
 		return Observe
 	case f.Paused:
 		return Rest
+	case linked && f.outlastsDeletion():
+		return Observe
 	case f.Copy != nil && f.Copy.Deleting && !f.leaving():
 		return Discard
 	case f.leaving():
@@ -96,6 +110,13 @@ func Decide(f Facts) Action {
 
 func (f Facts) held() bool { return f.Original != nil && slices.Contains(f.Original.Holders, f.Target) }
 
+// outlastsDeletion waits for another party. An order to leave the cluster ends the wait, but for a claim only a
+// drain does: its workload may have gone first, and the finalizer may be there to save its data.
+func (f Facts) outlastsDeletion() bool {
+	o := f.Original
+	return o.Deleting && o.Finalizing && !f.Copy.Retained && !f.Draining && (o.Wanted || f.Role == kinds.Claim)
+}
+
 // leaving is the only state in which a deletion or a move is an order.
 func (f Facts) leaving() bool { return f.held() && (f.Original.Deleting || !f.Original.Wanted) }
 
@@ -109,7 +130,7 @@ func (f Facts) leave(linked bool) Action {
 		return Abandon
 	case !linked:
 		return Release
-	case f.Role != kinds.Claim || f.Original.Deleting:
+	case f.Role != kinds.Claim || f.Original.Deleting && !f.Original.Finalizing:
 		return Stop
 	case f.Copy.Retained:
 		return Release
@@ -124,8 +145,14 @@ func (f Facts) stray() Action {
 		return Rest
 	case f.Copy.Spare:
 		return Drop
+	case f.Role == kinds.Dependency && f.Copy.OriginalDeleted:
+		return Withdraw
+	case !f.Copy.Due:
+		return Orphan
+	case f.Role == kinds.Claim:
+		return RetainOrphan
 	}
-	return Orphan
+	return Sweep
 }
 
 // arrive handles a wanted original that has no running copy here.

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -44,6 +46,20 @@ func TestDecide(t *testing.T) {
 		"dependency shared": {Facts{Role: kinds.Dependency, Original: &Original{Wanted: true, Holders: them}}, Sync},
 		"dependency spare":  {Facts{Role: kinds.Dependency, Original: &Original{}, Copy: &Copy{Linked: true, Spare: true}}, Drop},
 
+		"dependency deleted":              {Facts{Role: kinds.Dependency, Copy: &Copy{OriginalDeleted: true}}, Withdraw},
+		"dependency absent":               {Facts{Role: kinds.Dependency, Copy: &Copy{}}, Orphan},
+		"dependency named, unschedulable": {Facts{Role: kinds.Dependency, Unschedulable: true, Original: &Original{Wanted: true, Named: true}}, Sync},
+		"workload forced away":            {Facts{Copy: &Copy{OriginalDeleted: true}}, Orphan},
+		"orphan due":                      {Facts{Copy: &Copy{Due: true}}, Sweep},
+		"orphaned claim due":              {Facts{Role: kinds.Claim, Copy: &Copy{Due: true}}, RetainOrphan},
+
+		"finalizing":              {Facts{Original: &Original{Wanted: true, Deleting: true, Finalizing: true, Holders: us}, Copy: linked}, Observe},
+		"finalizing, moved":       {Facts{Original: &Original{Deleting: true, Finalizing: true, Holders: us}, Copy: linked}, Stop},
+		"finalizing, copy gone":   {Facts{Original: &Original{Wanted: true, Deleting: true, Finalizing: true, Holders: us}}, Release},
+		"finalizing claim":        {Facts{Role: kinds.Claim, Original: &Original{Deleting: true, Finalizing: true, Holders: us}, Copy: linked}, Observe},
+		"finalizing claim, drain": {Facts{Role: kinds.Claim, Draining: true, Original: &Original{Deleting: true, Finalizing: true, Holders: us}, Copy: linked}, Retain},
+		"finalizing dependency":   {Facts{Role: kinds.Dependency, Original: &Original{Wanted: true, Deleting: true, Finalizing: true}, Copy: linked}, Observe},
+
 		"run once, vanished": {Facts{RunOnce: true, Original: &Original{Wanted: true, Started: true, Holders: us}}, Abandon},
 		"run once, stopping": {Facts{RunOnce: true, Original: &Original{Wanted: true, Holders: us}, Copy: &Copy{Linked: true, Deleting: true}}, Conclude},
 		"run once, finished": {Facts{RunOnce: true, Original: &Original{Wanted: true, Started: true, Finished: true}}, Rest},
@@ -56,59 +72,80 @@ func TestDecide(t *testing.T) {
 	}
 }
 
-// everyState yields each combination of facts.
-func everyState(yield func(Facts) bool) {
-	for n := range 1 << 19 {
-		bit := func() bool { set := n&1 == 1; n >>= 1; return set }
-		f := Facts{Target: "east", Paused: bit(), Unschedulable: bit(), RunOnce: bit()}
-		if dependency, claim := bit(), bit(); dependency {
-			f.Role = kinds.Dependency
-		} else if claim {
-			f.Role = kinds.Claim
+// vary calls next with each field both false and true.
+func vary(fields []*bool, next func()) {
+	if len(fields) == 0 {
+		next()
+		return
+	}
+	for _, *fields[0] = range []bool{false, true} {
+		vary(fields[1:], next)
+	}
+}
+
+// switches returns every bool of a struct, so that a new fact cannot be left out.
+func switches(structure any) (fields []*bool) {
+	for _, value := range reflect.ValueOf(structure).Elem().Fields() {
+		if field, ok := value.Addr().Interface().(*bool); ok {
+			fields = append(fields, field)
 		}
-		o := &Original{Wanted: bit(), Deleting: bit(), Started: bit(), Finished: bit()}
-		for _, target := range []string{"east", "west"} {
-			if bit() {
-				o.Holders = append(o.Holders, target)
+	}
+	return fields
+}
+
+// everyState calls check with each combination of facts that can occur.
+func everyState(check func(Facts)) {
+	f, o, c := Facts{Target: "east"}, &Original{}, &Copy{}
+	withCopies := func() {
+		f.Copy = nil
+		check(f)
+		f.Copy = c
+		vary(switches(c), func() {
+			if (!c.Linked || f.Original != nil && !c.OriginalDeleted) && (!c.Retained || f.Role == kinds.Claim) && (!c.Spare || f.Role == kinds.Dependency) {
+				check(f)
 			}
-		}
-		if bit() {
-			o.RetainedIn = "west"
-		}
-		if bit() {
+		})
+	}
+	for _, f.Role = range []kinds.Role{kinds.Workload, kinds.Dependency, kinds.Claim} {
+		vary(switches(&f), func() {
+			f.Original = nil
+			withCopies()
 			f.Original = o
-		}
-		c := &Copy{Linked: bit() && f.Original != nil, Inherited: bit(), Deleting: bit(), Retained: bit() && f.Role == kinds.Claim}
-		if c.Spare = bit() && f.Role == kinds.Dependency; bit() {
-			f.Copy = c
-		}
-		if !yield(f) {
-			return
-		}
+			for _, o.Holders = range [][]string{nil, us, them, {"east", "west"}} {
+				for _, o.RetainedIn = range []string{"", "east", "west"} {
+					vary(switches(o), withCopies)
+				}
+			}
+		})
 	}
 }
 
 func TestPromisesHoldInEveryState(t *testing.T) {
 	seen := map[Action]bool{}
-	for f := range everyState {
-		action := Decide(f)
+	everyState(func(f Facts) {
+		action, o := Decide(f), cmp.Or(f.Original, &Original{})
 		seen[action] = true
-		deletes, creates := action == Stop || action == Replace || action == Drop, action == Sync && f.Copy == nil
-		for promise, broken := range map[string]bool{
-			"absence is not an order": action == Stop && (!slices.Contains(f.Original.Holders, "east") || !f.Copy.Linked),
-			"data stays":              deletes && f.Role == kinds.Claim && (action != Stop || !f.Original.Deleting),
-			"no empty volume":         creates && f.Original.RetainedIn == "west",
-			"one cluster at a time":   creates && f.Role != kinds.Dependency && slices.Contains(f.Original.Holders, "west"),
-			"nothing left running":    action == Release && f.Copy != nil && f.Copy.Linked && !f.Copy.Retained,
-			"nothing runs twice":      creates && f.RunOnce && f.Original.Started,
-			"a pause stops change":    f.Paused && action != Rest && action != Observe && action != Conclude,
-		} {
+		deletes := action == Stop || action == Replace || action == Drop || action == Withdraw || action == Sweep
+		creates, held := action == Sync && f.Copy == nil, slices.Contains(o.Holders, "east")
+		check := func(promise string, broken bool) {
 			if broken {
 				t.Fatalf("%s: %s for %+v with %+v and %+v", promise, action, f, f.Original, f.Copy)
 			}
 		}
-	}
-	if len(seen) != 15 {
+		check("absence is not an order", action == Stop && (!held || !f.Copy.Linked) || action == Withdraw && !f.Copy.OriginalDeleted)
+		check("an orphan has its grace", (action == Sweep || action == RetainOrphan) && !f.Copy.Due)
+		check("data stays", deletes && f.Role == kinds.Claim && (action != Stop || !o.Deleting || o.Finalizing))
+		check("finalizers hold", deletes && f.Copy.Linked && o.Deleting && o.Finalizing && o.Wanted && !f.Draining)
+		check("a drain waits for no finalizer", f.Draining && !f.Paused && action == Observe && !f.Copy.Deleting)
+		check("no empty volume", creates && o.RetainedIn == "west")
+		check("one cluster at a time", creates && f.Role != kinds.Dependency && slices.Contains(o.Holders, "west"))
+		check("nothing left running", action == Release && f.Copy != nil && f.Copy.Linked && !f.Copy.Retained)
+		check("nothing runs twice", creates && f.RunOnce && o.Started)
+		check("a pause stops change", f.Paused && action != Rest && action != Observe && action != Conclude)
+		check("an unschedulable cluster takes nothing new", creates && f.Unschedulable && !held && !o.Named)
+		check("what runs there gets what it names", action == WaitForCapacity && o.Named)
+	})
+	if len(seen) != 18 {
 		t.Errorf("only these actions were reached: %v", seen)
 	}
 }

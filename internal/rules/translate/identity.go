@@ -14,7 +14,7 @@ import (
 	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
 
-// The ConfigMaps that the agent supplies to the PodSpecs that need them.
+// The ConfigMaps that the agent makes for the PodSpecs that need them.
 const (
 	CAConfigMap        = api.ReservedPrefix + "root-ca.crt"
 	NamespaceConfigMap = api.ReservedPrefix + "namespace"

@@ -48,8 +48,8 @@ func (t *Translator) Namespace(original *unstructured.Unstructured) *Copy {
 	return t.sealed(ns)
 }
 
-// Supply returns an object of the agent's own for one of the workspace's namespaces.
-func (t *Translator) Supply(apiVersion, kind, namespace, name string, content map[string]any) *Copy {
+// Own returns an object of the agent's own for one of the workspace's namespaces.
+func (t *Translator) Own(apiVersion, kind, namespace, name string, content map[string]any) *Copy {
 	obj := &unstructured.Unstructured{Object: content}
 	obj.SetAPIVersion(apiVersion)
 	obj.SetKind(kind)

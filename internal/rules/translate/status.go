@@ -16,8 +16,7 @@ var conditions = field.Path("conditions")
 // Status returns the copy's status as the original should show it. statusCounts says that the cluster has
 // no status subresource for the kind, so that writing a status raises the copy's generation by itself.
 func Status(original, copied *unstructured.Unstructured, statusCounts bool) map[string]any {
-	g := generations{current: copied.GetGeneration()}
-	g.upstream, _ = strconv.ParseInt(annotation(copied, api.AnnotationUpstreamGeneration), 10, 64)
+	g := generations{current: copied.GetGeneration(), upstream: UpstreamGeneration(copied)}
 	if statusCounts {
 		g.current--
 	}
@@ -104,8 +103,8 @@ func generationIn(status map[string]any) (int64, bool) {
 	return generation, ok
 }
 
-// Settled reports whether a copy has finished rolling out, as far as the usual status fields tell.
-func Settled(copied *unstructured.Unstructured) bool {
+// RolledOut reports whether a copy has finished rolling out, as far as the usual status fields tell.
+func RolledOut(copied *unstructured.Unstructured) bool {
 	status := statusOf(copied)
 	count := func(name string) int64 { n, _ := status[name].(int64); return n }
 	observed, reported := generationIn(status)
@@ -115,4 +114,10 @@ func Settled(copied *unstructured.Unstructured) bool {
 	return count("updatedReplicas") >= count("replicas") && count("readyReplicas") >= count("replicas") &&
 		count("updatedNumberScheduled") >= count("desiredNumberScheduled") &&
 		count("unavailableReplicas") == 0 && count("numberUnavailable") == 0
+}
+
+// UpstreamGeneration returns the generation of the original that a copy shows, or zero.
+func UpstreamGeneration(copied *unstructured.Unstructured) int64 {
+	generation, _ := strconv.ParseInt(annotation(copied, api.AnnotationUpstreamGeneration), 10, 64)
+	return generation
 }

@@ -18,6 +18,9 @@ import (
 	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
 
+// ErrReserved refuses a Secret or ConfigMap that has one of the agent's names.
+var ErrReserved = errors.New("names that start with " + api.ReservedPrefix + " are the agent's own: rename it")
+
 // ErrNameTaken refuses an original whose name the operator has given to another object.
 var ErrNameTaken = errors.New("the cluster's operator keeps an object of that name in each namespace: rename it")
 
@@ -44,7 +47,7 @@ type Copy struct {
 // Down translates an original, which it leaves alone. An error means that the object must not sync as it is.
 func (t *Translator) Down(kind kinds.Kind, original *unstructured.Unstructured, accounts Accounts) (*Copy, error) {
 	if kind.Role == kinds.Dependency && api.Reserved(original.GetName()) {
-		return nil, fmt.Errorf("names that start with %s are the agent's own: rename it", api.ReservedPrefix)
+		return nil, ErrReserved
 	}
 	if t.IsNamespaceObject(original.GroupVersionKind().GroupKind(), original.GetName()) {
 		return nil, ErrNameTaken

@@ -4,7 +4,6 @@ import (
 	"io"
 	"net"
 	"net/url"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -30,7 +29,7 @@ func startAgent(t *testing.T, env *harness.Env, binary string) *agent {
 	must(t, a.Start())
 	t.Cleanup(func() {
 		a.Stop()
-		if log := a.Log(); strings.Contains(log, "WARNING: DATA RACE") || strings.Contains(log, "\ngoroutine ") {
+		if log := a.Log(); harness.Crashed(log) {
 			t.Errorf("the agent for %s had a data race or crashed:\n%s", env.Target, log)
 		}
 	})

@@ -1,0 +1,133 @@
+package apis
+
+import (
+	"context"
+	"reflect"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/publish"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/resources"
+)
+
+// Publish makes upstream serve a resource of the cluster, as Publisher.Ensure does.
+type Publish func(context.Context, catalog.API) (publish.Served, error)
+
+// Controller is that of one workspace. Its keys are the names of resources.
+type Controller struct {
+	*queue.Queue[string, Memo]
+	// lifetime is that of the watches that it starts.
+	lifetime   context.Context
+	publish    Publish
+	server     *connect.Server
+	wanted     func() resources.Set
+	resources  *controller.Resources
+	caches     *controller.Caches
+	scope      *controller.Scope
+	namespaces watch.Store
+	target     string
+	listed     func(error)
+}
+
+// Memo has the means to stop a running resource.
+type Memo struct{ stop *context.CancelFunc }
+
+// New returns a Controller whose watches end with the context.
+func New(ctx context.Context, w *controller.Workspace, publish Publish) *Controller {
+	c := &Controller{
+		lifetime: ctx, publish: publish, server: w.Server, wanted: w.Wanted, resources: w.Resources,
+		caches: w.Caches, scope: w.Scope, namespaces: w.Upstream.Namespaces.Store, target: w.Target.Name, listed: w.LogListFailure,
+	}
+	c.Queue = controller.ChoreQueue(w, w.Options.Workers, c.Reconcile)
+	return c
+}
+
+// dependencies are the resources that every workspace serves, and that always sync.
+var dependencies = map[string]publish.Served{
+	kinds.ConfigMaps: {GroupVersionResource: controller.ConfigMaps, Kind: "ConfigMap"},
+	kinds.Secrets:    {GroupVersionResource: controller.Secrets, Kind: "Secret"},
+}
+
+// AddAll queues every resource.
+func (c *Controller) AddAll() {
+	for name := range dependencies {
+		c.Add(name)
+	}
+	for _, r := range c.wanted().All {
+		c.Add(r.Name)
+	}
+}
+
+// CRDChanged is told of each change to a CRD upstream.
+func (c *Controller) CRDChanged(change watch.Change) {
+	for _, r := range c.wanted().All {
+		if r.Err == nil && catalog.CRDName(r.GroupResource()) == change.Latest().Name {
+			c.Add(r.Name)
+		}
+	}
+}
+
+// Reconcile makes upstream serve a resource, and starts, replaces or stops its watches.
+func (c *Controller) Reconcile(ctx context.Context, name string, turn *queue.Turn[Memo]) error {
+	next, err := c.describe(ctx, name)
+	if running := c.resources.Get(name); err == nil && (next == nil || running == nil || !reflect.DeepEqual(running.Served, next.Served)) {
+		c.replace(name, next, &turn.Memo)
+	}
+	c.resources.Published(name, err)
+	return err
+}
+
+// describe returns nil for a resource that is not to run.
+func (c *Controller) describe(ctx context.Context, name string) (*controller.Resource, error) {
+	wanted, asked := c.wanted().Get(name)
+	served, isDependency := dependencies[name]
+	if !isDependency {
+		if !asked || wanted.Err != nil {
+			return nil, nil
+		}
+		var err error
+		if served, err = c.publish(ctx, wanted.API); err != nil || !wanted.Synced && !wanted.Mirrored {
+			return nil, c.server.Explain(err)
+		}
+	}
+	kind, err := kinds.For(served.GroupResource(), wanted.Settings, served.PathAnnotations...)
+	return &controller.Resource{Kind: kind, Name: name, Served: served, Synced: wanted.Synced, Mirrored: wanted.Mirrored && !isDependency}, err
+}
+
+func (c *Controller) replace(name string, r *controller.Resource, memo *Memo) {
+	if old := memo.stop; old != nil {
+		defer (*old)() // afterwards, so that the cluster's shared watch goes on
+	}
+	if *memo = (Memo{}); r == nil {
+		c.resources.Set(c.lifetime, name, nil)
+		return
+	}
+	ctx, stop := context.WithCancel(c.lifetime)
+	memo.stop = &stop
+	r.Cluster = c.caches.View(ctx, c.scope, r.Served.GroupVersionResource)
+	r.Upstream = controller.NewClient(c.server, r.Served.GroupVersionResource, watch.Config{
+		Scopes: c.scope.Watches(), MetadataOnly: r.Role == kinds.Dependency, Trim: c.trim,
+		Note: func(o *watch.Object) []string { return controller.NoteClaims(r.Kind, o) },
+	})
+	r.Upstream.OnList(ctx, c.listed, func(err error) {
+		if apierrors.IsNotFound(err) {
+			c.Add(name)
+		}
+	})
+	c.resources.Set(ctx, name, r)
+	r.Upstream.Start(ctx)
+}
+
+// trim keeps the content of the objects that concern this cluster. Others are read if they come to.
+func (c *Controller) trim(o *watch.Object) *watch.Object {
+	if controller.LabelOf(o).Or(controller.LabelOf(c.namespaces.Get("", o.Namespace))).Target == c.target || controller.Holds(o, c.target) {
+		return o
+	}
+	return o.Metadata()
+}

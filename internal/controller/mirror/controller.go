@@ -1,0 +1,184 @@
+// Package mirror shows upstream what the cluster's controllers make of a copy, such as a Deployment's ReplicaSets
+// and Pods, and deletes such a child when a user deletes its mirror.
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/metrics"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/plan"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+)
+
+// Controller is that of one workspace.
+type Controller struct {
+	observer   *observer
+	translator *translate.Translator
+	confirm    *controller.Confirm
+	metrics    *metrics.Metrics
+}
+
+// Memo is what is remembered of a mirror between reconciles.
+type Memo struct {
+	contest pace.Contest
+	status  controller.StatusWrites
+}
+
+// pair is one reconcile's knowledge.
+type pair struct {
+	controller.Ref
+	*queue.Turn[Memo]
+	resource  *controller.Resource
+	facts     plan.MirrorFacts
+	namespace *watch.Object
+
+	mirror, child *apply.Object
+	// parent is the child's controller in the cluster, and owner what stands for that upstream. A claim may have neither.
+	parent controller.Relative
+	owner  *watch.Object
+}
+
+// New returns a Controller.
+func New(w *controller.Workspace) *Controller {
+	return &Controller{translator: w.Translator, confirm: w.Confirm, metrics: w.Metrics, observer: &observer{
+		scope: w.Scope, resources: w.Resources, lineage: w.Lineage, target: w.Target, namespaces: w.Upstream.Namespaces.Store, crds: w.Upstream.CRDs.Store,
+	}}
+}
+
+// Reconcile takes one step.
+func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *queue.Turn[Memo]) error {
+	p := &pair{Ref: ref, Turn: turn}
+	if err := c.observer.observe(ctx, p); err != nil {
+		return err
+	}
+	if p.child == nil {
+		turn.Memo = Memo{}
+	}
+	switch plan.DecideMirror(p.facts) {
+	case plan.Show:
+		return c.show(ctx, p)
+	case plan.Hide:
+		return c.hide(ctx, p)
+	case plan.Terminate:
+		return p.resource.Upstream.Delete(ctx, p.mirror.Object, metav1.DeletePropagationBackground)
+	case plan.DeleteChild:
+		return c.deleteChild(ctx, p)
+	case plan.Disown:
+		return queue.Problemf(api.ReasonUnproven, "nothing in the cluster shows that this claim is the workspace's, so it is not followed, and deleting "+
+			"its mirror leaves it there: the cluster's operator can give it the label %s=%s", api.LabelOrigin, c.translator.Origin)
+	}
+	return nil
+}
+
+func (c *Controller) show(ctx context.Context, p *pair) error {
+	r := p.resource
+	if r.Role == kinds.Claim && p.parent.Object == nil && !r.Cluster.Labelled(p.child.Object) {
+		// The label is the proof that outlasts its StatefulSet.
+		_, err := r.Cluster.Label(ctx, p.child.Object, api.LabelOrigin, c.translator.Origin)
+		return err
+	}
+	if err := c.apply(ctx, p); err != nil || !r.Served.UpstreamStatus {
+		return err
+	}
+	_, pause, err := p.Memo.status.Push(ctx, r, p.mirror, p.child, translate.MirrorStatus(p.mirror.Content, p.child.Content), c.metrics)
+	p.After(pause)
+	return err
+}
+
+func (c *Controller) apply(ctx context.Context, p *pair) (err error) {
+	parent, err := p.loadParent(ctx)
+	if err != nil {
+		return err
+	}
+	if p.mirror == nil {
+		// kcp still takes a new object while it deletes the CRD, and then waits for that object to go.
+		if deleting, err := c.confirm.APIDeleting(ctx, p.resource, p.Ref, nil); deleting || err != nil {
+			return cmp.Or(err, queue.ErrStale)
+		}
+		p.mirror, err = p.resource.Upstream.Apply(ctx, c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, nil).Object, nil)
+		return err
+	}
+	want := c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, p.mirror.Content)
+	difference := controller.Compare(p.mirror, want)
+	if difference == (controller.Difference{}) {
+		return nil
+	}
+	if difference.Drift != "" {
+		if pause := p.Memo.contest.Repair(time.Now()); pause > 0 {
+			p.After(pause)
+			return nil
+		}
+	}
+	p.mirror, err = p.resource.Upstream.Apply(ctx, want.Object, p.mirror.Object)
+	return err
+}
+
+func (p *pair) loadParent(ctx context.Context) (*translate.Parent, error) {
+	if p.owner == nil {
+		return nil, nil
+	}
+	r := p.parent.Resource
+	owner, err := r.Upstream.Load(ctx, p.owner)
+	if err != nil {
+		return nil, err
+	}
+	parent := &translate.Parent{Kind: r.Kind, Object: owner.Content}
+	if p.resource.Revision {
+		// A Deployment's controller copies its annotations to the ReplicaSet that has its present template.
+		copied, err := r.Cluster.Load(ctx, p.parent.Object)
+		if err != nil {
+			return nil, err
+		}
+		parent.Exact = translate.StampOf(copied.Content).Source == translate.StampOf(p.child.Content).Source &&
+			translate.UpstreamGeneration(copied.Content) == owner.Content.GetGeneration()
+	}
+	return parent, nil
+}
+
+// deleteChild does so if it was a user who deleted the mirror. The garbage collector deletes one too when its
+// owner has gone, and so does the deletion of an API or the workspace.
+func (c *Controller) deleteChild(ctx context.Context, p *pair) error {
+	ordered, err := c.confirm.Order(ctx, p.resource, p.mirror.Object, p.namespace)
+	if ordered && p.owner != nil {
+		var owner *watch.Object
+		owner, err = p.parent.Resource.Upstream.Fetch(ctx, p.Namespace, p.owner.Name)
+		refs := p.mirror.Content.GetOwnerReferences()
+		ordered = owner != nil && !owner.Deleting && (len(refs) == 0 || refs[0].UID == owner.UID)
+	}
+	if err != nil {
+		return err
+	} else if !ordered {
+		return c.hide(ctx, p)
+	}
+	if err := c.confirm.NamespaceSeen(p.namespace); err != nil {
+		return err
+	}
+	return p.resource.Cluster.Delete(ctx, p.child.Object, metav1.DeletePropagationBackground)
+}
+
+// hide takes the finalizer off first, so that the agent's own deletion of a mirror is never taken for an order.
+func (c *Controller) hide(ctx context.Context, p *pair) (err error) {
+	mirrors, mirror := p.resource.Upstream, p.mirror.Object
+	if p.facts.Mirror.Held {
+		_, err = mirrors.SetMetadata(ctx, mirror, "finalizers", controller.FinalizersWithout(mirror, c.translator.Target))
+	}
+	if err == nil && !mirror.Deleting {
+		err = mirrors.Delete(ctx, mirror, metav1.DeletePropagationBackground)
+	}
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,87 @@
+package mirror
+
+import (
+	"context"
+
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/kube/graph"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/plan"
+)
+
+// observer reads the facts on a child and its mirror from the caches. It writes to no server.
+type observer struct {
+	scope            *controller.Scope
+	resources        *controller.Resources
+	lineage          *controller.Lineage
+	target           *controller.Target
+	namespaces, crds watch.Store
+	// parents leads from each child to its controller, whether or not that exists. That goes by its kind, as in
+	// an owner reference, in place of a resource.
+	parents graph.Graph[controller.Ref]
+}
+
+func (b *observer) observe(ctx context.Context, p *pair) (err error) {
+	r := b.resources.Get(p.Resource)
+	if r == nil || !b.scope.Serves(p.Namespace) {
+		return nil
+	}
+	if r.Listed(p.Namespace) != nil {
+		return watch.ErrNotListed
+	}
+	p.resource, p.namespace, p.facts.Paused = r, b.namespaces.Get("", p.Namespace), b.target.Spec().Paused
+	mirror, child := r.Upstream.Get(p.Namespace, p.Name), r.Cluster.Get(p.Namespace, p.Name)
+	if mirror != nil && !controller.IsMirror(mirror, b.target.Name) {
+		mirror, child = nil, nil // An original has the name.
+	}
+	if child != nil && (child.Managers != nil || !r.Mirrored || p.namespace == nil) {
+		child = nil
+	}
+	if p.mirror, err = r.Upstream.Load(ctx, mirror); err != nil {
+		return err
+	} else if mirror != nil {
+		crd := b.crds.Get("", catalog.CRDName(r.Served.GroupResource()))
+		p.facts.Mirror = &plan.Mirror{
+			Current: child != nil && controller.MirrorOf(mirror).UID == child.UID && (crd == nil || !crd.Deleting),
+			Held:    controller.Holds(mirror, b.target.Name), Deleting: mirror.Deleting, Finalizing: r.AwaitsFinalizers(mirror.Finalizers),
+		}
+	}
+	if p.child, err = r.Cluster.Load(ctx, child); p.child == nil {
+		b.parents.Set(p.Ref, nil)
+		return err
+	}
+	p.facts.Child, p.facts.Ending = &plan.Child{Deleting: child.Deleting}, p.namespace.Deleting
+	if p.child.Controller() == nil && r.Role == kinds.Claim {
+		return b.observeClaim(ctx, p)
+	}
+	return b.observeParent(ctx, p)
+}
+
+func (b *observer) observeParent(ctx context.Context, p *pair) (err error) {
+	var parents []controller.Ref
+	if ref := p.child.Controller(); ref != nil {
+		parents = append(parents, controller.Ref{Resource: ref.Kind, Namespace: p.Namespace, Name: ref.Name})
+	}
+	b.parents.Set(p.Ref, parents)
+	if p.parent, err = b.lineage.Parent(ctx, p.Namespace, controller.Relative{Object: p.child.Object, Resource: p.resource}); err != nil || p.parent.Object == nil {
+		return err
+	}
+	if p.owner = b.lineage.Upstream(p.Namespace, p.parent); p.owner != nil {
+		p.facts.Child.Shown, p.facts.Ending = true, p.facts.Ending || p.owner.Deleting
+		p.facts.Child.Descends, err = b.lineage.Descends(ctx, p.Namespace, p.parent)
+	}
+	return err
+}
+
+// observeClaim shows a StatefulSet's claim. It stays shown after that is deleted, as in a plain cluster, for as
+// long as the namespace is placed here.
+func (b *observer) observeClaim(ctx context.Context, p *pair) error {
+	maker, err := b.lineage.MakerOf(ctx, p.Namespace, p.child.Object)
+	child, running := p.facts.Child, maker.Object != nil && b.lineage.Upstream(p.Namespace, maker) != nil
+	child.Ownerless, child.Descends = true, maker.Object != nil || p.resource.Cluster.Labelled(p.child.Object)
+	child.Shown = controller.RetainedIn(p.child.Object) == "" && !b.target.Spec().Draining &&
+		(running || p.mirror != nil && controller.LabelOf(p.namespace).Target == b.target.Name)
+	return err
+}

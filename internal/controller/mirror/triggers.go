@@ -1,0 +1,73 @@
+package mirror
+
+import (
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+)
+
+// Triggers turns changes into work for a Controller.
+type Triggers struct {
+	*queue.Queue[controller.Ref, Memo]
+	observer *observer
+}
+
+// NewTriggers returns the queue of a Controller. It has fewer workers than that of the workloads, so that a flood
+// of mirrors leaves most of both servers to users' edits.
+func NewTriggers(w *controller.Workspace, c *Controller) *Triggers {
+	return &Triggers{controller.ObjectQueue(w, "mirror", w.Options.Workers/4, c.Reconcile), c.observer}
+}
+
+// ObjectChanged is told of each change on either side.
+func (t *Triggers) ObjectChanged(c controller.ResourceChange) {
+	r, ref := c.Resource, c.Ref()
+	if t.concerns(r, ref) || controller.IsMirror(c.Before, t.observer.target.Name) || c.After == nil && r.Mirrored {
+		t.Add(ref)
+	}
+	if !c.CameOrWent() && c.Before.Deleting == c.After.Deleting && controller.UpstreamUID(c.Before) == controller.UpstreamUID(c.After) &&
+		(c.Before.Managers == nil) == (c.After.Managers == nil) {
+		return
+	}
+	for _, child := range t.observer.parents.Users(controller.Ref{Resource: r.Served.Kind, Namespace: ref.Namespace, Name: ref.Name}) {
+		t.Add(child)
+	}
+	if claims := t.observer.resources.Get(kinds.Claims); claims != nil && r.ClaimTemplates != "" {
+		t.add(claims, claims.Cluster.In(ref.Namespace), nil)
+	}
+}
+
+func (t *Triggers) concerns(r *controller.Resource, ref controller.Ref) bool {
+	child := r.Cluster.Get(ref.Namespace, ref.Name)
+	return r.Mirrored && child != nil && child.Managers == nil || controller.IsMirror(r.Upstream.Get(ref.Namespace, ref.Name), t.observer.target.Name)
+}
+
+// NamespaceChanged queues all that is in an upstream Namespace.
+func (t *Triggers) NamespaceChanged(c watch.Change) {
+	if name := c.Latest().Name; c.CameOrWent() || controller.LabelOf(c.Before) != controller.LabelOf(c.After) {
+		for _, r := range t.observer.resources.All() {
+			t.add(r, r.Cluster.In(name), r.Upstream.In(name))
+		}
+	}
+}
+
+// AddAll queues every child and mirror.
+func (t *Triggers) AddAll() {
+	for _, r := range t.observer.resources.All() {
+		t.add(r, r.Cluster.All(), r.Upstream.All())
+	}
+}
+
+func (t *Triggers) add(r *controller.Resource, cluster, upstream []*watch.Object) {
+	add := func(namespace, name string) {
+		if ref := (controller.Ref{Resource: r.Name, Namespace: namespace, Name: name}); t.concerns(r, ref) {
+			t.Add(ref)
+		}
+	}
+	for _, o := range cluster {
+		add(r.Cluster.NamespaceOf(o), o.Name)
+	}
+	for _, o := range upstream {
+		add(o.Namespace, o.Name)
+	}
+}

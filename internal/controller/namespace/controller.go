@@ -1,0 +1,133 @@
+// Package namespace makes and removes the cluster's namespaces, and keeps the operator's objects in each.
+//
+// A Namespace carries no finalizer: kcp would wait for it when it deletes a workspace, by which time the agent has
+// lost its access.
+package namespace
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/plan"
+)
+
+// Controller is that of one workspace.
+type Controller struct {
+	scope     *controller.Scope
+	upstream  apply.Client
+	cluster   controller.View
+	target    *controller.Target
+	needs     *controller.Needs
+	usage     *controller.Usage
+	orphans   *controller.Orphans
+	operators bool
+
+	contents contents
+	maker    *maker
+	removal  removal
+	// Access is nil unless the agent has its rights namespace by namespace.
+	Access *Access
+}
+
+// Memo is what is remembered of a namespace between reconciles.
+type Memo = controller.Repairs
+
+// New returns a Controller. maxNamespaces is the operator's limit, or zero.
+func New(w *controller.Workspace, objects []Object, maxNamespaces int) *Controller {
+	c := &Controller{
+		scope: w.Scope, upstream: w.Upstream.Namespaces, cluster: w.Cluster.Namespaces, target: w.Target,
+		needs: w.Needs, usage: w.Usage, orphans: w.Orphans, operators: w.Options.ExistingNamespaces,
+		contents: contents{resources: w.Resources, pods: w.Cluster.Pods, translator: w.Translator},
+		maker: &maker{
+			namespaces: w.Cluster.Namespaces, translator: w.Translator, applier: w.Applier,
+			objects: objects, limit: maxNamespaces, operators: w.Options.ExistingNamespaces,
+		},
+		removal: removal{
+			upstream: w.Upstream.Namespaces, cluster: w.Cluster.Namespaces, claims: w.Cluster.Claims, resources: w.Resources, confirm: w.Confirm, target: w.Target.Name,
+		},
+	}
+	if len(w.Options.Namespaces) > 0 {
+		c.Access = newAccess(w)
+	}
+	return c
+}
+
+// Reconcile takes one step. It returns nil for a namespace that is needed only if that is ready for copies.
+func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *queue.Turn[Memo]) error {
+	name := ref.Name
+	if !c.scope.Serves(name) {
+		c.orphans.Set(ref, false)
+		return nil
+	}
+	if err := c.cluster.Listed(name); err != nil {
+		return err
+	}
+	original, have := c.upstream.Get("", name), c.cluster.Get("", name)
+	f := c.observe(ref, original, have)
+	if err := c.observeContents(ctx, ref, &f); err != nil {
+		return err
+	}
+	action := plan.DecideNamespace(f)
+	c.orphans.Set(ref, action == plan.Orphan || action == plan.Vacate && !f.Exists)
+	if action != plan.Sync {
+		turn.Memo = Memo{}
+	}
+	if c.takesByDefault(original) {
+		_, err := c.upstream.Label(ctx, original, api.LabelTarget, c.target.Name)
+		return cmp.Or(err, queue.ErrStale)
+	}
+	switch action {
+	case plan.Sync:
+		return c.maker.sync(ctx, original, &turn.Memo)
+	case plan.DeleteNamespace:
+		return c.removal.ordered(ctx, have)
+	case plan.Vacate:
+		return c.removal.vacate(ctx, name, original, have)
+	}
+	if f.Needed && f.Paused && !c.maker.ready(name) {
+		return queue.ErrWaiting
+	}
+	return nil
+}
+
+func (c *Controller) observe(ref controller.Ref, original, have *watch.Object) plan.NamespaceFacts {
+	spec := c.target.Spec()
+	return plan.NamespaceFacts{
+		Paused: spec.Paused, Unschedulable: spec.Unschedulable, Draining: spec.Draining, Operators: c.operators,
+		Exists: original != nil, Deleting: original != nil && original.Deleting,
+		Placed: controller.LabelOf(original).Target == c.target.Name, Needed: c.needs.Needed(ref),
+		Made: c.cluster.Applied(have) && !have.Deleting, Linked: controller.Linked(original, have), Retained: controller.RetainedIn(have) != "",
+		Due: c.orphans.TakeDue(ref),
+	}
+}
+
+// observeContents looks into a namespace that is not wanted, and keeps the agent's access for as long as it has work there.
+func (c *Controller) observeContents(ctx context.Context, ref controller.Ref, f *plan.NamespaceFacts) (err error) {
+	guarded := c.Access != nil && f.Exists
+	var found inventory
+	if f.Unwanted() || guarded && !f.Wanted() {
+		c.usage.Follow(ref, ref.Name)
+		if found, err = c.contents.of(ref.Name); err != nil {
+			return err
+		}
+	} else {
+		c.usage.Forget(ref)
+	}
+	f.Finalizing, f.Vacant = found.finalizing, !found.held && !found.occupied
+	if guarded {
+		return c.Access.keep(ctx, ref.Name, f.Wanted() || found.held)
+	} else if c.Access != nil {
+		c.Access.forget(ref.Name)
+	}
+	return nil
+}
+
+func (c *Controller) takesByDefault(original *watch.Object) bool {
+	spec := c.target.Spec()
+	return spec.Default && !spec.Paused && !spec.Unschedulable && original != nil && !original.Deleting && !controller.LabelOf(original).Set
+}

@@ -1,0 +1,64 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/metrics"
+)
+
+// One object's status is written this often at most, after a first burst. The last value always arrives.
+const (
+	statusInterval = 200 * time.Millisecond
+	statusBurst    = 10
+)
+
+// StatusWrites is what is remembered of one object's.
+type StatusWrites struct {
+	limit *rate.Limiter
+	// Upstream's schema may prune some of a status, and sending it again would not help until either object has
+	// arrived anew. A list follows each change of a schema.
+	upstream, cluster time.Time
+}
+
+// Push shows a status of an object in the cluster on the upstream one, and returns that as it then is. If it is too
+// early, Push returns how long to wait.
+func (w *StatusWrites) Push(ctx context.Context, r *Resource, upstream, cluster *apply.Object, status map[string]any, m *metrics.Metrics) (*apply.Object, time.Duration, error) {
+	if shows(upstream, status) || w.upstream.Equal(upstream.Seen) && w.cluster.Equal(cluster.Seen) {
+		return upstream, 0, nil
+	}
+	if w.limit == nil {
+		w.limit = rate.NewLimiter(rate.Every(statusInterval), statusBurst)
+	}
+	if !w.limit.Allow() {
+		return upstream, statusInterval, nil
+	}
+	written, err := WriteStatus(ctx, r, upstream, status)
+	if err == nil {
+		w.upstream, w.cluster = written.Seen, cluster.Seen
+		m.Synced(metrics.Up, r.Name, cluster.Seen)
+	}
+	return written, 0, err
+}
+
+// WriteStatus replaces an upstream object's status at once, and returns the object as it then is.
+func WriteStatus(ctx context.Context, r *Resource, upstream *apply.Object, status map[string]any) (*apply.Object, error) {
+	if shows(upstream, status) {
+		return upstream, nil
+	}
+	if status == nil {
+		status = map[string]any{}
+	}
+	written, err := r.Upstream.SetStatus(ctx, upstream.Object, status, r.Served.UpstreamStatus)
+	return cmp.Or(written, upstream), err
+}
+
+func shows(o *apply.Object, status map[string]any) bool {
+	shown, _ := o.Content.Object["status"].(map[string]any)
+	return len(status) == 0 && len(shown) == 0 || reflect.DeepEqual(status, shown)
+}

@@ -1,0 +1,130 @@
+package target
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/publish"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/version"
+)
+
+const failuresListed = 100
+
+// Facts are all that the status shows.
+type Facts struct {
+	Spec                          api.SyncTargetSpec
+	Generation                    int64
+	ClusterID, Origin, Kubernetes string
+	Capacity, Allocatable         corev1.ResourceList
+
+	Resources []Resource
+	Failures  []api.Failure
+	// Unreadable says why the caches may not show all that the servers have, and Lacking why a feature is off.
+	Unreadable, Lacking error
+
+	Orphans     int
+	OrphanGrace time.Duration
+	Brake       error
+	// Left counts what a drain still has to remove.
+	Left int
+}
+
+// Resource is one that the settings name.
+type Resource struct {
+	Name   string
+	Served publish.Served
+	Err    error
+}
+
+// Status returns the present status. Conditions that are as they were keep their times.
+func Status(f Facts, before api.SyncTargetStatus) api.SyncTargetStatus {
+	status := api.SyncTargetStatus{
+		ClusterID: f.ClusterID, Origin: f.Origin, LastHeartbeatTime: before.LastHeartbeatTime,
+		AgentVersion: version.String(), KubernetesVersion: f.Kubernetes, Capacity: f.Capacity, Allocatable: f.Allocatable,
+		Conditions: slices.Clone(before.Conditions),
+		Failing:    len(f.Failures), Failures: f.Failures[:min(len(f.Failures), failuresListed)],
+	}
+	fault := f.Unreadable
+	for _, r := range f.Resources {
+		status.Resources = append(status.Resources, r.status(before.Resources))
+		if fault == nil && r.Err != nil {
+			fault = fmt.Errorf("%s: %w", r.Name, r.Err)
+		}
+	}
+	ready := readiness(cmp.Or(fault, f.Lacking))
+	if ready.Status == metav1.ConditionTrue && f.Spec.Paused {
+		ready.Reason, ready.Message = "Paused", "Only tokens and status move."
+	}
+	meta.SetStatusCondition(&status.Conditions, ready)
+	meta.SetStatusCondition(&status.Conditions, f.orphansHeld())
+	if f.Spec.Draining {
+		meta.SetStatusCondition(&status.Conditions, f.drained())
+	} else {
+		meta.RemoveStatusCondition(&status.Conditions, api.ConditionDrained)
+	}
+	return status
+}
+
+const serverSideApplyOnly = "This kcp cannot merge lists in a strategic merge patch, so such patches are refused. " +
+	"Use kubectl apply --server-side, replace, or patch --type json in place of client-side apply, edit and set image."
+
+func (r Resource) status(before []api.ResourceStatus) api.ResourceStatus {
+	entry, ready := api.ResourceStatus{Name: r.Name, Version: r.Served.Version}, readiness(r.Err)
+	if i := slices.IndexFunc(before, func(old api.ResourceStatus) bool { return old.Name == r.Name }); i >= 0 {
+		entry.Conditions = slices.Clone(before[i].Conditions)
+	}
+	if r.Err == nil && r.Served.ServerSideApplyOnly {
+		ready.Reason, ready.Message = "ServerSideApplyOnly", serverSideApplyOnly
+	}
+	meta.SetStatusCondition(&entry.Conditions, ready)
+	return entry
+}
+
+func readiness(err error) metav1.Condition {
+	ready := metav1.Condition{Type: api.ConditionReady, Status: metav1.ConditionFalse}
+	switch {
+	case err == nil:
+		ready.Status, ready.Reason = metav1.ConditionTrue, "Syncing"
+	case errors.Is(err, watch.ErrNotListed):
+		ready.Reason = "Starting"
+	default:
+		ready.Reason, ready.Message = "NotSyncing", err.Error()
+	}
+	return ready
+}
+
+func (f Facts) orphansHeld() metav1.Condition {
+	held := metav1.Condition{Type: api.ConditionOrphansHeld, Status: metav1.ConditionFalse, Reason: "NoOrphans"}
+	if f.Brake != nil {
+		held.Status, held.Reason, held.Message = metav1.ConditionTrue, "BrakeHolds", f.Brake.Error()
+	} else if f.Orphans > 0 {
+		held.Reason, held.Message = "InGrace", fmt.Sprintf("%d copies have no original, and go after %s.", f.Orphans, f.OrphanGrace)
+	}
+	return held
+}
+
+// drained tells `syncer unregister` how much is left.
+func (f Facts) drained() metav1.Condition {
+	drained := metav1.Condition{Type: api.ConditionDrained, Status: metav1.ConditionFalse, Reason: "Draining", ObservedGeneration: f.Generation}
+	switch {
+	case f.Left > 0:
+		drained.Message = fmt.Sprintf("%d objects are left.", f.Left)
+	case f.Unreadable != nil:
+		drained.Message = "Not everything can be read: " + f.Unreadable.Error()
+	case f.Orphans > 0:
+		drained.Message = fmt.Sprintf("%d copies without an original stay in the cluster.", f.Orphans)
+		fallthrough
+	default:
+		drained.Status, drained.Reason = metav1.ConditionTrue, "Drained"
+	}
+	return drained
+}

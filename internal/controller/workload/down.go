@@ -1,0 +1,113 @@
+package workload
+
+import (
+	"context"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/metrics"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/plan"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+)
+
+// down brings a copy up to date.
+type down struct {
+	translation  translation
+	dependencies dependencies
+	applier      *controller.Applier
+	volumes      volumes
+	metrics      *metrics.Metrics
+	target       string
+}
+
+// sync translates the original. If the copy differs, it waits for what that needs, puts the finalizer on the
+// original, and applies.
+func (d down) sync(ctx context.Context, o *object) error {
+	want, err := d.translation.translate(ctx, o)
+	if err != nil {
+		return err
+	}
+	difference := controller.Compare(o.copy, want)
+	behind := o.copy == nil || translate.UpstreamGeneration(want.Object) != translate.UpstreamGeneration(o.copy.Content)
+	// Without a status subresource, our own status writes raise the generation, and would never end.
+	if difference == (controller.Difference{}) && behind && o.resource.Served.UpstreamStatus {
+		difference.Edited = true
+	}
+	differs, isNew := difference != controller.Difference{}, o.copy == nil
+	if differs {
+		if err := d.dependencies.await(o); err != nil {
+			if !isNew {
+				err = queue.Worst(err, d.hold(ctx, o))
+			}
+			return err
+		}
+	}
+	seen := o.original.Seen
+	if err := d.hold(ctx, o); err != nil {
+		return err
+	}
+	if differs {
+		if err := d.apply(ctx, o, want, difference); err != nil {
+			return err
+		}
+		if behind || o.resource.Role == kinds.Dependency && difference.Edited {
+			d.metrics.Synced(metrics.Down, o.Resource, seen)
+		}
+	}
+	if err := d.reclaim(ctx, o); err != nil {
+		return err
+	}
+	// An edit of a copy, and whatever a run-once object does, can lead to a further step. So can the write of the
+	// status that follows, whose answer may hold a user's edit.
+	if !o.resource.RunOnce && (isNew || !differs) {
+		o.Accounted(upstreamVersion(o.original.Object), clusterVersion(o.copy.Object))
+	}
+	return nil
+}
+
+// hold puts the finalizer on the original. The write fails if the original has changed, so two clusters
+// cannot both take it.
+//
+// A dependency that is only named gets none: kcp waits for the finalizers of its own kinds when it deletes
+// a workspace, by which time the agent has lost its access.
+func (d down) hold(ctx context.Context, o *object) error {
+	held, needed := controller.Holds(o.original.Object, d.target), o.resource.Role != kinds.Dependency || o.placed
+	switch {
+	case needed && !held:
+		return o.setOriginal(o.resource.Upstream.SetMetadata(ctx, o.original.Object, "finalizers", append(o.original.Content.GetFinalizers(), api.Finalizer(d.target))))
+	case held && !needed:
+		return removeFinalizer(ctx, o)
+	case held && o.copy == nil:
+		// The cache could be behind a release or a start mark whose answer was lost.
+		return o.confirmOriginal(ctx)
+	}
+	return nil
+}
+
+func (d down) apply(ctx context.Context, o *object, want *translate.Copy, difference controller.Difference) error {
+	if o.copy == nil {
+		if err := d.volumes.reclaim(ctx, o); err != nil {
+			return err
+		}
+	}
+	err := o.setCopy(d.applier.Apply(ctx, o.resource.Cluster, want, o.copy, difference, &o.Memo.repairs))
+	if err == nil {
+		o.facts.Copy = &plan.Copy{Linked: true}
+	}
+	return err
+}
+
+// reclaim takes the marks off an object that has come back to its data.
+func (d down) reclaim(ctx context.Context, o *object) error {
+	if o.resource.Role == kinds.Claim && controller.RetainedIn(o.copy.Object) != "" {
+		if err := o.setCopy(o.resource.Cluster.Annotate(ctx, o.copy.Object, api.AnnotationRetained, "")); err != nil {
+			return err
+		}
+	}
+	if o.facts.Original.RetainedIn != d.target {
+		return nil
+	}
+	return o.setOriginal(o.resource.Upstream.Annotate(ctx, o.original.Object, api.AnnotationRetained, ""))
+}

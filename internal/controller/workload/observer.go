@@ -1,0 +1,155 @@
+package workload
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
+	"github.com/kcp-syncer/syncer/internal/rules/plan"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+)
+
+// observer reads the facts on an object from the caches. It writes to no server.
+type observer struct {
+	scope      *controller.Scope
+	resources  *controller.Resources
+	namespaces apply.Client
+	translator *translate.Translator
+	target     *controller.Target
+	needs      *controller.Needs
+	usage      *controller.Usage
+	orphans    *controller.Orphans
+	// deletions has, by Ref, the UID of each dependency whose deletion a watch has reported, while it has a copy.
+	deletions sync.Map
+}
+
+func (b *observer) observe(ctx context.Context, o *object) error {
+	r := b.resources.Get(o.Resource)
+	if r == nil || !b.scope.Serves(o.Namespace) {
+		b.usage.Forget(o.Ref)
+		o.resource = &controller.Resource{}
+		return nil
+	}
+	spec := b.target.Spec()
+	o.resource, o.facts = r, plan.Facts{
+		Target: b.target.Name, Paused: spec.Paused, Unschedulable: spec.Unschedulable, Draining: spec.Draining, Role: r.Role, RunOnce: r.RunOnce,
+	}
+	if err := r.Listed(o.Namespace); err != nil && b.concerns(o) {
+		return err
+	} else if err != nil {
+		return watch.ErrNotListed
+	}
+	original := r.Upstream.Get(o.Namespace, o.Name)
+	if controller.IsMirror(original, b.target.Name) {
+		original = nil
+	}
+	if err := b.observeCopy(ctx, o, original); err != nil {
+		return err
+	}
+	if err := b.observeOriginal(o, original); err != nil {
+		return err
+	}
+	if err := b.observeUse(ctx, o); err != nil {
+		return err
+	}
+	if original == nil || !o.facts.Original.Wanted && !o.linked() && !controller.Holds(original, b.target.Name) {
+		return nil
+	}
+	if err := o.setOriginal(r.Upstream.Load(ctx, original)); err != nil {
+		return err
+	}
+	if r.RunOnce {
+		o.facts.Original.Started, o.facts.Original.Finished = translate.Started(o.original.Content), translate.Finished(o.original.Content)
+	}
+	return nil
+}
+
+// concerns reports whether someone is waiting for this cluster to take the object.
+func (b *observer) concerns(o *object) bool {
+	label := controller.LabelOf(o.resource.Upstream.Get(o.Namespace, o.Name))
+	return b.needs.Needed(o.Ref) || label.Or(controller.LabelOf(b.namespaces.Get("", o.Namespace))).Target == b.target.Name
+}
+
+func (b *observer) observeCopy(ctx context.Context, o *object, original *watch.Object) error {
+	r := o.resource
+	cached := r.Cluster.Get(o.Namespace, o.Name)
+	linked := controller.Linked(original, cached)
+	// A child inherits its parent's marks, but neither the field manager nor the UID of an object like itself.
+	if !r.Cluster.Labelled(cached) || cached.Managers == nil && !linked || b.translator.IsNamespaceObject(r.GroupKind(), o.Name) {
+		b.deletions.Delete(o.Ref)
+		return nil
+	}
+	if err := o.setCopy(r.Cluster.Load(ctx, cached)); err != nil {
+		return err
+	}
+	home := translate.StampOf(o.copy.Content).Home
+	deleted, _ := b.deletions.Load(o.Ref)
+	o.facts.Copy = &plan.Copy{
+		Linked: linked, Inherited: home != "" && home != b.translator.Home, Deleting: cached.Deleting,
+		Retained:        r.Role == kinds.Claim && controller.RetainedIn(cached) != "",
+		OriginalDeleted: !linked && deleted == controller.UpstreamUID(cached), Due: b.orphans.TakeDue(o.Ref),
+	}
+	return nil
+}
+
+func (b *observer) observeOriginal(o *object, original *watch.Object) error {
+	if original == nil {
+		return nil
+	}
+	// A live read is compared with this one state of the Namespace, on which all the facts rest.
+	if o.namespace = b.namespaces.Get("", o.Namespace); o.namespace == nil {
+		return queue.ErrStale
+	}
+	r := o.resource
+	named := r.Role != kinds.Workload && b.needs.Needed(o.Ref)
+	verdict := placement.Decide(b.target.Name, placement.Object{
+		Resource: r.Name, Name: o.Name, Role: r.Role, Listed: r.Synced, Label: controller.LabelOf(original), Namespace: controller.LabelOf(o.namespace),
+		Named: named, NamedElsewhere: r.Role == kinds.Claim && b.namedElsewhere(o.Ref),
+	})
+	eligible := !o.facts.Draining && controller.MirrorOf(original) == nil
+	o.original, o.placed = &apply.Object{Object: original}, eligible && verdict == placement.Placed
+	o.facts.Original = &plan.Original{
+		Wanted: eligible && verdict.Wanted(), Named: named, Holders: api.Holders(original.Finalizers),
+		Deleting: original.Deleting || o.namespace.Deleting, Finalizing: r.AwaitsFinalizers(original.Finalizers),
+	}
+	if r.Role == kinds.Claim || r.ClaimTemplates != "" {
+		o.facts.Original.RetainedIn = controller.RetainedIn(original)
+	}
+	return nil
+}
+
+// namedElsewhere reports whether a workload that is labelled for another cluster names the claim.
+func (b *observer) namedElsewhere(claim controller.Ref) bool {
+	return slices.ContainsFunc(b.resources.All(), func(r *controller.Resource) bool {
+		return len(r.PodSpecs) > 0 && slices.ContainsFunc(r.Upstream.In(claim.Namespace), func(o *watch.Object) bool {
+			return slices.Contains(controller.ClaimsOf(o), claim.Name) && !o.Deleting && controller.LabelOf(o).Target != b.target.Name
+		})
+	})
+}
+
+// observeUse keeps a dependency or claim that upstream no longer asks for, while the cluster still uses it.
+func (b *observer) observeUse(ctx context.Context, o *object) error {
+	role, original, copied := o.resource.Role, o.facts.Original, o.facts.Copy
+	if role == kinds.Workload {
+		return nil
+	}
+	if copied == nil || copied.Retained || copied.OriginalDeleted || original != nil && original.Wanted {
+		b.usage.Forget(o.Ref)
+		o.Memo.unused = controller.UnusedSince{}
+		return nil
+	}
+	used, again, err := b.usage.InUse(ctx, o.Ref, &o.Memo.unused)
+	o.After(again)
+	if used && copied.Linked && (role == kinds.Dependency || controller.Holds(o.original.Object, b.target.Name)) {
+		original.Wanted = true
+	}
+	copied.Spare = !used && role == kinds.Dependency && !controller.LabelOf(o.copy.Object).Set
+	return err
+}

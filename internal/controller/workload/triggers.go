@@ -1,0 +1,120 @@
+package workload
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+)
+
+// Triggers turns changes into work for a Controller. Workloads wait for their dependencies, so those have a queue
+// of their own, in which they are behind no workload.
+type Triggers struct {
+	Workloads, Dependencies *queue.Queue[controller.Ref, Memo]
+
+	observer *observer
+}
+
+// NewTriggers returns the queues of a Controller, with nothing in them.
+func NewTriggers(w *controller.Workspace, c *Controller) *Triggers {
+	return &Triggers{
+		Workloads:    controller.ObjectQueue(w, "workload", w.Options.Workers, c.Reconcile),
+		Dependencies: controller.ObjectQueue(w, "workload", w.Options.Workers, c.Reconcile),
+		observer:     c.observer,
+	}
+}
+
+// QueueOf returns the queue for a resource's objects.
+func (t *Triggers) QueueOf(resource string) *queue.Queue[controller.Ref, Memo] {
+	if resource == kinds.ConfigMaps || resource == kinds.Secrets || resource == kinds.Claims {
+		return t.Dependencies
+	}
+	return t.Workloads
+}
+
+// The two servers count their versions apart.
+func upstreamVersion(o *watch.Object) string { return "upstream " + o.ResourceVersion }
+func clusterVersion(o *watch.Object) string  { return o.ResourceVersion }
+
+func (t *Triggers) changed(c controller.ResourceChange, version func(*watch.Object) string) {
+	if q := t.QueueOf(c.Resource.Name); c.After == nil || c.Listed {
+		q.Add(c.Ref())
+	} else {
+		q.Changed(c.Ref(), version(c.After))
+	}
+}
+
+// OriginalChanged is told of each change upstream.
+func (t *Triggers) OriginalChanged(c controller.ResourceChange) {
+	r, target := c.Resource, t.observer.target.Name
+	isOriginal := func(o *watch.Object) bool { return o != nil && !controller.IsMirror(o, target) }
+	if !isOriginal(c.Before) && !isOriginal(c.After) {
+		return
+	}
+	if r.Role == kinds.Dependency && c.After == nil && !c.Listed && !c.Ref().Reserved() {
+		t.observer.deletions.Store(c.Ref(), c.Before.UID)
+	}
+	t.changed(c, upstreamVersion)
+
+	before, after := controller.ClaimsOf(c.Before), controller.ClaimsOf(c.After)
+	if c.CameOrWent() || !slices.Equal(before, after) || movedOrEnding(c.Change.Change) {
+		for _, claim := range slices.Concat(before, after) {
+			t.Dependencies.Add(controller.Ref{Resource: kinds.Claims, Namespace: c.Namespace, Name: claim})
+		}
+	}
+}
+
+// CopyChanged is told of each change in the cluster.
+func (t *Triggers) CopyChanged(c controller.ResourceChange) {
+	copies := c.Resource.Cluster
+	if copies.Applied(c.Before) || copies.Applied(c.After) || controller.Linked(c.Resource.Upstream.Get(c.Namespace, c.Latest().Name), c.Latest()) {
+		t.changed(c, clusterVersion)
+	}
+}
+
+func movedOrEnding(c watch.Change) bool {
+	return controller.LabelOf(c.Before) != controller.LabelOf(c.After) || c.Before.Deleting != c.After.Deleting
+}
+
+// NamespaceChanged queues the originals that an upstream Namespace places.
+func (t *Triggers) NamespaceChanged(c watch.Change) {
+	if c.CameOrWent() || movedOrEnding(c) {
+		for _, r := range t.observer.resources.All() {
+			t.addOriginals(r, r.Upstream.In(c.Latest().Name))
+		}
+	}
+}
+
+// AutoscalerChanged queues the copies whose replicas an autoscaler may have taken or given back.
+func (t *Triggers) AutoscalerChanged(c controller.Change) {
+	for _, r := range t.observer.resources.All() {
+		for _, o := range r.Cluster.In(c.Namespace) {
+			if r.Cluster.Applied(o) && o.Managers.Scaled {
+				t.QueueOf(r.Name).AddAfter(controller.Ref{Resource: r.Name, Namespace: c.Namespace, Name: o.Name}, time.Second)
+			}
+		}
+	}
+}
+
+// AddAll queues every original and copy.
+func (t *Triggers) AddAll() {
+	for _, r := range t.observer.resources.All() {
+		t.addOriginals(r, r.Upstream.All())
+		for _, o := range r.Cluster.All() {
+			if r.Cluster.Applied(o) {
+				t.QueueOf(r.Name).Add(controller.Ref{Resource: r.Name, Namespace: r.Cluster.NamespaceOf(o), Name: o.Name})
+			}
+		}
+	}
+}
+
+func (t *Triggers) addOriginals(r *controller.Resource, objects []*watch.Object) {
+	for _, o := range objects {
+		if !controller.IsMirror(o, t.observer.target.Name) {
+			t.QueueOf(r.Name).Add(controller.Ref{Resource: r.Name, Namespace: o.Namespace, Name: o.Name})
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package workload
+
+import (
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/metrics"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+)
+
+// up shows a copy's state on its original.
+type up struct {
+	metrics *metrics.Metrics
+	target  string
+}
+
+// report writes the status, and the values that the cluster has allocated.
+func (u up) report(ctx context.Context, o *object) error {
+	if !o.linked() {
+		return nil
+	}
+	if err := markStarted(ctx, o); err != nil {
+		return err
+	}
+	written, pause, err := o.Memo.status.Push(ctx, o.resource, o.original, o.copy, copyStatus(o), u.metrics)
+	if o.After(pause); o.setOriginal(written, err) != nil {
+		return err
+	}
+	if shown := translate.ShowAllocated(o.resource.Kind, o.original.Content, o.copy.Content); shown != nil && !o.facts.Paused {
+		if err := amend(ctx, o, shown); err != nil {
+			return err
+		}
+	}
+	if o.resource.RunOnce && translate.Finished(o.original.Content) {
+		return releaseCopy(ctx, o)
+	}
+	return nil
+}
+
+// reportEnd waits for the end of a run-once copy that is being deleted, and tells upstream of it.
+func (u up) reportEnd(ctx context.Context, o *object) error {
+	if o.facts.Original.Finished || o.facts.Original.Deleting && !o.facts.Original.Finalizing {
+		return releaseCopy(ctx, o)
+	}
+	err := markStarted(ctx, o)
+	switch {
+	case err != nil:
+	case translate.FinishedByItself(o.resource.Kind, o.copy.Content):
+		err = writeStatus(ctx, o, copyStatus(o))
+	case translate.Stopping(o.copy.Content):
+		return nil
+	default:
+		err = fail(ctx, o, copyStatus(o), "was stopped in cluster "+u.target+" before it finished")
+	}
+	if err != nil {
+		return err
+	}
+	return releaseCopy(ctx, o)
+}
+
+func copyStatus(o *object) map[string]any {
+	return translate.Status(o.original.Content, o.copy.Content, !o.resource.Served.ClusterStatus)
+}
+
+func writeStatus(ctx context.Context, o *object, status map[string]any) error {
+	return o.setOriginal(controller.WriteStatus(ctx, o.resource, o.original, status))
+}
+
+// offerStatus is writeStatus where the kind's schema may have no place for that status.
+func offerStatus(ctx context.Context, o *object, status map[string]any) error {
+	if err := writeStatus(ctx, o, status); !apierrors.IsInvalid(err) {
+		return err
+	}
+	return nil
+}
+
+func fail(ctx context.Context, o *object, last map[string]any, what string) error {
+	return offerStatus(ctx, o, translate.Stopped(o.resource.Kind, last, "It "+what+", and is not run again.", time.Now()))
+}
+
+// markStarted can follow the copy's creation, since the copy's finalizer keeps it until it has been seen.
+func markStarted(ctx context.Context, o *object) error {
+	if !o.resource.RunOnce || translate.Started(o.original.Content) {
+		return nil
+	}
+	return o.setOriginal(o.resource.Upstream.Annotate(ctx, o.original.Object, api.AnnotationStarted, string(o.original.UID)))
+}
+
+// amend changes values in the original's spec. Where upstream's lists are atomic, that would take a whole
+// list from its owner, whose next server-side apply would conflict. So there the owners are put back.
+func amend(ctx context.Context, o *object, amended *unstructured.Unstructured) error {
+	originals := o.resource.Upstream
+	if !o.resource.Served.ServerSideApplyOnly || len(o.resource.Owned) == 0 {
+		return o.setOriginal(originals.Update(ctx, o.original, amended))
+	}
+	owners, err := originals.Server.Metadata.Resource(originals.Resource).Namespace(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
+	if err != nil {
+		return originals.Server.Explain(err)
+	}
+	if err := o.setOriginal(originals.Update(ctx, o.original, amended)); err != nil || len(owners.ManagedFields) == 0 {
+		return err
+	}
+	return o.setOriginal(originals.SetMetadata(ctx, o.original.Object, "managedFields", owners.ManagedFields))
+}
+
+// expire deletes a finished original whose time to live is over. Its copy then goes like any other.
+func expire(ctx context.Context, o *object) error {
+	if o.original == nil || o.facts.Paused || !o.facts.Original.Wanted || o.facts.Original.Deleting {
+		return nil
+	}
+	at, expires := translate.Expiry(o.resource.Kind, o.original.Content)
+	if rest := time.Until(at); !expires {
+		return nil
+	} else if rest > 0 {
+		o.After(rest)
+		return nil
+	}
+	return o.resource.Upstream.Delete(ctx, o.original.Object, metav1.DeletePropagationBackground)
+}

@@ -1,0 +1,122 @@
+package apply
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+)
+
+// write is one request with a body.
+type write struct {
+	verb, namespace, name string
+	contentType           types.PatchType
+	subresource           []string
+	body                  any
+}
+
+func (c Client) write(ctx context.Context, w write) (*Object, error) {
+	request, requestErr := c.request(w.verb, w.namespace, w.name)
+	data, bodyErr := json.Marshal(w.body)
+	if err := errors.Join(requestErr, bodyErr); err != nil {
+		return nil, err
+	}
+	if w.contentType == types.ApplyYAMLPatchType {
+		request.Param("force", "true")
+	}
+	// Any other validation has the server parse the body a second time, for warnings that nobody would read.
+	request.Param("fieldManager", c.endpoint.Marks.FieldManager).Param("fieldValidation", metav1.FieldValidationIgnore)
+	return decode(c.send(ctx, request.SubResource(w.subresource...).SetHeader("Content-Type", string(w.contentType)).Body(data)))
+}
+
+// Create makes an object.
+func (c Client) Create(ctx context.Context, u *unstructured.Unstructured) (*Object, error) {
+	return c.write(ctx, write{http.MethodPost, u.GetNamespace(), u.GetName(), types.PatchType(runtime.ContentTypeJSON), nil, u.Object})
+}
+
+// Apply writes over one object, server-side and by force. Over nil it only creates, and else fails with a conflict.
+func (c Client) Apply(ctx context.Context, u *unstructured.Unstructured, over *watch.Object) (*Object, error) {
+	if over != nil {
+		u.SetUID(over.UID)
+	} else {
+		// No object has this version, and one that does not exist yet is not asked for any.
+		u.SetResourceVersion("1")
+	}
+	return c.Overwrite(ctx, u)
+}
+
+// Overwrite is Apply over whatever has the name.
+func (c Client) Overwrite(ctx context.Context, u *unstructured.Unstructured) (*Object, error) {
+	return c.write(ctx, write{http.MethodPatch, u.GetNamespace(), u.GetName(), types.ApplyYAMLPatchType, nil, u.Object})
+}
+
+// Merge sends a JSON merge patch.
+func (c Client) Merge(ctx context.Context, o *watch.Object, patch any, subresource ...string) (*Object, error) {
+	return c.write(ctx, write{http.MethodPatch, o.Namespace, o.Name, types.MergePatchType, subresource, patch})
+}
+
+// SetMetadata merges one field into an object's metadata, provided that the object has not changed.
+func (c Client) SetMetadata(ctx context.Context, o *watch.Object, name string, value any) (*Object, error) {
+	return c.Merge(ctx, o, map[string]any{"metadata": map[string]any{"resourceVersion": o.ResourceVersion, name: value}})
+}
+
+// Annotate sets an annotation, or removes it if the value is empty.
+func (c Client) Annotate(ctx context.Context, o *watch.Object, key, value string) (*Object, error) {
+	if value == "" {
+		return c.SetMetadata(ctx, o, "annotations", map[string]*string{key: nil})
+	}
+	return c.SetMetadata(ctx, o, "annotations", map[string]string{key: value})
+}
+
+// Label sets a label.
+func (c Client) Label(ctx context.Context, o *watch.Object, key, value string) (*Object, error) {
+	return c.SetMetadata(ctx, o, "labels", map[string]string{key: value})
+}
+
+// Update writes the difference between two states of an object, provided that it is still in the first.
+func (c Client) Update(ctx context.Context, before *Object, after *unstructured.Unstructured) (*Object, error) {
+	unversioned := before.Content.DeepCopy()
+	unversioned.SetResourceVersion("")
+	from, fromErr := json.Marshal(unversioned.Object)
+	to, toErr := json.Marshal(after.Object)
+	patch, err := jsonpatch.CreateMergePatch(from, to)
+	if err := errors.Join(fromErr, toErr, err); err != nil {
+		return nil, err
+	}
+	return c.Merge(ctx, before.Object, json.RawMessage(patch))
+}
+
+// SetStatus replaces an object's status. Only the UID is a condition: an edit meanwhile is no conflict.
+func (c Client) SetStatus(ctx context.Context, o *watch.Object, status any, hasSubresource bool) (*Object, error) {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	w := write{http.MethodPatch, o.Namespace, o.Name, types.JSONPatchType, nil, []operation{{"test", "/metadata/uid", o.UID}, {"add", "/status", status}}}
+	if hasSubresource {
+		w.subresource = []string{"status"}
+	}
+	return c.write(ctx, w)
+}
+
+// Delete deletes an object, but no successor of it.
+func (c Client) Delete(ctx context.Context, o *watch.Object, propagation metav1.DeletionPropagation) error {
+	request, requestErr := c.request(http.MethodDelete, o.Namespace, o.Name)
+	options, bodyErr := json.Marshal(metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &o.UID}, PropagationPolicy: &propagation})
+	if err := errors.Join(requestErr, bodyErr); err != nil {
+		return err
+	}
+	if err := request.SetHeader("Content-Type", runtime.ContentTypeJSON).Body(options).Do(ctx).Error(); !absent(err, o.Name) {
+		return c.Server.Explain(err)
+	}
+	return nil
+}

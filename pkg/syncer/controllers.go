@@ -1,0 +1,129 @@
+package syncer
+
+import (
+	"context"
+	"maps"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/controller/apis"
+	"github.com/kcp-syncer/syncer/internal/controller/events"
+	"github.com/kcp-syncer/syncer/internal/controller/mirror"
+	"github.com/kcp-syncer/syncer/internal/controller/namespace"
+	"github.com/kcp-syncer/syncer/internal/controller/sweep"
+	"github.com/kcp-syncer/syncer/internal/controller/target"
+	"github.com/kcp-syncer/syncer/internal/controller/token"
+	"github.com/kcp-syncer/syncer/internal/controller/webhook"
+	"github.com/kcp-syncer/syncer/internal/controller/workload"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
+)
+
+// controllers are those of one session. Each has a queue and workers of its own.
+type controllers struct {
+	*controller.Workspace
+	setup
+
+	apis       *apis.Controller    // publishes resources, and starts their watches
+	workloads  *workload.Triggers  // originals down, status up
+	namespaces *namespace.Triggers // the cluster's namespaces
+	tokens     *token.Triggers     // Pods' credentials
+	mirrors    *mirror.Triggers    // what the cluster's controllers make, up
+	relay      *events.Relay       // the cluster's Events, up; nil if that is off
+	warnings   *events.Warnings    // an Event for each failure
+	webhooks   *webhook.Controller // webhooks that kcp cannot call
+	sweep      *sweep.Controller   // when orphans go
+	status     *target.Reporter    // the SyncTarget's status
+}
+
+// connect says what runs over what. Upstream's Namespaces have been listed: they decide what is worth caching.
+func (c *controllers) connect(ctx context.Context) {
+	usage := func(change controller.ResourceChange) { c.Usage.Changed(change.Change) }
+	c.Resources.Upstream.Add(ctx, c.namespaces.ContentsChanged, c.workloads.OriginalChanged, c.tokens.AnchorChanged, c.mirrors.ObjectChanged, c.webhooks.ServiceChanged, usage)
+	c.Resources.Cluster.Add(ctx, c.namespaces.ContentsChanged, c.workloads.CopyChanged, c.tokens.CopyChanged, c.mirrors.ObjectChanged, usage)
+
+	c.Upstream.Namespaces.OnChange(ctx, c.namespaces.OriginalChanged, c.workloads.NamespaceChanged, c.mirrors.NamespaceChanged)
+	c.Upstream.Accounts.OnChange(ctx, c.Needs.AccountChanged)
+	c.Upstream.CRDs.OnChange(ctx, c.apis.CRDChanged)
+	c.webhooks.Watch(ctx)
+
+	c.cluster.discovery.Changes.Add(ctx, c.apis.Add)
+	c.cluster.nameServers.OnChange(ctx, c.Translator.Origin, c.workloads.AddAll)
+	c.Cluster.Namespaces.OnChange(ctx, c.namespaces.ClusterChanged)
+	c.Cluster.Pods.OnChange(ctx, c.Usage.Changed)
+	c.Cluster.Autoscalers.OnChange(ctx, c.workloads.AutoscalerChanged)
+	for _, o := range c.objects {
+		o.Cluster.OnChange(ctx, c.namespaces.ObjectChanged(o))
+	}
+	if c.relay != nil {
+		c.relay.Events.OnChange(ctx, c.relay.EventChanged)
+	}
+
+	c.Target.Edits.Add(ctx, on[api.SyncTargetSpec](c.namespaces.AddAll, c.workloads.AddAll, c.tokens.AddAll, c.mirrors.AddAll, c.sweep.Trigger, c.status.Trigger))
+	c.Orphans.Changes.Add(ctx, on[controller.Ref](c.sweep.Trigger, c.status.Trigger))
+	c.Failures.Changes.Add(ctx, c.warnings.Add, on[controller.Ref](c.status.Trigger))
+	c.apis.AddAll()
+}
+
+// on returns a listener that calls functions which do not ask what has happened.
+func on[Event any](functions ...func()) func(Event) {
+	return func(Event) {
+		for _, f := range functions {
+			f()
+		}
+	}
+}
+
+// queueOf says which controller meets a need.
+func (c *controllers) queueOf(ref controller.Ref) controller.Queue {
+	switch {
+	case ref.Resource == kinds.Namespaces:
+		return c.namespaces
+	case ref.Reserved():
+		return c.tokens
+	case ref.Resource == kinds.ServiceAccounts && c.Resources.Get(ref.Resource) == nil:
+		return nil
+	}
+	return c.workloads.QueueOf(ref.Resource)
+}
+
+// setup is what single controllers need besides the Workspace.
+type setup struct {
+	cluster       *cluster
+	publish       apis.Publish
+	objects       []namespace.Object
+	maxNamespaces int
+	endpoint      func() kubeconfig.Endpoint
+	expiries      *token.Expiries
+}
+
+func newControllers(ctx context.Context, w *controller.Workspace, s setup) *controllers {
+	c := &controllers{Workspace: w, setup: s}
+	w.Needs.QueueOf = c.queueOf
+	w.Health.Upstream = []apply.Client{w.Upstream.Namespaces, w.Upstream.Accounts, w.Target.Client}
+	w.Health.Cluster = []apply.Client{w.Cluster.Namespaces.Client, w.Cluster.Pods.Client, w.Cluster.Autoscalers.Client}
+	for _, o := range s.objects {
+		w.Health.Cluster = append(w.Health.Cluster, o.Cluster.Client)
+	}
+
+	namespaces := namespace.New(w, s.objects, s.maxNamespaces)
+	c.apis = apis.New(ctx, w, s.publish)
+	c.workloads = workload.NewTriggers(w, workload.New(w, s.cluster.nameServers.Translator(w.Translator), s.cluster.rollouts.Line(ctx, w.Needs.Wake)))
+	c.namespaces = namespace.NewTriggers(w, namespaces)
+	c.tokens = token.NewTriggers(w, token.New(w, s.endpoint, s.expiries))
+	c.mirrors = mirror.NewTriggers(w, mirror.New(w))
+	if w.Wanted().RelaysEvents() {
+		c.relay = events.NewRelay(w, w.Caches.View(ctx, w.Scope, controller.Events))
+	}
+	c.webhooks = webhook.New(w)
+	others := map[string]apply.Client{"Namespace": w.Upstream.Namespaces}
+	maps.Copy(others, c.webhooks.Configurations)
+	c.warnings = events.NewWarnings(w, others)
+	c.sweep = sweep.New(w, c.busy)
+	c.status = target.NewReporter(w, target.Observer(w, target.Sources{
+		Kubernetes: func() string { return s.cluster.discovery.Served().Version },
+		Capacity:   &s.cluster.capacity, Brake: c.sweep.Brake, Bindings: namespaces.Access.Kept, Lacking: c.relay.Err,
+	}))
+	return c
+}

@@ -1,0 +1,92 @@
+package syncer
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/metrics"
+)
+
+// runner is a controller's queue, whatever its key.
+type runner interface {
+	Run(context.Context)
+	Resume()
+	Load() queue.Load
+}
+
+// copying returns the queues that can find an orphan.
+func (c *controllers) copying() []runner {
+	return []runner{c.workloads.Workloads, c.workloads.Dependencies, c.namespaces}
+}
+
+// working returns all queues but that of the status, which never rests.
+func (c *controllers) working() []runner {
+	all := append(c.copying(), c.apis, c.tokens, c.mirrors, c.warnings, c.webhooks, c.sweep)
+	if c.relay != nil {
+		all = append(all, c.relay)
+	}
+	return all
+}
+
+// run starts the caches and the queues, calls started when they work, and returns when they have stopped.
+func (c *controllers) run(ctx context.Context, started func()) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { c.status.Run(ctx) })
+	c.status.Trigger()
+
+	c.Resources.Lists.Add(ctx, c.listed)
+	c.cluster.nameServers.Known.Add(ctx, c.listed)
+	for _, cache := range c.Health.Cluster {
+		cache.OnList(ctx, c.listed)
+	}
+	if c.relay != nil {
+		c.relay.Events.OnList(ctx, c.listed)
+	}
+	c.Target.Client.OnChange(ctx, c.Target.Changed)
+	for _, cache := range append([]apply.Client{c.Upstream.CRDs}, c.Health.Upstream...) {
+		cache.OnList(ctx, c.listed, c.LogListFailure)
+		cache.Start(ctx)
+	}
+	for c.Upstream.Namespaces.Listed("") != nil {
+		if !sleep(ctx, 20*time.Millisecond) {
+			return
+		}
+	}
+	c.connect(ctx)
+	for _, q := range c.working() {
+		running.Go(func() { q.Run(ctx) })
+	}
+	started()
+}
+
+// listed follows each attempt to list on either side, since a reconcile may be waiting for that cache.
+func (c *controllers) listed(err error) {
+	c.status.Trigger()
+	if err == nil {
+		c.sweep.Trigger()
+		for _, q := range c.working() {
+			q.Resume()
+		}
+	}
+}
+
+func (c *controllers) busy() bool {
+	return slices.ContainsFunc(c.copying(), func(q runner) bool { load := q.Load(); return load.Queued+load.Running > 0 })
+}
+
+func (c *controllers) measure(state *metrics.Workspace) {
+	for _, q := range c.working() {
+		load := q.Load()
+		state.Queued += load.Queued
+		state.Pending += load.Queued + load.Running + load.Scheduled
+	}
+	state.Failing, state.Orphans = len(c.Failures.List()), c.Orphans.Count()
+	if c.sweep.Brake() != nil {
+		state.OrphansHeld = state.Orphans
+	}
+}
