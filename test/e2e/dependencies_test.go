@@ -232,3 +232,23 @@ func tokenSecretHoldsUpstreamData(s scenario) {
 		harness.Field(".type", "Opaque"),
 		harness.Field(`.metadata.annotations.kubernetes\.io/service-account\.name`, ""))
 }
+
+func TestDeletedSecretGoesAtOnceAndAnAbsentOneStays(t *testing.T) {
+	env := harness.New(t)
+	agent := env.StartAgent("--resources=deployments")
+	up := env.Place("shop")
+	up.Apply(secretOf("deleted", "x") + "\n---\n" + secretOf("absent", "x"))
+	up.Apply(deploymentWith("web", `{containers: [{name: app, image: a, envFrom: [{secretRef: {name: deleted}}, {secretRef: {name: absent}}]}]}`))
+	down := env.Mapped("shop")
+	expectUntouched := awaitCopies(down, "deployment/web", "secret/absent")
+
+	up.Delete("secret/deleted")
+	down.AwaitGone("secret/deleted")
+
+	agent.Stop()
+	up.Delete("secret/absent")
+	agent.Start()
+	env.Up.Await(eastTarget, harness.Field(orphansHeld+".reason", "InGrace"))
+	roundTrip(env, "shop", "later")
+	expectUntouched()
+}

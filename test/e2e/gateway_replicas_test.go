@@ -13,7 +13,9 @@ func TestEachGatewayReplicaGetsATunnel(t *testing.T) {
 	first := env.StartGateway("--replicas=3")
 	second, third := first.StartReplica("--replicas=3"), first.StartReplica("--replicas=3")
 	shared := balanceOver(t, env, first.Address, second.Address, third.Address)
-	env.StartAgent("--resources=pods", "--gateway=https://"+shared, "--gateway-ca-file="+first.CertFile)
+	neighbour := env.WithNewWorkspace()
+	env.StartAgent("--resources=pods", "--gateway=https://"+shared, "--gateway-ca-file="+first.CertFile,
+		"--from-kubeconfig="+env.Up.Kubeconfig, "--from-kubeconfig="+neighbour.Up.Kubeconfig)
 	log := startLogNode(t, env).run(env, "shop", "web")
 	at := func(replica *harness.Gateway) gatewayShop {
 		return gatewayShop{env, replica, env.Connect(replica.Through(env.Up.Access)).In("shop"), log}
@@ -31,6 +33,9 @@ func TestEachGatewayReplicaGetsATunnel(t *testing.T) {
 	last := at(second).fillTunnel(t)
 	_, err := at(third).user.TryKubectl("logs", "web")
 	harness.Refused(t, "a stream through the third", err, "the agent of east has 256 streams open")
+	neighbour.Up.AwaitServed("pods")
+	theirs := startLogNode(t, neighbour).run(neighbour, "shop", "web")
+	neighbour.Connect(third.Through(neighbour.Up.Access)).In("shop").AwaitOutput(theirs, "logs", "web")
 	_ = last.Close()
 	at(third).awaitLog(t)
 }

@@ -75,8 +75,9 @@ func jobEndsWhileAgentIsDown(s scenario, agent *harness.Agent) {
   {type: Complete, status: "True", lastTransitionTime: "2020-01-01T00:01:00Z"}]}`)
 	agent.Start()
 
-	s.up.Await("job/once", beingDeleted, harness.Field(".metadata.finalizers[*]", "example.com/hold"),
-		harness.Condition("Complete", "True"), harness.Condition("Failed", ""), harness.Field(".status.succeeded", "1"))
+	s.up.Await("job/once", beingDeleted, harness.Condition("Complete", "True"), harness.Condition("Failed", ""), harness.Field(".status.succeeded", "1"))
+	removeFinalizer(s.up, "job/once", "example.com/hold")
+	s.up.AwaitGone("job/once")
 	s.settle("later")
 	s.down().ExpectAbsent("job/once")
 }

@@ -1,23 +1,14 @@
 package e2e
 
 import (
-	"encoding/pem"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	"k8s.io/client-go/rest"
-
 	"github.com/kcp-syncer/syncer/test/harness"
-	"github.com/kcp-syncer/syncer/test/lab"
 )
 
 const (
@@ -97,7 +88,7 @@ func TestSweepWaitsForGraceAndBrake(t *testing.T) {
 func TestNothingIsSweptWhileListsFail(t *testing.T) {
 	env := harness.New(t)
 	var status atomic.Int32
-	agent := env.StartAgent("--resources=deployments,persistentvolumeclaims", noGrace, "--from-kubeconfig="+failLists(t, env, "deployments", &status))
+	agent := env.StartAgent("--resources=deployments,persistentvolumeclaims", noGrace, "--from-kubeconfig="+failLists(env, env.Up, "deployments", &status))
 	up := env.Place("shop")
 	up.Apply(deploymentWith("web", `{containers: [{name: app, image: a, envFrom: [{configMapRef: {name: settings}}]}]}`))
 	up.Apply(configMapOf("settings", "1") + "\n---\n" + claimNamed("orphan"))
@@ -124,29 +115,15 @@ func TestNothingIsSweptWhileListsFail(t *testing.T) {
 }
 
 // failLists returns a kubeconfig for a proxy that answers lists and watches of one resource with a status, unless that is 0.
-func failLists(t *testing.T, env *harness.Env, resource string, status *atomic.Int32) string {
-	backend, err := url.Parse(env.Up.URL)
-	if err != nil {
-		t.Fatal(err)
-	}
-	transport, err := rest.TransportFor(rest.AnonymousClientConfig(env.Up.Config()))
-	if err != nil {
-		t.Fatal(err)
-	}
-	proxy := &httputil.ReverseProxy{
-		Transport: transport, ErrorLog: log.New(io.Discard, "", 0),
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: backend.Scheme, Host: backend.Host}) },
-	}
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if code := int(status.Load()); code != 0 && strings.HasSuffix(r.URL.Path, "/"+resource) {
-			http.Error(w, http.StatusText(code), code)
-			return
+func failLists(env *harness.Env, side *harness.Side, resource string, status *atomic.Int32) string {
+	return env.Intercept(side, func(w http.ResponseWriter, r *http.Request) bool {
+		code := int(status.Load())
+		if code == 0 || !strings.HasSuffix(r.URL.Path, "/"+resource) {
+			return false
 		}
-		proxy.ServeHTTP(w, r)
-	}))
-	t.Cleanup(server.Close)
-	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	return env.Connect(lab.Access{URL: server.URL + backend.Path, CA: ca, Token: env.Up.Token}).Kubeconfig
+		http.Error(w, http.StatusText(code), code)
+		return true
+	})
 }
 
 func TestWhichDeletionsAreOrders(t *testing.T) {

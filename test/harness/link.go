@@ -3,17 +3,12 @@ package harness
 import (
 	"crypto/tls"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"sync/atomic"
 	"testing"
 
-	"k8s.io/client-go/rest"
 	certutil "k8s.io/client-go/util/cert"
 )
 
@@ -38,18 +33,8 @@ const linkKubeconfig = `{apiVersion: v1, kind: Config, current-context: link,
 // Link starts a healthy Link in front of a side.
 func (e *Env) Link(side *Side) *Link {
 	e.t.Helper()
-	backend, err := url.Parse(side.URL)
-	must(e.t, err)
-	transport, err := rest.TransportFor(rest.AnonymousClientConfig(side.Config()))
-	must(e.t, err)
-
-	quiet := log.New(io.Discard, "", 0)
 	l := &Link{t: e.t, tokenFile: e.File("token", side.Token), caFile: e.File("ca.crt", "")}
-	l.server = httptest.NewUnstartedServer(l.hinder(&httputil.ReverseProxy{
-		Rewrite:   func(req *httputil.ProxyRequest) { req.SetURL(&url.URL{Scheme: backend.Scheme, Host: backend.Host}) },
-		Transport: transport,
-		ErrorLog:  quiet,
-	}))
+	l.server = httptest.NewUnstartedServer(l.hinder(e.proxyTo(side)))
 	l.wire = newWire(l.server.Listener)
 	l.server.Listener, l.server.EnableHTTP2, l.server.Config.ErrorLog = l.wire, true, quiet
 	l.server.TLS = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return l.identity.Load(), nil }}
@@ -59,7 +44,7 @@ func (e *Env) Link(side *Side) *Link {
 		l.Set(Down)
 		l.server.Close()
 	})
-	l.Kubeconfig = e.File("kubeconfig", fmt.Sprintf(linkKubeconfig, l.server.URL+backend.Path, l.caFile, l.tokenFile))
+	l.Kubeconfig = e.File("kubeconfig", fmt.Sprintf(linkKubeconfig, l.server.URL+e.address(side).Path, l.caFile, l.tokenFile))
 	return l
 }
 

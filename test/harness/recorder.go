@@ -2,20 +2,11 @@ package harness
 
 import (
 	"context"
-	"encoding/pem"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
-
-	"k8s.io/client-go/rest"
-
-	"github.com/kcp-syncer/syncer/test/lab"
 )
 
 // Recorder is a proxy that notes each request to one side. An agent that is given its kubeconfig also takes it
@@ -48,33 +39,14 @@ func (r Request) IsHeartbeat() bool {
 // Record starts a Recorder in front of a side.
 func (e *Env) Record(side *Side) *Recorder {
 	e.t.Helper()
-	backend, err := url.Parse(side.URL)
-	must(e.t, err)
-	// With no credential of its own, the proxy leaves each client its identity.
-	transport, err := rest.TransportFor(rest.AnonymousClientConfig(side.Config()))
-	must(e.t, err)
-
-	r, quiet := &Recorder{}, log.New(io.Discard, "", 0)
-	server := httptest.NewUnstartedServer(&httputil.ReverseProxy{
-		Rewrite: func(req *httputil.ProxyRequest) {
-			request := &Request{Method: req.In.Method, URL: req.In.URL}
-			r.note(request)
-			req.Out = req.Out.WithContext(context.WithValue(req.Out.Context(), r, request))
-			req.SetURL(&url.URL{Scheme: backend.Scheme, Host: backend.Host})
-		},
-		ModifyResponse: r.noteAnswer,
-		Transport:      transport,
-		ErrorLog:       quiet,
-	})
-	server.EnableHTTP2, server.Config.ErrorLog = true, quiet
-	server.StartTLS()
-	e.t.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
-	})
-
-	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	r.Kubeconfig = e.Connect(lab.Access{URL: server.URL + backend.Path, CA: ca, Token: side.Token}).Kubeconfig
+	r := &Recorder{}
+	proxy := e.proxyTo(side)
+	proxy.ModifyResponse = r.noteAnswer
+	r.Kubeconfig = e.serve(side, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		request := &Request{Method: req.Method, URL: req.URL}
+		r.note(request)
+		proxy.ServeHTTP(w, req.WithContext(context.WithValue(req.Context(), r, request)))
+	}))
 	return r
 }
 

@@ -111,6 +111,11 @@ func (c *Controller) apply(ctx context.Context, p *pair) (err error) {
 		return err
 	}
 	want := c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, p.mirror.Content)
+	// Where upstream's lists are atomic, applying the agent's finalizer would take off those of others.
+	shared := p.resource.Served.ServerSideApplyOnly && p.facts.Mirror.Held && len(p.mirror.Finalizers) > 1
+	if shared {
+		want.Object.SetFinalizers(nil)
+	}
 	difference := controller.Compare(p.mirror, want)
 	if difference == (controller.Difference{}) {
 		return nil
@@ -120,6 +125,12 @@ func (c *Controller) apply(ctx context.Context, p *pair) (err error) {
 			p.After(pause)
 			return nil
 		}
+	}
+	if shared {
+		want.Object.SetFinalizers(p.mirror.Finalizers)
+	}
+	if p.resource.Served.ServerSideApplyOnly {
+		want.Object.SetResourceVersion(p.mirror.ResourceVersion)
 	}
 	p.mirror, err = p.resource.Upstream.Apply(ctx, want.Object, p.mirror.Object)
 	return err

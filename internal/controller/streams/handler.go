@@ -61,7 +61,7 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	if !h.shares.Take(h.origin) {
 		return tunnel.Refusal(http.StatusTooManyRequests, metav1.StatusReasonTooManyRequests,
-			fmt.Sprintf("this workspace has all the streams open that the agent of %s can give it, which is its limit: close some", h.target))
+			fmt.Sprintf("the agent of %s has %d streams open for this workspace, which is its share: close some", h.target, h.shares.Held(h.origin)))
 	}
 	defer h.shares.Give(h.origin)
 

@@ -25,6 +25,13 @@ func (s *Shares[O]) Take(owner O) bool {
 	return true
 }
 
+// Held returns how many an owner has.
+func (s *Shares[O]) Held(owner O) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.held[owner]
+}
+
 // Give returns one.
 func (s *Shares[O]) Give(owner O) {
 	s.mu.Lock()

@@ -71,7 +71,7 @@ func (s step) startPod(cluster *server, copied *object) error {
 	}
 	child := childOf(s.slot)
 	return cluster.create(child, fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, annotations: {%s: "%d"},
-		ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %q, blockOwnerDeletion: true}]},
+		ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %q, controller: true, blockOwnerDeletion: true}]},
 		spec: {nodeName: node, containers: [{name: main, image: main}]}}`,
 		child.name, annotationLife, copied.life(), copied.GetAPIVersion(), copied.GetKind(), copied.GetName(), copied.GetUID()))
 }

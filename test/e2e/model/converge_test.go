@@ -19,13 +19,17 @@ func (a *audit) run() []finding {
 	a.ledger.Lock()
 	defer a.ledger.Unlock()
 	for where, original := range a.originals {
-		if original.life() != 0 {
+		if original.shows() != nil {
+			a.mirror(where, original)
+		} else if original.life() != 0 {
 			a.original(where, original)
 		}
 	}
 	for where, copied := range a.copies {
 		if !a.accountedFor(where, copied) {
 			a.find(leaked, where, "life %d is in the cluster", copied.life())
+		} else if copied.isChild() {
+			a.child(where, copied)
 		}
 	}
 	return a.findings
@@ -91,10 +95,10 @@ func (a *audit) accountedFor(where slot, copied *object) bool {
 	case copied.deleting():
 		return false
 	case where.kind == namespaces:
-		return original != nil && original.label() == a.target || a.holds(where.name, syncedKinds)
+		return original != nil && original.label() == a.target || a.holds(where.name, syncedKinds) || a.copies[slot{claims, where.name, operatorsClaim}] != nil
 	case api.Reserved(where.name):
 		return a.holds(where.namespace, workloadKinds)
-	case where.name == "kube-root-ca.crt", copied.isChild(), where.kind == claims && copied.retained():
+	case where.name == "kube-root-ca.crt", copied.isChild(), where.kind == claims && (copied.retained() || where.name == operatorsClaim):
 		return true
 	}
 	return original != nil && original.life() == copied.life() && a.wanted(where)

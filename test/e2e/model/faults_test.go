@@ -19,13 +19,19 @@ const orphanGrace = 2 * time.Second
 type agent struct {
 	*lab.Process
 	wires []*wire
+	// withGrace returns a process that is not started.
+	withGrace func(time.Duration) *lab.Process
 }
 
 func startAgent(t *testing.T, env *harness.Env, binary string) *agent {
 	up, down := newWire(t, env, env.Up), newWire(t, env, env.Down)
 	flags := env.AgentFlags("--from-kubeconfig="+up.kubeconfig, "--to-kubeconfig="+down.kubeconfig, "-v=2",
-		"--resources=deployments,jobs,pods,persistentvolumeclaims", "--orphan-grace="+orphanGrace.String(), "--orphan-limit=1000")
-	a := &agent{env.Lab.NewProcess(env.File("agent.log", ""), binary, flags...), []*wire{up, down}}
+		"--resources=deployments,jobs,pods,persistentvolumeclaims", "--mirror=pods,persistentvolumeclaims", "--orphan-limit=1000")
+	log := env.File("agent.log", "")
+	a := &agent{wires: []*wire{up, down}, withGrace: func(grace time.Duration) *lab.Process {
+		return env.Lab.NewProcess(log, binary, append(flags, "--orphan-grace="+grace.String())...)
+	}}
+	a.Process = a.withGrace(orphanGrace)
 	must(t, a.Start())
 	t.Cleanup(func() {
 		a.Stop()

@@ -20,20 +20,23 @@ import (
 type rule string
 
 const (
-	sweptEarly     rule = "a copy without an original went before its grace was over"
-	claimDeleted   rule = "a claim was deleted without an order"
-	inTwoClusters  rule = "a workload was in two clusters at once"
-	heldTwice      rule = "two clusters held one original"
-	releasedEarly  rule = "an original went before its copy"
-	ranTwice       rule = "a run-once object got a second copy"
-	stopped        rule = "a copy was deleted without an order"
-	secretExposed  rule = "a Secret that nothing names reached a cluster"
-	outOfBounds    rule = "an object left the workspace's namespaces"
-	rolled         rule = "a Pod template changed without an edit"
-	lost           rule = "an object or an outcome is missing"
-	leaked         rule = "something was left behind"
-	outOfDate      rule = "a copy and its original differ"
-	cannotBeJudged rule = "the test could not follow a server"
+	sweptEarly      rule = "a copy without an original went before its grace was over"
+	claimDeleted    rule = "a claim was deleted without an order"
+	inTwoClusters   rule = "a workload was in two clusters at once"
+	heldTwice       rule = "two clusters held one original"
+	releasedEarly   rule = "an original went before its copy"
+	ranTwice        rule = "a run-once object got a second copy"
+	stopped         rule = "a copy was deleted without an order"
+	backupCutShort  rule = "a copy went before another party's finalizer was off"
+	childDeleted    rule = "a child was deleted without an order"
+	strangerTouched rule = "the operator's claim was changed or deleted"
+	secretExposed   rule = "a Secret that nothing names reached a cluster"
+	outOfBounds     rule = "an object left the workspace's namespaces"
+	rolled          rule = "a Pod template changed without an edit"
+	lost            rule = "an object or an outcome is missing"
+	leaked          rule = "something was left behind"
+	outOfDate       rule = "a copy and its original differ"
+	cannotBeJudged  rule = "the test could not follow a server"
 )
 
 type finding struct {
@@ -110,6 +113,8 @@ func (j *judge) copyChanged(cluster *server, where slot, change watch.EventType,
 		j.seen[o.GetUID()] = &sighting{first: cmp.Or(before.first, o), last: o, going: going}
 	})
 	switch {
+	case o.isChild() && going && !before.going:
+		j.childWent(cluster, where, o)
 	case o.isChild():
 	case before.first == nil:
 		j.copyAppeared(cluster, where, o)
@@ -178,10 +183,12 @@ func (j *judge) copyWent(cluster *server, where slot, o *object) {
 	defer j.ledger.Unlock()
 	l := j.ledger.lives[o.life()]
 	switch {
-	case l.deleted || j.ledger.removed.Has(o.GetUID()):
-	case where.kind == claims:
+	case l.deleted && (!l.backingUp || where.kind == pods) || j.ledger.removed.Has(o.GetUID()):
+	case where.kind == claims && !l.deleted:
 		j.find(claimDeleted, where, "life %d in %s", o.life(), cluster.target)
-	case !needed && !j.ledger.placedSince(l, cluster.target, o.GetCreationTimestamp().Time):
+	case where.kind != claims && !needed && !j.ledger.placedSince(l, cluster.target, o.GetCreationTimestamp().Time):
+	case l.deleted:
+		j.find(backupCutShort, where, "life %d in %s", o.life(), cluster.target)
 	case l.vanished.IsZero():
 		j.find(stopped, where, "life %d in %s", o.life(), cluster.target)
 	case time.Since(l.vanished) < orphanGrace && j.ledger.latest[where] == l:

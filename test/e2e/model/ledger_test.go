@@ -16,7 +16,7 @@ type ledger struct {
 	lives      map[int]*life
 	latest     map[slot]*life
 	namespaces map[string]*timeline
-	// removed are the copies that the driver deleted in a cluster.
+	// removed are the copies that the driver deleted in a cluster, and the children whose mirrors it deleted.
 	removed sets.Set[types.UID]
 }
 
@@ -27,6 +27,8 @@ type life struct {
 	// deleted says that a user deleted it, and vanished when it was taken away behind the agents' backs.
 	deleted  bool
 	vanished time.Time
+	// backingUp says that it has another party's finalizer.
+	backingUp bool
 	// unguarded says that its finalizer was forced off, which voids the promises that rest on that.
 	unguarded bool
 	// succeeded says that its copy finished, and that nobody tore the outcome away from the agent.

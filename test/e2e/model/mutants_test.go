@@ -3,65 +3,44 @@
 package model
 
 import (
-	"encoding/json"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
-	"github.com/kcp-syncer/syncer/test/lab"
 )
 
 // mutant is an agent with one piece of source replaced, and the rule that must catch it.
 type mutant struct {
-	name           string
-	file, old, new string
-	caughtBy       rule
+	name     string
+	caughtBy rule
+	harness.Mutation
 }
 
-// One for each promise, in their order.
+func mutation(file, old, replacement string) harness.Mutation {
+	return harness.Mutation{File: "internal/" + file, Old: old, New: replacement}
+}
+
+// One for each promise, in their order, and then those for finalizers, mirrors and deleted dependencies.
 var mutants = []mutant{
-	{
-		name: "absence is an order", caughtBy: sweptEarly, file: "internal/rules/plan/plan.go",
-		old: "return Orphan\n", new: "return Drop\n",
-	},
-	{
-		name: "a move deletes a claim", caughtBy: claimDeleted, file: "internal/rules/plan/plan.go",
-		old: "return Retain\n", new: "return Stop\n",
-	},
-	{
-		name: "a cluster does not wait for the other", caughtBy: inTwoClusters, file: "internal/rules/plan/plan.go",
-		old: "return WaitForHolder\n", new: "return Sync\n",
-	},
-	{
-		name: "what ran runs again", caughtBy: ranTwice, file: "internal/rules/plan/plan.go",
-		old: "return f.spent()\n", new: "return Sync\n",
-	},
-	{
-		name: "a restart makes Deployments anew", caughtBy: stopped, file: "pkg/syncer/down.go",
-		old: "change := p.live.compare(want)\n",
-		new: `if p.live.exists() && p.live.GetKind() == "Deployment" && p.memo.applied.Version == "" {
-				return p.drop(ctx)
-			}
-			change := p.live.compare(want)
-		`,
-	},
-	{
-		name: "a Namespace's label places its Secrets", caughtBy: secretExposed, file: "pkg/syncer/placement.go",
-		old: "if p.cluster.apis.all()[p.key.resource].synced &&", new: "if p.key.resource == kinds.Secrets ||",
-	},
-	{
-		name: "each start injects something else", caughtBy: rolled, file: "pkg/syncer/down.go",
-		old: "source := p.original\n",
-		new: `source := p.original.DeepCopy()
-			if source.GetKind() == "Deployment" {
-				session := fmt.Sprintf("%p", p.session)
-				_ = unstructured.SetNestedField(source.Object, session, "spec", "template", "metadata", "annotations", "session")
-			}
-		`,
-	},
+	{"absence is an order", sweptEarly, mutation("rules/plan/plan.go", "return Orphan\n", "return Drop\n")},
+	{"a move deletes a claim", claimDeleted, mutation("rules/plan/plan.go", "return Retain\n", "return Stop\n")},
+	{"a cluster does not wait for the other", inTwoClusters, mutation("rules/plan/plan.go", "return WaitForHolder\n", "return Sync\n")},
+	{"what ran runs again", ranTwice, mutation("rules/plan/plan.go", "return f.spent()\n", "return Sync\n")},
+	{"a restart makes Deployments anew", stopped, mutation("controller/workload/controller.go", "	case plan.Sync:\n", `case plan.Sync:
+		if o.copy != nil && o.Resource == "deployments.apps" && o.Memo.repairs == (controller.Repairs{}) {
+			return c.removal.deleteCopy(ctx, o, "")
+		}
+	`)},
+	{"a Namespace's label places its Secrets", secretExposed, mutation("rules/placement/placement.go", "if o.Listed &&", "if o.Resource == kinds.Secrets ||")},
+	{"each start injects something else", rolled, mutation("controller/workload/translation.go", "	source := o.original.Content\n", `source := o.original.Content.DeepCopy()
+		if source.GetKind() == "Deployment" && t.accounts.Get(o.Namespace, "default") != nil {
+			_ = unstructured.SetNestedField(source.Object, t.accounts.Get(o.Namespace, "default").Seen.String(), "spec", "template", "metadata", "annotations", "started")
+		}
+	`)},
+
+	{"finalizers hold nothing", backupCutShort, mutation("rules/kinds/kinds.go", "return !k.IsPod && slices", "return false && slices")},
+	{"a mirror's word is enough", strangerTouched, mutation("controller/mirror/observer.go", "true, maker.Object != nil ||", "true, p.mirror != nil ||")},
+	{"a child goes with its mirror's owner", childDeleted, mutation("rules/plan/mirror.go", "	case child == nil ||", "	case child != nil && !child.Shown:\n return DeleteChild\n	case child == nil ||")},
 }
 
 func TestEachBrokenPromiseIsCaught(t *testing.T) {
@@ -70,7 +49,7 @@ func TestEachBrokenPromiseIsCaught(t *testing.T) {
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
 			first := env.For(t).WithNewWorkspace()
-			w := newWorld(t, first, second.For(t), m.build(t, first))
+			w := newWorld(t, first, second.For(t), first.Lab.Bin(first.BuildMutant(m.Mutation)))
 			catch := func() int {
 				return slices.IndexFunc(w.judge.found(), func(f finding) bool { return f.rule == m.caughtBy })
 			}
@@ -85,21 +64,16 @@ func TestEachBrokenPromiseIsCaught(t *testing.T) {
 	}
 }
 
-// build uses an overlay, so the checkout stays as it is.
-func (m mutant) build(t *testing.T, env *harness.Env) (binary string) {
-	source, err := lab.SourceDir()
-	must(t, err)
-	path := filepath.Join(source, m.file)
-	text, err := os.ReadFile(path)
-	must(t, err)
-	if n := strings.Count(string(text), m.old); n != 1 {
-		t.Fatalf("%s has %q %d times, not once: bring the mutant up to date", m.file, m.old, n)
+func TestDeletedDependencyThatStaysIsCaught(t *testing.T) {
+	env := harness.New(t)
+	mutant := env.BuildMutant(mutation("rules/plan/plan.go", "&& f.Copy.OriginalDeleted:", "&& false:"))
+	w, s := newWorld(t, env, env.WithNewCluster(), env.Lab.Bin(mutant)), script{namespaces: 3, operations: 200, perSecond: 30}
+	w.populate(s)
+	w.play(s, func() bool { return false })
+	if unsettled := w.settle(); len(unsettled) > 0 {
+		t.Fatalf("the sweep should have hidden the fault so far: %v", unsettled)
 	}
-	mutated := env.File("mutated.go", strings.Replace(string(text), m.old, m.new, 1))
-	overlay, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{path: mutated}})
-	must(t, err)
-	binary = filepath.Join(t.TempDir(), "syncer")
-	_, err = lab.Output(env.Lab.Command("go", "build", "-C", source, "-overlay", env.File("overlay.json", string(overlay)), "-o", binary, "./cmd/syncer"))
-	must(t, err)
-	return binary
+	if !slices.ContainsFunc(w.deleteDependencies(), func(f finding) bool { return f.rule == leaked && f.slot.kind.isDependency() }) {
+		t.Error("no copy was found to be left behind")
+	}
 }

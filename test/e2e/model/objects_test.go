@@ -3,6 +3,7 @@ package model
 import (
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,9 @@ const (
 	annotationEdit = "model.test/edit"
 	// privateSecret is in each namespace. Nothing names or places it.
 	privateSecret = "private"
+	// operatorsClaim may be in each of the clusters' namespaces. It is not the workspace's.
+	operatorsClaim  = "operators"
+	backupFinalizer = "model.test/backup"
 	// unlabelled stands for the lack of a target label. The empty string is a label.
 	unlabelled = "-"
 	// slotsPerKind is small, so that names are used again and again.
@@ -113,7 +117,7 @@ func (k kind) edit(n int) string {
 	return "{" + mark + "}"
 }
 
-// object is an original, a copy or a child Pod.
+// object is an original, a copy, a child Pod or a mirror.
 type object struct{ harness.Object }
 
 func wrap(u *unstructured.Unstructured) *object { return &object{harness.Object{Unstructured: u}} }
@@ -127,6 +131,11 @@ func (o *object) life() int {
 func (o *object) deleting() bool { return o.GetDeletionTimestamp() != nil }
 func (o *object) retained() bool { return o.GetAnnotations()[api.AnnotationRetained] != "" }
 func (o *object) isChild() bool  { return len(o.GetOwnerReferences()) > 0 }
+
+func (o *object) backingUp() bool { return slices.Contains(o.GetFinalizers(), backupFinalizer) }
+
+// shows returns nil unless the object is a mirror.
+func (o *object) shows() *api.Mirror { return api.MirrorOf(o.GetName(), o.GetAnnotations()) }
 
 func (o *object) label() string {
 	if target, set := o.GetLabels()[api.LabelTarget]; set {

@@ -43,6 +43,11 @@ var operations = []operation{
 	{"move a namespace", 2, syncedKinds, step.moveNamespace},
 	{"force an original away", 4, []kind{deployments, jobs, pods, claims}, onOriginal(step.force)},
 	{"give up retained data", 6, []kind{claims}, onOriginal(step.giveUpData)},
+	{"start a backup", 10, syncedKinds, onOriginal(step.startBackup)},
+	{"delete during a backup", 6, syncedKinds, onOriginal(step.deleteDuringBackup)},
+	{"finish a backup", 14, syncedKinds, onOriginal(step.finishBackup)},
+	{"delete a mirror", 8, []kind{deployments, jobs}, step.deleteMirror},
+	{"pose as the operator's claim", 2, []kind{claims}, step.poseAsOperatorsClaim},
 
 	{"drift", 6, []kind{deployments, configMaps, secrets}, onCopy(step.drift)},
 	{"delete a copy", 6, []kind{deployments, jobs, pods, configMaps, secrets}, onCopy(step.deleteCopy)},
@@ -111,6 +116,31 @@ func (s step) delete(original *object, l *life) error {
 	return s.up.delete(s.slot, metav1.Preconditions{})
 }
 
+// startBackup puts another party's finalizer on the original. It counts from when the write has succeeded.
+func (s step) startBackup(original *object, l *life) error {
+	if original.deleting() || original.backingUp() {
+		return errMoot
+	}
+	err := s.up.setFinalizers(s.slot, original, append(original.GetFinalizers(), backupFinalizer))
+	s.ledger.with(func() { l.backingUp = err == nil })
+	return err
+}
+
+func (s step) deleteDuringBackup(original *object, l *life) error {
+	if err := s.startBackup(original, l); err != nil && !original.backingUp() {
+		return err
+	}
+	return s.delete(original, l)
+}
+
+func (s step) finishBackup(original *object, l *life) error {
+	if !original.backingUp() {
+		return errMoot
+	}
+	s.ledger.with(func() { l.backingUp = false })
+	return s.up.setFinalizers(s.slot, original, slices.DeleteFunc(original.GetFinalizers(), func(f string) bool { return f == backupFinalizer }))
+}
+
 func (s step) move(original *object, l *life) error {
 	label := s.label()
 	if label == original.label() {
@@ -131,7 +161,7 @@ func (s step) moveNamespace() error {
 
 // force takes an original away with no agent's consent, as a restore from an older backup would.
 func (s step) force(original *object, l *life) error {
-	s.ledger.with(func() { l.vanished, l.unguarded = time.Now(), true })
+	s.ledger.with(func() { l.vanished, l.unguarded, l.backingUp = time.Now(), true, false })
 	if err := s.up.patch(s.slot, `{metadata: {finalizers: null}}`); err != nil {
 		return err
 	}

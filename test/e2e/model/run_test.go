@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -58,7 +59,10 @@ func (w *world) prove(s script) {
 		w.t.Logf("after %s: %d operations, %d findings", time.Since(start).Round(time.Second), w.tally.operations, len(w.judge.found())+len(unsettled))
 	}
 	if len(unsettled) == 0 {
-		w.deleteAll()
+		unsettled = w.deleteDependencies()
+	}
+	if len(unsettled) == 0 {
+		w.forEachOriginal(syncedKinds, step.delete)
 		unsettled = w.settle()
 	}
 	w.report(append(w.judge.found(), unsettled...))
@@ -117,12 +121,30 @@ func (w *world) note(format string, args ...any) {
 	w.tally.history = append(w.tally.history, time.Now().Format("15:04:05.000000 ")+fmt.Sprintf(format, args...))
 }
 
-func (w *world) deleteAll() {
+func (w *world) forEachOriginal(kinds []kind, do func(step, *object, *life) error) {
 	for where := range w.ledger.latest {
-		if err := onOriginal(step.delete)(step{world: w, slot: where}); !moot(err) {
-			must(w.t, err)
+		if w.tally.steps++; slices.Contains(kinds, where.kind) {
+			if err := onOriginal(do)(step{world: w, number: w.tally.steps, slot: where}); !moot(err) {
+				must(w.t, err)
+			}
 		}
 	}
+}
+
+// deleteDependencies leaves the agents no sweep, so the copies go only if a deletion that they see goes down at once.
+func (w *world) deleteDependencies() []finding {
+	for _, a := range w.agents {
+		a.Stop()
+		a.Process = a.withGrace(time.Hour)
+		must(w.t, a.Start())
+	}
+	// When these edits have arrived, the agents are watching.
+	w.forEachOriginal([]kind{configMaps, secrets}, step.edit)
+	if unsettled := w.settle(); len(unsettled) > 0 {
+		return unsettled
+	}
+	w.forEachOriginal([]kind{configMaps, secrets}, step.delete)
+	return w.settle()
 }
 
 // settle waits until the servers agree, and otherwise returns how they differ.
@@ -143,6 +165,11 @@ func (w *world) differences() (findings []finding) {
 		// Such a claim, and its Deployment, would rightly wait for the user for ever.
 		if original.retained() {
 			if err := w.up.patch(where, giveUpPatch); !moot(err) {
+				must(w.t, err)
+			}
+		}
+		if original.backingUp() {
+			if err := (step{world: w, slot: where}).finishBackup(original, w.ledger.lives[original.life()]); !moot(err) {
 				must(w.t, err)
 			}
 		}

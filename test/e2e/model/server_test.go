@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -77,6 +78,10 @@ func (s *server) patch(where slot, patch string, subresource ...string) error {
 		_, err = s.at(where).Patch(s.ctx, where.name, types.MergePatchType, data, metav1.PatchOptions{}, subresource...)
 	}
 	return err
+}
+
+func (s *server) setFinalizers(where slot, o *object, finalizers []string) error {
+	return s.patch(where, fmt.Sprintf(`{metadata: {resourceVersion: %q, finalizers: [%s]}}`, o.GetResourceVersion(), strings.Join(finalizers, ", ")))
 }
 
 func (s *server) delete(where slot, only metav1.Preconditions) error {

@@ -83,7 +83,7 @@ func (w *world) follow(s *server, k kind, handle func(*server, kind, watch.Event
 }
 
 func (w *world) changedUpstream(up *server, k kind, change watch.EventType, o *object) {
-	if where, _ := up.slotOf(k, o); o.life() != 0 {
+	if where, _ := up.slotOf(k, o); o.life() != 0 && o.shows() == nil {
 		w.judge.originalChanged(where, change, o)
 	}
 }
@@ -96,6 +96,8 @@ func (w *world) changedInCluster(cluster *server, k kind, change watch.EventType
 	case !mapped:
 	case k == secrets && where.name == privateSecret:
 		w.judge.find(secretExposed, where, "in %s", cluster.target)
+	case k == claims && where.name == operatorsClaim:
+		w.judge.operatorsClaimChanged(cluster, where, change, o)
 	case o.life() != 0:
 		if k == pods && change != watch.Deleted {
 			w.stopPod(cluster, where, o)

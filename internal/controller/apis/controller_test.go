@@ -1,0 +1,42 @@
+package apis
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	ct "github.com/kcp-syncer/syncer/internal/controller/controllertest"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/kube/publish"
+)
+
+func TestReconcile(t *testing.T) {
+	const name = "deployments.apps"
+	for title, c := range map[string]struct {
+		ct.Case
+		paths    []string
+		failure  error
+		replaced bool
+	}{
+		"as it was":            {},
+		"with other paths":     {paths: []string{"spec.other"}, replaced: true},
+		"with malformed paths": {Case: ct.Case{Err: "pod-spec-paths"}, paths: []string{"spec["}},
+		"not published":        {Case: ct.Case{Err: "refused"}, failure: errors.New("refused")},
+	} {
+		t.Run(title, func(t *testing.T) {
+			w := c.Start(t)
+			before := w.Resources.Get(name)
+			ct.Reconcile(w, New(t.Context(), w.Workspace, func(context.Context, catalog.API) (publish.Served, error) {
+				served := before.Served
+				served.PathAnnotations = c.paths
+				return served, c.failure
+			}).Reconcile, name)
+			if after := w.Resources.Get(name); (after != before) != c.replaced || len(after.PodSpecs) != 1+len(after.Served.PathAnnotations) {
+				t.Errorf("it runs with the paths %v", after.PodSpecs)
+			}
+			if health := w.Health.Of(name); c.Err != "" && health == nil {
+				t.Error("the failure does not show in its health")
+			}
+		})
+	}
+}

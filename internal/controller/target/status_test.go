@@ -1,0 +1,64 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	ct "github.com/kcp-syncer/syncer/internal/controller/controllertest"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+)
+
+func TestConditions(t *testing.T) {
+	forbidden, draining := errors.New("forbidden"), api.SyncTargetSpec{Draining: true}
+	for want, facts := range map[string]Facts{
+		"Ready True Syncing":                            {},
+		"Ready True Paused":                             {Spec: api.SyncTargetSpec{Paused: true}},
+		"Ready False Starting":                          {Unreadable: watch.ErrNotListed},
+		"Ready False NotSyncing gadgets: forbidden":     {Resources: []Resource{{Name: "gadgets", Err: forbidden}}},
+		"Ready False NotSyncing forbidden":              {Lacking: forbidden},
+		"OrphansHeld False InGrace 2 copies":            {Orphans: 2},
+		"OrphansHeld True BrakeHolds forbidden":         {Orphans: 2, Brake: forbidden},
+		"Drained False Draining 3 objects":              {Spec: draining, Left: 3},
+		"Drained False Draining Not everything":         {Spec: draining, Unreadable: forbidden},
+		"Drained True Drained 2 copies without an orig": {Spec: draining, Orphans: 2},
+	} {
+		var got string
+		for _, c := range Status(facts, api.SyncTargetStatus{}).Conditions {
+			got += fmt.Sprintln(c.Type, c.Status, c.Reason, c.Message)
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("the conditions lack %q:\n%s", want, got)
+		}
+	}
+}
+
+func TestReporterWritesOnlyWhatIsNew(t *testing.T) {
+	w := ct.Case{Writes: []string{"upstream status synctargets/east"}}.Start(t)
+	if turn := ct.Reconcile(w, NewReporter(w.Workspace, func() Facts { return Facts{} }).Reconcile, struct{}{}); turn.Delay() == 0 {
+		t.Error("no heartbeat is due")
+	}
+}
+
+func TestReporterEndsAllWithoutItsSyncTarget(t *testing.T) {
+	w := ct.Case{Unseen: []string{"-SyncTarget east"}}.Start(t)
+	if ct.Reconcile(w, NewReporter(w.Workspace, func() Facts { return Facts{} }).Reconcile, struct{}{}); w.Ended == nil {
+		t.Error("the controllers go on")
+	}
+}
+
+func TestClaim(t *testing.T) {
+	for name, c := range map[string]ct.Case{
+		"a new one":         {Writes: []string{"upstream patch synctargets/east"}},
+		"this cluster's":    {Unseen: []string{"SyncTarget east {status: {clusterID: this-cluster}}"}},
+		"another cluster's": {Unseen: []string{"SyncTarget east {status: {clusterID: other}}"}, Err: "is in use"},
+		"a deleted one":     {Unseen: []string{"-SyncTarget east"}, Err: "was deleted"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := c.Start(t)
+			w.Expect(Claim(t.Context(), w.Target, false))
+		})
+	}
+}

@@ -1,0 +1,166 @@
+package workload
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	ct "github.com/kcp-syncer/syncer/internal/controller/controllertest"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+)
+
+const (
+	held    = `finalizers: [kcp-syncer.dev/east]`
+	deleted = held + ", " + ct.Deleting
+	moved   = held + `, labels: {kcp-syncer.dev/target: west}`
+
+	hold    = `patch deployments/web {"metadata":{"finalizers":["kcp-syncer.dev/east"]`
+	release = `patch deployments/web {"metadata":{"finalizers":`
+)
+
+// web returns a Deployment with that metadata, and more fields in its PodSpec. It needs no token.
+func web(metadata, podFields string) string {
+	return fmt.Sprintf(`Deployment web {metadata: {%s}, spec: {template: {spec: {automountServiceAccountToken: false, containers: [{name: a}], %s}}}}`, metadata, podFields)
+}
+
+func list(items ...string) []string { return items }
+
+func newController(t *testing.T, w *ct.World) *Controller {
+	return New(w.Workspace, func() (*translate.Translator, error) { return w.Translator, nil }, pace.NewGate[controller.Ref](2, time.Minute).Line(t.Context(), nil))
+}
+
+func run(t *testing.T, ref controller.Ref, cases map[string]ct.Case) {
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			w := c.Start(t)
+			ct.Reconcile(w, newController(t, w).Reconcile, ref)
+		})
+	}
+}
+
+func TestDeployment(t *testing.T) {
+	const mounts = `volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]`
+	run(t, ct.Ref("deployments.apps", "web"), map[string]ct.Case{
+		"goes down once": {Upstream: list(web("", "")), Writes: list("upstream "+hold, "cluster apply deployments/web")},
+		"has its status go up": {
+			Upstream: list(web(held, "")), Copies: list("Deployment web {status: {replicas: 2}}"),
+			Writes: list("cluster apply deployments/web", `upstream status deployments/web {"replicas":2}`),
+		},
+		"is placed elsewhere":      {Upstream: list(web(`labels: {kcp-syncer.dev/target: west}`, ""))},
+		"waits for its namespace":  {Upstream: list(web("", "")), Outcomes: map[string]error{"namespaces": queue.ErrWaiting}, Err: "waiting"},
+		"shares its failure":       {Upstream: list(web("", "")), Outcomes: map[string]error{"namespaces": queue.Problemf("Limit", "no")}, Err: "Limit"},
+		"waits for its claim":      {Upstream: list(web("", mounts), `pvc data {metadata: {labels: {kcp-syncer.dev/target: west}}}`), Err: "places it elsewhere"},
+		"waits for the other":      {Upstream: list(web(`finalizers: [kcp-syncer.dev/west]`, "")), Err: api.ReasonHeld},
+		"lacks its account":        {Upstream: list(web("", "serviceAccountName: clerk")), Err: "create it"},
+		"is ahead of its account":  {Upstream: list(web("", "serviceAccountName: clerk")), Unseen: list("ServiceAccount clerk"), Err: "a cache is behind"},
+		"is ahead of kcp":          {Upstream: list(web("", ""), "-ServiceAccount default"), Err: "kcp has yet to make"},
+		"has a stranger's name":    {Upstream: list(web(held, "")), Cluster: list("Deployment web"), Err: api.ReasonNameTaken},
+		"has a stranger namespace": {Upstream: list(web(held, "")), Cluster: list("Namespace shop"), Err: "a cache is behind"},
+		"may not be listed":        {Upstream: list(web("", "")), Forbidden: "deployments", Err: "may not list deployments.apps"},
+		"needs no other list":      {Upstream: list(web(held, "")), Forbidden: "horizontalpodautoscalers", Writes: list("cluster apply deployments/web")},
+
+		"is deleted":          {Upstream: list(web(deleted, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
+		"is let go after it":  {Upstream: list(web(deleted, "")), Writes: list("upstream " + release + "[]")},
+		"is being backed up":  {Upstream: list(web(`finalizers: [kcp-syncer.dev/east, example.com/backup], `+ct.Deleting, "")), Copies: list("Deployment web")},
+		"is moved":            {Upstream: list(web(moved, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
+		"was moved back":      {Upstream: list(web(moved, "")), Copies: list("Deployment web"), Unseen: list(web(held, "")), Err: "a cache is behind"},
+		"is moved in a pause": {Spec: api.SyncTargetSpec{Paused: true}, Upstream: list(web(moved, "")), Copies: list("Deployment web")},
+		"is absent":           {Copies: list("Deployment web")},
+		"goes with its CRD": {
+			Upstream: list(web(deleted, ""), "CustomResourceDefinition deployments.apps {metadata: {"+ct.Deleting+"}}"), Copies: list("Deployment web"),
+			Writes: list("upstream " + release + "[]"),
+		},
+		"goes with its workspace": {
+			Upstream: list(web(deleted, ""), "LogicalCluster cluster {metadata: {"+ct.Deleting+"}}"), Copies: list("Deployment web"),
+			Writes: list("upstream " + release + "[]"),
+		},
+		"goes before its Namespace is seen": {
+			Upstream: list(web(deleted, ""), "Namespace shop {metadata: {"+ct.Deleting+"}}"), Outcomes: map[string]error{"namespaces": queue.ErrWaiting},
+			Err: "a cache is behind",
+		},
+		"was made anew": {
+			Upstream: list(web("", "")), Copies: list("Deployment web {metadata: {annotations: {kcp-syncer.dev/upstream-uid: earlier}}}"),
+			Writes: list("cluster delete deployments/web"),
+		},
+	})
+}
+
+func TestJob(t *testing.T) {
+	const started = `Job once {metadata: {` + held + `, annotations: {kcp-syncer.dev/started: upstream-once}}}`
+	run(t, ct.Ref("jobs.batch", "once"), map[string]ct.Case{
+		"is marked as started": {
+			Upstream: list("Job once {metadata: {" + held + "}}"),
+			Writes:   list("cluster apply jobs/once", `upstream patch jobs/once {"metadata":{"annotations":{"kcp-syncer.dev/started"`),
+		},
+		"has lost its copy": {Upstream: list(started), Writes: list(`upstream status jobs/once {"conditions"`, `upstream patch jobs/once {"metadata":{"finalizers":[]`)},
+		"is being stopped": {
+			Upstream: list(started), Copies: list("Job once {metadata: {" + deleted + "}}"),
+			Writes: list(`upstream status jobs/once {"conditions"`, `cluster patch jobs/once {"metadata":{"finalizers":[]`),
+		},
+	})
+}
+
+func TestStatefulSetMarksOnlyItsOwnClaims(t *testing.T) {
+	const (
+		set   = `StatefulSet db {metadata: {creationTimestamp: "2026-01-02T00:00:00Z", %s}, spec: {volumeClaimTemplates: [{metadata: {name: data}}]}}`
+		older = `pvc data-db-0 {metadata: {creationTimestamp: "2026-01-01T00:00:00Z"}}`
+		own   = `pvc data-db-1 {metadata: {creationTimestamp: "2026-01-02T00:00:00Z", %s}, spec: {volumeName: disk}}`
+	)
+	run(t, ct.Ref("statefulsets.apps", "db"), map[string]ct.Case{
+		"before it goes": {
+			Upstream: list(fmt.Sprintf(set, moved)), Copies: list(fmt.Sprintf(set, "")), Cluster: list(older, fmt.Sprintf(own, "")),
+			Writes: list(`cluster patch persistentvolumeclaims/data-db-1 {"metadata":{"labels"`, "cluster delete statefulsets/db"),
+		},
+		"when it has gone": {
+			Upstream: list(fmt.Sprintf(set, moved)), Cluster: list(older, fmt.Sprintf(own, "labels: {kcp-syncer.dev/origin: "+ct.Origin+"}")),
+			Writes: list(`cluster patch persistentvolumeclaims/data-db-1 {"metadata":{"annotations":{"kcp-syncer.dev/retained":"east"`,
+				`upstream patch statefulsets/db {"metadata":{"annotations":{"kcp-syncer.dev/retained":"east"`),
+		},
+	})
+}
+
+func TestClaim(t *testing.T) {
+	run(t, ct.Ref("persistentvolumeclaims", "data"), map[string]ct.Case{
+		"is deleted": {Upstream: list("pvc data {metadata: {" + deleted + "}}"), Copies: list("pvc data"), Writes: list("cluster delete")},
+		"was exported from a cluster": {
+			Upstream: list(`pvc data {metadata: {finalizers: [kcp-syncer.dev/east, kubernetes.io/pvc-protection], ` + ct.Deleting + `}}`),
+			Writes:   list(`upstream patch persistentvolumeclaims/data {"metadata":{"finalizers":[]`),
+		},
+		"follows a workload away": {
+			Upstream: list("pvc data", web(`labels: {kcp-syncer.dev/target: west}`, `volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]`)),
+		},
+	})
+}
+
+func TestSecretThatUpstreamLacks(t *testing.T) {
+	ref := ct.Ref("secrets", "key")
+	copies := list("Secret key", web("", `volumes: [{name: key, secret: {secretName: key}}]`))
+	for name, c := range map[string]struct {
+		ct.Case
+		listed, due bool
+	}{
+		"was deleted":             {ct.Case{Copies: copies, Writes: list("cluster delete secrets/key")}, false, false},
+		"and then made again":     {ct.Case{Copies: copies, Unseen: list("Secret key"), Err: "a cache is behind"}, false, false},
+		"went with its workspace": {ct.Case{Copies: copies, Upstream: list("LogicalCluster cluster {metadata: {" + ct.Deleting + "}}")}, false, false},
+		"is not in a list":        {ct.Case{Copies: copies}, true, false},
+		"has had its grace":       {ct.Case{Copies: copies, Writes: list("cluster delete secrets/key")}, true, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := c.Start(t)
+			workloads := newController(t, w)
+			NewTriggers(w.Workspace, workloads).OriginalChanged(controller.ResourceChange{Resource: w.Resources.Get("secrets"), Change: controller.Change{
+				Namespace: "shop", Change: watch.Change{Before: &watch.Object{Namespace: "shop", Name: "key", UID: "upstream-key"}, Listed: c.listed},
+			}})
+			if c.due {
+				w.Orphans.Set(ref, true)
+				w.Orphans.MakeDue(ref)
+			}
+			ct.Reconcile(w, workloads.Reconcile, ref)
+		})
+	}
+}

@@ -1,0 +1,88 @@
+package model
+
+import (
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+)
+
+// This file has the operations and rules for mirrors, true and false.
+
+func (s step) deleteMirror() error {
+	where := childOf(s.slot)
+	mirror, err := s.up.get(where)
+	if err != nil {
+		return err
+	} else if mirror == nil || mirror.deleting() {
+		return errMoot
+	}
+	s.ledger.with(func() { s.ledger.removed.Insert(mirror.shows().UID) })
+	return s.up.delete(where, metav1.Preconditions{UID: new(mirror.GetUID())})
+}
+
+// poseAsOperatorsClaim writes a mirror of a claim that the workspace did not make, and deletes that.
+func (s step) poseAsOperatorsClaim() error {
+	cluster, where := s.clusters[s.random.IntN(2)], slot{claims, s.slot.namespace, operatorsClaim}
+	manifest := where.manifest(0, unlabelled)
+	if err := cluster.create(where, manifest); err != nil && !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	theirs, err := cluster.get(where)
+	if err != nil || theirs == nil {
+		return err
+	}
+	marks := fmt.Sprintf(`finalizers: [%s], annotations: {%s: %q, `,
+		api.Finalizer(cluster.target), api.AnnotationMirror, api.Mirror{Target: cluster.target, UID: theirs.GetUID()}.Mark(where.name))
+	if err := s.up.create(where, strings.Replace(manifest, "annotations: {", marks, 1)); err != nil {
+		return err
+	}
+	return s.up.delete(where, metav1.Preconditions{})
+}
+
+// operatorsClaimChanged excuses a claim that was made just as its namespace went.
+func (j *judge) operatorsClaimChanged(cluster *server, where slot, change watch.EventType, o *object) {
+	if going := o.deleting() || change == watch.Deleted; !going && !o.retained() && !cluster.marks(o) {
+		return
+	}
+	ns := j.read(cluster, slot{kind: namespaces, name: where.namespace + cluster.suffix()})
+	if ns != nil && !ns.deleting() && !o.GetCreationTimestamp().Time.Before(ns.GetCreationTimestamp().Time) {
+		j.find(strangerTouched, where, "in %s", cluster.target)
+	}
+}
+
+// childWent reads the child's parent, whose deletion would have begun first.
+func (j *judge) childWent(cluster *server, where slot, child *object) {
+	owner := child.GetOwnerReferences()[0]
+	parent := j.read(cluster, parentOf(where, child))
+	j.ledger.Lock()
+	defer j.ledger.Unlock()
+	if parent != nil && parent.GetUID() == owner.UID && !parent.deleting() && !j.ledger.removed.Has(child.GetUID()) {
+		j.find(childDeleted, where, "in %s", cluster.target)
+	}
+}
+
+func parentOf(where slot, child *object) slot {
+	owner := child.GetOwnerReferences()[0]
+	if owner.Kind == jobs.name {
+		return slot{jobs, where.namespace, owner.Name}
+	}
+	return slot{deployments, where.namespace, owner.Name}
+}
+
+func (a *audit) mirror(where slot, mirror *object) {
+	if shown, child := mirror.shows(), a.copies[where]; shown.Target == a.target && (child == nil || child.GetUID() != shown.UID || mirror.deleting()) {
+		a.find(leaked, where, "the mirror shows nothing, or is still being deleted")
+	}
+}
+
+func (a *audit) child(where slot, child *object) {
+	parent, mirror := a.copies[parentOf(where, child)], a.originals[where]
+	if parent != nil && parent.GetUID() == child.GetOwnerReferences()[0].UID && (mirror == nil || mirror.shows().UID != child.GetUID()) {
+		a.find(lost, where, "the child has no mirror")
+	}
+}
