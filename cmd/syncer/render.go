@@ -48,6 +48,7 @@ func newRenderCommand() *cobra.Command {
 	flags.StringVarP(&r.settings.Namespace, "namespace", "n", "default", "`NAMESPACE` of the objects that name none")
 	flags.BoolVar(&r.diff, "diff", false, "print only what changes, as a unified diff")
 	flags.StringVar(&r.settings.Origin, "origin", "", "the workspace's `ORIGIN`, which ends its namespaces' names (default 00000000)")
+	flags.StringVar(&r.settings.NameServer, "name-server", "", "IP `ADDRESS` of the workspace's name server, if one is installed")
 	r.settings.AddFlags(flags)
 	return cmd
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -38,13 +36,26 @@ func runRender(t *testing.T, input, args string) (stdout, stderr string, err err
 	return out.String(), notes.String(), err
 }
 
+// renderCase has a part of each output. With no part for stdout, that must be empty.
+type renderCase struct {
+	input, args, stdout, stderr string
+	fails                       bool
+}
+
+func checkRender(t *testing.T, cases map[string]renderCase) {
+	t.Helper()
+	for name, c := range cases {
+		stdout, stderr, err := runRender(t, c.input, c.args)
+		if (err != nil) != c.fails || !strings.Contains(stdout, c.stdout) || c.stdout == "" && stdout != "" || !strings.Contains(stderr, c.stderr) {
+			t.Errorf("%s: got error %v, stderr %q and stdout:\n%s", name, err, stderr, stdout)
+		}
+	}
+}
+
 func TestRender(t *testing.T) {
 	const namespace = "apiVersion: v1\nkind: Namespace\nmetadata: {name: default, labels: {kcp-syncer.dev/target: %}}\n---\n"
 	placedOn := func(target string) string { return strings.Replace(namespace, "%", target, 1) + renderPod }
-	for name, c := range map[string]struct {
-		input, args, stdout, stderr string
-		fails                       bool
-	}{
+	checkRender(t, map[string]renderCase{
 		"placeholders":         {input: renderPod, stdout: "namespace: default-00000000", stderr: "ServiceAccount app is not in the input"},
 		"flags":                {input: renderPod, args: "-n shop --origin 1a2b3c4d -o json", stdout: `"namespace": "shop-1a2b3c4d"`},
 		"address":              {input: renderPod, args: "--workload-server https://kcp.test", stdout: "value: kcp.test"},
@@ -65,12 +76,7 @@ func TestRender(t *testing.T) {
 		"kind in capitals":     {input: strings.Replace(renderPod, "Pod", "POD", 1), stderr: "write its kind as Pod", fails: true},
 		"bad name":             {input: strings.Replace(renderPod, "web", "My Web", 1), stderr: `name "My Web" is not valid`, fails: true},
 		"no object":            {input: "# nothing", stderr: "holds no object", fails: true},
-	} {
-		stdout, stderr, err := runRender(t, c.input, c.args)
-		if (err != nil) != c.fails || !strings.Contains(stdout, c.stdout) || c.stdout == "" && stdout != "" || !strings.Contains(stderr, c.stderr) {
-			t.Errorf("%s: got error %v, stderr %q and stdout:\n%s", name, err, stderr, stdout)
-		}
-	}
+	})
 }
 
 func TestRenderShowsNothingOfASecretsValues(t *testing.T) {
@@ -84,12 +90,8 @@ func TestRenderShowsNothingOfASecretsValues(t *testing.T) {
 }
 
 func TestRenderTakesTheConfigFileWithoutItsKubeconfig(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "syncer.yaml")
-	const text = "apiVersion: kcp-syncer.dev/v1alpha1\nkind: SyncerConfig\nworkspaces: [{kubeconfig: absent, serviceAccounts: {default/app: mapped}}]"
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	if stdout, _, err := runRender(t, renderPod, "--config "+path); err != nil || !strings.Contains(stdout, "serviceAccountName: mapped") {
+	config := renderConfig(t, "workspaces: [{kubeconfig: absent, serviceAccounts: {default/app: mapped}}]")
+	if stdout, _, err := runRender(t, renderPod, config); err != nil || !strings.Contains(stdout, "serviceAccountName: mapped") {
 		t.Errorf("got error %v and stdout:\n%s", err, stdout)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/command/manifest"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
@@ -41,23 +42,26 @@ func (r *Result) key() key {
 }
 
 type renderer struct {
-	translate.Translator
-	input map[key]*Result
-	// needed holds what the copies so far name, and their Namespaces.
-	needed map[key]bool
+	*translate.Translator
+	settings Settings
+	input    map[key]*Result
+	// named holds what the copies so far name, and their Namespaces. namedElsewhere holds what is named by
+	// workloads with another target's label.
+	named, namedElsewhere map[key]bool
 }
 
 // Render returns a result for each document, in their order, after a note on each listed resource that the
 // input says nothing about. An error means that the settings are wrong.
 func Render(settings Settings, documents []manifest.Document) ([]*Result, error) {
-	r, err := newRenderer(settings, documents)
+	translator, err := settings.translator(documents)
 	if err != nil {
 		return nil, err
 	}
-	known, notes, err := newResources(settings.Options, documents)
+	known, notes, err := describeKinds(settings.Options, translator.NamespaceObjects, documents)
 	if err != nil {
 		return nil, err
 	}
+	r := renderer{translator, settings, map[key]*Result{}, map[key]bool{}, map[key]bool{}}
 	results := make([]*Result, len(documents))
 	for i, document := range documents {
 		results[i] = r.admit(document, known, cmp.Or(settings.Namespace, corev1.NamespaceDefault))
@@ -82,7 +86,7 @@ func byTurn(a, b *Result) int {
 }
 
 // admit gives an object what upstream would on its creation.
-func (r *renderer) admit(document manifest.Document, known resources, namespace string) *Result {
+func (r *renderer) admit(document manifest.Document, known knownKinds, namespace string) *Result {
 	if document.Err != nil {
 		return &Result{Place: document.Place, Err: document.Err}
 	}
@@ -112,6 +116,11 @@ func (r *renderer) admit(document manifest.Document, known resources, namespace 
 
 func (r *renderer) render(result *Result) {
 	original := result.Original
+	if target := result.targetLabel().Target; result.resource.listed && target != "" && target != r.Target {
+		for _, ref := range translate.References(result.resource.Kind, original) {
+			r.namedElsewhere[key{ref.Resource, original.GetNamespace(), ref.Name}] = true
+		}
+	}
 	if why := r.whyNot(result); why != "" {
 		result.Note = "would not sync: " + why
 		return
@@ -124,9 +133,8 @@ func (r *renderer) render(result *Result) {
 		return
 	}
 	source := original
-	if result.resource.Role == kinds.Dependency && r.placedDependency(result) {
-		source = original.DeepCopy()
-		_ = unstructured.SetNestedField(source.Object, r.Target, "metadata", "labels", api.LabelTarget)
+	if result.resource.Role == kinds.Dependency && r.verdict(result) == placement.Placed {
+		source = r.Placed(original)
 	}
 	copied, err := r.Down(result.resource.Kind, source, r.accounts(original.GetNamespace()))
 	if result.Err = err; err == nil {
@@ -147,9 +155,13 @@ func checkNames(obj *unstructured.Unstructured) error {
 
 func (r *renderer) accept(result *Result, copied *translate.Copy) {
 	namespace := result.Original.GetNamespace()
-	r.needed[key{kinds.Namespaces, "", namespace}] = true
+	r.named[key{kinds.Namespaces, "", namespace}] = true
 	for _, ref := range copied.Needs {
-		r.needed[key{ref.Resource, namespace, ref.Name}] = true
+		need := key{ref.Resource, namespace, ref.Name}
+		r.named[need] = true
+		if claim := r.input[need]; claim != nil && ref.Resource == kinds.Claims && r.verdict(claim) == placement.LabelledOther {
+			result.Note = fmt.Sprintf("its claim %s is placed elsewhere: the agent waits until both have one target", ref.Name)
+		}
 	}
 	if len(copied.Missing) > 0 {
 		result.Note = fmt.Sprintf("its ServiceAccount %s is not in the input: the agent waits until the workspace has it", copied.Missing[0])

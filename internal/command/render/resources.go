@@ -17,6 +17,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/resources"
 )
 
 var crdKind = apiextensionsv1.Kind("CustomResourceDefinition")
@@ -37,36 +38,49 @@ type resource struct {
 	err                   error // why none of its objects can be translated
 }
 
-type resources map[schema.GroupKind]resource
+// knownKinds has each kind of the input.
+type knownKinds map[schema.GroupKind]resource
 
-// newResources describes each kind of the input. The results are notes on names that match nothing.
-func newResources(options config.Options, documents []manifest.Document) (resources, []*Result, error) {
-	var apis []catalog.API
+// describeKinds also checks the settings' names and the operator's objects. The results are notes on names that
+// match nothing.
+func describeKinds(options config.Options, operators []*unstructured.Unstructured, documents []manifest.Document) (knownKinds, []*Result, error) {
+	var defined []catalog.API
+	var objects []*unstructured.Unstructured
 	annotations := map[schema.GroupResource][]string{}
 	for _, d := range documents {
-		if d.Object != nil && d.Object.GroupVersionKind().GroupKind() == crdKind {
-			defined := definedBy(d.Object)
-			apis = append(apis, defined...)
-			if paths := d.Object.GetAnnotations()[api.AnnotationPodSpecPaths]; paths != "" && len(defined) > 0 {
-				annotations[defined[0].GroupResource()] = []string{paths}
+		if d.Object == nil {
+			continue
+		}
+		objects = append(objects, d.Object)
+		if d.Object.GroupVersionKind().GroupKind() == crdKind {
+			apis := definedBy(d.Object)
+			defined = append(defined, apis...)
+			if paths := d.Object.GetAnnotations()[api.AnnotationPodSpecPaths]; paths != "" && len(apis) > 0 {
+				annotations[apis[0].GroupResource()] = []string{paths}
 			}
 		}
 	}
-	used := usedIn(documents, apis)
-	served := catalog.Builtin().With(slices.Concat(apis, used)...)
-	listed, notes, err := resolve(served, options)
+	used := usedBy(append(objects, operators...), defined)
+	served := catalog.Builtin().With(slices.Concat(defined, used)...)
+	for _, object := range operators {
+		if _, err := resources.Of(served.Resolve, object); err != nil {
+			return nil, nil, fmt.Errorf("the objects in the workspace's settings: %w", err)
+		}
+	}
+	set := resources.Resolve(served.Resolve, options)
 
-	known := resources{}
+	known := knownKinds{}
 	for _, a := range used {
 		name := a.GroupResource()
-		r := resource{name: name.String(), clusterScoped: !a.Namespaced}
-		_, r.listed = listed[name]
-		r.Kind, r.err = kinds.For(name, listed[name], annotations[name]...)
+		named, _ := set.Get(name.String())
+		r := resource{name: name.String(), listed: named.Synced, clusterScoped: !a.Namespaced}
+		r.Kind, r.err = kinds.For(name, named.Settings, annotations[name]...)
 		if found, err := served.Resolve(a.Resource + "." + a.Group); err == nil && found.Kind != a.Kind {
 			r.err = fmt.Errorf("write its kind as %s", found.Kind)
 		}
 		known[schema.GroupKind{Group: a.Group, Kind: a.Kind}] = r
 	}
+	notes, err := unknownNames(set)
 	return known, notes, err
 }
 
@@ -86,15 +100,15 @@ func definedBy(crd *unstructured.Unstructured) []catalog.API {
 	return apis
 }
 
-// usedIn returns the API of each kind and version in the input. Without a CRD, the plural is the usual one.
-func usedIn(documents []manifest.Document, defined []catalog.API) []catalog.API {
+// usedBy returns the API of each kind and version. Without a CRD, the plural is the usual one.
+func usedBy(objects []*unstructured.Unstructured, defined []catalog.API) []catalog.API {
 	var apis []catalog.API
 	seen := map[schema.GroupVersionKind]bool{}
-	for _, d := range documents {
-		if d.Object == nil || seen[d.Object.GroupVersionKind()] {
+	for _, object := range objects {
+		gvk := object.GroupVersionKind()
+		if seen[gvk] {
 			continue
 		}
-		gvk := d.Object.GroupVersionKind()
 		seen[gvk] = true
 		if i := slices.IndexFunc(defined, func(a catalog.API) bool { return a.Group == gvk.Group && a.Kind == gvk.Kind }); i >= 0 {
 			apis = append(apis, defined[i])
@@ -108,28 +122,20 @@ func usedIn(documents []manifest.Document, defined []catalog.API) []catalog.API 
 	return apis
 }
 
-// resolve returns the resources that the options list, each with its settings.
-func resolve(served *catalog.Catalog, options config.Options) (map[schema.GroupResource][]config.Kind, []*Result, error) {
-	var entries []config.Kind
-	for _, name := range options.Resources {
-		entries = append(entries, config.Kind{Resource: name})
-	}
+// unknownNames only notes a name that matches nothing, since the cluster may have it.
+func unknownNames(set resources.Set) ([]*Result, error) {
 	var notes []*Result
-	listed := map[schema.GroupResource][]config.Kind{}
-	for _, entry := range append(entries, options.Kinds...) {
-		switch found, err := served.Resolve(entry.Resource); {
-		case errors.Is(err, catalog.ErrUnknown):
+	for _, r := range set.All {
+		switch {
+		case !r.Synced || r.Err == nil:
+		case errors.Is(r.Err, catalog.ErrUnknown):
 			notes = append(notes, &Result{
-				Place: fmt.Sprintf("resource %q", entry.Resource),
+				Place: fmt.Sprintf("resource %q", r.Name),
 				Note:  "nothing in the input has that name: if something should, check the spelling or add its CRD",
 			})
-		case err != nil:
-			return nil, nil, err
-		case !found.Namespaced:
-			return nil, nil, fmt.Errorf("resource %s is cluster-scoped, and only namespaced resources sync: take it off the list", entry.Resource)
 		default:
-			listed[found.GroupResource()] = append(listed[found.GroupResource()], entry)
+			return nil, r.Err
 		}
 	}
-	return listed, notes, nil
+	return notes, nil
 }

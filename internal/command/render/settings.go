@@ -2,9 +2,10 @@ package render
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"net"
 	"slices"
-	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -12,7 +13,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/command/manifest"
 	"github.com/kcp-syncer/syncer/internal/config"
-	"github.com/kcp-syncer/syncer/internal/rules/origin"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
@@ -26,16 +26,18 @@ const (
 	placeholderUID       = "00000000-0000-0000-0000-000000000000"
 )
 
-// Settings are the agent's, none of them required, and two that it would learn from upstream.
+// Settings are the agent's, none of them required, and those that it would learn from the servers.
 type Settings struct {
 	config.Options
 	// Namespace is for the objects that name none.
 	Namespace string
 	// Origin is the workspace's on this target.
 	Origin string
+	// NameServer is the address of the workspace's name server, if it has one.
+	NameServer string
 }
 
-func newRenderer(s Settings, documents []manifest.Document) (*renderer, error) {
+func (s Settings) translator(documents []manifest.Document) (*translate.Translator, error) {
 	w, err := s.workspace()
 	if err != nil {
 		return nil, err
@@ -44,16 +46,14 @@ func newRenderer(s Settings, documents []manifest.Document) (*renderer, error) {
 	if err := s.validate(w); err != nil {
 		return nil, err
 	}
-	server, _, _ := strings.Cut(cmp.Or(s.WorkloadServer, placeholderServer), "/clusters/")
-	env, err := kubeconfig.Endpoint{URL: strings.TrimRight(server, "/") + logicalcluster.NewPath(w.Path).RequestPath()}.Env()
-	return &renderer{
-		Translator: translate.Translator{
-			Mapper: origin.Mapper{Origin: w.Origin, Same: s.NamespaceMapping == config.MappingSame},
-			Target: s.SyncTargetName, Home: w.Origin, Env: env, ClusterAccounts: w.ServiceAccounts,
-			Policy: translate.NamespacePolicy{Workspace: w.Path, PodSecurityLevel: w.PodSecurityLevel, Labels: w.NamespaceLabels},
-		},
-		input: map[key]*Result{}, needed: map[key]bool{},
-	}, err
+	t, err := translate.New(s.Options, w, translate.Upstream{
+		Name: logicalcluster.NewPath(w.Path), Home: w.Origin, Server: kubeconfig.Endpoint{URL: placeholderServer},
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.DNS.Address = s.NameServer
+	return t, nil
 }
 
 // workspace picks the config file's entry, and fills in what that leaves open.
@@ -77,8 +77,13 @@ func (s Settings) workspace() (config.Workspace, error) {
 
 // validate applies the agent's checks, as if it served this workspace alone.
 func (s Settings) validate(w config.Workspace) error {
-	if s.Namespace != "" && len(validation.IsDNS1123Label(s.Namespace)) > 0 {
+	switch {
+	case s.Namespace != "" && len(validation.IsDNS1123Label(s.Namespace)) > 0:
 		return fmt.Errorf("--namespace %q is not a DNS label: use lower-case letters, digits and inner hyphens", s.Namespace)
+	case s.NameServer != "" && net.ParseIP(s.NameServer) == nil:
+		return fmt.Errorf("--name-server %q is not an IP address: give the cluster IP of the name server's Service", s.NameServer)
+	case s.NameServer != "" && s.NamespaceMapping == config.MappingSame:
+		return errors.New("with --namespace-mapping=same the agent uses no name server: leave out --name-server")
 	}
 	s.FromKubeconfig, s.FromContext, s.FromCluster, s.Workspaces = nil, "", "", []config.Workspace{w}
 	return s.Validate()
