@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 
 	"github.com/spf13/cobra"
 
@@ -69,11 +71,7 @@ func (r *renderCommand) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	write := format.Print
-	if r.diff {
-		write = format.Diff
-	}
-	return errors.Join(write(cmd.OutOrStdout(), results), reportResults(cmd.ErrOrStderr(), results))
+	return printResults(&render.Printer{Out: cmd.OutOrStdout(), Format: format, Diff: r.diff}, cmd.ErrOrStderr(), results)
 }
 
 func (r *renderCommand) read(cmd *cobra.Command) ([]manifest.Document, error) {
@@ -90,18 +88,25 @@ func (r *renderCommand) read(cmd *cobra.Command) ([]manifest.Document, error) {
 	return documents, nil
 }
 
-func reportResults(w io.Writer, results []*render.Result) error {
+// printResults holds the notes back until the end, where a terminal still shows them.
+func printResults(printer *render.Printer, stderr io.Writer, results iter.Seq[render.Result]) error {
+	var notes bytes.Buffer
 	refused := 0
-	for _, result := range results {
+	for result := range results {
+		if err := printer.Print(result); err != nil {
+			return err
+		}
 		if result.Err != nil {
 			refused++
-			fmt.Fprintf(w, "%s: refused: %s\n", result.Place, oneLine(result.Err))
+			fmt.Fprintf(&notes, "%s: refused: %s\n", result.Place, oneLine(result.Err))
 		} else if result.Note != "" {
-			fmt.Fprintf(w, "%s: %s\n", result.Place, result.Note)
+			fmt.Fprintf(&notes, "%s: %s\n", result.Place, result.Note)
 		}
 	}
+	err := printer.Close()
+	_, _ = notes.WriteTo(stderr) // There is nowhere else to say that this failed.
 	if refused > 0 {
-		return fmt.Errorf("refused %d of the input's documents", refused)
+		err = errors.Join(err, fmt.Errorf("refused %d of the input's documents", refused))
 	}
-	return nil
+	return err
 }

@@ -1,8 +1,13 @@
 package main
 
 import (
+	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/kcp-syncer/syncer/internal/command/manifest"
 )
 
 const (
@@ -93,5 +98,20 @@ func TestRenderTakesTheConfigFileWithoutItsKubeconfig(t *testing.T) {
 	config := renderConfig(t, "workspaces: [{kubeconfig: absent, serviceAccounts: {default/app: mapped}}]")
 	if stdout, _, err := runRender(t, renderPod, config); err != nil || !strings.Contains(stdout, "serviceAccountName: mapped") {
 		t.Errorf("got error %v and stdout:\n%s", err, stdout)
+	}
+}
+
+func TestRenderPrintsAnyNumberOfCopiesAsOneStream(t *testing.T) {
+	input := renderWidget
+	for count := range 3 {
+		for _, format := range []string{"yaml", "json"} {
+			stdout, _, err := runRender(t, input, "-o "+format)
+			copies := manifest.Read("stdout", strings.NewReader(stdout))
+			broken := slices.ContainsFunc(copies, func(d manifest.Document) bool { return d.Err != nil })
+			if err != nil || len(copies) != count || broken || format == "json" && !json.Valid([]byte(stdout)) {
+				t.Errorf("%d in %s: got error %v and stdout:\n%s", count, format, err, stdout)
+			}
+		}
+		input += strings.Replace(renderPod, "web", fmt.Sprint("web", count), 1)
 	}
 }

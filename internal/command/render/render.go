@@ -5,6 +5,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,9 +51,9 @@ type renderer struct {
 	named, namedElsewhere map[key]bool
 }
 
-// Render returns a result for each document, in their order, after a note on each listed resource that the
-// input says nothing about. An error means that the settings are wrong.
-func Render(settings Settings, documents []manifest.Document) ([]*Result, error) {
+// Render yields a result for each document, in their order, after a note on each listed resource that the
+// input says nothing about. It changes the documents' objects. An error means that the settings are wrong.
+func Render(settings Settings, documents []manifest.Document) (iter.Seq[Result], error) {
 	translator, err := settings.translator(documents)
 	if err != nil {
 		return nil, err
@@ -62,19 +63,24 @@ func Render(settings Settings, documents []manifest.Document) ([]*Result, error)
 		return nil, err
 	}
 	r := renderer{translator, settings, map[key]*Result{}, map[key]bool{}, map[key]bool{}}
-	results := make([]*Result, len(documents))
+	admitted := make([]*Result, len(documents))
 	for i, document := range documents {
-		results[i] = r.admit(document, known, cmp.Or(settings.Namespace, corev1.NamespaceDefault))
+		admitted[i] = r.admit(document, known, cmp.Or(settings.Namespace, corev1.NamespaceDefault))
 	}
-	// Workloads go first, since they decide which of the others are needed.
-	for _, result := range slices.SortedStableFunc(slices.Values(results), byTurn) {
-		if result.Err == nil && result.Note == "" {
-			r.render(result)
+	// This round only finds out what is named. Its copies are several times the size of the input, so none is kept.
+	for _, result := range slices.SortedStableFunc(slices.Values(admitted), byTurn) {
+		r.render(*result)
+	}
+	return func(yield func(Result) bool) {
+		for _, result := range slices.Concat(notes, admitted) {
+			if !yield(r.render(*result)) {
+				return
+			}
 		}
-	}
-	return append(notes, results...), nil
+	}, nil
 }
 
+// byTurn puts workloads first, since they decide which of the others are needed.
 func byTurn(a, b *Result) int {
 	turn := func(r *Result) int {
 		if r.resource.name == kinds.Namespaces {
@@ -90,7 +96,7 @@ func (r *renderer) admit(document manifest.Document, known knownKinds, namespace
 	if document.Err != nil {
 		return &Result{Place: document.Place, Err: document.Err}
 	}
-	original := document.Object.DeepCopy()
+	original := document.Object
 	result := &Result{Original: original, resource: known[original.GroupVersionKind().GroupKind()]}
 	if original.GetName() == "" {
 		original.SetName(original.GetGenerateName() + "xxxxx")
@@ -114,7 +120,14 @@ func (r *renderer) admit(document manifest.Document, known knownKinds, namespace
 	return result
 }
 
-func (r *renderer) render(result *Result) {
+func (r *renderer) render(result Result) Result {
+	if result.Err == nil && result.Note == "" {
+		r.complete(&result)
+	}
+	return result
+}
+
+func (r *renderer) complete(result *Result) {
 	original := result.Original
 	if target := result.targetLabel().Target; result.resource.listed && target != "" && target != r.Target {
 		for _, ref := range translate.References(result.resource.Kind, original) {
