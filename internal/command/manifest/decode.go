@@ -2,7 +2,7 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,130 +10,59 @@ import (
 	"strconv"
 	"strings"
 
-	goyaml "go.yaml.in/yaml/v2"
+	"github.com/tidwall/gjson"
+	goyaml "go.yaml.in/yaml/v3"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 )
 
-var (
-	marker      = regexp.MustCompile(`^(---|\.\.\.|%YAML)(\s|$)`)
-	syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:did not find|could not find|found|mapping|block|control) [^"\x60]*)$`)
-)
+var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:did not find|could not find|found|mapping|block|control) [^"\x60]*)$`)
 
-// part is the text between two document markers.
-type part struct {
-	line int
-	text []byte
-}
-
-func split(text []byte) []part {
-	parts := []part{{line: 1}}
-	number := 0
-	for line := range bytes.Lines(text) {
-		number++
-		if marker.Match(line) {
-			parts = append(parts, part{line: number})
-			if line[0] == '-' {
-				line = line[len("---"):]
-			} else {
-				line = []byte("\n")
-			}
-		}
-		last := &parts[len(parts)-1]
-		if len(last.text) == 0 && len(bytes.TrimSpace(line)) == 0 {
-			last.line++
-			continue
-		}
-		last.text = append(last.text, line...)
+// decode returns nil for a part that is all comments.
+func (p part) decode() (value any, err error) {
+	text := p.text
+	if p.isJSON {
+		err = p.checkJSON(gjson.ParseBytes(text), 0)
+	} else {
+		text, err = p.toJSON()
 	}
-	return parts
-}
-
-// decode returns no value for a part that is all comments, and several for a stream of JSON.
-func (p part) decode() ([]any, error) {
-	values, jsonErr := decodeJSON(p.text)
-	if jsonErr == nil {
-		return values, nil
-	}
-	value, err := decodeYAML(p.text)
 	if err != nil {
-		return values, p.explain(err)
-	}
-	if value == nil {
-		return nil, nil
-	}
-	return []any{value}, nil
-}
-
-// decodeJSON goes first, because YAML 1.1 lacks some of JSON's escapes.
-func decodeJSON(text []byte) ([]any, error) {
-	var values []any
-	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
-		var raw json.RawMessage
-		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
-			return values, nil
-		} else if err != nil || raw[0] != '{' && raw[0] != '[' {
-			return values, errors.New("not JSON")
-		}
-		var value any
-		if err := utiljson.Unmarshal(raw, &value); err != nil {
-			return values, err
-		}
-		values = append(values, value)
-	}
-}
-
-func decodeYAML(text []byte) (value any, err error) {
-	if err := checkYAML(text); err != nil {
 		return nil, err
 	}
-	converted, err := yaml.YAMLToJSON(text)
-	if err == nil {
-		err = utiljson.Unmarshal(converted, &value)
+	if err := utiljson.Unmarshal(text, &value); err != nil {
+		return nil, p.explain(err)
 	}
-	return value, err
+	return value, nil
 }
 
-// checkYAML finds what the conversion would pass over or choke on: text after the value, and vast aliases.
-func checkYAML(text []byte) error {
-	var value any
-	decoder := goyaml.NewDecoder(bytes.NewReader(text))
-	for err := error(nil); !errors.Is(err, io.EOF); err = decoder.Decode(&value) {
-		if err != nil {
-			return err
+// toJSON converts YAML as kubectl does, after a look for what that would pass over or choke on.
+func (p part) toJSON() ([]byte, error) {
+	for decoder := goyaml.NewDecoder(bytes.NewReader(p.text)); ; {
+		var document goyaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, p.explain(err)
 		}
-		if size(value) > MaxBytes {
-			return errTooLarge
-		}
-	}
-	return nil
-}
-
-func size(value any) int {
-	total := 1
-	switch value := value.(type) {
-	case string:
-		total += len(value)
-	case []any:
-		for _, item := range value {
-			total += size(item)
-		}
-	case map[any]any:
-		for key, item := range value {
-			total += size(key) + size(item)
+		if err := cmp.Or(new(extent).measure(document.Content[0], 0), p.checkKeys(&document)); err != nil {
+			return nil, err
 		}
 	}
-	return total
+	text, err := yaml.YAMLToJSON(p.text)
+	if err != nil {
+		return nil, p.explain(err)
+	}
+	return text, nil
 }
 
 // explain passes on only those of the parser's messages that quote nothing, with the file's line numbers.
 func (p part) explain(err error) error {
 	match := syntaxError.FindStringSubmatch(err.Error())
 	switch {
-	case errors.Is(err, errTooLarge), strings.Contains(err.Error(), "excessive aliasing"):
-		return errors.New("its aliases expand to more than an object can hold")
+	case strings.Contains(err.Error(), "excessive aliasing"):
+		return errAliases
 	case strings.Contains(err.Error(), "exceeded max depth"):
-		return fmt.Errorf("it is nested more than %d deep", MaxDepth)
+		return errTooDeep
 	case bytes.HasPrefix(p.text, []byte("```")):
 		return errors.New("it starts with a Markdown fence: take out the lines of backticks")
 	case bytes.HasPrefix(bytes.TrimLeft(p.text, "{[ \t\n"), []byte("//")):

@@ -18,11 +18,9 @@ import (
 const (
 	// MaxBytes limits a file, and a document with its aliases expanded. Kubernetes stores 1.5 MiB an object.
 	MaxBytes = 32 << 20
-	// MaxDepth is the nesting at which the parsers stop, as those of Kubernetes do.
-	MaxDepth = 10000
+	// MaxDepth limits the nesting of maps and lists. CRDs that embed whole Pods in their schemas reach about 40.
+	MaxDepth = 128
 )
-
-var errTooLarge = fmt.Errorf("it is larger than %d MiB: split it", MaxBytes>>20)
 
 // Document is one object, or the reason why a part of the input is none.
 type Document struct {
@@ -41,16 +39,16 @@ func Read(name string, r io.Reader) []Document {
 	var documents []Document
 	number := 0
 	for _, part := range split(text) {
-		place := func() string {
-			number++
-			return fmt.Sprintf("%s, document %d (line %d)", name, number, part.line)
+		value, err := part.decode()
+		if value == nil && err == nil {
+			continue
 		}
-		values, err := part.decode()
-		for _, value := range values {
-			documents = append(documents, objects(place(), value)...)
-		}
+		number++
+		place := fmt.Sprintf("%s, document %d (line %d)", name, number, part.line)
 		if err != nil {
-			documents = append(documents, Document{Place: place(), Err: err})
+			documents = append(documents, Document{Place: place, Err: err})
+		} else {
+			documents = append(documents, objects(place, value)...)
 		}
 	}
 	return documents
@@ -63,7 +61,7 @@ func readText(r io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	if len(raw) > MaxBytes {
-		return nil, errTooLarge
+		return nil, fmt.Errorf("it is larger than %d MiB: split it", MaxBytes>>20)
 	}
 	text, _, err := transform.Bytes(decoderFor(raw), raw)
 	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {

@@ -27,18 +27,21 @@ func utf16(order unicode.Endianness, mark unicode.BOMPolicy) string {
 
 // forms are ways to save the Pods a and b.
 var forms = map[string]string{
-	"documents":          both,
-	"comments":           "# one\n---\n\n---\n" + a + "...\n--- # two\n" + b + "\n# end\n---",
-	"directive":          "%YAML 1.2\n---\n" + a + "--- " + b,
-	"CRLF":               strings.ReplaceAll(both, "\n", "\r\n"),
-	"CR":                 strings.ReplaceAll(both, "\n", "\r"),
-	"joined with marks":  "\ufeff" + a + "\ufeff---\n" + b,
-	"UTF-16":             utf16(unicode.LittleEndian, unicode.UseBOM),
-	"UTF-16 with no BOM": utf16(unicode.BigEndian, unicode.IgnoreBOM),
-	"JSON stream":        jsonA + "\n" + b,
-	"JSON array":         "[" + jsonA + ",\n\t" + b + "]",
-	"List":               `{"kind": "List", "items": [` + jsonA + "," + b + "]}",
-	"PodList":            "apiVersion: v1\nkind: PodList\nitems: [{metadata: {name: a}}, {metadata: {name: b}}]",
+	"documents":             both,
+	"comments":              "# one\n---\n\n---\n" + a + "...\n--- # two\n" + b + "\n# end\n---",
+	"directive":             "%YAML 1.2\n---\n" + a + "--- " + b,
+	"CRLF":                  strings.ReplaceAll(both, "\n", "\r\n"),
+	"CR":                    strings.ReplaceAll(both, "\n", "\r"),
+	"joined with marks":     "\ufeff" + a + "\ufeff---\n" + b,
+	"UTF-16":                utf16(unicode.LittleEndian, unicode.UseBOM),
+	"UTF-16 with no BOM":    utf16(unicode.BigEndian, unicode.IgnoreBOM),
+	"JSON stream":           jsonA + "\n" + b + "\n\t",
+	"JSON array":            "[" + jsonA + ",\n\t" + b + "]",
+	"List":                  `{"kind": "List", "items": [` + jsonA + "," + b + "]}",
+	"arrays in arrays":      "[[" + jsonA + "], [[" + b + "]]]",
+	"JSON, a comment, YAML": jsonA + "\t# one\n---\n" + strings.Replace(a, "name: a", "name: b", 1),
+	"merges and overrides":  "- &a {apiVersion: v1, kind: Pod, metadata: {name: a}}\n- {<<: *a, <<: {spec: {}}, metadata: {name: b}}",
+	"PodList":               "apiVersion: v1\nkind: PodList\nitems: [{metadata: {name: a}}, {metadata: {name: b}}]",
 }
 
 func summary(documents []Document) string {
@@ -68,6 +71,13 @@ func TestMistakesArePlacedAndQuoteNoValue(t *testing.T) {
 		{a + "password: !!int hunter2", "quote values"},
 		{a + "password: {{hunter2: x}}", "quote values"},
 		{b + "\nhunter2", "Pod/b f, document 2"},
+		{b + "\n---\n\n" + a + a, `Pod/b f, document 2 (line 4): the key "apiVersion" on line 8 is on line 4 already`},
+		{a + "data:\n  key: hunter2\n  'key': hunter2", `the key "key" on line 7 is on line 6 already`},
+		{a + "data: {1: hunter2, '1': hunter2}", `the key "1" on line 5`},
+		{b + "\n\n" + ` {"a": [{"k": "hunter2",` + "\n" + `"\u006b": 2}]}` + b, `Pod/b f, document 2 (line 3): the key "k" on line 4 is on line 3 already: keep one, or put --- between two manifests Pod/b`},
+		{"{kind: Pod}\n{kind: Pod}", "did not find expected <document start>"},
+		{a + "x: &x [*x]", "nested more than"},
+		{"[[" + b + ", [1]]]", "Pod/b f, document 1 (line 1), item 2: it is not"},
 		{"```yaml\n" + a + "```", "Markdown fence"},
 		{"// hunter2\n" + b, "// comment"},
 		{"kind:\u00a0Pod\n" + a, "no-break space"},
@@ -75,12 +85,26 @@ func TestMistakesArePlacedAndQuoteNoValue(t *testing.T) {
 		{"kind: List\nitems: [{apiVersion: v1}]", "item 1: it has no kind"},
 		{a + "  labels: {on-call: yes}", `metadata.labels["on-call"] is not a string`},
 		{a + "# caf\xe9", "save it as UTF-8"},
-		{strings.Repeat("[", MaxDepth+1), "nested more than"},
+		{strings.Repeat("[", 20000), "nested more than"},
 		{strings.Repeat(" ", MaxBytes+1), "larger than 32 MiB"},
 		{"a: &a " + strings.Repeat("x", MaxBytes/64) + "\nb: [" + strings.Repeat("*a,", 64) + "]", "aliases expand"},
 	} {
 		if got := summary(Read("f", strings.NewReader(c.text))); !strings.Contains(got, c.want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%.80q: got %q, want %q", c.text, got, c.want)
+		}
+	}
+}
+
+func TestNestingIsLimited(t *testing.T) {
+	for _, start := range []string{a + "spec: ", strings.TrimSuffix(b, "}") + `, "spec": `} {
+		for depth, want := range map[int]string{MaxDepth: "Pod/", MaxDepth + 1: "nested more than 128 deep", 9000: "nested more than 128 deep"} {
+			text := start + strings.Repeat("[", depth-1) + "1" + strings.Repeat("]", depth-1)
+			if start[0] == '{' {
+				text += "}"
+			}
+			if got := summary(Read("f", strings.NewReader(text))); !strings.Contains(got, want) {
+				t.Errorf("%d deep after %q: got %q, want %q", depth, start, got, want)
+			}
 		}
 	}
 }

@@ -13,27 +13,43 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// objects takes Lists and arrays apart.
+// objects takes Lists and arrays apart. Items are numbered through, however they nest.
 func objects(place string, value any) []Document {
-	items, isList := value.([]any)
-	obj, _ := value.(map[string]any)
+	items, isList := itemsOf(value)
 	if !isList {
-		items, isList = itemsOf(obj)
-	}
-	if !isList {
-		if err := check(obj); err != nil {
-			return []Document{{Place: place, Err: err}}
-		}
-		return []Document{{Place: place, Object: &unstructured.Unstructured{Object: obj}}}
+		return []Document{document(place, value)}
 	}
 	var documents []Document
-	for i, item := range items {
-		documents = append(documents, objects(fmt.Sprintf("%s, item %d", place, i+1), item)...)
+	for i, item := range flatten(nil, items) {
+		documents = append(documents, document(fmt.Sprintf("%s, item %d", place, i+1), item))
 	}
 	return documents
 }
 
-func itemsOf(list map[string]any) ([]any, bool) {
+func document(place string, value any) Document {
+	obj, _ := value.(map[string]any)
+	if err := check(obj); err != nil {
+		return Document{Place: place, Err: err}
+	}
+	return Document{Place: place, Object: &unstructured.Unstructured{Object: obj}}
+}
+
+func flatten(flat, items []any) []any {
+	for _, item := range items {
+		if inner, isList := itemsOf(item); isList {
+			flat = flatten(flat, inner)
+		} else {
+			flat = append(flat, item)
+		}
+	}
+	return flat
+}
+
+func itemsOf(whole any) ([]any, bool) {
+	if items, isArray := whole.([]any); isArray {
+		return items, true
+	}
+	list, _ := whole.(map[string]any)
 	kind, _ := list["kind"].(string)
 	kind, named := strings.CutSuffix(kind, "List")
 	value, present := list["items"]
