@@ -80,7 +80,11 @@ func (r *renderCommand) read(cmd *cobra.Command) ([]manifest.Document, error) {
 	}
 	var documents []manifest.Document
 	for _, path := range r.paths {
-		documents = append(documents, manifest.Load(path, cmd.InOrStdin())...)
+		loaded, passedOver := manifest.Load(path, cmd.InOrStdin())
+		documents = append(documents, loaded...)
+		for _, file := range passedOver {
+			cmd.PrintErrf("%s: passed over: to render what it builds, pipe kubectl kustomize into -f -\n", file)
+		}
 	}
 	if len(documents) == 0 {
 		return nil, errors.New("the input holds no object; in a folder, only .yaml, .yml and .json files are read")

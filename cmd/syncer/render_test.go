@@ -3,9 +3,12 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/kcp-syncer/syncer/internal/command/manifest"
 )
@@ -113,5 +116,15 @@ func TestRenderPrintsAnyNumberOfCopiesAsOneStream(t *testing.T) {
 			}
 		}
 		input += strings.Replace(renderPod, "web", fmt.Sprint("web", count), 1)
+	}
+}
+
+func TestRenderPassesOverKustomizations(t *testing.T) {
+	for _, name := range []string{"kustomization.yaml", "base/kustomization.yml", "Kustomization"} {
+		folder := t.TempDir()
+		if err := os.CopyFS(folder, fstest.MapFS{name: {Data: []byte("resources: [pod.yaml]")}, "pod.yaml": {Data: []byte(renderPod)}}); err != nil {
+			t.Fatal(err)
+		}
+		checkRender(t, map[string]renderCase{name: {args: "-f " + folder, stdout: rewritten, stderr: filepath.Join(folder, name) + ": passed over"}})
 	}
 }

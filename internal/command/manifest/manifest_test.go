@@ -114,10 +114,12 @@ func TestAFolderIsReadInOrderWithoutItsOtherFiles(t *testing.T) {
 	err := os.CopyFS(root, fstest.MapFS{
 		"a.YML": {Data: []byte(a)}, "more/b.json": {Data: []byte(b)}, "README.md": {Data: []byte("text")}, ".git/c.yaml": {Data: []byte(a)},
 	})
-	if got := summary(Load(root, nil)); err != nil || got != "Pod/a Pod/b" {
+	documents, _ := Load(root, nil)
+	if got := summary(documents); err != nil || got != "Pod/a Pod/b" {
 		t.Errorf("got %s, %v", got, err)
 	}
-	if got := summary(Load(filepath.Join(root, "gone"), nil)); !strings.Contains(got, "gone: no such file") {
+	documents, _ = Load(filepath.Join(root, "gone"), nil)
+	if got := summary(documents); !strings.Contains(got, "gone: no such file") {
 		t.Errorf("got %s", got)
 	}
 }
