@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -56,6 +58,8 @@ func newRenderCommand() *cobra.Command {
 }
 
 func (r *renderCommand) run(cmd *cobra.Command, _ []string) error {
+	// There is nothing to clean up, and no context can end a read of stdin, so a signal may simply kill.
+	signal.Reset(syscall.SIGINT, syscall.SIGTERM)
 	format := render.Format(r.output)
 	if format != render.YAML && format != render.JSON {
 		return fmt.Errorf("--output %q is unknown: use yaml or json", r.output)
