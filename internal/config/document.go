@@ -24,9 +24,13 @@ const (
 
 // parseDocument returns the one YAML document in data that is not empty.
 func parseDocument(data []byte) (*yaml.Node, error) {
-	text, err := toUTF8(data)
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return nil, err
+		return nil, errorOn(1, "%v: save the file as UTF-8", err)
+	}
+	// The parser would take one for a part of the key.
+	if found := noBreakSpace.FindIndex(text); found != nil {
+		return nil, errorOn(lineAt(text, found[0]), "this line has a no-break space, as from a web page: type a plain space")
 	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -49,22 +53,6 @@ func parseDocument(data []byte) (*yaml.Node, error) {
 
 func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
 
-// toUTF8 also finds what is not text, for which the YAML library gives no line.
-func toUTF8(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, errorOn(1, "%v: save the file as UTF-8", err)
-	}
-	notText := func(r rune) bool { return r == utf8.RuneError || r < ' ' && !strings.ContainsRune("\t\r\n", r) }
-	if i := bytes.IndexFunc(text, notText); i >= 0 {
-		return nil, errorOn(lineAt(text, i), "this line has bytes that are not text: save the file as UTF-8")
-	}
-	if found := noBreakSpace.FindIndex(text); found != nil {
-		return nil, errorOn(lineAt(text, found[0]), "this line has a no-break space, as from a web page: type a plain space")
-	}
-	return text, nil
-}
-
 func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
 
 var (
@@ -73,8 +61,13 @@ var (
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 )
 
-// syntaxError takes the line from the library's message, which has it nowhere else and omits it for line 1.
+// syntaxError takes the line from the library's message, which has it nowhere else, and omits it for line 1
+// and for what is not text.
 func syntaxError(text []byte, err error) error {
+	notText := func(r rune) bool { return r == utf8.RuneError || r < ' ' && !strings.ContainsRune("\t\r\n", r) }
+	if i := bytes.IndexFunc(text, notText); i >= 0 {
+		return errorOn(lineAt(text, i), "this line has bytes that are not text: save the file as UTF-8")
+	}
 	line, message := 1, strings.TrimPrefix(err.Error(), "yaml: ")
 	if m := syntaxLine.FindStringSubmatch(message); m != nil {
 		line, _ = strconv.Atoi(m[1])

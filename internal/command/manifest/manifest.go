@@ -5,11 +5,10 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -63,9 +62,9 @@ func readText(r io.Reader) ([]byte, error) {
 	if len(raw) > MaxBytes {
 		return nil, fmt.Errorf("it is larger than %d MiB: split it", MaxBytes>>20)
 	}
-	text, _, err := transform.Bytes(decoderFor(raw), raw)
-	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
-		return nil, errors.New("it is not text in UTF-8 or UTF-16: save it as UTF-8")
+	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(unmarked(raw)), encoding.UTF8Validator), raw)
+	if err != nil {
+		return nil, fmt.Errorf("line %d is not text in UTF-8 or UTF-16: save the file as UTF-8", 1+bytes.Count(text, []byte("\n")))
 	}
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
@@ -73,14 +72,14 @@ func readText(r io.Reader) ([]byte, error) {
 	return bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\n\ufeff"), []byte("\n")), nil
 }
 
-// decoderFor goes by the byte order mark, or else by the first character, which in a manifest is ASCII.
-func decoderFor(raw []byte) transform.Transformer {
-	switch {
-	case len(raw) < 2:
-	case raw[0] == 0xff && raw[1] == 0xfe, raw[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()
-	case raw[0] == 0xfe && raw[1] == 0xff, raw[0] == 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder()
+// unmarked reads UTF-16 that has no byte order mark, as YAML asks and no library does: by the zero half of the
+// first character.
+func unmarked(raw []byte) transform.Transformer {
+	switch bytes.IndexByte(raw, 0) {
+	case 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	case 1:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
 	}
 	return transform.Nop
 }
