@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -32,6 +33,9 @@ func parseDocument(data []byte) (*yaml.Node, error) {
 	if found := noBreakSpace.FindIndex(text); found != nil {
 		return nil, errorOn(lineAt(text, found[0]), "this line has a no-break space, as from a web page: type a plain space")
 	}
+	if utf8.Valid(text) && json.Valid(text) {
+		text = jsonString.ReplaceAllFunc(text, requote)
+	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
@@ -51,12 +55,21 @@ func parseDocument(data []byte) (*yaml.Node, error) {
 	}
 }
 
+// requote writes a string of JSON with YAML's escapes. The parser refuses the surrogate pairs that stand for emoji.
+func requote(literal []byte) []byte {
+	var value string
+	_ = json.Unmarshal(literal, &value) // The whole text is valid.
+	return strconv.AppendQuote(nil, value)
+}
+
 func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
 
 func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
 
 var (
 	noBreakSpace  = regexp.MustCompile(`(?m)^[ -]*([\w./-]+: *)?\x{a0}`)
+	jsonString    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	slashComment  = regexp.MustCompile(`(?m)(?:\A|[{[,]\s*$)\s*(//)`)
 	syntaxLine    = regexp.MustCompile(`^line (\d+): (.*)`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 )
@@ -67,6 +80,9 @@ func syntaxError(text []byte, err error) error {
 	notText := func(r rune) bool { return r == utf8.RuneError || r < ' ' && !strings.ContainsRune("\t\r\n", r) }
 	if i := bytes.IndexFunc(text, notText); i >= 0 {
 		return errorOn(lineAt(text, i), "this line has bytes that are not text: save the file as UTF-8")
+	}
+	if found := slashComment.FindSubmatchIndex(text); found != nil {
+		return errorOn(lineAt(text, found[2]), "neither JSON nor YAML has // comments: use #")
 	}
 	line, message := 1, strings.TrimPrefix(err.Error(), "yaml: ")
 	if m := syntaxLine.FindStringSubmatch(message); m != nil {
