@@ -83,6 +83,7 @@ func TestRender(t *testing.T) {
 		"the agent's mistakes": {input: renderPod, args: "--namespace-mapping other", stderr: "use one of suffix, same", fails: true},
 		"kind in capitals":     {input: strings.Replace(renderPod, "Pod", "POD", 1), stderr: "write its kind as Pod", fails: true},
 		"bad name":             {input: strings.Replace(renderPod, "web", "My Web", 1), stderr: `name "My Web" is not valid`, fails: true},
+		"colours in a name":    {input: strings.Replace(renderPod, "web", `"\e[32mweb"`, 1), stderr: "Pod  [32mweb: refused", fails: true},
 		"no object":            {input: "# nothing", stderr: "holds no object", fails: true},
 	})
 }

@@ -72,6 +72,9 @@ func (p part) explain(err error) error {
 	case match == nil:
 		return errors.New("it has an alias, tag, key or number that JSON cannot hold: quote values that start with *, ! or {")
 	}
+	if strings.HasSuffix(match[2], "cannot start any token") && bytes.Contains(p.text, []byte("\n\t")) {
+		match[2] += ": indent with spaces, not tabs"
+	}
 	line, _ := strconv.Atoi(match[1])
 	return fmt.Errorf("not valid YAML or JSON near line %d: %s", p.line+max(line-1, 0), match[2])
 }

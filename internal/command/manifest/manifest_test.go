@@ -79,6 +79,7 @@ func TestMistakesArePlacedAndQuoteNoValue(t *testing.T) {
 		{"{kind: Pod}\n{kind: Pod}", "did not find expected <document start>"},
 		{a + "x: &x [*x]", "nested more than"},
 		{"[[" + b + ", [1]]]", "Pod/b f, document 1 (line 1), item 2: it is not"},
+		{strings.Replace(a, "  ", "\t", 1), "near line 4: found character that cannot start any token: indent with spaces"},
 		{"```yaml\n" + a + "```", "Markdown fence"},
 		{"// hunter2\n" + b, "// comment"},
 		{"kind:\u00a0Pod\n" + a, "no-break space"},

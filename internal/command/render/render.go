@@ -16,6 +16,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/command/manifest"
+	"github.com/kcp-syncer/syncer/internal/command/printable"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
@@ -112,7 +113,7 @@ func (r *renderer) admit(document manifest.Document, known knownKinds, namespace
 	if isSecret(original) {
 		redact(original)
 	}
-	result.Place = fmt.Sprintf("%s: %s %s", document.Place, original.GetKind(), original.GetName())
+	result.Place = fmt.Sprintf("%s: %s %s", document.Place, original.GetKind(), printable.Line(original.GetName()))
 	if earlier := r.input[result.key()]; earlier != nil {
 		earlier.Note = "would not sync: " + document.Place + " replaces it"
 	}
