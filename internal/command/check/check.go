@@ -12,11 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/kcp-syncer/syncer/internal/command/printable"
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/rules/rights"
 )
 
 // A check returns what it found to be in order, or an error that says what to do.
@@ -60,7 +59,7 @@ func Run(ctx context.Context, options config.Options, out io.Writer) error {
 	if err := options.Validate(); err != nil {
 		return err
 	}
-	s, p := &setup{options: options}, &printer{out: out}
+	s, p := &setup{options: options, needs: rights.Needs{Options: options}}, &printer{out: out}
 	defer s.cluster.close()
 	runAll(ctx, p, "Cluster", s, openingChecks)
 	for _, spec := range s.workspaces {
@@ -115,11 +114,8 @@ type setup struct {
 	options    config.Options
 	workspaces []config.Workspace
 
-	cluster          *side
-	resources        []resource
-	mirrored, served []resource
-	kept             []schema.GroupResource // of the objects that workspaces' settings put in each namespace
-	mapped           []string               // the cluster's names of --namespaces
+	cluster *side
+	needs   rights.Needs
 }
 
 func (s *setup) connect(ctx context.Context) (found string, err error) {

@@ -33,31 +33,24 @@ func spread(rules rights.Rules, served []string, own string) grants {
 
 var everywhere = []string{metav1.NamespaceAll}
 
-func (s *setup) needs() rights.Needs {
-	return rights.Needs{
-		Options: s.options, Kept: s.kept, Mapped: s.mapped,
-		Synced: namesOf(s.resources), Mirrored: namesOf(s.mirrored), Served: namesOf(s.served),
-	}
-}
-
 func (s *setup) tryRights(ctx context.Context) (string, error) {
 	if s.cluster == nil {
 		return "", errNoCluster
 	}
 	served := everywhere
 	if s.options.ExistingNamespaces {
-		if served = s.mapped; len(served) == 0 {
+		if served = s.needs.Mapped; len(served) == 0 {
 			return "", skipped("a workspace's identity, for the names of its namespaces")
 		}
 	}
-	return s.cluster.tryGrants(ctx, spread(s.needs().Cluster(), served, s.options.AgentNamespace))
+	return s.cluster.tryGrants(ctx, spread(s.needs.Cluster(), served, s.options.AgentNamespace))
 }
 
 func (w *workspace) tryRights(ctx context.Context) (string, error) {
 	if w.upstream == nil {
 		return "", errNoUpstream
 	}
-	needs := w.needs()
+	needs := w.needs
 	needs.Default = w.target != nil && w.target.Spec.Default
 	rules := needs.Upstream()
 	if w.target == nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
 
@@ -23,8 +24,8 @@ func (w *workspace) findPodSpecs(ctx context.Context) (string, error) {
 	}
 	var flags []string
 	var errs []error
-	for _, r := range w.resources {
-		if catalog.Native(r.Group) {
+	for _, r := range w.needs.All {
+		if !r.Synced || r.Err != nil || catalog.Native(r.Group) {
 			continue
 		}
 		paths, err := w.uncoveredIn(ctx, r)
@@ -39,7 +40,7 @@ func (w *workspace) findPodSpecs(ctx context.Context) (string, error) {
 	return "a path covers each that the schemas show", errors.Join(errs...)
 }
 
-func (w *workspace) uncoveredIn(ctx context.Context, r resource) ([]podspec.Path, error) {
+func (w *workspace) uncoveredIn(ctx context.Context, r resources.Resource) ([]podspec.Path, error) {
 	crd, err := w.cluster.definition(ctx, r)
 	if err != nil {
 		return nil, err
@@ -57,7 +58,7 @@ func (w *workspace) uncoveredIn(ctx context.Context, r resource) ([]podspec.Path
 }
 
 // pathsOf returns the paths that the agent will use, and those that the operator has taken out on purpose.
-func (w *workspace) pathsOf(ctx context.Context, r resource, crd *apiextensionsv1.CustomResourceDefinition) ([]podspec.Path, error) {
+func (w *workspace) pathsOf(ctx context.Context, r resources.Resource, crd *apiextensionsv1.CustomResourceDefinition) ([]podspec.Path, error) {
 	annotations := []string{crd.Annotations[api.AnnotationPodSpecPaths]}
 	if w.upstream != nil {
 		// Like the agent, this does without a CRD that it may not read.
@@ -67,15 +68,15 @@ func (w *workspace) pathsOf(ctx context.Context, r resource, crd *apiextensionsv
 			return nil, err
 		}
 	}
-	for _, settings := range r.settings {
+	for _, settings := range r.Settings {
 		annotations = append(annotations, strings.Join(settings.RemovePodSpecPaths, "\n"))
 	}
-	kind, err := kinds.For(r.GroupResource(), r.settings, annotations...)
+	kind, err := kinds.For(r.GroupResource(), r.Settings, annotations...)
 	return kind.PodSpecs, err
 }
 
 // definition returns a resource's CRD, or an empty one if something else serves it.
-func (s *side) definition(ctx context.Context, r resource) (*apiextensionsv1.CustomResourceDefinition, error) {
+func (s *side) definition(ctx context.Context, r resources.Resource) (*apiextensionsv1.CustomResourceDefinition, error) {
 	crd := &apiextensionsv1.CustomResourceDefinition{}
 	u, err := s.Dynamic.Resource(crds).Get(ctx, catalog.CRDName(r.GroupResource()), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {

@@ -1,13 +1,11 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"net/url"
 	"os"
-	"strings"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -25,7 +23,7 @@ const shortestLifetime = 10 * time.Minute
 // tryToken does what a Pod will do, in both ways: by its kubeconfig, and by in-cluster configuration, which
 // has neither the workspace's path nor a server name.
 func (w *workspace) tryToken(ctx context.Context) (string, error) {
-	if w.name.Empty() {
+	if w.forPods.URL == "" {
 		return "", skipped("the workspace's identity")
 	}
 	byKubeconfig, err := w.podEndpoint()
@@ -50,11 +48,7 @@ func (w *workspace) tryToken(ctx context.Context) (string, error) {
 }
 
 func (w *workspace) podEndpoint() (e kubeconfig.Endpoint, err error) {
-	base, _, _ := strings.Cut(cmp.Or(w.options.WorkloadServer, w.upstream.Config.Host), "/clusters/")
-	e = kubeconfig.Endpoint{URL: strings.TrimRight(base, "/") + w.name.Path().RequestPath(), CA: w.upstream.CA()}
-	if w.options.WorkloadServer == "" {
-		e.ServerName = w.upstream.ServerName()
-	}
+	e = w.forPods
 	if file := w.options.WorkloadCAFile; file != "" {
 		if e.CA, err = os.ReadFile(file); err != nil {
 			return e, fmt.Errorf("--workload-ca-file: %w: check the path", err)

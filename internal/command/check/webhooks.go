@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 )
 
@@ -45,15 +46,15 @@ func (w *workspace) findWebhooks(ctx context.Context) (string, error) {
 
 // syncsService goes by the labels, so that it has an answer before any agent has run.
 func (w *workspace) syncsService(ctx context.Context, call webhook.Call) (bool, error) {
-	if !slices.Contains(namesOf(w.resources), services.GroupResource()) {
+	if !slices.Contains(w.needs.Synced, services.GroupResource()) {
 		return false, nil
 	}
-	placed, err := w.upstream.Metadata.Resource(services).Namespace(call.Namespace).Get(ctx, call.Service, metav1.GetOptions{})
-	if err == nil && !metav1.HasLabel(placed.ObjectMeta, api.LabelTarget) {
-		placed, err = w.upstream.Metadata.Resource(namespaces).Get(ctx, call.Namespace, metav1.GetOptions{})
-	}
-	if apierrors.IsNotFound(err) {
+	service, serviceErr := w.upstream.Metadata.Resource(services).Namespace(call.Namespace).Get(ctx, call.Service, metav1.GetOptions{})
+	ns, nsErr := w.upstream.Metadata.Resource(namespaces).Get(ctx, call.Namespace, metav1.GetOptions{})
+	if err := cmp.Or(serviceErr, nsErr); apierrors.IsNotFound(err) {
 		return false, nil
+	} else if err != nil {
+		return false, err
 	}
-	return err == nil && placed.Labels[api.LabelTarget] != "", err
+	return placement.LabelIn(service.Labels).Or(placement.LabelIn(ns.Labels)).Target != "", nil
 }

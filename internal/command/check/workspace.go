@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -14,6 +13,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
 // workspace is one workspace's settings, and what has been learnt of it.
@@ -22,8 +23,8 @@ type workspace struct {
 	spec config.Workspace
 
 	upstream *side
-	name     logicalcluster.Name
-	target   *api.SyncTarget // nil unless it is known to exist
+	forPods  kubeconfig.Endpoint // empty unless the workspace has been identified
+	target   *api.SyncTarget     // nil unless it is known to exist
 }
 
 func (w *workspace) connect(ctx context.Context) (found string, err error) {
@@ -39,17 +40,23 @@ func (w *workspace) identify(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", w.upstream.Explain(err)
 	}
-	if w.name = logicalcluster.From(ns); w.name.Empty() {
+	name := logicalcluster.From(ns)
+	if name.Empty() {
 		return "", fmt.Errorf("%s is not a kcp workspace: check --from-kubeconfig", w.upstream.Config.Host)
 	}
-	mapper := origin.Mapper{
-		Origin: cmp.Or(w.spec.Origin, origin.Of(w.name, ns.UID, w.options.SyncTargetName)),
-		Same:   w.options.NamespaceMapping == config.MappingSame,
+	upstream := translate.Upstream{
+		Name: name.Path(), Home: origin.Of(name, ns.UID, w.options.SyncTargetName),
+		Server: kubeconfig.Endpoint{URL: w.upstream.Config.Host, CA: w.upstream.CA(), ServerName: w.upstream.ServerName()},
 	}
+	translator, err := translate.New(w.options, w.spec, upstream)
+	if err != nil {
+		return "", err
+	}
+	w.forPods = upstream.ForPods(w.options)
 	for _, namespace := range w.options.Namespaces {
-		w.mapped = append(w.mapped, mapper.Map(namespace))
+		w.needs.Mapped = append(w.needs.Mapped, translator.Map(namespace))
 	}
-	return fmt.Sprintf("logical cluster %s, origin %s", w.name, mapper.Origin), nil
+	return fmt.Sprintf("logical cluster %s, origin %s", name, translator.Origin), nil
 }
 
 func (w *workspace) findTarget(ctx context.Context) (string, error) {

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -28,7 +27,7 @@ const corefileFormat = `.:%[1]d {
 func (i Installation) corefile(w Workspace) string {
 	domain := regexp.QuoteMeta(i.ClusterDomain)
 	unchanged := `.+-` + w.Origin + `\.(?:svc|pod)\.` + domain
-	if name := serviceName(cmp.Or(i.WorkloadServer, w.Server), i.ClusterDomain); name != "" {
+	if name := serviceName(w.Server, i.ClusterDomain); name != "" {
 		unchanged += "|" + regexp.QuoteMeta(name)
 	}
 	return fmt.Sprintf(corefileFormat, dnsPort, port, unchanged, w.Origin, domain, i.ClusterDomain)

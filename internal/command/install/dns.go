@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/config"
 )
 
 // DefaultDNSImage is the CoreDNS that runs the workspaces' name servers.
@@ -25,7 +24,7 @@ const (
 // nameServer returns a CoreDNS that answers for the workspace's own namespace names. It needs neither the agent
 // nor a credential.
 func (i Installation) nameServer(w Workspace) []Object {
-	if i.DNSImage == "" || i.NamespaceMapping == config.MappingSame {
+	if i.DNSImage == "" || w.Same {
 		return nil
 	}
 	// The Pods have none of the installation's labels, which the agent's Deployment selects.

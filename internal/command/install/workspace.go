@@ -16,9 +16,9 @@ import (
 // Workspace is one workspace that an installed agent serves.
 type Workspace struct {
 	// Name is its logical cluster's.
-	Name   string
-	Origin string
-	// Server is the URL at which the cluster reaches kcp.
+	Name string
+	origin.Mapper
+	// Server is the URL at which its Pods reach kcp.
 	Server string
 	// Credential is the agent's kubeconfig for it.
 	Credential []byte
@@ -48,8 +48,8 @@ func (i Installation) objectsOf(w Workspace) []Object {
 	if i.ExistingNamespaces {
 		var mapped []string
 		for _, name := range i.Namespaces {
-			mapped = append(mapped, i.mapped(w, name))
-			objects = append(objects, i.grantee().grantIn(i.mapped(w, name), i.clusterScopedName()))
+			mapped = append(mapped, w.Map(name))
+			objects = append(objects, i.grantee().grantIn(w.Map(name), i.clusterScopedName()))
 		}
 		objects = append(objects, i.grantee().grantEverywhere(i.clusterScopedName()+":"+w.Origin, rights.ReadNamespaces(mapped))...)
 	}
@@ -71,20 +71,16 @@ func (i Installation) mappedNamespaces(w Workspace) []Object {
 	for _, name := range i.Namespaces {
 		objects = append(objects,
 			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-				Name:        i.mapped(w, name),
+				Name:        w.Map(name),
 				Labels:      merged(policy.NamespaceLabels, map[string]string{podSecurityLabel: policy.PodSecurityLevel, api.LabelOrigin: w.Origin}),
 				Annotations: map[string]string{api.AnnotationWorkspace: w.Name, api.AnnotationUpstreamNamespace: name},
 			}},
 			&corev1.ServiceAccount{
-				ObjectMeta:                   metav1.ObjectMeta{Namespace: i.mapped(w, name), Name: "default"},
+				ObjectMeta:                   metav1.ObjectMeta{Namespace: w.Map(name), Name: "default"},
 				AutomountServiceAccountToken: new(false),
 			})
 	}
 	return objects
-}
-
-func (i Installation) mapped(w Workspace, namespace string) string {
-	return origin.Mapper{Origin: w.Origin, Same: i.NamespaceMapping == config.MappingSame}.Map(namespace)
 }
 
 func merged(base, over map[string]string) map[string]string {

@@ -1,15 +1,12 @@
 package register
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"strings"
 
-	"github.com/kcp-dev/logicalcluster/v3"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -45,22 +42,12 @@ func (w *workspace) requestToken(ctx context.Context, target string) (authentica
 
 // kubeconfig takes nothing from the administrator's but the address and the CA.
 func (r *Request) kubeconfig(w *workspace, ca []byte, token string) ([]byte, error) {
-	base := cmp.Or(r.AgentServer, w.server.Config.Host)
-	if i := strings.LastIndex(base, "/clusters/"); i >= 0 {
-		base = base[:i]
-	}
-	server := &clientcmdapi.Cluster{
-		Server:                   strings.TrimRight(base, "/") + logicalcluster.NewPath(w.Name).RequestPath(),
-		CertificateAuthorityData: ca,
-	}
+	server := &clientcmdapi.Cluster{Server: w.forAgent.URL, TLSServerName: w.forAgent.ServerName, CertificateAuthorityData: ca}
 	if ca == nil {
-		server.CertificateAuthorityData = w.server.CA()
+		server.CertificateAuthorityData = w.forAgent.CA
 	}
-	if r.AgentServer == "" {
-		server.TLSServerName = w.server.ServerName()
-	}
-	if isLoopback(base) {
-		r.say("Warning: a Pod cannot reach kcp at %s. Give the address that the cluster sees with --agent-server.", base)
+	if u, err := url.Parse(server.Server); err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()) {
+		r.say("Warning: a Pod cannot reach kcp at https://%s. Give the address that the cluster sees with --agent-server.", u.Host)
 	}
 	const name = "workspace"
 	return clientcmd.Write(clientcmdapi.Config{
@@ -69,11 +56,6 @@ func (r *Request) kubeconfig(w *workspace, ca []byte, token string) ([]byte, err
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
 	})
-}
-
-func isLoopback(server string) bool {
-	u, err := url.Parse(server)
-	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }
 
 func validateAgentServer(server string) error {

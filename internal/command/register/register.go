@@ -50,25 +50,23 @@ func (r *Request) Run(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	apis, err := r.findAPIs(ctx, workspaces)
+	apis, err := r.findAPIs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	installation := install.Installation{
-		Needs: rights.Needs{
-			Options: r.Options, Synced: apis.synced, Mirrored: apis.mirrored, Served: apis.served, Kept: apis.kept, Default: r.Default,
-		},
-		Image: r.Image, DNSImage: r.DNSImage, WorkloadCA: workloadCA, GatewayCA: gatewayCA,
+	needs, err := r.findNeeds(apis, workspaces)
+	if err != nil {
+		return nil, err
 	}
+	installation := install.Installation{Needs: needs, Image: r.Image, DNSImage: r.DNSImage, WorkloadCA: workloadCA, GatewayCA: gatewayCA}
 	for _, w := range workspaces {
-		token, err := r.join(ctx, w, installation.Needs, apis)
+		token, err := r.join(ctx, w, needs, apis)
 		if err != nil {
 			return nil, fmt.Errorf("workspace %s: %w", w.source, w.server.Explain(err))
 		}
 		if w.Credential, err = r.kubeconfig(w, agentCA, token); err != nil {
 			return nil, err
 		}
-		w.Server = cmp.Or(r.AgentServer, w.server.Config.Host)
 		installation.Workspaces = append(installation.Workspaces, w.Workspace)
 	}
 	return r.manifests(installation)

@@ -15,12 +15,13 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/command/install"
 	"github.com/kcp-syncer/syncer/internal/kube/publish"
+	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
 )
 
 // prepare makes all that the agent needs in the workspace. The SyncTarget owns it, and so takes it along.
 func (w *workspace) prepare(ctx context.Context, needs rights.Needs, apis apis) error {
-	if err := w.publish(ctx, apis); err != nil {
+	if err := w.publish(ctx, needs.Set, apis); err != nil {
 		return err
 	}
 	target, err := w.applyTarget(ctx, needs)
@@ -38,7 +39,7 @@ func (w *workspace) prepare(ctx context.Context, needs rights.Needs, apis apis) 
 	return w.revokeOthers(ctx, needs.Namespaces, owner)
 }
 
-func (w *workspace) publish(ctx context.Context, apis apis) error {
+func (w *workspace) publish(ctx context.Context, named resources.Set, apis apis) error {
 	publisher, err := publish.New(apis.source, w.server.Config, w.server.HTTP)
 	if err != nil {
 		return err
@@ -46,9 +47,12 @@ func (w *workspace) publish(ctx context.Context, apis apis) error {
 	if err := publisher.Install(ctx, api.SyncTargetCRD()); err != nil {
 		return err
 	}
-	for _, a := range apis.published {
-		if _, err := publisher.Ensure(ctx, a); err != nil {
-			return fmt.Errorf("publishing %s: %w", a.GroupResource(), err)
+	for _, r := range named.All {
+		if !apis.publishing || r.GroupResource() == resources.Events {
+			continue
+		}
+		if _, err := publisher.Ensure(ctx, r.API); err != nil {
+			return fmt.Errorf("publishing %s: %w", r.Name, err)
 		}
 	}
 	return nil

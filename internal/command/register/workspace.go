@@ -1,7 +1,6 @@
 package register
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +16,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
 var namespaces = corev1.SchemeGroupVersion.WithResource(kinds.Namespaces)
@@ -26,6 +27,8 @@ type workspace struct {
 	install.Workspace
 	source string
 	server *connect.Server
+	// forAgent says how the agent reaches it.
+	forAgent kubeconfig.Endpoint
 }
 
 func (r *Request) findWorkspaces(ctx context.Context) ([]*workspace, error) {
@@ -65,9 +68,19 @@ func (r *Request) findWorkspace(ctx context.Context, spec config.Workspace) (*wo
 	if name.Empty() {
 		return nil, errors.New("upstream is not a kcp workspace: check --from-kubeconfig")
 	}
-	w := &workspace{source: spec.String(), server: server}
+	upstream := translate.Upstream{
+		Name: name.Path(), Home: origin.Of(name, ns.UID, r.SyncTargetName),
+		Server: kubeconfig.Endpoint{URL: server.Config.Host, CA: server.CA(), ServerName: server.ServerName()},
+	}
+	// The agent is a Pod too, and --agent-server is to it what --workload-server is to the others.
+	upstream.Server = upstream.ForPods(config.Options{WorkloadServer: r.AgentServer})
+	translator, err := translate.New(r.Options, spec, upstream)
+	if err != nil {
+		return nil, err
+	}
+	w := &workspace{source: spec.String(), server: server, forAgent: upstream.Server}
 	spec.Kubeconfig, spec.Context, spec.Path = "", "", ""
-	w.Workspace = install.Workspace{Name: name.String(), Origin: cmp.Or(spec.Origin, origin.Of(name, ns.UID, r.SyncTargetName)), Policy: spec}
+	w.Workspace = install.Workspace{Name: name.String(), Mapper: translator.Mapper, Server: upstream.ForPods(r.Options).URL, Policy: spec}
 	if r.Add && w.HasPolicy() {
 		return nil, errors.New("it has settings of its own, which belong in the agent's ConfigMap: register all workspaces again without --add")
 	}

@@ -22,6 +22,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
+	"github.com/kcp-syncer/syncer/internal/rules/resources"
 )
 
 // snapshot is all that a report rests on.
@@ -89,23 +91,21 @@ func (r *reader) resources() map[string]schema.GroupVersionResource {
 		}
 	}
 	found := map[string]schema.GroupVersionResource{}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		a, err := r.served.Resolve(name)
-		if errors.Is(err, catalog.ErrUnavailable) {
-			r.unread = append(r.unread, err.Error())
-		} else if err == nil && a.Namespaced && a.GroupResource().String() == name {
-			found[name] = a.GroupVersionResource
+	for _, resource := range resources.Resolve(r.served.Resolve, config.Options{Resources: names}).All {
+		// Where the workspace lacks services, that name would find another group's.
+		if resource.Err == nil && slices.Contains(names, resource.Name) {
+			found[resource.Name] = resource.GroupVersionResource
+		} else if errors.Is(resource.Err, catalog.ErrUnavailable) {
+			r.unread = append(r.unread, resource.Err.Error())
 		}
 	}
 	return found
 }
 
 func (r *reader) readWorkloads(ctx context.Context) error {
-	placement := map[string]string{}
+	namespaces := map[string]placement.Label{}
 	err := r.each(ctx, corev1.SchemeGroupVersion.WithResource(kinds.Namespaces), func(ns *metav1.PartialObjectMetadata) {
-		if target, labelled := ns.Labels[api.LabelTarget]; labelled {
-			placement[ns.Name] = target
-		}
+		namespaces[ns.Name] = placement.LabelIn(ns.Labels)
 	})
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (r *reader) readWorkloads(ctx context.Context) error {
 			continue
 		}
 		err := r.each(ctx, resource, func(o *metav1.PartialObjectMetadata) {
-			r.workloads = append(r.workloads, locate(name, kind.Role, o, placement))
+			r.workloads = append(r.workloads, locate(name, kind.Role, o, namespaces[o.Namespace]))
 		})
 		if err := r.tolerate(err); err != nil {
 			return err
@@ -126,16 +126,16 @@ func (r *reader) readWorkloads(ctx context.Context) error {
 	return nil
 }
 
-func locate(resource string, role kinds.Role, o *metav1.PartialObjectMetadata, namespaces map[string]string) workload {
-	w := workload{Object: Object{Resource: resource, Namespace: o.Namespace, Name: o.Name}, holders: api.Holders(o.Finalizers)}
-	if w.Target, w.labelled = o.Labels[api.LabelTarget]; w.labelled {
-		return w
+// locate reads no PodSpec, so a cluster's finalizer on a claim stands for a workload there that names it.
+func locate(resource string, role kinds.Role, o *metav1.PartialObjectMetadata, namespace placement.Label) workload {
+	own := placement.LabelIn(o.Labels)
+	label := own.Or(namespace)
+	ifNamed := placement.Object{Resource: resource, Name: o.Name, Role: role, Listed: true, Label: own, Namespace: namespace, Named: true}
+	w := workload{holders: api.Holders(o.Finalizers), follows: placement.Decide(label.Target, ifNamed) == placement.Follows}
+	if w.follows && len(w.holders) > 0 {
+		label = placement.Label{Target: w.holders[0], Set: true}
 	}
-	if w.follows = role == kinds.Claim; w.follows && len(w.holders) > 0 {
-		w.Target, w.labelled = w.holders[0], true
-	} else {
-		w.Target, w.labelled = namespaces[o.Namespace]
-	}
+	w.Object, w.labelled = Object{Resource: resource, Namespace: o.Namespace, Name: o.Name, Target: label.Target}, label.Set
 	return w
 }
 

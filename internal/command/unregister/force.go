@@ -2,20 +2,23 @@ package unregister
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
@@ -25,8 +28,12 @@ func (r *Request) freeAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	served, err := catalog.Discover(ctx, r.Upstream.Config, r.Upstream.HTTP)
+	if err != nil {
+		return r.Upstream.Explain(err)
+	}
 	for _, o := range held {
-		err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return r.free(ctx, o) })
+		err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return r.free(ctx, served, o) })
 		if err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("freeing %s: %w", o, r.Upstream.Explain(err))
 		}
@@ -34,7 +41,7 @@ func (r *Request) freeAll(ctx context.Context) error {
 	return nil
 }
 
-func (r *Request) free(ctx context.Context, o object) error {
+func (r *Request) free(ctx context.Context, served *catalog.Catalog, o object) error {
 	client := r.Upstream.Dynamic.Resource(o.resource).Namespace(o.Namespace)
 	u, err := client.Get(ctx, o.Name, metav1.GetOptions{})
 	if err != nil {
@@ -48,7 +55,7 @@ func (r *Request) free(ctx context.Context, o object) error {
 		}
 		return client.Delete(ctx, o.Name, metav1.DeleteOptions{})
 	}
-	kind, err := r.kindOf(o, u)
+	kind, err := kindOf(served, r.Kinds, o.resource, u)
 	if err != nil {
 		return err
 	}
@@ -92,12 +99,18 @@ func (r *Request) lastStatus(kind kinds.Kind, u *unstructured.Unstructured) (sta
 	return translate.Stopped(kind, status, message, time.Now()), !translate.Finished(u)
 }
 
-func (r *Request) kindOf(o object, u *unstructured.Unstructured) (kinds.Kind, error) {
-	settings := slices.DeleteFunc(slices.Clone(r.Kinds), func(k config.Kind) bool {
-		name, group, _ := strings.Cut(strings.ToLower(k.Resource), ".")
-		return name != o.resource.Resource && name != strings.ToLower(u.GetKind()) || !strings.HasSuffix("."+group, "."+o.resource.Group) && group != ""
-	})
-	kind, err := kinds.For(o.resource.GroupResource(), settings)
+// kindOf passes over settings for what the workspace does not serve, but not over one that may be for this resource.
+func kindOf(served *catalog.Catalog, settings []config.Kind, resource schema.GroupVersionResource, u *unstructured.Unstructured) (kinds.Kind, error) {
+	// Discovery shows a new CRD seconds after its objects exist.
+	served = served.With(catalog.API{GroupVersionResource: resource, Kind: u.GetKind(), Namespaced: true})
+	named := resources.Resolve(served.Resolve, config.Options{Kinds: settings})
+	for _, r := range named.All {
+		if errors.Is(r.Err, catalog.ErrAmbiguous) {
+			return kinds.Kind{}, fmt.Errorf("--config: upstream has an %w", r.Err)
+		}
+	}
+	configured, _ := named.Get(resource.GroupResource().String())
+	kind, err := kinds.For(resource.GroupResource(), configured.Settings)
 	kind.RunOnce = kind.RunOnce || u.GetAnnotations()[api.AnnotationStarted] == string(u.GetUID())
 	return kind, err
 }

@@ -3,6 +3,7 @@
 package rights
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -14,20 +15,34 @@ import (
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 )
 
 // Needs is what an agent is set to do.
 type Needs struct {
 	config.Options
-	// Synced are the resources of Options.Resources and Options.Kinds, and Kept those of the workspaces' objects.
-	Synced, Kept []schema.GroupResource
-	// Mirrored are those of Options.Mirror, and Served those of Options.ServeOnly.
-	Mirrored, Served []schema.GroupResource
+	// Set is what the names in Options stand for.
+	resources.Set
+	// Kept are the resources of the workspaces' objects.
+	Kept []schema.GroupResource
 	// Default says that the agent labels Namespaces which have no target.
 	Default bool
 	// Mapped are the cluster's names of Options.Namespaces.
 	Mapped []string
+}
+
+// Keep adds the resources of a workspace's objects to Kept. One that is wrong does not affect the others.
+func (n *Needs) Keep(lookup resources.Lookup, workspace config.Workspace) error {
+	// This leaves out the agent's own default ServiceAccount, whose rule does not depend on any workspace.
+	objects, err := resources.NamespaceObjects(config.Options{ExistingNamespaces: true}, workspace)
+	for _, object := range objects {
+		resource, wrong := resources.Of(lookup, object)
+		if err = errors.Join(err, wrong); wrong == nil && !slices.Contains(n.Kept, resource.GroupResource()) {
+			n.Kept = append(n.Kept, resource.GroupResource())
+		}
+	}
+	return err
 }
 
 // Rules are the rights on one side.
@@ -46,14 +61,11 @@ const (
 	crds  = "customresourcedefinitions.apiextensions.k8s.io"
 )
 
-// Events are relayed, not mirrored, and every workspace serves them.
-var Events = schema.GroupResource{Resource: "events"}
-
 // definitions names the CRDs of the resources that the agent publishes.
 func (n Needs) definitions() []string {
 	var names []string
 	for _, resource := range slices.Concat(n.Synced, n.Mirrored, n.Served) {
-		if name := catalog.CRDName(resource); resource != Events && !slices.Contains(names, name) {
+		if name := catalog.CRDName(resource); resource != resources.Events && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -85,7 +97,7 @@ func (n Needs) Upstream() Rules {
 			rule(kinds.Secrets, "delete", api.AnchorName(n.SyncTargetName)),
 			rule(kinds.ServiceAccounts, "list watch"),
 			rule(kinds.ServiceAccounts+"/token", "create"),
-			rule(Events.String(), "get create patch"),
+			rule(resources.Events.String(), "get create patch"),
 		},
 		Own: []rbacv1.PolicyRule{rule(kinds.ServiceAccounts+"/token", "create", api.InstallName(n.SyncTargetName))},
 	}
@@ -98,7 +110,7 @@ func (n Needs) Upstream() Rules {
 		r.Namespaced = append(r.Namespaced, rule(resource.String(), verbs), rule(resource.String()+"/status", "patch"))
 	}
 	for _, resource := range n.Mirrored {
-		if resource != Events {
+		if resource != resources.Events {
 			r.Namespaced = append(r.Namespaced, rule(resource.String(), write), rule(resource.String()+"/status", "patch"))
 		}
 	}
@@ -146,7 +158,7 @@ func (n Needs) Cluster() Rules {
 	}
 	for _, resource := range n.Mirrored {
 		verbs := read + " delete"
-		if resource == Events {
+		if resource == resources.Events {
 			verbs = read
 		}
 		r.Namespaced = append(r.Namespaced, rule(resource.String(), verbs))
