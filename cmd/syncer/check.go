@@ -10,7 +10,8 @@ import (
 const checkHelp = `Test an agent's set-up before it runs.
 
 Give it the agent's own flags, config file and credentials. It goes on after a
-failure, exits with 1 if there was any, and stores nothing on either server.`
+failure, exits with 1 if there was any, and leaves nothing on either server.
+Its only write is an empty Secret in each workspace, which it removes at once.`
 
 func newCheckCommand() *cobra.Command {
 	options := config.Default()

@@ -47,7 +47,7 @@ func newUnregisterCommand() *cobra.Command {
 			if request.Cluster, err = openIfGiven(cluster); err != nil {
 				return err
 			}
-			request.Target, request.Out = args[0], cmd.OutOrStdout()
+			request.Target, request.UpstreamSource, request.Out = args[0], upstream, cmd.OutOrStdout()
 			request.Confirm = func() bool { return yes || ask(cmd) }
 			return request.Run(cmd.Context())
 		},

@@ -1,4 +1,4 @@
-// Package check tries an agent's settings and credentials against both servers, and stores nothing on either.
+// Package check tries an agent's settings and credentials against both servers, and leaves nothing on either.
 //
 // Each check is a method in one of the lists below. It may note what it learns for later ones, and is skipped
 // when what it needs has not been learnt.
@@ -38,6 +38,7 @@ var (
 		{"resources", (*workspace).findResources},
 		{"objects", (*workspace).findObjects},
 		{"token", (*workspace).tryToken},
+		{"revocation", (*workspace).tryRevocation},
 		{"pod specs", (*workspace).findPodSpecs},
 		{"webhooks", (*workspace).findWebhooks},
 	}
@@ -53,6 +54,11 @@ const timeout = time.Minute
 type skipped string
 
 func (s skipped) Error() string { return "needs " + string(s) }
+
+// warning is the error of a check that found something to know, with which the agent works all the same.
+type warning string
+
+func (w warning) Error() string { return string(w) }
 
 // Run writes the outcome of each check to out, and returns an error if any failed.
 func Run(ctx context.Context, options config.Options, out io.Writer) error {
@@ -98,6 +104,8 @@ func (p *printer) outcome(name, text string, err error) {
 	verdict := "ok"
 	if p.total++; errors.As(err, new(skipped)) {
 		verdict, text = "skip", err.Error()
+	} else if errors.As(err, new(warning)) {
+		verdict, text = "warn", err.Error()
 	} else if err != nil {
 		verdict, text = "FAIL", err.Error()
 		p.failed++

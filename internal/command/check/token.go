@@ -14,6 +14,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/kcp-syncer/syncer/internal/command/revocation"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
@@ -47,6 +48,20 @@ func (w *workspace) tryToken(ctx context.Context) (string, error) {
 	return "accepted at " + inCluster.URL, nil
 }
 
+func (w *workspace) tryRevocation(ctx context.Context) (string, error) {
+	if w.tokensIn == "" {
+		return "", skipped("a token")
+	}
+	switch revokes, err := revocation.Try(ctx, w.upstream.Server, w.source(), w.tokensIn); {
+	case err != nil:
+		return "", warning("whether kcp revokes tokens is not known: " + err.Error())
+	case !revokes:
+		return "", warning(fmt.Sprintf("this kcp does not revoke tokens, so Pods' tokens outlast the SyncTarget by up to %s: "+
+			"shorten --token-lifetime, or run kcp with --service-account-lookup=true", w.options.TokenLifetime.Duration))
+	}
+	return "deleting the SyncTarget ends the Pods' tokens", nil
+}
+
 func (w *workspace) podEndpoint() (e kubeconfig.Endpoint, err error) {
 	e = w.forPods
 	if file := w.options.WorkloadCAFile; file != "" {
@@ -58,8 +73,7 @@ func (w *workspace) podEndpoint() (e kubeconfig.Endpoint, err error) {
 	return e, err
 }
 
-// issueToken gets a token of the first served namespace that exists. It is bound to no Secret, since making
-// one would be a write.
+// issueToken gets a token of the first served namespace that exists.
 func (w *workspace) issueToken(ctx context.Context) (string, error) {
 	client, err := corev1client.NewForConfigAndClient(w.upstream.Config, w.upstream.HTTP)
 	if err != nil {
@@ -73,6 +87,7 @@ func (w *workspace) issueToken(ctx context.Context) (string, error) {
 	for _, namespace := range candidates {
 		var granted *authenticationv1.TokenRequest
 		if granted, err = client.ServiceAccounts(namespace).CreateToken(ctx, "default", request, metav1.CreateOptions{}); err == nil {
+			w.tokensIn = namespace
 			return granted.Status.Token, nil
 		} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 			break

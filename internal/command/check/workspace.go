@@ -24,11 +24,17 @@ type workspace struct {
 
 	upstream *side
 	forPods  kubeconfig.Endpoint // empty unless the workspace has been identified
-	target   *api.SyncTarget     // nil unless it is known to exist
+	// tokensIn is a namespace in which the agent is known to get tokens.
+	tokensIn string
+	target   *api.SyncTarget // nil unless it is known to exist
+}
+
+func (w *workspace) source() connect.Source {
+	return connect.Source{Side: connect.Upstream, Kubeconfig: w.spec.Kubeconfig, Context: w.spec.Context, Path: w.spec.Path}
 }
 
 func (w *workspace) connect(ctx context.Context) (found string, err error) {
-	w.upstream, err = reach(ctx, connect.Source{Side: connect.Upstream, Kubeconfig: w.spec.Kubeconfig, Context: w.spec.Context, Path: w.spec.Path})
+	w.upstream, err = reach(ctx, w.source())
 	return w.upstream.describe(), err
 }
 

@@ -29,6 +29,8 @@ type Request struct {
 	Target string
 	// Upstream is nil where the workspace is gone. Cluster is nil where it is not to be cleaned from here.
 	Upstream, Cluster *connect.Server
+	// UpstreamSource is what Upstream was opened from.
+	UpstreamSource connect.Source
 	// Force frees the workspace's objects without the agent.
 	Force bool
 	// Origin picks the workspace's objects in the cluster. It may be empty where it can be found out.
@@ -38,6 +40,8 @@ type Request struct {
 	// Timeout bounds the work, which starts when it has been confirmed.
 	Timeout time.Duration
 
+	// registered says that the workspace had the SyncTarget.
+	registered bool
 	// synced are the resources in the SyncTarget's status. Discovery shows a new CRD seconds after its objects exist.
 	synced []schema.GroupVersionResource
 
@@ -55,7 +59,7 @@ type step func(context.Context) error
 // Run plans, asks and then acts. It can be run again after a failure.
 func (r *Request) Run(ctx context.Context) error {
 	var steps []step
-	for _, plan := range []func(context.Context) (step, error){r.planUpstream, r.planCluster, r.planUninstall} {
+	for _, plan := range []func(context.Context) (step, error){r.planUpstream, r.planTokens, r.planCluster, r.planUninstall} {
 		s, err := plan(ctx)
 		if err != nil {
 			return err

@@ -25,7 +25,7 @@ func (r *Request) planUpstream(ctx context.Context) (step, error) {
 	if err != nil {
 		return nil, err
 	}
-	if target != nil {
+	if r.registered = target != nil; r.registered {
 		for _, resource := range target.Status.Resources {
 			if resource.Version != "" {
 				r.synced = append(r.synced, schema.ParseGroupResource(resource.Name).WithVersion(resource.Version))
@@ -49,7 +49,7 @@ func (r *Request) planUpstream(ctx context.Context) (step, error) {
 		r.list("The copies of these objects will be deleted from "+r.Target+"; claims are retained there, and the originals stay", held)
 	}
 	if target != nil {
-		r.say("The SyncTarget %s will be deleted, with all that it owns. That revokes every token that the cluster was given.", r.Target)
+		r.say("The SyncTarget %s will be deleted, with all that it owns, such as the rights that register gave its agent.", r.Target)
 	}
 	return func(ctx context.Context) error {
 		if alive && !r.Force {
@@ -70,12 +70,13 @@ func (r *Request) planUpstream(ctx context.Context) (step, error) {
 	}, nil
 }
 
-// awaitCollected waits for kcp to delete what the SyncTarget owned, so that the name can be registered again.
+// awaitCollected waits for kcp to delete what the SyncTarget owned, so that the name can be registered again
+// and no token has its Secret any more.
 func (r *Request) awaitCollected(ctx context.Context, target *api.SyncTarget) error {
 	if target == nil {
 		return nil
 	}
-	resources := append([]schema.GroupVersionResource{namespaces, rbacv1.SchemeGroupVersion.WithResource("rolebindings")}, clusterRBAC...)
+	resources := append([]schema.GroupVersionResource{namespaces, secrets, rbacv1.SchemeGroupVersion.WithResource("rolebindings")}, clusterRBAC...)
 	return r.await(ctx, func() (string, error) {
 		all, err := listAll(ctx, r.Upstream, "", resources...)
 		for _, o := range all {
