@@ -9,4 +9,4 @@ import (
 	"github.com/kcp-syncer/syncer/test/lab"
 )
 
-func TestMain(m *testing.M) { harness.Main(m, lab.Options{}) }
+func TestMain(m *testing.M) { harness.Main(m, lab.Options{Released: true}) }

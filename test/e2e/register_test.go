@@ -97,13 +97,14 @@ func TestRegisteredAgentNeedsNoOtherRights(t *testing.T) {
 	r := newRegistration(t, harness.New(t))
 	flags := []string{"--resources=deployments,jobs", "--default"}
 	r.install(flags...)
-	first, account := r.credential(), r.Up.In("kcp-syncer").Get("serviceaccount/kcp-syncer-east")
+	accountRef := "serviceaccount/kcp-syncer-east-" + string(r.Up.Get(eastTarget).GetUID())
+	first, account := r.credential(), r.Up.In("kcp-syncer").Get(accountRef)
 	claims := harness.ClaimsOf(t, first.Token)
 	harness.Equal(t, "the credential's lifetime", time.Duration(claims.Expiry-claims.IssuedAt)*time.Second, 90*24*time.Hour)
 
 	// A second run replaces nothing, and the first credential goes on working.
 	r.install(flags...)
-	r.Up.In("kcp-syncer").Expect("serviceaccount/kcp-syncer-east", stillIs(account))
+	r.Up.In("kcp-syncer").Expect(accountRef, stillIs(account))
 	r.home.Expect("deployment/kcp-syncer-east", harness.Field(".metadata.generation", "1"))
 	r.Connect(first).Get("ns/default")
 	agent := r.start()

@@ -55,10 +55,10 @@ func (e Env) WithNewWorkspace() *Env {
 }
 
 // WithNewKCP returns a copy of the Env with a workspace in a kcp that this test alone uses, and may stop.
-func (e Env) WithNewKCP() *Env {
+func (e Env) WithNewKCP(flags ...string) *Env {
 	e.t.Helper()
 	var err error
-	e.KCP, err = e.Lab.StartKCP()
+	e.KCP, err = e.Lab.StartKCP(flags...)
 	must(e.t, err)
 	e.t.Cleanup(e.KCP.Stop)
 	return e.WithNewWorkspace()

@@ -32,8 +32,8 @@ type Workspace struct {
 	LogicalCluster string
 }
 
-// StartKCP starts another kcp.
-func (l *Lab) StartKCP() (*KCP, error) {
+// StartKCP starts another kcp, with flags besides the usual ones.
+func (l *Lab) StartKCP(flags ...string) (*KCP, error) {
 	// kcp's own administrator gets a new token at each start; one from a file outlasts a restart.
 	api, err := l.newAPIServer("kcp", "system:kcp:admin")
 	if err != nil {
@@ -43,14 +43,14 @@ func (l *Lab) StartKCP() (*KCP, error) {
 	if k.Etcd, err = l.startEtcd(api.dir); err != nil {
 		return nil, err
 	}
-	k.Server, err = l.startServer(api.dir, "kcp", api.answers("/readyz", "/clusters/root/api/v1/namespaces/default"),
+	k.Server, err = l.startServer(api.dir, "kcp", api.answers("/readyz", "/clusters/root/api/v1/namespaces/default"), append([]string{
 		"start",
-		"--root-directory="+api.dir,
-		"--bind-address="+l.Host,
-		"--secure-port="+api.port,
-		"--etcd-servers="+k.Etcd.URL,
-		"--token-auth-file="+api.tokenFile(),
-	)
+		"--root-directory=" + api.dir,
+		"--bind-address=" + l.Host,
+		"--secure-port=" + api.port,
+		"--etcd-servers=" + k.Etcd.URL,
+		"--token-auth-file=" + api.tokenFile(),
+	}, flags...)...)
 	if err != nil {
 		return nil, err
 	}

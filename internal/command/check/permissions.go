@@ -52,6 +52,8 @@ func (w *workspace) tryRights(ctx context.Context) (string, error) {
 	}
 	needs := w.needs
 	needs.Default = w.target != nil && w.target.Spec.Default
+	var home string
+	home, needs.Account = w.renewedAccount()
 	rules := needs.Upstream()
 	if w.target == nil {
 		rules.Global = append(rules.Global, rbacv1.PolicyRule{
@@ -62,17 +64,17 @@ func (w *workspace) tryRights(ctx context.Context) (string, error) {
 	if len(served) == 0 {
 		served = everywhere
 	}
-	return w.upstream.tryGrants(ctx, spread(rules, served, w.renewalNamespace()))
+	return w.upstream.tryGrants(ctx, spread(rules, served, home))
 }
 
-// renewalNamespace is that of the agent's ServiceAccount, if the agent renews its own token.
-func (w *workspace) renewalNamespace() string {
+// renewedAccount returns the agent's ServiceAccount, if the agent renews its own token.
+func (w *workspace) renewedAccount() (namespace, name string) {
 	account, isAccount := strings.CutPrefix(w.upstream.user, "system:serviceaccount:")
 	if !isAccount || w.options.CredentialsDir == "" {
-		return ""
+		return "", ""
 	}
-	namespace, _, _ := strings.Cut(account, ":")
-	return namespace
+	namespace, name, _ = strings.Cut(account, ":")
+	return namespace, name
 }
 
 func (s *side) tryGrants(ctx context.Context, g grants) (string, error) {

@@ -65,7 +65,7 @@ func (i Installation) meta() metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: i.AgentNamespace, Name: i.name()}
 }
 
-func (i Installation) grantee() grantee { return grantee{i.AgentNamespace, i.name()} }
+func (i Installation) grantee() grantee { return grantee{i.AgentNamespace, i.name(), i.name()} }
 
 // Objects returns all that the cluster needs, in an order in which it can be applied.
 func (i Installation) Objects() ([]Object, error) {

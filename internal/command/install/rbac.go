@@ -12,8 +12,8 @@ import (
 // NamespacedSuffix ends the name of the ClusterRole that a narrowed agent has in each of its namespaces.
 const NamespacedSuffix = ":namespaced"
 
-// grantee is the agent's ServiceAccount on one side.
-type grantee struct{ namespace, name string }
+// grantee is the agent on one side: its ServiceAccount, and the name of its Role and RoleBindings.
+type grantee struct{ namespace, account, name string }
 
 // grant gives the rules under a cluster-scoped name. If narrow, the namespaced ones are left for grantIn to bind.
 func (g grantee) grant(name string, rules rights.Rules, narrow bool) []Object {
@@ -46,7 +46,7 @@ func (g grantee) grantIn(namespace, name string) Object {
 }
 
 func (g grantee) subjects() []rbacv1.Subject {
-	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: g.namespace, Name: g.name}}
+	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: g.namespace, Name: g.account}}
 }
 
 func roleRef(kind, name string) rbacv1.RoleRef {

@@ -15,7 +15,7 @@ const UpstreamNamespace = "kcp-syncer"
 // the Secret, which is empty.
 func Upstream(needs rights.Needs) []Object {
 	name := api.InstallName(needs.SyncTargetName)
-	agent, meta := grantee{UpstreamNamespace, name}, metav1.ObjectMeta{Namespace: UpstreamNamespace, Name: name}
+	agent, meta := grantee{UpstreamNamespace, needs.Account, name}, metav1.ObjectMeta{Namespace: UpstreamNamespace, Name: needs.Account}
 	objects := []Object{
 		// The empty target keeps a default cluster from taking the namespace up.
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: UpstreamNamespace, Labels: map[string]string{api.LabelTarget: ""}}},

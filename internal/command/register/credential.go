@@ -14,24 +14,22 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/command/install"
 	"github.com/kcp-syncer/syncer/internal/controller/credentials"
 )
 
 const placeholderToken = "DRY-RUN"
 
-// requestToken returns a token that is good only while the SyncTarget's Secret exists.
-func (w *workspace) requestToken(ctx context.Context, target string) (authenticationv1.TokenRequestStatus, error) {
+// requestToken binds the token to the account's Secret, so that a kcp which revokes ends it with the SyncTarget.
+func (w *workspace) requestToken(ctx context.Context, account string) (authenticationv1.TokenRequestStatus, error) {
 	client, err := corev1client.NewForConfigAndClient(w.server.Config, w.server.HTTP)
 	if err != nil {
 		return authenticationv1.TokenRequestStatus{}, err
 	}
-	name := api.InstallName(target)
-	granted, err := client.ServiceAccounts(install.UpstreamNamespace).CreateToken(ctx, name, &authenticationv1.TokenRequest{
+	granted, err := client.ServiceAccounts(install.UpstreamNamespace).CreateToken(ctx, account, &authenticationv1.TokenRequest{
 		Spec: authenticationv1.TokenRequestSpec{
 			ExpirationSeconds: new(int64(credentials.Lifetime.Seconds())),
-			BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: name},
+			BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: account},
 		},
 	}, metav1.CreateOptions{})
 	if err != nil {

@@ -89,12 +89,13 @@ func (r *Request) validateOwn() error {
 // join returns the agent's token for a workspace that is ready for it.
 func (r *Request) join(ctx context.Context, w *workspace, needs rights.Needs, apis apis) (string, error) {
 	if r.DryRun {
-		return placeholderToken, r.describe(w, needs)
+		return placeholderToken, r.describe(ctx, w, needs)
 	}
-	if err := w.prepare(ctx, needs, apis); err != nil {
+	account, err := w.prepare(ctx, needs, apis)
+	if err != nil {
 		return "", err
 	}
-	token, err := w.requestToken(ctx, r.SyncTargetName)
+	token, err := w.requestToken(ctx, account)
 	if err != nil {
 		return "", err
 	}
@@ -103,7 +104,10 @@ func (r *Request) join(ctx context.Context, w *workspace, needs rights.Needs, ap
 	return token.Token, nil
 }
 
-func (r *Request) describe(w *workspace, needs rights.Needs) error {
+func (r *Request) describe(ctx context.Context, w *workspace, needs rights.Needs) (err error) {
+	if needs.Account, err = w.foreseeAccount(ctx, r.SyncTargetName); err != nil {
+		return err
+	}
 	r.say("Dry run: the token is a placeholder. %s would get:\n  SyncTarget %s", w.source, r.SyncTargetName)
 	for _, o := range install.Upstream(needs) {
 		u, err := install.Unstructured(o)

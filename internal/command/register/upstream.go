@@ -6,7 +6,6 @@ import (
 	"path"
 	"slices"
 
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,24 +18,39 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
 )
 
-// prepare makes all that the agent needs in the workspace. The SyncTarget owns it, and so takes it along.
-func (w *workspace) prepare(ctx context.Context, needs rights.Needs, apis apis) error {
+// prepare makes all that the agent needs in the workspace, and returns its account's name. The SyncTarget owns
+// it all, and so takes it along.
+func (w *workspace) prepare(ctx context.Context, needs rights.Needs, apis apis) (string, error) {
 	if err := w.publish(ctx, needs.Set, apis); err != nil {
-		return err
+		return "", err
 	}
 	target, err := w.applyTarget(ctx, needs)
 	if err != nil {
-		return err
+		return "", err
+	} else if target.GetDeletionTimestamp() != nil {
+		return "", errDeleting(target)
 	}
 	// Someone else may have made it the default, and the agent needs the right all the same.
 	needs.Default, _, _ = unstructured.NestedBool(target.Object, "spec", "default")
-	owner := metav1.OwnerReference{APIVersion: target.GetAPIVersion(), Kind: target.GetKind(), Name: target.GetName(), UID: target.GetUID()}
+	if needs.Account, err = w.findAccount(ctx, target.GetName(), target.GetUID()); err != nil {
+		return "", err
+	}
+	return needs.Account, w.grant(ctx, needs, metav1.OwnerReference{
+		APIVersion: target.GetAPIVersion(), Kind: target.GetKind(), Name: target.GetName(), UID: target.GetUID(),
+	})
+}
+
+// grant leaves no moment in which an earlier account has the new rights, or a running agent has none.
+func (w *workspace) grant(ctx context.Context, needs rights.Needs, owner metav1.OwnerReference) error {
+	if err := w.unbind(ctx, needs, stale); err != nil {
+		return err
+	}
 	for _, o := range install.Upstream(needs) {
 		if err := w.applyOwned(ctx, o, owner); err != nil {
 			return err
 		}
 	}
-	return w.revokeOthers(ctx, needs.Namespaces, owner)
+	return w.unbind(ctx, needs, dropped)
 }
 
 func (w *workspace) publish(ctx context.Context, named resources.Set, apis apis) error {
@@ -88,7 +102,7 @@ func (w *workspace) applyOwned(ctx context.Context, o install.Object, owner meta
 	case err != nil:
 		return err
 	case have.GetDeletionTimestamp() != nil:
-		return fmt.Errorf("upstream is still deleting the %s: run this again when it has gone", title(u))
+		return errDeleting(u)
 	case slices.ContainsFunc(have.GetOwnerReferences(), isSyncTarget):
 		u.SetOwnerReferences([]metav1.OwnerReference{owner})
 	case resource != namespaces: // A Namespace of the user's is used, but must outlast the SyncTarget.
@@ -104,22 +118,8 @@ func isSyncTarget(owner metav1.OwnerReference) bool {
 	return owner.Kind == api.SyncTargetKind && path.Dir(owner.APIVersion) == api.Group
 }
 
-// revokeOthers deletes the RoleBindings in namespaces that an earlier run named and this one does not.
-func (w *workspace) revokeOthers(ctx context.Context, served []string, owner metav1.OwnerReference) error {
-	bindings := w.server.Metadata.Resource(rbacv1.SchemeGroupVersion.WithResource("rolebindings"))
-	list, err := bindings.List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + api.InstallName(owner.Name)})
-	if err != nil {
-		return err
-	}
-	for _, b := range list.Items {
-		if b.Namespace == install.UpstreamNamespace || slices.Contains(served, b.Namespace) || !slices.Contains(b.OwnerReferences, owner) {
-			continue
-		}
-		if err := bindings.Namespace(b.Namespace).Delete(ctx, b.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
-			return err
-		}
-	}
-	return nil
+func errDeleting(u *unstructured.Unstructured) error {
+	return fmt.Errorf("upstream is still deleting the %s: run this again when it has gone", title(u))
 }
 
 func title(u *unstructured.Unstructured) string {

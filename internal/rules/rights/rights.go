@@ -26,6 +26,8 @@ type Needs struct {
 	resources.Set
 	// Kept are the resources of the workspaces' objects.
 	Kept []schema.GroupResource
+	// Account is the ServiceAccount, upstream, whose token the agent renews.
+	Account string
 	// Default says that the agent labels Namespaces which have no target.
 	Default bool
 	// Mapped are the cluster's names of Options.Namespaces.
@@ -99,7 +101,7 @@ func (n Needs) Upstream() Rules {
 			rule(kinds.ServiceAccounts+"/token", "create"),
 			rule(resources.Events.String(), "get create patch"),
 		},
-		Own: []rbacv1.PolicyRule{rule(kinds.ServiceAccounts+"/token", "create", api.InstallName(n.SyncTargetName))},
+		Own: []rbacv1.PolicyRule{rule(kinds.ServiceAccounts+"/token", "create", n.Account)},
 	}
 	published := append([]string{catalog.CRDName(api.SyncTargets.GroupResource())}, n.definitions()...)
 	for _, resource := range n.Synced {
