@@ -24,5 +24,6 @@ that has the Pod. The gateway holds no credential: kcp decides on each caller's 
 	flags.StringVar(&options.CertFile, "tls-cert-file", "", "PEM `FILE` with the gateway's certificate; re-read when it changes")
 	flags.StringVar(&options.KeyFile, "tls-private-key-file", "", "PEM `FILE` with its key")
 	flags.IntVar(&options.Replicas, "replicas", 1, "how many gateways share one address; agents dial until they reach them all")
+	flags.BoolVar(&options.AlwaysMerge, "always-merge", false, "merge strategic merge patches here, also where kcp seems able to")
 	return cmd
 }

@@ -22,18 +22,18 @@ const askTimeout = 30 * time.Second
 
 // caller asks one workspace questions in the name of whoever sent a request.
 type caller struct {
-	gateway *gateway
+	kcp     *upstream
 	config  *rest.Config
 	http    *http.Client
 	client  *rest.RESTClient
 	headers http.Header
 }
 
-func (g *gateway) callerOf(r *http.Request, workspace string) (*caller, error) {
+func (u *upstream) callerOf(r *http.Request, workspace string) (*caller, error) {
 	if r.Header.Get("Authorization") == "" {
 		return nil, apierrors.NewUnauthorized("the gateway needs your kcp token for this")
 	}
-	c := &caller{gateway: g, headers: http.Header{}, config: &rest.Config{Host: g.base.String() + workspace, QPS: -1, WarningHandler: rest.NoWarnings{}}}
+	c := &caller{kcp: u, headers: http.Header{}, config: &rest.Config{Host: u.base.String() + workspace, QPS: -1, WarningHandler: rest.NoWarnings{}}}
 	for name, values := range r.Header {
 		if name == "Authorization" || name == "User-Agent" || strings.HasPrefix(name, "Impersonate-") {
 			c.headers[name] = values
@@ -50,7 +50,7 @@ func (c *caller) RoundTrip(r *http.Request) (*http.Response, error) {
 	for name, values := range c.headers {
 		r.Header[name] = values
 	}
-	return c.gateway.kcp.Config.Transport.RoundTrip(r)
+	return c.kcp.server.Config.Transport.RoundTrip(r)
 }
 
 // ask returns kcp's refusal as it is, so that the caller reads kcp's own words.
@@ -59,7 +59,7 @@ func (c *caller) ask(ctx context.Context, request *rest.Request, into any) error
 	if err := result.Error(); apierrors.ReasonForError(err) != metav1.StatusReasonUnknown {
 		return err
 	} else if err != nil {
-		return c.gateway.explain(err)
+		return c.kcp.explain(err)
 	}
 	body, _ := result.Raw()
 	return json.Unmarshal(body, into)

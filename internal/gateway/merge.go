@@ -10,17 +10,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/publish"
 )
@@ -33,44 +30,64 @@ var servedByKCP = map[string]bool{"configmaps": true, "secrets": true, "servicea
 
 var builtin = catalog.Builtin()
 
-// merging remembers for a minute whether kcp merges lists. It may be upgraded under a running gateway.
-type merging struct{ atomic.Pointer[finding] }
+// patchMerger merges the strategic merge patches whose lists kcp would not.
+type patchMerger struct {
+	next http.Handler
+	kcp  *upstream
+	// always merges also where kcp could.
+	always bool
+	// known is good for a minute, since kcp may be upgraded under a running gateway.
+	known atomic.Pointer[finding]
+}
 
 type finding struct {
 	merges bool
 	at     time.Time
 }
 
-// mustMerge reports whether a strategic merge patch is of a built-in kind whose lists kcp would not merge.
-func (g *gateway) mustMerge(r *http.Request, a address) bool {
-	found, err := builtin.Resolve(a.resource)
-	if err != nil || found.Resource != a.resource || found.Group != a.group || servedByKCP[a.resource] || a.subresource != "" && a.subresource != "status" {
+func (h *patchMerger) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if a := addressOf(r); !isMergeable(r, a) || !h.always && h.kcpMerges(r, a) {
+		h.next.ServeHTTP(w, r)
+	} else if err := h.merge(w, r, a); err != nil {
+		tunnel.Refuse(w, err)
+	}
+}
+
+// isMergeable reports whether the request is a strategic merge patch of a built-in kind that a CRD serves.
+func isMergeable(r *http.Request, a address) bool {
+	if r.Method != http.MethodPatch || !strings.HasPrefix(r.Header.Get("Content-Type"), string(types.StrategicMergePatchType)) {
 		return false
 	}
-	if known := g.merging.Load(); known != nil && time.Since(known.at) < time.Minute {
-		return !known.merges
+	found, err := builtin.Resolve(a.resource)
+	return err == nil && found.Resource == a.resource && found.Group == a.group && !servedByKCP[a.resource] &&
+		(a.subresource == "" || a.subresource == "status")
+}
+
+func (h *patchMerger) kcpMerges(r *http.Request, a address) bool {
+	if known := h.known.Load(); known != nil && time.Since(known.at) < time.Minute {
+		return known.merges
 	}
-	c, err := g.callerOf(r, a.workspace)
+	c, err := h.kcp.callerOf(r, a.workspace)
 	if err != nil {
-		return false // kcp will refuse it.
+		return true // kcp will refuse it.
 	}
 	merges, err := publish.MergesLists(r.Context(), c.config, c.http)
 	if err == nil {
-		g.merging.Store(&finding{merges, time.Now()})
+		h.known.Store(&finding{merges, time.Now()})
 	}
-	return !merges
+	return merges
 }
 
 // merge applies the patch to the object as it is, and sends kcp the outcome as a JSON merge patch that holds
 // only for that version. If someone else wrote meanwhile, it starts over, as an API server does.
-func (g *gateway) merge(w http.ResponseWriter, r *http.Request) error {
+func (h *patchMerger) merge(w http.ResponseWriter, r *http.Request, a address) error {
 	patch, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxPatch))
 	if errors.As(err, new(*http.MaxBytesError)) {
 		return apierrors.NewRequestEntityTooLargeError("a patch may have 3 MiB at most")
 	} else if err != nil {
 		return apierrors.NewBadRequest(err.Error())
 	}
-	c, err := g.callerOf(r, "")
+	c, err := h.kcp.callerOf(r, "")
 	if err != nil {
 		return err
 	}
@@ -89,37 +106,16 @@ func (g *gateway) merge(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return apierrors.NewBadRequest("the patch cannot be merged: " + err.Error())
 		}
-		return g.forward(w, r, outcome)
+		return h.forward(w, r, outcome)
 	})
 }
 
-func mergePatch(current, patch []byte) ([]byte, error) {
-	var meta metav1.PartialObjectMetadata
-	if err := json.Unmarshal(current, &meta); err != nil {
-		return nil, err
-	}
-	typed, err := scheme.Scheme.New(meta.GroupVersionKind())
-	if runtime.IsNotRegisteredError(err) {
-		return nil, errors.New(meta.GroupVersionKind().String() + " is not one of Kubernetes' kinds")
-	}
-	merged, err := strategicpatch.StrategicMergePatch(current, patch, typed)
-	if err != nil {
-		return nil, err
-	}
-	// Against an object with no version, the difference names the version: the patch's own, or the one read.
-	unversioned, err := jsonpatch.MergePatch(current, []byte(`{"metadata": {"resourceVersion": null}}`))
-	if err != nil {
-		return nil, err
-	}
-	return jsonpatch.CreateMergePatch(unversioned, merged)
-}
-
 // forward sends the request with another patch. It answers the caller, unless it returns an error.
-func (g *gateway) forward(w http.ResponseWriter, r *http.Request, patch []byte) (failure error) {
+func (h *patchMerger) forward(w http.ResponseWriter, r *http.Request, patch []byte) (failure error) {
 	r = r.Clone(r.Context())
 	r.Header.Set("Content-Type", string(types.MergePatchType))
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(patch)), int64(len(patch))
-	proxy := *g.proxy
+	proxy := h.kcp.proxy()
 	proxy.ModifyResponse = func(answer *http.Response) error {
 		if answer.StatusCode == http.StatusConflict {
 			return apierrors.NewConflict(schema.GroupResource{Resource: "object"}, r.URL.Path, errors.New("it has been modified; apply your changes to the latest version"))
@@ -128,7 +124,7 @@ func (g *gateway) forward(w http.ResponseWriter, r *http.Request, patch []byte) 
 	}
 	proxy.ErrorHandler = func(_ http.ResponseWriter, _ *http.Request, err error) {
 		if failure = err; !apierrors.IsConflict(err) {
-			failure = g.explain(err)
+			failure = h.kcp.explain(err)
 		}
 	}
 	proxy.ServeHTTP(w, r)

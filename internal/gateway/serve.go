@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 
@@ -26,6 +27,8 @@ type Options struct {
 	CertFile, KeyFile   string
 	// Replicas is how many gateways share the address that agents dial.
 	Replicas int
+	// AlwaysMerge merges strategic merge patches here, also where kcp could.
+	AlwaysMerge bool
 }
 
 // Run serves until the context ends.
@@ -45,7 +48,7 @@ func Run(ctx context.Context, o Options) error {
 	if err := o.readCertificate(&certificate); err != nil {
 		return err
 	}
-	g, err := newGateway(ctx, kcp, o.Replicas)
+	upstream, err := newUpstream(kcp)
 	if err != nil {
 		return err
 	}
@@ -53,7 +56,9 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return fmt.Errorf("--listen: %w: choose another address", err)
 	}
-	server := &http.Server{Handler: g, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: tunnel.Quiet, TLSConfig: &tls.Config{
+	replica := tunnel.Replica{ID: rand.String(10), Count: o.Replicas}
+	chain := newChain(ctx, upstream, replica, o.AlwaysMerge)
+	server := &http.Server{Handler: chain, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: tunnel.Quiet, TLSConfig: &tls.Config{
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate.Load(), nil },
 		// A client certificate is asked for only to tell its owner that it is of no use here.
 		ClientAuth: tls.RequestClientCert,
@@ -69,7 +74,7 @@ func Run(ctx context.Context, o Options) error {
 		}
 	}, 2*time.Second)
 
-	klog.FromContext(ctx).Info("Serving", "address", listener.Addr().String(), "kcp", g.base.String(), "replica", g.replica.ID)
+	klog.FromContext(ctx).Info("Serving", "address", listener.Addr().String(), "kcp", upstream.base.String(), "replica", replica.ID)
 	ended := make(chan error, 1)
 	go func() { ended <- server.ServeTLS(listener, "", "") }()
 	select {

@@ -16,9 +16,28 @@ import (
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 )
 
-// stream sends a request for a Pod's subresource to the agent of the cluster that has the Pod.
-func (g *gateway) stream(w http.ResponseWriter, r *http.Request, a address) error {
-	pod, err := g.authorize(r, a)
+// maxStreams bounds the streams of all tunnels together.
+const maxStreams = 1024
+
+// podStreams sends a request for a Pod's subresource to the agent of the cluster that has the Pod.
+type podStreams struct {
+	next    http.Handler
+	kcp     *upstream
+	tunnels *tunnels
+	slots   tunnel.Slots
+	log     klog.Logger
+}
+
+func (h *podStreams) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if a := addressOf(r); a.group != "" || a.resource != "pods" || tunnel.Subresources[a.subresource] == "" {
+		h.next.ServeHTTP(w, r)
+	} else if err := h.stream(w, r, a); err != nil {
+		tunnel.Refuse(w, err)
+	}
+}
+
+func (h *podStreams) stream(w http.ResponseWriter, r *http.Request, a address) error {
+	pod, err := h.authorize(r, a)
 	if err != nil {
 		return err
 	}
@@ -27,18 +46,18 @@ func (g *gateway) stream(w http.ResponseWriter, r *http.Request, a address) erro
 		return apierrors.NewBadRequest(fmt.Sprintf("the Pod %s is in no cluster: see its Events, and the label %s", a.name, api.LabelTarget))
 	}
 	id := agentID{logicalcluster.From(pod), holders[0]}
-	t := g.tunnels.await(r.Context(), id)
+	t := h.tunnels.await(r.Context(), id)
 	if t == nil {
 		return apierrors.NewServiceUnavailable(fmt.Sprintf("the cluster %s, which has the Pod %s, is not connected to the gateway: check that its agent runs with --gateway", id.target, a.name))
 	}
-	for _, slots := range []tunnel.Slots{g.streams, t.Streams} {
+	for _, slots := range []tunnel.Slots{h.slots, t.Streams} {
 		if !slots.Take() {
 			return tunnel.Refusal(http.StatusTooManyRequests, metav1.StatusReasonTooManyRequests,
 				fmt.Sprintf("too many streams are open, to the cluster %s or in all (the limit is %d): close some", id.target, cap(slots)))
 		}
 		defer slots.Give()
 	}
-	klog.FromContext(g.ctx).V(1).Info("Stream", "workspace", id.workspace, "target", id.target, "pod", klog.KObj(pod), "subresource", a.subresource)
+	h.log.V(1).Info("Stream", "workspace", id.workspace, "target", id.target, "pod", klog.KObj(pod), "subresource", a.subresource)
 	request := tunnel.PodRequest{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Subresource: a.subresource}
 	tunnel.Proxy(t.Transport, func(p *httputil.ProxyRequest) {
 		p.Out.URL, p.Out.Host, p.Out.Header = request.URL(r.URL.RawQuery), "", tunnel.StreamHeaders(p.Out.Header)
@@ -49,8 +68,8 @@ func (g *gateway) stream(w http.ResponseWriter, r *http.Request, a address) erro
 }
 
 // authorize returns the Pod, if kcp allows the caller its subresource.
-func (g *gateway) authorize(r *http.Request, a address) (*metav1.PartialObjectMetadata, error) {
-	c, err := g.callerOf(r, a.workspace)
+func (h *podStreams) authorize(r *http.Request, a address) (*metav1.PartialObjectMetadata, error) {
+	c, err := h.kcp.callerOf(r, a.workspace)
 	if err != nil {
 		return nil, err
 	}
