@@ -99,7 +99,7 @@ func (h *patchMerger) merge(w http.ResponseWriter, r *http.Request, a address) e
 	}
 	return retry.RetryOnConflict(attempts, func() error {
 		var current json.RawMessage
-		if err := c.ask(r.Context(), c.client.Get().AbsPath(strings.TrimSuffix(r.URL.Path, "/status")), &current); err != nil {
+		if err := c.ask(r.Context(), c.client.Get().AbsPath(a.object), &current); err != nil {
 			return err
 		}
 		outcome, err := mergePatch(current, patch)

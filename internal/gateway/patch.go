@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 
@@ -25,10 +26,20 @@ func mergePatch(current, patch []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Against an object with no version, the difference names the version: the patch's own, or the one read.
-	unversioned, err := jsonpatch.MergePatch(current, []byte(`{"metadata": {"resourceVersion": null}}`))
+	var outcome metav1.PartialObjectMetadata
+	if err := json.Unmarshal(merged, &outcome); err != nil {
+		return nil, err
+	}
+	difference, err := jsonpatch.CreateMergePatch(current, merged)
 	if err != nil {
 		return nil, err
 	}
-	return jsonpatch.CreateMergePatch(unversioned, merged)
+	// A patch may take the version out, as kubectl apply's does after that of an exported manifest. The lists
+	// in the difference would then overwrite whatever was written since the read.
+	version := cmp.Or(outcome.ResourceVersion, meta.ResourceVersion)
+	condition, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ResourceVersion: version}})
+	if err != nil {
+		return nil, err
+	}
+	return jsonpatch.MergeMergePatches(difference, condition)
 }
