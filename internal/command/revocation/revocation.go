@@ -102,9 +102,9 @@ func (t trial) orphanedTokens(ctx context.Context) (tokens []string, err error) 
 	if _, err := t.secrets.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
 		return nil, err
 	}
-	for i := range time.Duration(looks) {
+	for i := range looks {
 		// Tokens with equal claims may be the same.
-		token, err := t.issue(ctx, &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: name}, shortestLifetime+i*time.Minute)
+		token, err := t.issue(ctx, &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: name}, shortestLifetime+time.Duration(i)*time.Minute)
 		if err != nil {
 			return nil, err
 		}
