@@ -8,9 +8,11 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/kcp-dev/logicalcluster/v3"
 	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
 )
 
 // newChain lists the handlers, each of which answers a request or passes it to the next. A request meets the
@@ -19,7 +21,7 @@ func newChain(ctx context.Context, kcp *upstream, replica tunnel.Replica, always
 	open := &tunnels{}
 	var h http.Handler = kcp.proxy()
 	h = &patchMerger{next: h, kcp: kcp, always: alwaysMerge}
-	h = &podStreams{next: h, kcp: kcp, tunnels: open, slots: make(tunnel.Slots, maxStreams), log: klog.FromContext(ctx)}
+	h = &podStreams{next: h, kcp: kcp, tunnels: open, shares: pace.NewShares[logicalcluster.Name](maxStreams), log: klog.FromContext(ctx)}
 	h = &tunnelAcceptor{next: h, kcp: kcp, tunnels: open, replica: replica, lifetime: ctx}
 	h = certificateRefuser{next: h}
 	h = health{next: h}

@@ -134,7 +134,11 @@ func (k *fakeKCP) start(t *testing.T, alwaysMerge bool) http.Handler {
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "old"}, {Name: "side", Image: "old"}}},
 		Status:     corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: "Ready", Status: "True"}}},
 	}
-	listening, file := httptest.NewServer(k), filepath.Join(t.TempDir(), "kubeconfig")
+	return newChain(t.Context(), connectTo(t, k), tunnel.Replica{}, alwaysMerge)
+}
+
+func connectTo(t *testing.T, standIn http.Handler) *upstream {
+	listening, file := httptest.NewServer(standIn), filepath.Join(t.TempDir(), "kubeconfig")
 	t.Cleanup(listening.Close)
 	if err := clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{"kcp": {Server: listening.URL}},
@@ -151,7 +155,7 @@ func (k *fakeKCP) start(t *testing.T, alwaysMerge bool) http.Handler {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return newChain(t.Context(), kcp, tunnel.Replica{}, alwaysMerge)
+	return kcp
 }
 
 func sendPatch(gateway http.Handler, path, contentType, token, patch string) *httptest.ResponseRecorder {

@@ -14,9 +14,10 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
 )
 
-// maxStreams bounds the streams of all tunnels together.
+// maxStreams bounds the streams of all workspaces together. One alone gets half.
 const maxStreams = 1024
 
 // podStreams sends a request for a Pod's subresource to the agent of the cluster that has the Pod.
@@ -24,7 +25,7 @@ type podStreams struct {
 	next    http.Handler
 	kcp     *upstream
 	tunnels *tunnels
-	slots   tunnel.Slots
+	shares  *pace.Shares[logicalcluster.Name]
 	log     klog.Logger
 }
 
@@ -50,13 +51,14 @@ func (h *podStreams) stream(w http.ResponseWriter, r *http.Request, a address) e
 	if t == nil {
 		return apierrors.NewServiceUnavailable(fmt.Sprintf("the cluster %s, which has the Pod %s, is not connected to the gateway: check that its agent runs with --gateway", id.target, a.name))
 	}
-	for _, slots := range []tunnel.Slots{h.slots, t.Streams} {
-		if !slots.Take() {
-			return tunnel.Refusal(http.StatusTooManyRequests, metav1.StatusReasonTooManyRequests,
-				fmt.Sprintf("too many streams are open, to the cluster %s or in all (the limit is %d): close some", id.target, cap(slots)))
-		}
-		defer slots.Give()
+	if !h.shares.Take(id.workspace) {
+		return tooManyStreams("in this workspace (its share is %d)", h.shares.Held(id.workspace))
 	}
+	defer h.shares.Give(id.workspace)
+	if !t.Streams.Take() {
+		return tooManyStreams("to the cluster %s (the limit is %d)", id.target, tunnel.MaxStreams)
+	}
+	defer t.Streams.Give()
 	h.log.V(1).Info("Stream", "workspace", id.workspace, "target", id.target, "pod", klog.KObj(pod), "subresource", a.subresource)
 	request := tunnel.PodRequest{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Subresource: a.subresource}
 	tunnel.Proxy(t.Transport, func(p *httputil.ProxyRequest) {
@@ -65,6 +67,10 @@ func (h *podStreams) stream(w http.ResponseWriter, r *http.Request, a address) e
 		return fmt.Errorf("the tunnel to the cluster %s broke: %s: try again", id.target, err.Error())
 	}).ServeHTTP(w, r)
 	return nil
+}
+
+func tooManyStreams(where string, values ...any) error {
+	return tunnel.Refusal(http.StatusTooManyRequests, metav1.StatusReasonTooManyRequests, fmt.Sprintf("too many streams are open, "+where+": close some", values...))
 }
 
 // authorize returns the Pod, if kcp allows the caller its subresource.
