@@ -40,7 +40,7 @@ test-unit:
 test-e2e:
 	$(GO_TEST) -p 1 -timeout 60m ./test/e2e/...
 
-# Too long for CI; see docs/soak.md. The race detector would slow the agents until faults left them no time to work.
+# Too long for CI; see docs/development.md. The race detector would slow the agents until faults left them no time to work.
 soak:
 	$(GO_SOAK) -parallel 1 ./test/e2e/model
 	$(GO_SOAK) $$(go list -tags soak ./test/e2e/... | grep -v /model)

@@ -15,7 +15,7 @@ import (
 )
 
 func TestDocsNameEveryFlag(t *testing.T) {
-	docs, err := os.ReadFile("../../docs/flags.md")
+	docs, err := os.ReadFile("../../docs/config.md")
 	if err != nil {
 		t.Fatal(err)
 	}
