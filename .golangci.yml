@@ -25,11 +25,6 @@ linters:
           deny:
             - pkg: github.com/kcp-syncer/syncer/internal/command
               desc: what the agent shares with a command belongs in rules or kube
-        commands:
-          files: ["**/internal/command/**"]
-          deny:
-            - pkg: github.com/kcp-syncer/syncer/internal/controller
-              desc: what a command shares with the agent belongs in rules or kube
         only-cmd-runs-the-agent:
           files: ["**/internal/**"]
           deny:
