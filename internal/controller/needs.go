@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +18,12 @@ type Queue interface {
 	AddAfter(Ref, time.Duration)
 	Outcome(Ref, time.Time) error
 }
+
+// Harmless is a failure that leaves its object fit for those who need it.
+type Harmless struct{ Err error }
+
+func (h Harmless) Error() string { return h.Err.Error() }
+func (h Harmless) Unwrap() error { return h.Err }
 
 // Needs is how one reconcile gets something from another without calling it. A user declares what it needs, which
 // queues that for its own controller, and is woken when that has had its turn.
@@ -74,7 +81,9 @@ func (n *Needs) check(user Ref, check func(Ref, error) error) (worst error) {
 	for _, need := range n.graph.Needs(user) {
 		if q := n.QueueOf(need); q != nil {
 			outcome := q.Outcome(need, n.waiting[user])
-			if queue.Quiet(outcome) {
+			if _, harmless := errors.AsType[Harmless](outcome); harmless {
+				outcome = nil
+			} else if queue.Quiet(outcome) {
 				return queue.ErrWaiting
 			}
 			worst = queue.Worst(worst, check(need, outcome))

@@ -126,13 +126,21 @@ func (s *Resources) OfKind(apiVersion, kind string) (*Resource, error) {
 	return nil, nil
 }
 
-// Where returns the resources that matter to a question about a namespace, once their caches in the cluster have
-// listed it. One that cannot be published is left out.
-func (s *Resources) Where(namespace string, matters func(*Resource) bool) ([]*Resource, error) {
+// Started returns nil once each resource runs, or has failed to be published.
+func (s *Resources) Started() error {
 	for _, w := range s.wanted().All {
 		if err := s.outcome(w.Name); errors.Is(err, watch.ErrNotListed) && (w.Synced || w.Mirrored) {
-			return nil, err
+			return err
 		}
+	}
+	return nil
+}
+
+// Where returns the running resources that matter to a question about a namespace, once their caches in the cluster
+// have listed it.
+func (s *Resources) Where(namespace string, matters func(*Resource) bool) ([]*Resource, error) {
+	if err := s.Started(); err != nil {
+		return nil, err
 	}
 	found := slices.DeleteFunc(s.All(), func(r *Resource) bool { return !matters(r) })
 	for _, r := range found {

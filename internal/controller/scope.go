@@ -25,6 +25,13 @@ func (s *Scope) Serves(namespace string) bool {
 	return (len(s.only) == 0 || slices.Contains(s.only, namespace)) && s.unmap(s.mapper.Map(namespace)) == namespace
 }
 
+// Cuts reports whether a namespace's name is cut in the cluster. What is in it then goes by the cut name for as long
+// as upstream lacks the Namespace.
+func (s *Scope) Cuts(namespace string) bool {
+	name, _, _ := origin.Split(s.mapper.Map(namespace))
+	return !s.mapper.Same && name != namespace
+}
+
 // Watches returns the scopes for a watch of a namespaced resource upstream.
 func (s *Scope) Watches() []watch.Scope { return scopes(s.only, inNamespace) }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller/webhook"
 	"github.com/kcp-syncer/syncer/internal/controller/workload"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
@@ -43,7 +44,7 @@ func (c *controllers) connect(ctx context.Context) {
 	c.Resources.Upstream.Add(ctx, c.namespaces.ContentsChanged, c.workloads.OriginalChanged, c.tokens.AnchorChanged, c.mirrors.ObjectChanged, c.webhooks.ServiceChanged, usage)
 	c.Resources.Cluster.Add(ctx, c.namespaces.ContentsChanged, c.workloads.CopyChanged, c.tokens.CopyChanged, c.mirrors.ObjectChanged, usage)
 
-	c.Upstream.Namespaces.OnChange(ctx, c.namespaces.OriginalChanged, c.workloads.NamespaceChanged, c.mirrors.NamespaceChanged)
+	c.Upstream.Namespaces.OnChange(ctx, c.namespaces.OriginalChanged, c.workloads.NamespaceChanged, c.mirrors.NamespaceChanged, c.rekey)
 	c.Upstream.Accounts.OnChange(ctx, c.Needs.AccountChanged)
 	c.Upstream.CRDs.OnChange(ctx, c.apis.CRDChanged)
 	c.webhooks.Watch(ctx)
@@ -64,6 +65,21 @@ func (c *controllers) connect(ctx context.Context) {
 	c.Orphans.Changes.Add(ctx, on[controller.Ref](c.sweep.Trigger, c.status.Trigger))
 	c.Failures.Changes.Add(ctx, c.warnings.Add, on[controller.Ref](c.status.Trigger))
 	c.apis.AddAll()
+}
+
+// rekey queues the objects whose keys change when a Namespace with a cut name comes or goes.
+func (c *controllers) rekey(change watch.Change) {
+	switch name := change.Latest().Name; {
+	case !change.CameOrWent() || !c.Scope.Cuts(name) || !c.Applier.HasNamespace(name):
+	case change.After == nil:
+		c.namespaces.AddAll()
+		c.workloads.AddAll()
+		c.tokens.AddAll()
+	default:
+		for ref := range c.Orphans.All() {
+			c.Needs.Wake(ref)
+		}
+	}
 }
 
 // on returns a listener that calls functions which do not ask what has happened.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -49,6 +50,21 @@ func TestRestoredAndEmptiedKCP(t *testing.T) {
 	expectOurs()
 	expectTheirs()
 	harness.Equal(t, "whether the agent says that kcp is another", len(agent.LogLines("no longer the workspace that it was")) > 0, true)
+}
+
+func TestRestoreThatLosesANamespaceWithACutName(t *testing.T) {
+	env, name := harness.New(t).WithNewKCP(), strings.Repeat("long", 15)
+	env.StartAgent("--resources=deployments", noGrace, "--orphan-limit=1")
+	backup := backUpEtcd(t, env.KCP)
+	applyDeployments(env.Place(name), "one", "two")
+	expectUntouched := awaitCopies(env.Mapped(name), "deployment/one", "deployment/two")
+	env.AwaitIdle()
+
+	restoreEtcd(t, env.KCP, backup)
+	env.Up.Await(eastTarget, harness.Condition("OrphansHeld", "True"))
+	expectUntouched()
+	applyDeployments(env.Place(name), "one", "two")
+	env.Up.Await(eastTarget, harness.Field(orphansHeld+".reason", "NoOrphans"))
 }
 
 func inRootWorkspace(t *testing.T, env *harness.Env) *harness.Env {

@@ -34,8 +34,8 @@ type Case struct {
 	Copies []string
 	// Unseen are upstream, and newer than the caches.
 	Unseen []string
-	// Forbidden is a resource on which the agent has no right in the cluster.
-	Forbidden string
+	// Forbidden is a resource on which the agent has no right in the cluster, and Refused one that it may only read.
+	Forbidden, Refused string
 	// Outcomes are those of the other controllers, by resource. The default is success.
 	Outcomes map[string]error
 
@@ -62,7 +62,8 @@ type World struct {
 func (c Case) Start(t *testing.T) *World {
 	t.Helper()
 	w := &World{row: c, t: t}
-	upstream, cluster := w.newSide("upstream", ""), w.newSide("cluster", c.Forbidden)
+	upstream, cluster := w.newSide("upstream"), w.newSide("cluster")
+	cluster.forbidden, cluster.refused = c.Forbidden, c.Refused
 	for _, text := range slices.Concat([]string{
 		"LogicalCluster cluster", "SyncTarget east", "Namespace shop {metadata: {labels: {kcp-syncer.dev/target: east}}}", "ServiceAccount default",
 	}, c.Upstream) {

@@ -39,9 +39,9 @@ func placeOf(u *unstructured.Unstructured) place {
 
 // memory stands in for an API server, as an http.RoundTripper. Its watches stay silent, and it deletes nothing.
 type memory struct {
-	side      string
-	forbidden string // a resource
-	written   func(string)
+	side               string
+	forbidden, refused string // resources
+	written            func(string)
 
 	mu      sync.Mutex
 	objects map[place]*unstructured.Unstructured
@@ -89,7 +89,7 @@ func (m *memory) answer(r *http.Request, at place, subresource string, body []by
 		m.written(strings.TrimSpace(fmt.Sprintf("%s %s %s/%s %s", m.side, verb, at.resource, at.name, detail)))
 	}
 	switch contentType := types.PatchType(r.Header.Get("Content-Type")); {
-	case at.resource == m.forbidden:
+	case at.resource == m.forbidden, at.resource == m.refused && r.Method != http.MethodGet:
 		return apierrors.NewForbidden(resource, at.name, io.EOF)
 	case r.Method == http.MethodGet && at.name == "":
 		return m.list(at, r)

@@ -83,8 +83,8 @@ func (w *World) must(err error) {
 	}
 }
 
-func (w *World) newSide(name, forbidden string) *memory {
-	return &memory{side: name, forbidden: forbidden, objects: map[place]*unstructured.Unstructured{}, written: func(line string) {
+func (w *World) newSide(name string) *memory {
+	return &memory{side: name, objects: map[place]*unstructured.Unstructured{}, written: func(line string) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.writes = append(w.writes, strings.ReplaceAll(line, "shop-"+Origin, "shop"))

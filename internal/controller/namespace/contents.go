@@ -1,10 +1,11 @@
 package namespace
 
 import (
-	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
@@ -23,28 +24,39 @@ type inventory struct {
 	held, finalizing bool
 	// occupied says that the cluster has a Pod there, or a copy that is no claim.
 	occupied bool
+	// unread names a resource that the agent may not list, and so has left out.
+	unread error
 }
 
 func (c contents) of(namespace string) (found inventory, _ error) {
-	all, err := c.resources.Where(namespace, func(*controller.Resource) bool { return true })
-	if err = cmp.Or(err, c.pods.Listed(namespace)); err != nil {
-		return found, err
-	}
-	found.occupied = len(c.pods.In(namespace)) > 0
+	lists := []error{c.resources.Started(), c.pods.Listed(namespace)}
+	all := c.resources.All()
 	for _, r := range all {
-		if err := r.Listed(namespace); err != nil {
+		lists = append(lists, controller.Listed(r.Upstream, namespace), r.Cluster.Listed(namespace))
+	}
+	for _, err := range lists {
+		if _, lasting := errors.AsType[*queue.Problem](err); lasting {
+			found.unread = err
+		} else if err != nil {
 			return found, err
 		}
+	}
+	target := c.translator.Target
+	found.occupied = len(c.pods.In(namespace)) > 0
+	for _, r := range all {
 		for _, o := range r.Upstream.In(namespace) {
-			held := controller.Holds(o, c.translator.Target)
-			found.held = found.held || held
-			if counterpart := r.Cluster.Get(namespace, o.Name); counterpart != nil && (held || controller.Linked(o, counterpart)) {
-				found.finalizing = found.finalizing || r.AwaitsFinalizers(o.Finalizers)
-			}
+			found.held = found.held || controller.Holds(o, target)
+			found.finalizing = found.finalizing || keeps(r.Kind, o, r.Cluster.Get(namespace, o.Name), target)
 		}
 		found.occupied = found.occupied || r.Role != kinds.Claim && slices.ContainsFunc(r.Cluster.In(namespace), func(o *watch.Object) bool {
 			return r.Cluster.Applied(o) && !c.translator.IsNamespaceObject(r.GroupKind(), o.Name)
 		})
 	}
 	return found, nil
+}
+
+// keeps reports whether another party's finalizer on an upstream object keeps the one of its name in the cluster.
+func keeps(kind kinds.Kind, o, counterpart *watch.Object, target string) bool {
+	return counterpart != nil && kind.AwaitsFinalizers(o.Finalizers) &&
+		(controller.Holds(o, target) || controller.Linked(o, counterpart) || controller.IsMirror(o, target) && controller.MirrorOf(o).UID == counterpart.UID)
 }

@@ -48,7 +48,8 @@ func New(w *controller.Workspace, objects []Object, maxNamespaces int) *Controll
 			objects: objects, limit: maxNamespaces, operators: w.Options.ExistingNamespaces,
 		},
 		removal: removal{
-			upstream: w.Upstream.Namespaces, cluster: w.Cluster.Namespaces, claims: w.Cluster.Claims, resources: w.Resources, confirm: w.Confirm, target: w.Target.Name,
+			upstream: w.Upstream.Namespaces, upstreamClaims: controller.NewClient(w.Server, controller.Claims, watch.Config{}),
+			cluster: w.Cluster.Namespaces, claims: w.Cluster.Claims, resources: w.Resources, confirm: w.Confirm, target: w.Target.Name,
 		},
 	}
 	if len(w.Options.Namespaces) > 0 {
@@ -57,7 +58,8 @@ func New(w *controller.Workspace, objects []Object, maxNamespaces int) *Controll
 	return c
 }
 
-// Reconcile takes one step. It returns nil for a namespace that is needed only if that is ready for copies.
+// Reconcile takes one step. For a namespace that is needed, it returns nil or a Harmless error only if that is ready
+// for copies.
 func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *queue.Turn[Memo]) error {
 	name := ref.Name
 	if !c.scope.Serves(name) {
@@ -83,9 +85,13 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 	}
 	switch action {
 	case plan.Sync:
-		return c.maker.sync(ctx, original, &turn.Memo)
+		err := c.maker.sync(ctx, original, &turn.Memo)
+		if err != nil && (f.Linked || c.operators) && c.maker.ready(name) {
+			return controller.Harmless{Err: err}
+		}
+		return err
 	case plan.DeleteNamespace:
-		return c.removal.ordered(ctx, have)
+		return c.removal.ordered(ctx, name, have)
 	case plan.Vacate:
 		return c.removal.vacate(ctx, name, original, have)
 	}
@@ -114,11 +120,13 @@ func (c *Controller) observeContents(ctx context.Context, ref controller.Ref, f 
 		c.usage.Follow(ref, ref.Name)
 		if found, err = c.contents.of(ref.Name); err != nil {
 			return err
+		} else if found.unread != nil && !f.Deleting {
+			return found.unread
 		}
 	} else {
 		c.usage.Forget(ref)
 	}
-	f.Finalizing, f.Vacant = found.finalizing, !found.held && !found.occupied
+	f.Finalizing, f.Vacant = found.finalizing, !found.held && !found.occupied && found.unread == nil
 	if guarded {
 		return c.Access.keep(ctx, ref.Name, f.Wanted() || found.held)
 	} else if c.Access != nil {

@@ -1,11 +1,13 @@
 package namespace
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	ct "github.com/kcp-syncer/syncer/internal/controller/controllertest"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
 )
 
 func list(items ...string) []string { return items }
@@ -36,11 +38,20 @@ func TestReconcile(t *testing.T) {
 		"has a claim that is being backed up": {Case: ct.Case{
 			Upstream: list(deleted, "pvc data {metadata: {finalizers: [kcp-syncer.dev/east, example.com/backup]}}"), Copies: list("pvc data"),
 		}},
-		"is vacant":             {Case: ct.Case{Upstream: list(unplaced), Writes: gone}},
-		"was placed again":      {Case: ct.Case{Upstream: list(unplaced), Unseen: list(unplaced), Err: "a cache is behind"}},
-		"still has a Pod":       {Case: ct.Case{Upstream: list(unplaced), Cluster: list("Pod last")}},
-		"may still have copies": {Case: ct.Case{Upstream: list(unplaced), Forbidden: "ingresses", Err: "may not list"}},
-		"is absent":             {Case: ct.Case{Upstream: list("-Namespace shop")}},
+		"has one of whose backup the cache is unaware": {Case: ct.Case{
+			Upstream: list(deleted), Unseen: list("pvc data {metadata: {finalizers: [kcp-syncer.dev/east, example.com/backup]}}"), Copies: list("pvc data"),
+			Err: "a cache is behind",
+		}},
+		"has one whose mirror the agent has let go": {Case: ct.Case{
+			Upstream: list(deleted, "pvc data {metadata: {annotations: {kcp-syncer.dev/mirror: east/data/cluster-data}, finalizers: [example.com/backup]}}"),
+			Cluster:  list("pvc data"),
+		}},
+		"is deleted beside an unread resource": {Case: ct.Case{Upstream: list(deleted), Forbidden: "ingresses", Writes: gone}},
+		"is vacant":                            {Case: ct.Case{Upstream: list(unplaced), Writes: gone}},
+		"was placed again":                     {Case: ct.Case{Upstream: list(unplaced), Unseen: list(unplaced), Err: "a cache is behind"}},
+		"still has a Pod":                      {Case: ct.Case{Upstream: list(unplaced), Cluster: list("Pod last")}},
+		"may still have copies":                {Case: ct.Case{Upstream: list(unplaced), Forbidden: "ingresses", Err: "may not list"}},
+		"is absent":                            {Case: ct.Case{Upstream: list("-Namespace shop")}},
 		"has data": {Case: ct.Case{
 			Upstream: list(unplaced), Copies: list("pvc ours"), Cluster: list("pvc theirs"),
 			Writes: list("cluster patch persistentvolumeclaims/ours"+retained, "cluster patch namespaces/shop"+retained),
@@ -53,6 +64,22 @@ func TestReconcile(t *testing.T) {
 			}
 			account := Object{w.Translator.NamespaceObjects[0], w.Caches.View(t.Context(), w.Scope, controller.ServiceAccounts)}
 			ct.Reconcile(w, New(w.Workspace, []Object{account}, 2).Reconcile, ref)
+		})
+	}
+}
+
+func TestRefusedUpdateHoldsUpNoCopyInAReadyNamespace(t *testing.T) {
+	for name, c := range map[string]struct {
+		cluster  []string
+		harmless bool
+	}{"ready": {harmless: true}, "without the operator's object": {cluster: list("-ServiceAccount default")}} {
+		t.Run(name, func(t *testing.T) {
+			w := ct.Case{Copies: list("ServiceAccount default"), Cluster: c.cluster, Refused: "namespaces"}.Start(t)
+			account := Object{w.Translator.NamespaceObjects[0], w.Caches.View(t.Context(), w.Scope, controller.ServiceAccounts)}
+			err := New(w.Workspace, []Object{account}, 0).Reconcile(t.Context(), controller.NamespaceRef("shop"), &queue.Turn[Memo]{})
+			if _, harmless := errors.AsType[controller.Harmless](err); err == nil || harmless != c.harmless {
+				t.Errorf("got %v; whether that is harmless is %t", err, harmless)
+			}
 		})
 	}
 }

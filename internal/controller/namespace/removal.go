@@ -11,27 +11,48 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
 // removal gives namespaces up, each after the live reads that confirm it.
 type removal struct {
-	upstream        apply.Client
-	cluster, claims controller.View
-	resources       *controller.Resources
-	confirm         *controller.Confirm
-	target          string
+	upstream, upstreamClaims apply.Client
+	cluster, claims          controller.View
+	resources                *controller.Resources
+	confirm                  *controller.Confirm
+	target                   string
 }
 
 // ordered carries out the deletion of a Namespace, unless that goes with its workspace.
-func (r removal) ordered(ctx context.Context, have *watch.Object) error {
+func (r removal) ordered(ctx context.Context, name string, have *watch.Object) error {
 	if err := r.confirm.Staying(ctx); errors.Is(err, controller.ErrWorkspaceDeleting) {
 		return nil
 	} else if err != nil {
 		return err
 	}
+	if err := r.confirmNoClaimIsKept(ctx, name); err != nil {
+		return err
+	}
 	return r.delete(ctx, have)
+}
+
+// confirmNoClaimIsKept looks for a finalizer that the cache of claims lacks, since it is behind or not running.
+func (r removal) confirmNoClaimIsKept(ctx context.Context, name string) error {
+	originals, err := r.upstreamClaims.List(ctx, name, "")
+	if controller.Denied(err) {
+		return nil // Claims are neither synced nor mirrored, or the agent has let go of all in the namespace.
+	} else if err != nil || len(originals) == 0 {
+		return err
+	}
+	claims, err := r.claims.List(ctx, name)
+	for _, claim := range claims {
+		if slices.ContainsFunc(originals, func(o *watch.Object) bool { return o.Name == claim.Name && keeps(kinds.ClaimKind, o, claim, r.target) }) {
+			return queue.ErrStale
+		}
+	}
+	return err
 }
 
 // vacate gives up a namespace that upstream no longer uses. It stays if there are claims in it, whoever's.

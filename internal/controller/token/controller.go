@@ -84,7 +84,7 @@ func (c *Controller) act(ctx context.Context, o *object, action plan.Action) err
 	case plan.Drop:
 		return o.resource.Cluster.Delete(ctx, o.have.Object, metav1.DeletePropagationBackground)
 	}
-	o.Memo = Memo{}
+	o.Memo = Memo{unused: o.Memo.unused}
 	c.needs.Declare(o.Ref, nil)
 	c.issuer.expiries.set(o.Ref, time.Time{})
 	return nil

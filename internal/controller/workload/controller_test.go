@@ -2,8 +2,11 @@ package workload
 
 import (
 	"fmt"
+	"io"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
@@ -54,6 +57,7 @@ func TestDeployment(t *testing.T) {
 		"is placed elsewhere":      {Upstream: list(web(`labels: {kcp-syncer.dev/target: west}`, ""))},
 		"waits for its namespace":  {Upstream: list(web("", "")), Outcomes: map[string]error{"namespaces": queue.ErrWaiting}, Err: "waiting"},
 		"shares its failure":       {Upstream: list(web("", "")), Outcomes: map[string]error{"namespaces": queue.Problemf("Limit", "no")}, Err: "Limit"},
+		"but not a harmless one":   {Upstream: list(web(held, "")), Outcomes: map[string]error{"namespaces": controller.Harmless{Err: io.EOF}}, Writes: list("cluster apply")},
 		"waits for its claim":      {Upstream: list(web("", mounts), `pvc data {metadata: {labels: {kcp-syncer.dev/target: west}}}`), Err: "places it elsewhere"},
 		"waits for the other":      {Upstream: list(web(`finalizers: [kcp-syncer.dev/west]`, "")), Err: api.ReasonHeld},
 		"lacks its account":        {Upstream: list(web("", "serviceAccountName: clerk")), Err: "create it"},
@@ -116,6 +120,10 @@ func TestStatefulSetMarksOnlyItsOwnClaims(t *testing.T) {
 			Upstream: list(fmt.Sprintf(set, moved)), Copies: list(fmt.Sprintf(set, "")), Cluster: list(older, fmt.Sprintf(own, "")),
 			Writes: list(`cluster patch persistentvolumeclaims/data-db-1 {"metadata":{"labels"`, "cluster delete statefulsets/db"),
 		},
+		"when it comes back": {
+			Upstream: list(fmt.Sprintf(set, held)), Cluster: list("pvc data-db-0 {metadata: {annotations: {kcp-syncer.dev/retained: east}}}"),
+			Writes: list(`cluster patch persistentvolumeclaims/data-db-0 {"metadata":{"annotations":{"kcp-syncer.dev/retained":null}}}`, "cluster apply statefulsets/db"),
+		},
 		"when it has gone": {
 			Upstream: list(fmt.Sprintf(set, moved)), Cluster: list(older, fmt.Sprintf(own, "labels: {kcp-syncer.dev/origin: "+ct.Origin+"}")),
 			Writes: list(`cluster patch persistentvolumeclaims/data-db-1 {"metadata":{"annotations":{"kcp-syncer.dev/retained":"east"`,
@@ -129,6 +137,10 @@ func TestClaim(t *testing.T) {
 		"is deleted": {Upstream: list("pvc data {metadata: {" + deleted + "}}"), Copies: list("pvc data"), Writes: list("cluster delete")},
 		"was exported from a cluster": {
 			Upstream: list(`pvc data {metadata: {finalizers: [kcp-syncer.dev/east, kubernetes.io/pvc-protection], ` + ct.Deleting + `}}`),
+			Writes:   list(`upstream patch persistentvolumeclaims/data {"metadata":{"finalizers":[]`),
+		},
+		"was exported, and moves": {
+			Upstream: list(`pvc data {metadata: {finalizers: [kcp-syncer.dev/east, kubernetes.io/pvc-protection], labels: {kcp-syncer.dev/target: west}}}`),
 			Writes:   list(`upstream patch persistentvolumeclaims/data {"metadata":{"finalizers":[]`),
 		},
 		"follows a workload away": {
@@ -153,13 +165,36 @@ func TestSecretThatUpstreamLacks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := c.Start(t)
 			workloads := newController(t, w)
-			NewTriggers(w.Workspace, workloads).OriginalChanged(controller.ResourceChange{Resource: w.Resources.Get("secrets"), Change: controller.Change{
-				Namespace: "shop", Change: watch.Change{Before: &watch.Object{Namespace: "shop", Name: "key", UID: "upstream-key"}, Listed: c.listed},
-			}})
+			for _, uid := range []types.UID{"upstream-key", "one that was never copied"} {
+				NewTriggers(w.Workspace, workloads).OriginalChanged(controller.ResourceChange{Resource: w.Resources.Get("secrets"), Change: controller.Change{
+					Namespace: "shop", Change: watch.Change{Before: &watch.Object{Namespace: "shop", Name: "key", UID: uid}, Listed: c.listed},
+				}})
+			}
 			if c.due {
 				w.Orphans.Set(ref, true)
 				w.Orphans.MakeDue(ref)
 			}
+			ct.Reconcile(w, workloads.Reconcile, ref)
+		})
+	}
+}
+
+func TestDeploymentThatAWatchReportsGone(t *testing.T) {
+	for name, c := range map[string]struct {
+		last   watch.Object
+		writes []string
+	}{
+		"as it got the finalizer":     {watch.Object{Finalizers: list("kcp-syncer.dev/east")}, list("cluster delete deployments/web")},
+		"after that was forced off":   {},
+		"because that was forced off": {last: watch.Object{Finalizers: list("kcp-syncer.dev/east"), Deleting: true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := ct.Case{Copies: list("Deployment web"), Writes: c.writes}.Start(t)
+			workloads, ref := newController(t, w), ct.Ref("deployments.apps", "web")
+			c.last.Namespace, c.last.Name, c.last.UID = "shop", "web", "upstream-web"
+			NewTriggers(w.Workspace, workloads).OriginalChanged(controller.ResourceChange{Resource: w.Resources.Get(ref.Resource), Change: controller.Change{
+				Namespace: "shop", Change: watch.Change{Before: &c.last},
+			}})
 			ct.Reconcile(w, workloads.Reconcile, ref)
 		})
 	}

@@ -26,7 +26,7 @@ type observer struct {
 	needs      *controller.Needs
 	usage      *controller.Usage
 	orphans    *controller.Orphans
-	// deletions has, by Ref, the UID of each dependency whose deletion a watch has reported, while it has a copy.
+	// deletions has, by Ref, the UID of each original whose deletion a watch has reported, while it has a copy.
 	deletions sync.Map
 }
 

@@ -129,7 +129,7 @@ func (r removal) release(ctx context.Context, o *object) error {
 	if hasData {
 		_ = unstructured.SetNestedField(released.Object, r.target, "metadata", "annotations", api.AnnotationRetained) // Annotations are a map.
 	}
-	released.SetFinalizers(controller.FinalizersWithout(o.original.Object, r.target))
+	released.SetFinalizers(controller.FinalizersWithout(o.original.Object, r.target, o.resource.Finalizers...))
 	return amend(ctx, o, released)
 }
 

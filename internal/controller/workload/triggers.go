@@ -54,8 +54,13 @@ func (t *Triggers) OriginalChanged(c controller.ResourceChange) {
 	if !isOriginal(c.Before) && !isOriginal(c.After) {
 		return
 	}
-	if r.Role == kinds.Dependency && c.After == nil && !c.Listed && !c.Ref().Reserved() {
-		t.observer.deletions.Store(c.Ref(), c.Before.UID)
+	// A server that is deleting an object overlooks a finalizer that comes at that moment.
+	overtaken := controller.Holds(c.Before, target) && !c.Before.Deleting
+	if (r.Role == kinds.Dependency || overtaken) && c.After == nil && !c.Listed && !c.Ref().Reserved() {
+		// The copy may still be that of an earlier object of this name, whose deletion must not be forgotten.
+		if earlier, _ := t.observer.deletions.Load(c.Ref()); earlier != controller.UpstreamUID(r.Cluster.Get(c.Namespace, c.Before.Name)) {
+			t.observer.deletions.Store(c.Ref(), c.Before.UID)
+		}
 	}
 	t.changed(c, upstreamVersion)
 

@@ -51,14 +51,13 @@ func (v volumes) retain(ctx context.Context, o *object, state *unstructured.Unst
 	return slices.ContainsFunc(claims, bound), err
 }
 
-// reclaim undoes retain, for an original that has come back.
+// reclaim undoes retain, for an original that has come back. The mark does not show whose a claim is: unregister and
+// earlier releases put it on the operator's too.
 func (v volumes) reclaim(ctx context.Context, o *object) error {
 	claims, err := v.named(ctx, o, o.original.Content)
 	for _, claim := range claims {
 		if err == nil && controller.RetainedIn(claim) == v.target {
-			_, err = v.claims.Merge(ctx, claim, map[string]any{"metadata": map[string]any{
-				"uid": claim.UID, "labels": map[string]string{api.LabelOrigin: v.origin}, "annotations": map[string]*string{api.AnnotationRetained: nil},
-			}})
+			_, err = v.claims.Annotate(ctx, claim, api.AnnotationRetained, "")
 		}
 	}
 	return err

@@ -46,7 +46,8 @@ type Copy struct {
 	// Spare says that it is a dependency which came only because something named it, and that nothing in
 	// the cluster names it now.
 	Spare bool
-	// OriginalDeleted says that a watch has reported the deletion of its original.
+	// OriginalDeleted says that a watch has reported the deletion of its original, and nobody had forced the
+	// agent's finalizer off.
 	OriginalDeleted bool
 	// Due says that the sweep has found its time as an orphan to be over.
 	Due bool
@@ -66,7 +67,7 @@ const (
 	Retain  Action = "Retain"  // mark the copy as kept
 	Release Action = "Release" // let go of the original
 	Drop    Action = "Drop"    // delete the copy of a dependency that nothing needs
-	// Withdraw deletes the copy of a dependency that was deleted with no finalizer to wait for it.
+	// Withdraw deletes a copy whose original was deleted without waiting for the agent.
 	Withdraw Action = "Withdraw"
 	// Conclude reports how a run-once copy that is being deleted has ended, and then lets it go.
 	Conclude Action = "Conclude"
@@ -145,7 +146,7 @@ func (f Facts) stray() Action {
 		return Rest
 	case f.Copy.Spare:
 		return Drop
-	case f.Role == kinds.Dependency && f.Copy.OriginalDeleted:
+	case f.Role != kinds.Claim && f.Copy.OriginalDeleted:
 		return Withdraw
 	case !f.Copy.Due:
 		return Orphan

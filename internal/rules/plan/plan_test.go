@@ -49,7 +49,8 @@ func TestDecide(t *testing.T) {
 		"dependency deleted":              {Facts{Role: kinds.Dependency, Copy: &Copy{OriginalDeleted: true}}, Withdraw},
 		"dependency absent":               {Facts{Role: kinds.Dependency, Copy: &Copy{}}, Orphan},
 		"dependency named, unschedulable": {Facts{Role: kinds.Dependency, Unschedulable: true, Original: &Original{Wanted: true, Named: true}}, Sync},
-		"workload forced away":            {Facts{Copy: &Copy{OriginalDeleted: true}}, Orphan},
+		"workload deleted as it was held": {Facts{Copy: &Copy{OriginalDeleted: true}}, Withdraw},
+		"claim deleted as it was held":    {Facts{Role: kinds.Claim, Copy: &Copy{OriginalDeleted: true}}, Orphan},
 		"orphan due":                      {Facts{Copy: &Copy{Due: true}}, Sweep},
 		"orphaned claim due":              {Facts{Role: kinds.Claim, Copy: &Copy{Due: true}}, RetainOrphan},
 

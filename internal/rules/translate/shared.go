@@ -86,7 +86,8 @@ func hasItem(list, item any) bool {
 	return slices.ContainsFunc(items, func(other any) bool { return nameOf(other) == nameOf(item) })
 }
 
-// Guarded returns the part of the copy in which a change by anyone else is drift.
+// Guarded returns the part of the copy in which a change by anyone else is drift. That includes the record, so a
+// copy that lacks it gets it before the user's next edit.
 func (c *Copy) Guarded() map[string]any {
 	if len(c.kind.Shared) == 0 {
 		return c.Object.Object
@@ -95,6 +96,5 @@ func (c *Copy) Guarded() map[string]any {
 	for _, path := range c.kind.Shared {
 		path.Prune(guarded)
 	}
-	unstructured.RemoveNestedField(guarded, "metadata", "annotations", api.AnnotationShared)
 	return guarded
 }
