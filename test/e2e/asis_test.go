@@ -68,8 +68,11 @@ func ownersStayUpstream(s scenario) {
 		harness.Field(".metadata.ownerReferences", ""), harness.Field(".metadata.finalizers", ""), harness.Field(lastApplied, ""))
 
 	s.up.Delete("configmap/owner")
+	s.up.Await("deployment/web", beingDeleted)
+	s.up.Kubectl("patch", "deployment/web", "--type=json", `--patch=[{"op": "test", "path": "/metadata/finalizers/0", "value": "example.com/hold"},
+  {"op": "remove", "path": "/metadata/finalizers/0"}]`)
 	down.AwaitGone("deployment/web")
-	s.up.Await("deployment/web", harness.Field(".metadata.finalizers[*]", "example.com/hold"))
+	s.up.AwaitGone("deployment/web")
 }
 
 func fixedFieldIsReported(s scenario) {

@@ -154,7 +154,7 @@ func removeAgentMarks(o *unstructured.Unstructured) {
 		return kept
 	}
 	o.SetLabels(without(o.GetLabels(), "origin"))
-	o.SetAnnotations(without(o.GetAnnotations(), "applied", "upstream-uid", "upstream-generation"))
+	o.SetAnnotations(without(o.GetAnnotations(), "applied", "shared", "upstream-uid", "upstream-generation"))
 	o.SetFinalizers(append([]string{}, slices.DeleteFunc(o.GetFinalizers(), func(f string) bool { return f == "kcp-syncer.dev/east" })...))
 }
 
