@@ -1,4 +1,4 @@
-{{/* The rules follow internal/rights, and a test compares the two. */}}
+{{/* The rules follow internal/rules/rights, and a test compares the two. */}}
 
 {{/* Takes a list of resources, and returns each as PLURAL.GROUP, with spaces between them. */}}
 {{- define "syncer.resolve" -}}
