@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"runtime"
 	"strings"
+	"sync"
 	"sync/atomic"
+	"weak"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,9 +27,23 @@ type Source struct {
 // cache is replaced whole, so that a read which began before Invalidate cannot leave its result behind.
 type cache struct {
 	offers      memo[schema.GroupResource, offer]
-	documents   memo[schema.GroupVersion, document]
 	definitions memo[schema.GroupVersionResource, definition]
 	merging     memo[build, merging]
+
+	mu sync.Mutex
+	// openAPI is weak: it is large, and of use only while definitions are being made.
+	openAPI weak.Pointer[memo[schema.GroupVersion, document]]
+}
+
+func (c *cache) documents() *memo[schema.GroupVersion, document] {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	documents := c.openAPI.Value()
+	if documents == nil {
+		documents = &memo[schema.GroupVersion, document]{}
+		c.openAPI = weak.Make(documents)
+	}
+	return documents
 }
 
 // offer is what the cluster has of one resource.
@@ -96,7 +113,9 @@ func (s *Source) defineBuiltin(ctx context.Context, c *cache, a catalog.API, ver
 	if err != nil {
 		return definition{}, err
 	}
-	doc, err := c.documents.get(ctx, a.GroupVersion(), func() (document, error) { return s.cluster.readOpenAPI(ctx, a.GroupVersion()) })
+	documents := c.documents()
+	defer runtime.KeepAlive(documents) // for the other resources of this group
+	doc, err := documents.get(ctx, a.GroupVersion(), func() (document, error) { return s.cluster.readOpenAPI(ctx, a.GroupVersion()) })
 	if err != nil {
 		return definition{}, err
 	}
