@@ -28,6 +28,9 @@ func (u up) report(ctx context.Context, o *object) error {
 	if err := markStarted(ctx, o); err != nil {
 		return err
 	}
+	if err := showAnnotation(ctx, o); err != nil {
+		return err
+	}
 	written, pause, err := o.Memo.status.Push(ctx, o.resource, o.original, o.copy, copyStatus(o), u.metrics)
 	if o.After(pause); o.setOriginal(written, err) != nil {
 		return err
@@ -90,6 +93,17 @@ func markStarted(ctx context.Context, o *object) error {
 		return nil
 	}
 	return o.setOriginal(o.resource.Upstream.Annotate(ctx, o.original.Object, api.AnnotationStarted, string(o.original.UID)))
+}
+
+func showAnnotation(ctx context.Context, o *object) error {
+	key := o.resource.Shown
+	if key == "" {
+		return nil
+	}
+	if value := o.copy.Content.GetAnnotations()[key]; value != "" && value != o.original.Content.GetAnnotations()[key] {
+		return o.setOriginal(o.resource.Upstream.Annotate(ctx, o.original.Object, key, value))
+	}
+	return nil
 }
 
 // amend changes values in the original's spec. Where upstream's lists are atomic, that would take a whole

@@ -50,6 +50,7 @@ var builtin = map[string]Kind{
 		PodSpecs:    template,
 		Dropped:     []Dropped{{Path: "spec.strategy.rollingUpdate", When: typeIs("Recreate")}},
 		DroppedKeys: []string{"deployment.kubernetes.io/"},
+		Shown:       "deployment.kubernetes.io/revision",
 	},
 	"daemonsets.apps": {
 		PodSpecs:    template,

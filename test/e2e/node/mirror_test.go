@@ -88,6 +88,7 @@ func expectMirroredDeployment(t *testing.T, up, down *harness.Side) {
 	up.Kubectl("rollout", "undo", "deployment/web")
 	up.Expect("deployment/web", harness.Field(webEdition, "first"), harness.Field(".spec.template.spec.volumes", ""))
 	up.Await("replicaset/"+set, harness.Field(revision, "3"), harness.Field(".status.readyReplicas", "1"))
+	up.Await("deployment/web", harness.Field(revision, "3"))
 	harness.Equal(t, "the number of ReplicaSets", len(down.List("replicasets")), 2)
 }
 
