@@ -10,9 +10,11 @@ func newGatewayCommand() *cobra.Command {
 	var options gateway.Options
 	cmd := &cobra.Command{
 		Use:   "gateway",
-		Short: "Serve kubectl logs, exec and port-forward in front of kcp",
+		Short: "Serve kubectl logs, exec, port-forward and webhooks in front of kcp",
 		Long: `Pass requests on to kcp, and a Pod's log, exec, attach and portforward to the agent
-that has the Pod. The gateway holds no credential: kcp decides on each caller's own token.`,
+that has the Pod. The gateway holds no credential: kcp decides on each caller's own token.
+
+With --webhook-listen, also pass kcp's calls of webhooks on to the Pods that answer them.`,
 		Example: "  syncer gateway --from-kubeconfig kcp.kubeconfig --listen :8443 --tls-cert-file tls.crt --tls-private-key-file tls.key",
 		Args:    noArguments,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return gateway.Run(cmd.Context(), options) },
@@ -25,5 +27,8 @@ that has the Pod. The gateway holds no credential: kcp decides on each caller's 
 	flags.StringVar(&options.KeyFile, "tls-private-key-file", "", "PEM `FILE` with its key")
 	flags.IntVar(&options.Replicas, "replicas", 1, "how many gateways share one address; agents dial until they reach them all")
 	flags.BoolVar(&options.AlwaysMerge, "always-merge", false, "merge strategic merge patches here, also where kcp seems able to")
+	flags.StringVar(&options.Webhooks.Listen, "webhook-listen", "", "`ADDRESS` on which to take kcp's calls of webhooks; without it, there are none")
+	flags.StringVar(&options.Webhooks.URL, "webhook-url", "", "`URL` at which kcp reaches that listener, if not at its address")
+	flags.StringVar(&options.Webhooks.CAFile, "webhook-ca-file", "", "PEM `FILE` by which kcp verifies it, if not by the certificate itself; re-read when it changes")
 	return cmd
 }

@@ -34,10 +34,13 @@ spec:
             - --tls-cert-file=/etc/kcp-syncer/tls/tls.crt
             - --tls-private-key-file=/etc/kcp-syncer/tls/tls.key
             - --replicas=2
+            # Set the address at which kcp reaches the Service kcp-syncer-webhooks. The certificate must have that name too.
+            - --webhook-listen=:9443
+            - --webhook-url=https://kcp-syncer-webhooks.kcp-gateway.svc
           env:
             - name: GOMEMLIMIT
               valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
-          ports: [{name: https, containerPort: 8443}]
+          ports: [{name: https, containerPort: 8443}, {name: webhooks, containerPort: 9443}]
           livenessProbe: {httpGet: {scheme: HTTPS, path: /kcp-syncer/healthz, port: https}, periodSeconds: 10, timeoutSeconds: 5}
           readinessProbe: {httpGet: {scheme: HTTPS, path: /kcp-syncer/healthz, port: https}, periodSeconds: 10, timeoutSeconds: 5}
           resources:

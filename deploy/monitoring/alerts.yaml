@@ -58,3 +58,10 @@ groups:
         annotations:
           summary: The slowest changes take over 10 seconds to go {{ $labels.direction }}.
           description: Check the latency of both servers, and the agent's CPU.
+      - alert: SyncerWebhooksUnanswered
+        expr: sum by (job) (rate(kcp_syncer_webhook_duration_seconds_count{outcome="unanswered"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Webhooks in the cluster of {{ $labels.job }} do not answer kcp.
+          description: The writes that they cover fail or go unchecked. The error of such a write names the Service and the cause.

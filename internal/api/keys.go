@@ -16,6 +16,9 @@ const FieldManager = "kcp-syncer"
 // ReservedPrefix starts the name of each Secret, ConfigMap and volume that the agent makes for itself.
 const ReservedPrefix = "kcp-syncer-"
 
+// AgentsNamespace holds, in a workspace, the ServiceAccounts of the registered agents.
+const AgentsNamespace = "kcp-syncer"
+
 // Keys that users write.
 const (
 	// LabelTarget places a Namespace or an object on a cluster. An empty value keeps it upstream.
@@ -41,6 +44,14 @@ const (
 	AnnotationMirror = Prefix + "mirror"
 	// AnnotationPublished marks a CRD that an agent published, and says from what.
 	AnnotationPublished = Prefix + "published"
+	// LabelTwin marks a webhook configuration that an agent wrote, and holds its target's name.
+	LabelTwin = Prefix + "twin"
+	// AnnotationConversion, on a CRD, keeps the Service and the CA of a conversion webhook that an agent redirected.
+	AnnotationConversion = Prefix + "conversion"
+	// MatchTwinned names the match condition that mutes a webhook, and MatchNoAgent the one by which its twin leaves
+	// out the agents' writes.
+	MatchTwinned = Prefix + "twinned"
+	MatchNoAgent = Prefix + "no-agent"
 )
 
 // Keys that the agent writes in the cluster.
@@ -78,6 +89,7 @@ const (
 	ReasonRetained      = "DataRetained"
 	ReasonUnschedulable = "TargetUnschedulable"
 	ReasonWebhook       = "WebhookUnreachable"
+	ReasonBlindSpot     = "WebhookBlindSpot"
 	ReasonLimit         = "NamespaceLimit"
 	ReasonStarted       = "AlreadyStarted"
 	ReasonUnproven      = "OriginUnproven"

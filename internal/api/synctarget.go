@@ -31,6 +31,8 @@ const (
 	ConditionOrphansHeld = "OrphansHeld"
 	// ConditionDrained, on a SyncTarget that is draining, says that all has left the cluster.
 	ConditionDrained = "Drained"
+	// ConditionWebhooks says that kcp can call webhooks in the cluster. It is absent unless a gateway passes calls on.
+	ConditionWebhooks = "Webhooks"
 )
 
 // SyncTarget stands for one cluster in one workspace.

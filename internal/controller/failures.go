@@ -45,15 +45,19 @@ func (f *Failures) Report(controller string, ref Ref, result queue.Result) {
 	if !result.Lasting {
 		return
 	}
-	message := strings.ReplaceAll(result.Err.Error(), "\n", "; ")
-	if len(message) > messageLimit {
-		// The cluster quotes a whole value in the middle, and gives the cause at the end.
-		message = strings.ToValidUTF8(message[:messageLimit/2]+" ... "+message[len(message)-messageLimit/2:], "")
-	}
+	message := shorten(result.Err.Error())
 	// A server's trouble is logged once, not for each object that meets it.
 	if f.replace(ref, failure{controller, reason, message}) && !connect.Transient(result.Err) {
 		f.log.Info("Not in sync", "resource", ref.Resource, "object", klog.KRef(ref.Namespace, ref.Name), "reason", reason, "cause", message)
 	}
+}
+
+// shorten cuts the middle, where the cluster quotes a whole value. It gives the cause at the end.
+func shorten(message string) string {
+	if message = strings.ReplaceAll(message, "\n", "; "); len(message) <= messageLimit {
+		return message
+	}
+	return strings.ToValidUTF8(message[:messageLimit/2]+" ... "+message[len(message)-messageLimit/2:], "")
 }
 
 // Count adds a failed attempt to the metrics, and returns its reason.

@@ -14,8 +14,8 @@ import (
 
 // marks are kept of every cached object. The functions below read them, and take nil for an object that has none.
 var marks = watch.Marks{
-	Labels:       []string{api.LabelTarget, api.LabelOrigin},
-	Annotations:  []string{api.AnnotationUpstreamUID, api.AnnotationMirror, api.AnnotationRetained},
+	Labels:       []string{api.LabelTarget, api.LabelOrigin, api.LabelTwin},
+	Annotations:  []string{api.AnnotationUpstreamUID, api.AnnotationMirror, api.AnnotationRetained, api.AnnotationPublished, api.AnnotationConversion},
 	FieldManager: api.FieldManager,
 }
 

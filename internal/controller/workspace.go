@@ -100,11 +100,12 @@ type Workspace struct {
 	Usage     *Usage
 	Orphans   *Orphans
 	Failures  *Failures
+	Remarks   *Remarks
 }
 
 // NewWorkspace sends nothing upstream. The cluster's caches that it uses run until the context ends.
 func NewWorkspace(ctx context.Context, c Config) *Workspace {
-	w := &Workspace{Config: c, Needs: &Needs{}, Orphans: &Orphans{log: c.Log}, Failures: &Failures{log: c.Log, metrics: c.Metrics}}
+	w := &Workspace{Config: c, Needs: &Needs{}, Orphans: &Orphans{log: c.Log}, Failures: &Failures{log: c.Log, metrics: c.Metrics}, Remarks: &Remarks{}}
 	served := c.Options.Namespaces
 	w.Upstream.Namespaces = NewClient(c.Server, Namespaces, watch.Config{Scopes: namespaceScopes(served)})
 	w.Upstream.Accounts = NewClient(c.Server, ServiceAccounts, watch.Config{Scopes: scopes(served, inNamespace)})

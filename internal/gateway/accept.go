@@ -25,6 +25,7 @@ type tunnelAcceptor struct {
 	kcp     *upstream
 	tunnels *tunnels
 	replica tunnel.Replica
+	offers  *offers
 	// lifetime ends the tunnels. A server's shutdown leaves upgraded connections open.
 	lifetime context.Context
 }
@@ -54,6 +55,8 @@ func (h *tunnelAcceptor) accept(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	offer, changed := h.offers.get()
+	tunnel.SetOffer(w, offer)
 	t, err := tunnel.Accept(h.lifetime, w, r)
 	if err != nil {
 		return nil //nolint:nilerr // Accept has answered.
@@ -67,6 +70,10 @@ func (h *tunnelAcceptor) accept(w http.ResponseWriter, r *http.Request) error {
 		select {
 		case <-t.Closed():
 			return nil
+		case <-changed:
+			if offer, changed = h.offers.get(); t.Offer(h.lifetime, offer) != nil {
+				return nil //nolint:nilerr // The agent hears it when it dials again.
+			}
 		case <-time.After(recheck):
 		}
 		// An outage of kcp revokes nothing. An agent whose token was renewed dials again with the new one.

@@ -1,5 +1,5 @@
 // Package gateway stands in front of kcp and adds what that lacks: a Pod's log, exec, attach and portforward,
-// through tunnels that agents dial, and strategic merge patches where kcp cannot merge them.
+// and kcp's calls of webhooks, through tunnels that agents dial; and strategic merge patches where kcp cannot merge them.
 //
 // It has no credential and stores nothing. Every question that it asks kcp carries the caller's own token.
 package gateway
@@ -17,23 +17,27 @@ import (
 
 // newChain lists the handlers, each of which answers a request or passes it to the next. A request meets the
 // last one first. The tunnels end with the context.
-func newChain(ctx context.Context, kcp *upstream, replica tunnel.Replica, alwaysMerge bool) http.Handler {
-	open := &tunnels{}
+func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Replica, open *tunnels, offers *offers) http.Handler {
 	var h http.Handler = kcp.proxy()
-	h = &patchMerger{next: h, kcp: kcp, always: alwaysMerge}
+	h = &patchMerger{next: h, kcp: kcp, always: o.AlwaysMerge}
 	h = &podStreams{next: h, kcp: kcp, tunnels: open, shares: pace.NewShares[logicalcluster.Name](maxStreams), log: klog.FromContext(ctx)}
-	h = &tunnelAcceptor{next: h, kcp: kcp, tunnels: open, replica: replica, lifetime: ctx}
+	h = &tunnelAcceptor{next: h, kcp: kcp, tunnels: open, replica: replica, offers: offers, lifetime: ctx}
 	h = certificateRefuser{next: h}
-	h = health{next: h}
+	h = health{next: h, webhooks: o.Webhooks.Listen != ""}
 	return h
 }
 
 // health answers whatever the state of kcp.
-type health struct{ next http.Handler }
+type health struct {
+	next     http.Handler
+	webhooks bool
+}
 
 func (h health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path != "/kcp-syncer/healthz" {
+	if r.URL.Path != tunnel.HealthPath {
 		h.next.ServeHTTP(w, r)
+	} else if h.webhooks {
+		w.Header().Set(tunnel.HeaderWebhooks, "true")
 	}
 }
 

@@ -134,7 +134,7 @@ func (k *fakeKCP) start(t *testing.T, alwaysMerge bool) http.Handler {
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "old"}, {Name: "side", Image: "old"}}},
 		Status:     corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: "Ready", Status: "True"}}},
 	}
-	return newChain(t.Context(), connectTo(t, k), tunnel.Replica{}, alwaysMerge)
+	return newChain(t.Context(), Options{AlwaysMerge: alwaysMerge}, connectTo(t, k), tunnel.Replica{}, &tunnels{}, &offers{})
 }
 
 func connectTo(t *testing.T, standIn http.Handler) *upstream {

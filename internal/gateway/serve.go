@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
@@ -29,6 +30,7 @@ type Options struct {
 	Replicas int
 	// AlwaysMerge merges strategic merge patches here, also where kcp could.
 	AlwaysMerge bool
+	Webhooks    WebhookOptions
 }
 
 // Run serves until the context ends.
@@ -44,37 +46,49 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer kcp.Close()
-	var certificate atomic.Pointer[tls.Certificate]
-	if err := o.readCertificate(&certificate); err != nil {
+	files := &certificates{options: o}
+	if err := files.read(); err != nil {
 		return err
 	}
 	upstream, err := newUpstream(kcp)
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", o.Listen)
-	if err != nil {
-		return fmt.Errorf("--listen: %w: choose another address", err)
-	}
-	replica := tunnel.Replica{ID: rand.String(10), Count: o.Replicas}
-	chain := newChain(ctx, upstream, replica, o.AlwaysMerge)
-	server := &http.Server{Handler: chain, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: tunnel.Quiet, TLSConfig: &tls.Config{
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate.Load(), nil },
-		// A client certificate is asked for only to tell its owner that it is of no use here.
-		ClientAuth: tls.RequestClientCert,
-	}}
-
-	notices := notice.New(klog.FromContext(ctx))
+	log, open, replica := klog.FromContext(ctx), &tunnels{}, tunnel.Replica{ID: rand.String(10), Count: o.Replicas}
+	notices := notice.New(log)
 	go wait.UntilWithContext(ctx, func(context.Context) {
 		if _, err := kcp.Reload(); err != nil {
 			notices.Post(err)
 		}
-		if err := o.readCertificate(&certificate); err != nil {
+		if err := files.read(); err != nil {
 			notices.Post(err)
 		}
 	}, 2*time.Second)
 
-	klog.FromContext(ctx).Info("Serving", "address", listener.Addr().String(), "kcp", upstream.base.String(), "replica", replica.ID)
+	servers, ctx := errgroup.WithContext(ctx)
+	if o.Webhooks.Listen != "" {
+		listener, err := net.Listen("tcp", o.Webhooks.Listen)
+		if err != nil {
+			return fmt.Errorf("--webhook-listen: %w: choose another address", err)
+		}
+		defer listener.Close()
+		offer, _ := files.offers.get()
+		log.Info("Passing webhook calls on", "address", listener.Addr().String(), "url", offer.URL)
+		servers.Go(func() error { return serve(ctx, listener, webhookCalls{open}, files.config(tls.NoClientCert)) })
+	}
+	listener, err := net.Listen("tcp", o.Listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w: choose another address", err)
+	}
+	log.Info("Serving", "address", listener.Addr().String(), "kcp", upstream.base.String(), "replica", replica.ID)
+	chain := newChain(ctx, o, upstream, replica, open, &files.offers)
+	// A client certificate is asked for only to tell its owner that it is of no use here.
+	servers.Go(func() error { return serve(ctx, listener, chain, files.config(tls.RequestClientCert)) })
+	return servers.Wait()
+}
+
+func serve(ctx context.Context, listener net.Listener, handler http.Handler, config *tls.Config) error {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: tunnel.Quiet, TLSConfig: config}
 	ended := make(chan error, 1)
 	go func() { ended <- server.ServeTLS(listener, "", "") }()
 	select {
@@ -90,11 +104,26 @@ func Run(ctx context.Context, o Options) error {
 	return nil
 }
 
-func (o Options) readCertificate(into *atomic.Pointer[tls.Certificate]) error {
-	certificate, err := tls.LoadX509KeyPair(o.CertFile, o.KeyFile)
+// certificates follows the files with the gateway's certificate, and with the CA by which kcp verifies it.
+type certificates struct {
+	options Options
+	serving atomic.Pointer[tls.Certificate]
+	offers  offers
+}
+
+func (c *certificates) read() error {
+	certificate, err := tls.LoadX509KeyPair(c.options.CertFile, c.options.KeyFile)
 	if err != nil {
 		return fmt.Errorf("the gateway's certificate: %w: check --tls-cert-file and --tls-private-key-file", err)
 	}
-	into.Store(&certificate)
-	return nil
+	c.serving.Store(&certificate)
+	offer, err := c.options.Webhooks.offer(&certificate)
+	if err == nil {
+		c.offers.set(offer)
+	}
+	return err
+}
+
+func (c *certificates) config(clients tls.ClientAuthType) *tls.Config {
+	return &tls.Config{ClientAuth: clients, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.serving.Load(), nil }}
 }

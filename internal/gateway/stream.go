@@ -47,7 +47,7 @@ func (h *podStreams) stream(w http.ResponseWriter, r *http.Request, a address) e
 		return apierrors.NewBadRequest(fmt.Sprintf("the Pod %s is in no cluster: see its Events, and the label %s", a.name, api.LabelTarget))
 	}
 	id := agentID{logicalcluster.From(pod), holders[0]}
-	t := h.tunnels.await(r.Context(), id)
+	t := h.tunnels.await(r.Context(), id, reconnect)
 	if t == nil {
 		return apierrors.NewServiceUnavailable(fmt.Sprintf("the cluster %s, which has the Pod %s, is not connected to the gateway: check that its agent runs with --gateway", id.target, a.name))
 	}

@@ -56,9 +56,9 @@ func (t *tunnels) latest(id agentID) *tunnel.Tunnel {
 	return nil
 }
 
-// await returns an agent's tunnel, or nil if it has none and opens none soon.
-func (t *tunnels) await(ctx context.Context, id agentID) *tunnel.Tunnel {
-	for end := time.Now().Add(reconnect); ; time.Sleep(50 * time.Millisecond) {
+// await returns an agent's tunnel, or nil if it has none and opens none in that time.
+func (t *tunnels) await(ctx context.Context, id agentID, patience time.Duration) *tunnel.Tunnel {
+	for end := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
 		if found := t.latest(id); found != nil || time.Now().After(end) || ctx.Err() != nil {
 			return found
 		}

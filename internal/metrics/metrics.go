@@ -17,6 +17,13 @@ const (
 	Up   = "up"
 )
 
+// The outcomes of a webhook's call. Answered includes a webhook's denial.
+const (
+	Answered   = "answered"
+	Unanswered = "unanswered"
+	Refused    = "refused"
+)
+
 // Workspace is the state of one workspace at the time of a scrape.
 type Workspace struct {
 	// Name is that of its kubeconfig, which is known even while the workspace cannot be reached.
@@ -34,6 +41,7 @@ type Workspace struct {
 type Metrics struct {
 	registry *prometheus.Registry
 	latency  *prometheus.HistogramVec
+	calls    *prometheus.HistogramVec
 	errors   *prometheus.CounterVec
 	// Leader is 1 while this replica syncs.
 	Leader prometheus.Gauge
@@ -51,6 +59,11 @@ func New(workspaces func() []Workspace) *Metrics {
 			Help:    "Time from seeing a change on one side to having written it on the other.",
 			Buckets: prometheus.ExponentialBuckets(0.002, 2, 16),
 		}, []string{"direction", "resource"}),
+		calls: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "kcp_syncer_webhook_duration_seconds",
+			Help:    "Time that the agent took over kcp's calls of webhooks, by outcome.",
+			Buckets: prometheus.ExponentialBuckets(0.001, 2, 16),
+		}, []string{"outcome"}),
 		errors: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "kcp_syncer_errors_total",
 			Help: "Failed attempts to sync an object, by cause.",
@@ -62,6 +75,11 @@ func New(workspaces func() []Workspace) *Metrics {
 // Synced counts a write of a change that was seen at the given time.
 func (m *Metrics) Synced(direction, resource string, seen time.Time) {
 	m.latency.WithLabelValues(direction, resource).Observe(time.Since(seen).Seconds())
+}
+
+// Called counts a webhook's call that began at the given time.
+func (m *Metrics) Called(outcome string, began time.Time) {
+	m.calls.WithLabelValues(outcome).Observe(time.Since(began).Seconds())
 }
 
 // Failed counts a failed attempt.

@@ -20,6 +20,7 @@ func scrape(t *testing.T) string {
 	m := New(func() []Workspace { return []Workspace{{Name: "team", NextExpiry: time.Now()}} })
 	m.Synced(Down, "pods", time.Now())
 	m.Failed("SyncFailed")
+	m.Called(Answered, time.Now())
 	answer := httptest.NewRecorder()
 	m.Handler().ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil))
 	return answer.Body.String()

@@ -15,6 +15,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller/token"
 	"github.com/kcp-syncer/syncer/internal/controller/webhook"
 	"github.com/kcp-syncer/syncer/internal/controller/workload"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
@@ -26,28 +27,30 @@ type controllers struct {
 	*controller.Workspace
 	setup
 
-	apis       *apis.Controller    // publishes resources, and starts their watches
-	workloads  *workload.Triggers  // originals down, status up
-	namespaces *namespace.Triggers // the cluster's namespaces
-	tokens     *token.Triggers     // Pods' credentials
-	mirrors    *mirror.Triggers    // what the cluster's controllers make, up
-	relay      *events.Relay       // the cluster's Events, up; nil if that is off
-	warnings   *events.Warnings    // an Event for each failure
-	webhooks   *webhook.Controller // webhooks that kcp cannot call
-	sweep      *sweep.Controller   // when orphans go
-	status     *target.Reporter    // the SyncTarget's status
+	apis       *apis.Controller     // publishes resources, and starts their watches
+	workloads  *workload.Triggers   // originals down, status up
+	namespaces *namespace.Triggers  // the cluster's namespaces
+	tokens     *token.Triggers      // Pods' credentials
+	mirrors    *mirror.Triggers     // what the cluster's controllers make, up
+	relay      *events.Relay        // the cluster's Events, up; nil if that is off
+	warnings   *events.Warnings     // an Event for each failure
+	webhooks   *webhook.Controllers // kcp's calls of webhooks in the cluster
+	sweep      *sweep.Controller    // when orphans go
+	status     *target.Reporter     // the SyncTarget's status
 }
 
 // connect says what runs over what. Upstream's Namespaces have been listed: they decide what is worth caching.
 func (c *controllers) connect(ctx context.Context) {
 	usage := func(change controller.ResourceChange) { c.Usage.Changed(change.Change) }
-	c.Resources.Upstream.Add(ctx, c.namespaces.ContentsChanged, c.workloads.OriginalChanged, c.tokens.AnchorChanged, c.mirrors.ObjectChanged, c.webhooks.ServiceChanged, usage)
+	c.Resources.Upstream.Add(ctx, c.namespaces.ContentsChanged, c.workloads.OriginalChanged, c.tokens.AnchorChanged, c.mirrors.ObjectChanged, usage)
 	c.Resources.Cluster.Add(ctx, c.namespaces.ContentsChanged, c.workloads.CopyChanged, c.tokens.CopyChanged, c.mirrors.ObjectChanged, usage)
 
 	c.Upstream.Namespaces.OnChange(ctx, c.namespaces.OriginalChanged, c.workloads.NamespaceChanged, c.mirrors.NamespaceChanged, c.rekey)
 	c.Upstream.Accounts.OnChange(ctx, c.Needs.AccountChanged)
 	c.Upstream.CRDs.OnChange(ctx, c.apis.CRDChanged)
-	c.webhooks.Watch(ctx)
+	c.webhooks.Watch(ctx, c.Workspace, c.listed)
+	c.webhooks.Offers.Changes.Add(ctx, on[tunnel.Offered](c.status.Trigger))
+	c.webhooks.Routes.Changes.Add(ctx, on[controller.Ref](c.status.Trigger))
 
 	c.cluster.discovery.Changes.Add(ctx, c.apis.Add)
 	c.cluster.nameServers.OnChange(ctx, c.Translator.Origin, c.workloads.AddAll)
@@ -61,9 +64,10 @@ func (c *controllers) connect(ctx context.Context) {
 		c.relay.Events.OnChange(ctx, c.relay.EventChanged)
 	}
 
-	c.Target.Edits.Add(ctx, on[api.SyncTargetSpec](c.namespaces.AddAll, c.workloads.AddAll, c.tokens.AddAll, c.mirrors.AddAll, c.sweep.Trigger, c.status.Trigger))
+	c.Target.Edits.Add(ctx, on[api.SyncTargetSpec](c.namespaces.AddAll, c.workloads.AddAll, c.tokens.AddAll, c.mirrors.AddAll, c.webhooks.AddAll, c.sweep.Trigger, c.status.Trigger))
 	c.Orphans.Changes.Add(ctx, on[controller.Ref](c.sweep.Trigger, c.status.Trigger))
 	c.Failures.Changes.Add(ctx, c.warnings.Add, on[controller.Ref](c.status.Trigger))
+	c.Remarks.Changes.Add(ctx, c.warnings.Add)
 	c.apis.AddAll()
 }
 
@@ -133,13 +137,17 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 		c.relay = events.NewRelay(w, w.Caches.View(ctx, w.Scope, controller.Events))
 	}
 	c.webhooks = webhook.New(w)
-	others := map[string]apply.Client{"Namespace": w.Upstream.Namespaces}
+	others := map[string]apply.Client{"Namespace": w.Upstream.Namespaces, "CustomResourceDefinition": w.Upstream.CRDs}
 	maps.Copy(others, c.webhooks.Configurations)
 	c.warnings = events.NewWarnings(w, others)
 	c.sweep = sweep.New(w, c.busy)
 	c.status = target.NewReporter(w, target.Observer(w, target.Sources{
 		Kubernetes: func() string { return s.cluster.discovery.Served().Version },
 		Capacity:   &s.cluster.capacity, Brake: c.sweep.Brake, Bindings: namespaces.Access.Kept, Lacking: c.relay.Err,
+		Twins: c.webhooks.Written, Webhooks: func() target.Webhooks {
+			offered := c.webhooks.Offers.Get()
+			return target.Webhooks{URL: offered.URL, Connected: offered.Connected, Served: c.webhooks.Routes.Count()}
+		},
 	}))
 	return c
 }

@@ -68,7 +68,7 @@ func (w *workspace) session(ctx context.Context) error {
 	c.run(ctx, func() {
 		w.log.Info("Syncing", "logicalCluster", id.name, "origin", translator.Origin)
 		if w.agent.options.Gateway != "" {
-			go keepTunnels(ctx, c.Workspace, cluster)
+			go keepTunnels(ctx, c)
 		}
 	})
 	return context.Cause(ctx)

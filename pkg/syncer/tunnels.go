@@ -2,46 +2,40 @@ package syncer
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"net/http"
 
 	"k8s.io/client-go/transport"
 
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/controller/streams"
+	"github.com/kcp-syncer/syncer/internal/controller/webhook"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 )
 
-// keepTunnels serves the workspace's Pods' logs and streams to the gateway, and nothing else.
-func keepTunnels(ctx context.Context, w *controller.Workspace, cluster *cluster) {
+// keepTunnels serves the gateway the workspace's Pods' logs and streams, and its webhooks, and nothing else.
+func keepTunnels(ctx context.Context, c *controllers) {
 	mux := http.NewServeMux()
-	mux.Handle(tunnel.PodPattern, streams.New(w, cluster.streams))
+	mux.Handle(tunnel.PodPattern, streams.New(c.Workspace, c.cluster.streams))
+	mux.Handle(http.MethodPost+" "+tunnel.CallPath, webhook.NewHandler(c.Workspace, c.webhooks))
 	dialer := tunnel.Dialer{
-		Gateway: w.Options.Gateway, Workspace: w.Translator.Policy.Workspace, Target: w.Target.Name, Handler: mux, Failed: w.Notices.Post,
-		Client: func() (*http.Client, error) { return gatewayClient(w.Server.Token(), w.Options.GatewayCAFile) },
+		Gateway: c.Options.Gateway, Workspace: c.Translator.Policy.Workspace, Target: c.Target.Name,
+		Handler: mux, Offers: c.webhooks.Offers, Failed: c.Notices.Post,
+		Client: func() (*http.Client, error) { return gatewayClient(c.Server.Token(), c.Options.GatewayCAFile) },
 	}
 	dialer.Run(ctx)
 }
 
-func gatewayClient(token, caFile string) (*http.Client, error) {
+func gatewayClient(token, caFile string) (_ *http.Client, err error) {
 	if token == "" {
 		return nil, errors.New("the agent's kubeconfig for this workspace has no token, and a gateway can check nothing else: use one from syncer register")
 	}
-	settings := &tls.Config{}
+	var ca []byte
 	if caFile != "" {
-		ca, err := readCA("--gateway-ca-file", caFile)
-		if err != nil {
+		if ca, err = readCA("--gateway-ca-file", caFile); err != nil {
 			return nil, err
 		}
-		settings.RootCAs = x509.NewCertPool()
-		settings.RootCAs.AppendCertsFromPEM(ca)
 	}
-	// Each dial needs a connection of its own, or it would reach the same replica every time.
-	direct := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: settings, DisableKeepAlives: true}
-	return &http.Client{
-		Transport:     transport.NewBearerAuthRoundTripper(token, direct),
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}, nil
+	client := tunnel.NewClient(ca)
+	client.Transport = transport.NewBearerAuthRoundTripper(token, client.Transport)
+	return client, nil
 }

@@ -7,16 +7,13 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
-	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/kcp-syncer/syncer/test/lab"
 )
@@ -30,22 +27,15 @@ var (
 // kcp for any other request.
 func gateway(r *rig) {
 	r.fresh(func() {
-		l, dir, address := r.newLoad("gateway", 0, 1), r.folder(), net.JoinHostPort(r.lab.Host, got(r.lab.FreePort()))
-		cert, key, err := certutil.GenerateSelfSignedCertKey(r.lab.Host, nil, nil)
-		must(err)
-		certFile, keyFile := filepath.Join(dir, "tls.crt"), filepath.Join(dir, "tls.key")
-		must(os.WriteFile(certFile, cert, 0o600))
-		must(os.WriteFile(keyFile, key, 0o600))
-		process := r.lab.NewProcess(filepath.Join(dir, "log"), r.lab.Bin("syncer"), "gateway",
-			"--from-kubeconfig="+l.Kubeconfig, "--listen="+address, "--tls-cert-file="+certFile, "--tls-private-key-file="+keyFile)
-		defer r.serve(process).Stop()
-		defer r.serve(r.newAgent(l.Kubeconfig, "--resources=pods", "--serve-only=", "--mirror=", "--gateway=https://"+address, "--gateway-ca-file="+certFile)).Stop()
+		l := r.newLoad("gateway", 0, 1)
+		gateway, stop := r.serveWithGateway(l, "pods")
+		defer stop()
 		kubelet := httptest.NewTLSServer(http.HandlerFunc(serveLog))
 		defer kubelet.Close()
 		mapped := r.startPod(l, kubelet.Listener.Addr().(*net.TCPAddr))
 		r.rest()
 
-		through := lab.Access{URL: "https://" + address + "/clusters/" + l.Path, CA: cert, Token: l.Token}
+		through := lab.Access{URL: gateway.URL + "/clusters/" + l.Path, CA: gateway.CA, Token: l.Token}
 		ways := []struct {
 			name           string
 			logs, requests lab.Access
@@ -64,6 +54,16 @@ func gateway(r *rig) {
 			}
 		}
 	})
+}
+
+func (r *rig) serveWithGateway(l load, resources string) (_ *lab.Gateway, stop func()) {
+	gateway := got(r.lab.NewGateway(l.Kubeconfig))
+	r.serve(gateway.Process)
+	agent := r.serve(r.newAgent(l.Kubeconfig, append(gateway.AgentFlags, "--resources="+resources, "--serve-only=", "--mirror=")...))
+	return gateway, func() {
+		agent.Stop()
+		gateway.Stop()
+	}
 }
 
 // logs are the containers of the Pod. A kubelet sends each line by itself; blocks are the most that the cluster can carry.
@@ -90,7 +90,7 @@ func (r *rig) startPod(l load, kubelet *net.TCPAddr) (mapped string) {
 	l.up.awaitServed(pods)
 	l.up.createNamespace(l.namespaceOf(0), object{"kcp-syncer.dev/target": target})
 	l.up.create(pods, object{
-		"apiVersion": "v1", "kind": "Pod", "metadata": object{"name": "web", "namespace": l.namespaceOf(0)},
+		"apiVersion": "v1", "kind": "Pod", "metadata": object{"name": "web", "namespace": l.namespaceOf(0), "labels": object{"app": "web"}},
 		"spec": object{"containers": []any{object{"name": "lines", "image": "example.test/web:1"}, object{"name": "blocks", "image": "example.test/web:1"}}},
 	})
 	until("the Pod is in the cluster", func() bool {

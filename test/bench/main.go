@@ -41,6 +41,7 @@ var scenarios = []scenario{
 	{name: "elsewhere", run: elsewhere, repeats: true},
 	{name: "workspaces", run: manyWorkspaces, repeats: true},
 	{name: "gateway", run: gateway, repeats: true},
+	{name: "webhook", run: webhook, repeats: true},
 	{name: "settings", run: settings, repeats: true},
 	{name: "profile", run: profile, onRequest: true},
 }

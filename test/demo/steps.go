@@ -23,6 +23,8 @@ type demo struct {
 	noNode   error
 	up, down side
 	agent    *lab.Process
+	// gateway is nil unless the story needs one.
+	gateway *lab.Gateway
 }
 
 type (
@@ -52,9 +54,13 @@ func (d *demo) startAgent() error {
 	d.up = side{Endpoint: workspace.Endpoint, name: "kcp", namespace: namespace}
 	d.down = side{Endpoint: d.lab.Cluster.Endpoint, name: "cluster"}
 
-	prompt("agent", "syncer --from-kubeconfig KCP --to-kubeconfig CLUSTER --sync-target-name "+target)
-	d.agent = d.lab.NewProcess(filepath.Join(d.lab.Dir, "agent.log"), d.lab.Bin("syncer"),
-		"--from-kubeconfig", d.up.Kubeconfig, "--to-kubeconfig", d.down.Kubeconfig, "--sync-target-name", target)
+	command := "syncer --from-kubeconfig KCP --to-kubeconfig CLUSTER --sync-target-name " + target
+	flags := []string{"--from-kubeconfig", d.up.Kubeconfig, "--to-kubeconfig", d.down.Kubeconfig, "--sync-target-name", target}
+	if d.gateway != nil {
+		command, flags = command+" --gateway GATEWAY", append(flags, d.gateway.AgentFlags...)
+	}
+	prompt("agent", command)
+	d.agent = d.lab.NewProcess(filepath.Join(d.lab.Dir, "agent.log"), d.lab.Bin("syncer"), flags...)
 	if err := d.agent.Start(); err != nil {
 		return err
 	}

@@ -23,12 +23,20 @@ func tektonStory() (story, error) {
 	release, err := tekton.Build()
 	return func(d *demo) []step {
 		t := tektonDemo{d, release}
-		return []step{t.startAgent, t.install, t.runPipeline, t.showPods}
+		return []step{t.startGateway, t.startAgent, t.install, t.runPipeline, t.showPods}
 	}, err
 }
 
+func (d tektonDemo) startGateway() (err error) {
+	if d.gateway, err = d.lab.NewGateway(d.lab.KCP.Root.Kubeconfig); err != nil {
+		return err
+	}
+	prompt("beside kcp", "syncer gateway --from-kubeconfig KCP --listen GATEWAY --webhook-listen ADDRESS ...")
+	return d.gateway.Start()
+}
+
 func (d tektonDemo) install() error {
-	heading("2. A user installs Tekton in kcp, and places its controller on the cluster")
+	heading("2. A user installs Tekton in kcp, and labels its namespace")
 	file := filepath.Join(d.lab.Dir, "release.yaml")
 	manifest, err := d.release.Manifest()
 	if err != nil {
@@ -42,12 +50,16 @@ func (d tektonDemo) install() error {
 	}
 	system := d.up
 	system.namespace = tekton.Namespace
-	rollout := []string{"rollout", "status", "deployment/tekton-pipelines-controller", "--timeout=3m"}
-	return system.showAll(append(tekton.Recipe(file, target), rollout)...)
+	return system.showAll(
+		[]string{"apply", "--server-side", "-f", file},
+		[]string{"label", "namespace", tekton.Namespace, "kcp-syncer.dev/target=" + target},
+		[]string{"rollout", "status", "deployment/tekton-pipelines-controller", "--timeout=3m"},
+		[]string{"rollout", "status", "deployment/tekton-pipelines-webhook", "--timeout=3m"},
+		[]string{"wait", "crd/pipelineruns.tekton.dev", "--for=jsonpath={.spec.conversion.webhook.clientConfig.url}", "--timeout=3m"})
 }
 
 func (d tektonDemo) runPipeline() error {
-	heading("3. The controller runs a Pipeline that it finds in kcp")
+	heading("3. Its webhook fills in a PipelineRun's defaults, and its controller runs that")
 	volume, err := tekton.Volume(d.lab)
 	if err != nil {
 		return err
@@ -63,6 +75,7 @@ func (d tektonDemo) runPipeline() error {
 		return err
 	}
 	return d.up.showAll(
+		[]string{"get", "pipelinerun/order", "-o", "jsonpath={.spec.timeouts}"},
 		[]string{"wait", "pipelinerun/order", "--for=condition=Succeeded", "--timeout=3m"},
 		[]string{"get", "pipelinerun/order", "-o", "jsonpath={.status.results}"})
 }

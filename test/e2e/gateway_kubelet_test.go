@@ -9,15 +9,22 @@ import (
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
+	"github.com/kcp-syncer/syncer/test/standin"
 )
 
-// logNode is a Node whose kubelet only serves logs. A log is one line, the path that the cluster asked for. A
-// log that is followed then stays open, and that of the container "flood" has no end.
-type logNode struct{ name string }
+// logNode is a Node whose kubelet only serves logs and forwards ports. A log is one line, the path that the cluster
+// asked for. A log that is followed then stays open, and that of the container "flood" has no end.
+type logNode struct {
+	name  string
+	ports *standin.Ports
+}
 
 func startLogNode(t *testing.T, env *harness.Env) logNode {
-	kubelet := httptest.NewTLSServer(http.HandlerFunc(serveStandInLog))
-	node, address := logNode{"logs-" + env.Workspace.LogicalCluster}, kubelet.Listener.Addr().(*net.TCPAddr)
+	node, mux := logNode{"logs-" + env.Workspace.LogicalCluster + "-" + env.Target, &standin.Ports{}}, http.NewServeMux()
+	mux.HandleFunc("/containerLogs/", serveStandInLog)
+	mux.Handle(standin.PortsPattern, node.ports)
+	kubelet := httptest.NewTLSServer(mux)
+	address := kubelet.Listener.Addr().(*net.TCPAddr)
 	t.Cleanup(func() {
 		kubelet.CloseClientConnections()
 		kubelet.Close()

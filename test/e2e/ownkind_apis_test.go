@@ -1,20 +1,10 @@
 package e2e
 
 import (
-	"encoding/base64"
-	"encoding/json"
-	"encoding/pem"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
-
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kcp-syncer/syncer/test/harness"
 )
@@ -93,29 +83,9 @@ func TestWhereAnAPIComesFrom(t *testing.T) {
 
 // startConversionWebhook serves one for versions that differ only in name, and returns a CRD's spec.conversion.
 func startConversionWebhook(t *testing.T) string {
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var review apiextensionsv1.ConversionReview
-		if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
-		}
-		review.Response = &apiextensionsv1.ConversionResponse{UID: review.Request.UID, Result: metav1.Status{Status: metav1.StatusSuccess}}
-		for _, raw := range review.Request.Objects {
-			var object unstructured.Unstructured
-			if err := object.UnmarshalJSON(raw.Raw); err != nil {
-				http.Error(w, err.Error(), http.StatusBadRequest)
-				return
-			}
-			object.SetAPIVersion(review.Request.DesiredAPIVersion)
-			review.Response.ConvertedObjects = append(review.Response.ConvertedObjects, runtime.RawExtension{Object: &object})
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(review) // The cluster reports a broken answer.
-	}))
-	t.Cleanup(server.Close)
-	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	server := startWebhook(t, "cluster")
 	return fmt.Sprintf(`{strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: %q, caBundle: %q}}}`,
-		server.URL, base64.StdEncoding.EncodeToString(ca))
+		server.URL+"/convert", certify(t, server, "127.0.0.1"))
 }
 
 // bindOwnKind exports a kind from another workspace, and binds it.

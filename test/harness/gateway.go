@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 
 	"k8s.io/client-go/rest"
@@ -19,6 +20,8 @@ type Gateway struct {
 	Address string
 	// CertFile holds its certificate, and the authority that signed it.
 	CertFile, KeyFile string
+	// WebhookAddress is where kcp calls webhooks, if it has such a listener.
+	WebhookAddress string
 
 	env  *Env
 	cert []byte
@@ -31,6 +34,27 @@ func (e *Env) StartGateway(flags ...string) *Gateway {
 	must(e.t, err)
 	first := Gateway{CertFile: e.File("tls.crt", string(cert)), KeyFile: e.File("tls.key", string(key)), env: e, cert: cert}
 	return first.StartReplica(flags...)
+}
+
+// StartWebhookGateway is StartGateway with a listener for kcp's calls of webhooks.
+func (e *Env) StartWebhookGateway(flags ...string) *Gateway {
+	e.t.Helper()
+	port, err := e.Lab.FreePort()
+	must(e.t, err)
+	address := net.JoinHostPort(e.Lab.Host, port)
+	g := e.StartGateway(append(flags, "--webhook-listen="+address)...)
+	g.WebhookAddress = address
+	return g
+}
+
+// RotateCertificate gives the running gateway one of a new authority, and returns that.
+func (g *Gateway) RotateCertificate() []byte {
+	t := g.env.t
+	t.Helper()
+	cert, key, err := certutil.GenerateSelfSignedCertKey(g.env.Lab.Host, nil, nil)
+	must(t, errors.Join(err, os.WriteFile(g.KeyFile, key, 0o600), os.WriteFile(g.CertFile, cert, 0o600)))
+	g.cert = cert
+	return cert
 }
 
 // StartReplica starts another gateway with the same certificate, on a port of its own.

@@ -144,3 +144,17 @@ func (s *Side) AwaitOutput(want string, args ...string) {
 		return nil
 	})
 }
+
+// AwaitRefusal waits until a kubectl command fails with an error that includes the text.
+func (s *Side) AwaitRefusal(text string, args ...string) {
+	s.t.Helper()
+	Eventually(s.t, fmt.Sprintf("kubectl %v fails with %q", args, text), func() error {
+		_, err := s.TryKubectl(args...)
+		if err == nil {
+			return errors.New("it succeeds")
+		} else if strings.Contains(err.Error(), text) {
+			return nil
+		}
+		return err
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,7 +44,11 @@ func (l *Lab) StartKCP(flags ...string) (*KCP, error) {
 	if k.Etcd, err = l.startEtcd(api.dir); err != nil {
 		return nil, err
 	}
-	k.Server, err = l.startServer(api.dir, "kcp", api.answers("/readyz", "/clusters/root/api/v1/namespaces/default"), append([]string{
+	closed, err := l.FreePort()
+	if err != nil {
+		return nil, err
+	}
+	k.Server = l.NewProcess(filepath.Join(api.dir, "kcp.log"), l.Bin("kcp"), append([]string{
 		"start",
 		"--root-directory=" + api.dir,
 		"--bind-address=" + l.Host,
@@ -51,7 +56,12 @@ func (l *Lab) StartKCP(flags ...string) (*KCP, error) {
 		"--etcd-servers=" + k.Etcd.URL,
 		"--token-auth-file=" + api.tokenFile(),
 	}, flags...)...)
-	if err != nil {
+	if !inSandbox() {
+		// kcp would look up the name of a webhook's Service. With a proxy that is not there, the call fails on this machine.
+		k.Server.env = []string{"HTTPS_PROXY=http://127.0.0.1:" + closed}
+	}
+	k.Server.ready = api.answers("/readyz", "/clusters/root/api/v1/namespaces/default")
+	if err := k.Server.Start(); err != nil {
 		return nil, err
 	}
 	access, err := api.access()

@@ -25,6 +25,8 @@ type Process struct {
 	path    string
 	args    []string
 	logFile string
+	// env is added to the lab's variables.
+	env []string
 	// ready, where set, holds Start back until it succeeds.
 	ready func() error
 
@@ -56,7 +58,7 @@ func (p *Process) Start() error {
 	defer log.Close()
 
 	cmd, done := p.lab.Command(p.path, p.args...), make(chan struct{})
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout, cmd.Stderr, cmd.Env = log, log, append(cmd.Env, p.env...)
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -28,6 +28,7 @@ var (
 	openingChecks = []check[*setup]{
 		{"connection", (*setup).connect},
 		{"resources", (*setup).findResources},
+		{"gateway", (*setup).findGateway},
 		{"workspaces", (*setup).listWorkspaces},
 	}
 	workspaceChecks = []check[*workspace]{
@@ -124,6 +125,8 @@ type setup struct {
 
 	cluster *side
 	needs   rights.Needs
+	// passesCalls says that the gateway has a listener for webhooks.
+	passesCalls bool
 }
 
 func (s *setup) connect(ctx context.Context) (found string, err error) {

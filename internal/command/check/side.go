@@ -5,11 +5,8 @@ import (
 	"context"
 	"fmt"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
@@ -54,14 +51,7 @@ func (s *side) greet(ctx context.Context) (err error) {
 		return err
 	}
 	s.reviews = authorization.SelfSubjectAccessReviews()
-	authentication, err := authenticationclient.NewForConfigAndClient(s.Config, s.HTTP)
-	if err != nil {
-		return err
-	}
-	review, err := authentication.SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
-	if err == nil {
-		s.user = review.Status.UserInfo.Username
-	} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+	if s.user, err = s.User(ctx); !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 		return err
 	}
 	return nil

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/command/install"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
@@ -42,7 +41,7 @@ func ownedBy(owners []metav1.OwnerReference, uid types.UID) bool {
 }
 
 func (w *workspace) findAccount(ctx context.Context, target string, uid types.UID) (string, error) {
-	plain, err := w.server.Metadata.Resource(accounts).Namespace(install.UpstreamNamespace).Get(ctx, api.InstallName(target), metav1.GetOptions{})
+	plain, err := w.server.Metadata.Resource(accounts).Namespace(api.AgentsNamespace).Get(ctx, api.InstallName(target), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return accountName(target, uid, nil), nil
 	} else if err != nil {

@@ -37,16 +37,16 @@ func standingOf(b rbacv1.RoleBinding, needs rights.Needs) standing {
 	name, owned := api.InstallName(needs.SyncTargetName), slices.ContainsFunc(b.OwnerReferences, isSyncTarget)
 	agentsRole := b.RoleRef.Name == name || b.RoleRef.Name == name+install.NamespacedSuffix
 	earlierAccount := slices.ContainsFunc(b.Subjects, func(s rbacv1.Subject) bool {
-		return s.Namespace == install.UpstreamNamespace && s.Name != needs.Account && isAccountOf(needs.SyncTargetName, s.Name)
+		return s.Namespace == api.AgentsNamespace && s.Name != needs.Account && isAccountOf(needs.SyncTargetName, s.Name)
 	})
 	switch {
-	case !agentsRole || b.RoleRef.Kind == "Role" && b.Namespace != install.UpstreamNamespace:
+	case !agentsRole || b.RoleRef.Kind == "Role" && b.Namespace != api.AgentsNamespace:
 		return harmless
 	case earlierAccount && owned:
 		return stale
 	case earlierAccount:
 		return usersStale
-	case owned && b.Name == name && b.Namespace != "" && b.Namespace != install.UpstreamNamespace && !slices.Contains(needs.Namespaces, b.Namespace):
+	case owned && b.Name == name && b.Namespace != "" && b.Namespace != api.AgentsNamespace && !slices.Contains(needs.Namespaces, b.Namespace):
 		return dropped
 	}
 	return harmless

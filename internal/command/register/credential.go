@@ -14,7 +14,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/kcp-syncer/syncer/internal/command/install"
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller/credentials"
 )
 
@@ -26,7 +26,7 @@ func (w *workspace) requestToken(ctx context.Context, account string) (authentic
 	if err != nil {
 		return authenticationv1.TokenRequestStatus{}, err
 	}
-	granted, err := client.ServiceAccounts(install.UpstreamNamespace).CreateToken(ctx, account, &authenticationv1.TokenRequest{
+	granted, err := client.ServiceAccounts(api.AgentsNamespace).CreateToken(ctx, account, &authenticationv1.TokenRequest{
 		Spec: authenticationv1.TokenRequestSpec{
 			ExpirationSeconds: new(int64(credentials.Lifetime.Seconds())),
 			BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: account},

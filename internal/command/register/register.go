@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/command/install"
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
@@ -80,8 +81,8 @@ func (r *Request) validateOwn() error {
 		return errors.New("--namespace-mapping=same serves one workspace only: drop --add")
 	case len(r.Namespaces) > 0 && !r.asksCluster():
 		return errors.New("with --namespaces the agent may not publish APIs, so register does: give it --to-kubeconfig to read them from")
-	case slices.Contains(r.Namespaces, install.UpstreamNamespace):
-		return fmt.Errorf("the namespace %s holds the agents' accounts: take it out of --namespaces", install.UpstreamNamespace)
+	case slices.Contains(r.Namespaces, api.AgentsNamespace):
+		return fmt.Errorf("the namespace %s holds the agents' accounts: take it out of --namespaces", api.AgentsNamespace)
 	}
 	return validateAgentServer(r.AgentServer)
 }

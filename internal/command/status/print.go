@@ -31,12 +31,15 @@ func (r Report) JSON() (string, error) {
 func (r Report) Text(now time.Time) string {
 	var out strings.Builder
 	clusters := [][]string{{"CLUSTER", "STATE", "HEARTBEAT", "PLACED", "NOT IN SYNC", "KUBERNETES", "AGENT"}}
-	var warnings [][]string
+	var warnings, webhooks [][]string
 	for _, c := range r.Clusters {
 		clusters = append(clusters, []string{
 			c.Name, c.state(), c.heartbeat(now), strconv.Itoa(c.Placed), strconv.Itoa(c.NotInSync),
 			cmp.Or(c.KubernetesVersion, "-"), cmp.Or(c.AgentVersion, "-"),
 		})
+		if c.Webhooks != "" {
+			webhooks = append(webhooks, []string{c.Name, c.Webhooks})
+		}
 		for _, warning := range c.Warnings {
 			warnings = append(warnings, []string{c.Name, warning})
 		}
@@ -45,6 +48,7 @@ func (r Report) Text(now time.Time) string {
 		clusters = [][]string{{"This workspace has no cluster: add one with syncer register."}}
 	}
 	table(&out, "", clusters)
+	section(&out, "Webhooks", webhooks)
 	section(&out, "Warnings", warnings)
 	section(&out, "Not in sync", rows(r.NotInSync, Problem.row))
 	section(&out, "Placed on a cluster that has no SyncTarget", rows(r.UnknownTarget, Object.row))

@@ -38,7 +38,9 @@ type Cluster struct {
 	Spec              api.SyncTargetSpec `json:"spec"`
 	Placed            int                `json:"placed"`
 	NotInSync         int                `json:"notInSync"`
-	Warnings          []string           `json:"warnings,omitempty"`
+	// Webhooks says how many kcp can call in the cluster, and by which gateway.
+	Webhooks string   `json:"webhooks,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Object names an upstream object, and the cluster that it concerns.
@@ -94,6 +96,9 @@ func (s *snapshot) judgeTarget(target api.SyncTarget, now time.Time) (Cluster, [
 		KubernetesVersion: status.KubernetesVersion, AgentVersion: status.AgentVersion, Warnings: warnings(status),
 	}
 	c.Ready = !c.Stale && meta.IsStatusConditionTrue(status.Conditions, api.ConditionReady)
+	if webhooks := meta.FindStatusCondition(status.Conditions, api.ConditionWebhooks); !c.Stale && webhooks != nil && webhooks.Status == metav1.ConditionTrue {
+		c.Webhooks = webhooks.Message
+	}
 
 	problems := s.reported(target)
 	known := map[Object]bool{}

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -32,8 +33,13 @@ func (r *Request) freeAll(ctx context.Context) error {
 	if err != nil {
 		return r.Upstream.Explain(err)
 	}
+	if err := r.standIn(ctx); err != nil {
+		return err
+	}
+	// kcp takes a moment to stop calling a webhook, and a call that fails is an internal error.
+	passing := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsInternalError(err) }
 	for _, o := range held {
-		err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return r.free(ctx, served, o) })
+		err := retry.OnError(wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Steps: 11}, passing, func() error { return r.free(ctx, served, o) })
 		if err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("freeing %s: %w", o, r.Upstream.Explain(err))
 		}

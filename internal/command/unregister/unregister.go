@@ -59,7 +59,7 @@ type step func(context.Context) error
 // Run plans, asks and then acts. It can be run again after a failure.
 func (r *Request) Run(ctx context.Context) error {
 	var steps []step
-	for _, plan := range []func(context.Context) (step, error){r.planUpstream, r.planTokens, r.planCluster, r.planUninstall} {
+	for _, plan := range []func(context.Context) (step, error){r.planUpstream, r.planWebhooks, r.planTokens, r.planCluster, r.planUninstall} {
 		s, err := plan(ctx)
 		if err != nil {
 			return err

@@ -93,6 +93,8 @@ func (m *memory) answer(r *http.Request, at place, subresource string, body []by
 		return apierrors.NewForbidden(resource, at.name, io.EOF)
 	case r.Method == http.MethodGet && at.name == "":
 		return m.list(at, r)
+	case at.resource == "selfsubjectreviews":
+		return decode([]byte(`{"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview", "status": {"userInfo": {"username": "agent"}}}`))
 	case subresource == "token":
 		note("create", "token")
 		return issue(have, body)
@@ -113,13 +115,17 @@ func (m *memory) answer(r *http.Request, at place, subresource string, body []by
 	case r.Method == http.MethodDelete:
 		note("delete", "")
 	case r.Method == http.MethodPatch && contentType == types.JSONPatchType:
-		var operations []struct{ Value json.RawMessage }
-		_ = json.Unmarshal(body, &operations) // Only a status is written so.
-		note("status", string(operations[1].Value))
-		return m.merge(have, fmt.Appendf(nil, `{"status": %s}`, operations[1].Value))
+		var operations []struct {
+			Path  string
+			Value json.RawMessage
+		}
+		_ = json.Unmarshal(body, &operations) // The first is a condition.
+		note(strings.TrimPrefix(operations[1].Path, "/"), string(operations[1].Value))
+		patch, _ := jsonpatch.DecodePatch(body)
+		return m.patch(have, patch.Apply)
 	case r.Method == http.MethodPatch:
 		note("patch", conditions.ReplaceAllString(string(body), ""))
-		return m.merge(have, body)
+		return m.patch(have, func(current []byte) ([]byte, error) { return jsonpatch.MergePatch(current, body) })
 	}
 	return have
 }
@@ -177,10 +183,10 @@ func (m *memory) apply(have, u *unstructured.Unstructured) any {
 	return m.store(applied.(*unstructured.Unstructured))
 }
 
-func (m *memory) merge(have *unstructured.Unstructured, patch []byte) any {
+func (m *memory) patch(have *unstructured.Unstructured, change func([]byte) ([]byte, error)) any {
 	current, err := have.MarshalJSON()
 	if err == nil {
-		current, err = jsonpatch.MergePatch(current, patch)
+		current, err = change(current)
 	}
 	if err != nil {
 		return err

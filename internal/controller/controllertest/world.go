@@ -40,7 +40,8 @@ var served = catalog.Builtin().With(
 	catalog.API{GroupVersionResource: controller.CRDs, Kind: "CustomResourceDefinition"},
 	catalog.API{GroupVersionResource: api.SyncTargets, Kind: api.SyncTargetKind},
 	catalog.API{GroupVersionResource: schema.GroupVersionResource{Group: "core.kcp.io", Version: "v1alpha1", Resource: "logicalclusters"}, Kind: "LogicalCluster"},
-	catalog.API{GroupVersionResource: webhook.Resources["ValidatingWebhookConfiguration"], Kind: "ValidatingWebhookConfiguration"},
+	catalog.API{GroupVersionResource: webhook.Resources[webhook.Validating], Kind: webhook.Validating},
+	catalog.API{GroupVersionResource: webhook.Resources[webhook.Mutating], Kind: webhook.Mutating},
 )
 
 // Deleting is for an object's metadata.

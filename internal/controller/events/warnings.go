@@ -16,11 +16,12 @@ import (
 // refresh repeats a Warning before the server forgets it, which it does after an hour.
 const refresh = 30 * time.Minute
 
-// Warnings puts an Event on each upstream object that has a failure.
+// Warnings puts an Event on each upstream object that has a failure, or else a remark.
 type Warnings struct {
 	*queue.Queue[controller.Ref, struct{}]
 	recorder  recorder
 	failures  *controller.Failures
+	remarks   *controller.Remarks
 	resources *controller.Resources
 	others    map[string]apply.Client
 	target    string
@@ -28,14 +29,17 @@ type Warnings struct {
 
 // NewWarnings returns a controller. others has, by kind, the caches of the objects that can fail but do not sync.
 func NewWarnings(w *controller.Workspace, others map[string]apply.Client) *Warnings {
-	c := &Warnings{recorder: newRecorder(w), failures: w.Failures, resources: w.Resources, others: others, target: w.Target.Name}
+	c := &Warnings{recorder: newRecorder(w), failures: w.Failures, remarks: w.Remarks, resources: w.Resources, others: others, target: w.Target.Name}
 	c.Queue = controller.ChoreQueue(w, workers, c.Reconcile)
 	return c
 }
 
-// Reconcile writes the present failure, if there is one.
+// Reconcile writes the present one, if there is one.
 func (c *Warnings) Reconcile(ctx context.Context, ref controller.Ref, turn *queue.Turn[struct{}]) error {
 	reason, message := c.failures.Get(ref)
+	if reason == "" {
+		reason, message = c.remarks.Get(ref)
+	}
 	kind, objects, known := c.resourceOf(ref)
 	if reason == "" || !known {
 		return nil

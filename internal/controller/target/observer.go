@@ -14,6 +14,9 @@ type Sources struct {
 	Brake      func() error
 	// Bindings counts the RoleBindings that have the agent's finalizer.
 	Bindings func() int
+	// Twins counts what the agent has written for webhooks.
+	Twins    func() int
+	Webhooks func() Webhooks
 	// Lacking says why a feature is off that nothing else depends on.
 	Lacking func() error
 }
@@ -25,7 +28,7 @@ func Observer(w *controller.Workspace, s Sources) func() Facts {
 		f := Facts{
 			Spec: target.Spec, Generation: target.Generation, ClusterID: w.Target.ClusterID, Origin: w.Translator.Origin, Kubernetes: s.Kubernetes(),
 			Failures: w.Failures.List(), Unreadable: w.Health.Err(), Lacking: s.Lacking(),
-			Orphans: w.Orphans.Count(), OrphanGrace: w.Options.OrphanGrace.Duration, Brake: s.Brake(),
+			Orphans: w.Orphans.Count(), OrphanGrace: w.Options.OrphanGrace.Duration, Brake: s.Brake(), Webhooks: s.Webhooks(),
 		}
 		f.Capacity, f.Allocatable = s.Capacity.total()
 		for _, wanted := range w.Wanted().All {
@@ -37,7 +40,7 @@ func Observer(w *controller.Workspace, s Sources) func() Facts {
 		}
 		slices.SortFunc(f.Resources, func(a, b Resource) int { return cmp.Compare(a.Name, b.Name) })
 		if f.Spec.Draining {
-			f.Left = left(w) + s.Bindings()
+			f.Left = left(w) + s.Bindings() + s.Twins()
 		}
 		return f
 	}

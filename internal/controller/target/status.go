@@ -35,7 +35,16 @@ type Facts struct {
 	OrphanGrace time.Duration
 	Brake       error
 	// Left counts what a drain still has to remove.
-	Left int
+	Left     int
+	Webhooks Webhooks
+}
+
+// Webhooks says how kcp calls those in the cluster.
+type Webhooks struct {
+	// URL is the gateway's, and empty unless that passes calls on.
+	URL       string
+	Connected bool
+	Served    int
 }
 
 // Resource is one that the settings name.
@@ -71,7 +80,21 @@ func Status(f Facts, before api.SyncTargetStatus) api.SyncTargetStatus {
 	} else {
 		meta.RemoveStatusCondition(&status.Conditions, api.ConditionDrained)
 	}
+	if f.Webhooks.URL != "" || f.Webhooks.Served > 0 {
+		meta.SetStatusCondition(&status.Conditions, f.Webhooks.condition())
+	} else {
+		meta.RemoveStatusCondition(&status.Conditions, api.ConditionWebhooks)
+	}
 	return status
+}
+
+func (w Webhooks) condition() metav1.Condition {
+	if !w.Connected {
+		return metav1.Condition{Type: api.ConditionWebhooks, Status: metav1.ConditionFalse, Reason: "NoTunnel",
+			Message: fmt.Sprintf("The agent has no tunnel to the gateway, so kcp cannot call the cluster's webhooks (%d).", w.Served)}
+	}
+	return metav1.Condition{Type: api.ConditionWebhooks, Status: metav1.ConditionTrue, Reason: "Serving",
+		Message: fmt.Sprintf("%d served through %s", w.Served, w.URL)}
 }
 
 const serverSideApplyOnly = "This kcp cannot merge lists in a strategic merge patch, so such patches are refused. " +

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/net/http/httpguts"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 )
 
 // Replica is one process of a gateway.
@@ -20,14 +22,18 @@ type Replica struct {
 	ID string
 	// Count is how many there are behind the gateway's address.
 	Count int
+
+	// offer is set at the agent's end only.
+	offer webhook.Gateway
 }
 
 // Tunnel is the gateway's end.
 type Tunnel struct {
 	// Transport sends requests to the agent.
 	Transport http.RoundTripper
-	Streams   Slots
-	session   *yamux.Session
+	// Streams are those to Pods, which cannot use up the Calls of webhooks.
+	Streams, Calls Slots
+	session        *yamux.Session
 }
 
 // Greet says who the replica is. It reports whether the agent lacks a tunnel to it, and else has answered.
@@ -56,7 +62,7 @@ func Accept(ctx context.Context, w http.ResponseWriter, req *http.Request) (*Tun
 	if err != nil {
 		return nil, errors.Join(err, ws.CloseNow())
 	}
-	return &Tunnel{session: session, Streams: make(Slots, MaxStreams), Transport: &http.Transport{
+	return &Tunnel{session: session, Streams: make(Slots, MaxStreams), Calls: make(Slots, MaxCalls), Transport: &http.Transport{
 		DialContext:       func(context.Context, string, string) (net.Conn, error) { return session.Open() },
 		DisableKeepAlives: true, DisableCompression: true, ReadBufferSize: bufferSize,
 	}}, nil

@@ -23,6 +23,12 @@ const Protocol = "v1.tunnel.kcp-syncer.dev"
 // Path is where agents dial, with the query parameters workspace and target.
 const Path = "/kcp-syncer/tunnel"
 
+// HealthPath answers anyone. It has HeaderWebhooks if the gateway passes webhook calls on.
+const (
+	HealthPath     = "/kcp-syncer/healthz"
+	HeaderWebhooks = "Kcp-Syncer-Webhooks"
+)
+
 // An agent needs a tunnel to each replica of the gateway, and can only dial their common address. So it
 // names those that it has, and each replica says who it is and how many there are.
 const (
@@ -79,11 +85,12 @@ func PodRequestOf(r *http.Request) PodRequest {
 
 // StreamHeaders returns the headers that a stream needs, and so none that says who the caller is.
 func StreamHeaders(all http.Header) http.Header {
+	return only(all, "Accept", "Connection", "Upgrade", "X-Stream-Protocol-Version", "Sec-Websocket-Key", "Sec-Websocket-Version", "Sec-Websocket-Protocol")
+}
+
+func only(all http.Header, names ...string) http.Header {
 	kept := http.Header{}
-	for _, name := range []string{
-		"Accept", "Connection", "Upgrade", "X-Stream-Protocol-Version",
-		"Sec-Websocket-Key", "Sec-Websocket-Version", "Sec-Websocket-Protocol",
-	} {
+	for _, name := range names {
 		if values, set := all[name]; set {
 			kept[name] = values
 		}

@@ -23,6 +23,13 @@ type write struct {
 	body                  any
 }
 
+// operation is one of a JSON patch.
+type operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+}
+
 func (c Client) write(ctx context.Context, w write) (*Object, error) {
 	request, requestErr := c.request(w.verb, w.namespace, w.name)
 	data, bodyErr := json.Marshal(w.body)
@@ -63,6 +70,23 @@ func (c Client) Merge(ctx context.Context, o *watch.Object, patch any, subresour
 	return c.write(ctx, write{http.MethodPatch, o.Namespace, o.Name, types.MergePatchType, subresource, patch})
 }
 
+// Patch sends a JSON patch, provided that the object has not changed. An empty one is not sent.
+func Patch[Operation any](ctx context.Context, c Client, o *watch.Object, operations []Operation) (*watch.Object, error) {
+	if len(operations) == 0 {
+		return o, nil
+	}
+	// A failed test would be an invalid request. This is a conflict.
+	patch := []any{operation{"replace", "/metadata/resourceVersion", o.ResourceVersion}}
+	for _, op := range operations {
+		patch = append(patch, op)
+	}
+	patched, err := c.write(ctx, write{http.MethodPatch, o.Namespace, o.Name, types.JSONPatchType, nil, patch})
+	if err != nil {
+		return nil, err
+	}
+	return patched.Object, nil
+}
+
 // SetMetadata merges one field into an object's metadata, provided that the object has not changed.
 func (c Client) SetMetadata(ctx context.Context, o *watch.Object, name string, value any) (*Object, error) {
 	return c.Merge(ctx, o, map[string]any{"metadata": map[string]any{"resourceVersion": o.ResourceVersion, name: value}})
@@ -96,11 +120,6 @@ func (c Client) Update(ctx context.Context, before *Object, after *unstructured.
 
 // SetStatus replaces an object's status. Only the UID is a condition: an edit meanwhile is no conflict.
 func (c Client) SetStatus(ctx context.Context, o *watch.Object, status any, hasSubresource bool) (*Object, error) {
-	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value"`
-	}
 	w := write{http.MethodPatch, o.Namespace, o.Name, types.JSONPatchType, nil, []operation{{"test", "/metadata/uid", o.UID}, {"add", "/status", status}}}
 	if hasSubresource {
 		w.subresource = []string{"status"}

@@ -11,7 +11,10 @@ import (
 	"reflect"
 	"sync"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
+	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
@@ -194,6 +197,19 @@ func compare(old, next endpoint) Change {
 // Verify asks the server whether it takes the credential. Open watches would not find out.
 func (s *Server) Verify(ctx context.Context) error {
 	return s.Explain(s.REST.Get().AbsPath("/api").MaxRetries(0).Timeout(2 * answerWithin).Do(ctx).Error())
+}
+
+// User asks the server for the name by which it knows the credential.
+func (s *Server) User(ctx context.Context) (string, error) {
+	client, err := authenticationclient.NewForConfigAndClient(s.Config, s.HTTP)
+	if err != nil {
+		return "", err
+	}
+	review, err := client.SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	if err != nil {
+		return "", s.Explain(err)
+	}
+	return review.Status.UserInfo.Username, nil
 }
 
 // Close closes the connections, and so ends the requests and watches that are under way.

@@ -133,6 +133,17 @@ func (n Needs) Upstream() Rules {
 	return r
 }
 
+// Webhooks returns the further rights in a workspace by which kcp can call webhooks. Their lack costs nothing else.
+func (n Needs) Webhooks() (rules []rbacv1.PolicyRule) {
+	if n.Gateway == "" || len(n.Namespaces) > 0 {
+		return nil
+	}
+	for _, kind := range slices.Sorted(maps.Keys(webhook.Resources)) {
+		rules = append(rules, rule(webhook.Resources[kind].GroupResource().String(), "create patch delete"))
+	}
+	return append(rules, rule(crds, "patch"))
+}
+
 // Cluster returns the rights in the cluster. They are narrowed by Options.ExistingNamespaces.
 func (n Needs) Cluster() Rules {
 	r := Rules{

@@ -1,49 +1,70 @@
-// Package webhook finds the admission webhooks of a workspace that kcp cannot call: those that name a
-// Service, which exists only in a cluster.
+// Package webhook has the rules for webhooks that name a Service. kcp cannot call those, since the Service exists
+// only in a cluster. So an admission hook is muted and gets a twin that names the gateway, and a CRD's conversion
+// is redirected there.
 package webhook
 
 import (
 	"fmt"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/rules/field"
 )
 
-// Resources are the two kinds of webhook configuration, by the name of their kind.
+// The two kinds of webhook configuration.
+const (
+	Mutating   = "MutatingWebhookConfiguration"
+	Validating = "ValidatingWebhookConfiguration"
+)
+
+// Resources are those of the two kinds.
 var Resources = map[string]schema.GroupVersionResource{
-	"MutatingWebhookConfiguration":   admissionv1.SchemeGroupVersion.WithResource("mutatingwebhookconfigurations"),
-	"ValidatingWebhookConfiguration": admissionv1.SchemeGroupVersion.WithResource("validatingwebhookconfigurations"),
+	Mutating:   admissionv1.SchemeGroupVersion.WithResource("mutatingwebhookconfigurations"),
+	Validating: admissionv1.SchemeGroupVersion.WithResource("validatingwebhookconfigurations"),
 }
 
-// Call is a webhook that is to be called through a Service.
+// Configuration and Hook stand for both kinds: a validating hook has no field that a mutating one lacks.
+type (
+	Configuration = admissionv1.MutatingWebhookConfiguration
+	Hook          = admissionv1.MutatingWebhook
+)
+
+// Operation is one of a JSON patch.
+type Operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value,omitempty"`
+}
+
+// Call is an admission hook that is to be called through a Service.
 type Call struct {
-	Webhook            string
-	Namespace, Service string
-	// Registered says that it has rules, and so stands in the way already. Many controllers add those themselves.
-	Registered bool
+	Hook
+	Route Route
 }
 
-// Calls lists those of one configuration.
-func Calls(configuration *unstructured.Unstructured) []Call {
+// Calls lists those of a configuration, which may be nil.
+func Calls(c *Configuration) []Call {
 	var calls []Call
-	for _, hook := range field.Path("webhooks").Maps(configuration.Object) {
-		if service := field.Path("clientConfig.service.name").Text(hook); service != "" {
-			calls = append(calls, Call{
-				Webhook: field.Path("name").Text(hook), Namespace: field.Path("clientConfig.service.namespace").Text(hook),
-				Service: service, Registered: len(field.Path("rules").Maps(hook)) > 0,
-			})
+	for _, hook := range hooksOf(c) {
+		if s := hook.ClientConfig.Service; s != nil {
+			calls = append(calls, Call{hook, newRoute(s.Namespace, s.Name, s.Port, s.Path)})
 		}
 	}
 	return calls
 }
 
-// Error says what is wrong, and what to do.
-func (c Call) Error() string {
-	return fmt.Sprintf("the webhook %s points at the synced Service %s/%s, which kcp cannot call, so the writes that it covers fail or go unchecked. "+
-		"If its controller can run without it, keep the webhook's Deployment upstream with the label %s=\"\" and delete this configuration; "+
-		"else give it a clientConfig.url that kcp can reach", c.Webhook, c.Namespace, c.Service, api.LabelTarget)
+func hooksOf(c *Configuration) []Hook {
+	if c == nil {
+		return nil
+	}
+	return c.Webhooks
+}
+
+// Unreachable says what is wrong where no gateway passes calls on, and what to do.
+func (c Call) Unreachable() error {
+	return fmt.Errorf("the webhook %s points at the synced Service %s, which kcp cannot call, so the writes that it covers fail or go unchecked. "+
+		"Run a gateway with --webhook-listen, and the agent with --gateway. "+
+		"Or, if its controller can run without it, keep the webhook's Deployment upstream with the label %s=\"\" and delete this configuration; "+
+		"else give it a clientConfig.url that kcp can reach", c.Name, c.Route.Service, api.LabelTarget)
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -28,14 +29,15 @@ func installGateway(t *testing.T, env *harness.Env) (url, ca string) {
 
 	apply("service.yaml")
 	address := home.Get("service/" + name).Field(".spec.clusterIP")
-	cert, key, err := certutil.GenerateSelfSignedCertKey(address, nil, nil)
+	webhooks := home.Get("service/kcp-syncer-webhooks").Field(".spec.clusterIP")
+	cert, key, err := certutil.GenerateSelfSignedCertKey(address, []net.IP{net.ParseIP(webhooks)}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	home.Kubectl("create", "secret", "tls", name+"-tls", "--cert", env.File("tls.crt", string(cert)), "--key", env.File("tls.key", string(key)))
 	apply("kubeconfig.yaml", "https://kcp.example.com:6443", env.KCP.URL,
 		"|\n    Replace this line with kcp's CA, in PEM.", strconv.Quote(string(env.Up.CA)))
-	apply("deployment.yaml", "IMAGE", agentImage)
+	apply("deployment.yaml", "IMAGE", agentImage, "kcp-syncer-webhooks.kcp-gateway.svc", webhooks)
 	home.Await("deployment/"+name, harness.Field(".status.readyReplicas", "2"))
 	return "https://" + address, string(cert)
 }

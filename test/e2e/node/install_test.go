@@ -22,7 +22,7 @@ func TestInstalledAgentRunsWorkloadsAndOutlivesItsLeader(t *testing.T) {
 	importAgentImage(t, env)
 	gateway, gatewayCA := installGateway(t, env)
 	registered := env.Syncer("register", "east", "--from-kubeconfig", env.Up.Kubeconfig, "--image", agentImage,
-		"--resources=deployments", "--dns-image=", "--gateway="+gateway, "--gateway-ca-file="+env.File("ca.crt", gatewayCA))
+		"--resources=deployments,services", "--dns-image=", "--gateway="+gateway, "--gateway-ca-file="+env.File("ca.crt", gatewayCA))
 	if registered.Code != 0 {
 		t.Fatalf("register failed:\n%s", registered.Stderr)
 	}
@@ -31,11 +31,12 @@ func TestInstalledAgentRunsWorkloadsAndOutlivesItsLeader(t *testing.T) {
 	home.Kubectl("apply", "-f", env.File("east.yaml", registered.Stdout))
 	home.Await("deployment/kcp-syncer-east", harness.Field(".status.readyReplicas", "2"))
 	env.Up.Await("synctargets/east", harness.Condition("Ready", "True"), harness.ResourceReady("deployments.apps", "True"))
-	env.Up.AwaitServed("deployments.apps")
+	env.Up.AwaitServed("deployments.apps", "services")
 	s := openShop(t, env, "upstream")
 	user := env.Connect(lab.Access{URL: gateway + "/clusters/" + env.Workspace.Path, CA: []byte(gatewayCA), Token: env.Up.Token}).In("shop")
 	user.AwaitOutput("configmap/receipt created", "logs", "deployment/web")
 	user.AwaitOutput("tea", "exec", "deployment/web", "--", "echo", "tea")
+	expectCallReachesThePod(s.up)
 
 	// Otherwise the Pod that replaces the leader might win, and say nothing about the standby.
 	home.Apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: no-more-pods}, spec: {hard: {pods: "0"}}}`)
@@ -51,6 +52,15 @@ func TestInstalledAgentRunsWorkloadsAndOutlivesItsLeader(t *testing.T) {
 	if log := home.Kubectl("logs", standby); strings.Contains(log, "forbidden") || strings.Contains(log, "DATA RACE") {
 		t.Error("the agent lacks a right, or had a data race")
 	}
+}
+
+// expectCallReachesThePod follows one of a webhook up to the shop's Pod, in which nothing listens.
+func expectCallReachesThePod(up *harness.Side) {
+	up.Kubectl("expose", "deployment/web", "--port=443")
+	up.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: guard}, webhooks: [{
+  name: guard.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {namespace: shop, name: web}},
+  rules: [{apiGroups: [rbac.authorization.k8s.io], apiVersions: [v1], resources: [roles], operations: [CREATE]}]}]}`)
+	up.AwaitRefusal("inside namespace", "create", "role", "reader", "--verb=get", "--resource=secrets", "--dry-run=server") // These are containerd's words.
 }
 
 // importAgentImage packs the lab's binary as make image does.

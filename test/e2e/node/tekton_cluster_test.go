@@ -53,7 +53,7 @@ func installTektonInCluster(t *testing.T, env *harness.Env) {
 	t.Cleanup(func() { down.Kubectl("delete", "--ignore-not-found", "--wait=false", "-f", manifest) })
 	logTektonOnFailure(t, down)
 	down.Delete("validatingwebhookconfiguration/config.webhook.pipeline.tekton.dev")
-	down.Delete("deployment/tekton-events-controller")
+	down.Delete("deployment/tekton-events-controller") // It has no work here.
 
 	down.Await("deployment/tekton-pipelines-controller", harness.Condition("Available", "True"))
 	down.Await("deployment/tekton-pipelines-webhook", harness.Condition("Available", "True"))

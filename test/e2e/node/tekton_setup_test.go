@@ -41,10 +41,15 @@ func tektonManifest(t *testing.T, env *harness.Env) string {
 }
 
 func logTektonOnFailure(t *testing.T, down *harness.Side) {
+	logOnFailure(t, down, "deployment/tekton-pipelines-controller")
+	logOnFailure(t, down, "deployment/tekton-pipelines-webhook")
+}
+
+func logOnFailure(t *testing.T, down *harness.Side, workload string) {
 	t.Cleanup(func() {
 		if t.Failed() {
-			log, err := down.TryKubectl("logs", "deployment/tekton-pipelines-controller", "--tail=30")
-			t.Logf("the log of Tekton's controller ends (%v):\n%s", err, log)
+			log, err := down.TryKubectl("logs", workload, "--tail=30")
+			t.Logf("the log of %s ends (%v):\n%s", workload, err, log)
 		}
 	})
 }

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
@@ -9,45 +11,62 @@ import (
 
 func TestTektonRunsOnKCP(t *testing.T) {
 	env := harness.New(t)
-	agent := env.LaunchAgent()
+	agent := env.LaunchAgent(env.StartWebhookGateway().AgentFlags()...)
 	manifest := tektonManifest(t, env)
 	agent.AwaitReady()
 	installTektonUpstream(t, env, manifest)
 
-	for name, run := range map[string]func(*testing.T, *harness.Env){
-		"script steps give a result":               tektonRunsScripts,
-		"a Pipeline passes a result and a volume":  tektonRunsAPipeline,
-		"a sidecar is stopped":                     tektonStopsASidecar,
-		"a step fails":                             tektonReportsAFailure,
-		"a run times out":                          tektonTimesOut,
-		"a run is cancelled":                       tektonCancels,
-		"a deleted run leaves nothing":             tektonDeletes,
-		"Pods run on another target":               tektonUsesAnotherTarget,
-		"the controller stands in for its webhook": tektonDoesWithoutItsWebhook,
-		"a step ends while the agent is down":      func(t *testing.T, env *harness.Env) { tektonOutlastsTheAgent(t, env, agent) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			run(t, env.For(t))
-		})
-	}
+	t.Run("runs", func(t *testing.T) {
+		for name, run := range map[string]func(*testing.T, *harness.Env){
+			"script steps give a result":              tektonRunsScripts,
+			"a Pipeline passes a result and a volume": tektonRunsAPipeline,
+			"a sidecar is stopped":                    tektonStopsASidecar,
+			"a step fails":                            tektonReportsAFailure,
+			"a run times out":                         tektonTimesOut,
+			"a run is cancelled":                      tektonCancels,
+			"a deleted run leaves nothing":            tektonDeletes,
+			"Pods run on another target":              tektonUsesAnotherTarget,
+			"what is invalid is refused":              tektonRefuses,
+			"an old version is converted":             tektonConverts,
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				run(t, env.For(t))
+			})
+		}
+	})
+	// These take the webhook away from all others.
+	tektonOutlastsTheAgent(t, env, agent)
+	tektonIsAppliedAgainAndDeleted(t, env, manifest)
 }
 
 func installTektonUpstream(t *testing.T, env *harness.Env, manifest string) {
 	up := env.Up.In(tekton.Namespace)
-	for _, args := range tekton.Recipe(manifest, env.Target) {
-		up.Kubectl(args...)
+	up.Kubectl("apply", "--server-side", "-f", manifest)
+	up.Kubectl("label", "namespace", tekton.Namespace, "kcp-syncer.dev/target="+env.Target)
+	logTektonOnFailure(t, env.Mapped(tekton.Namespace))
+	awaitTekton(env)
+}
+
+// awaitTekton waits until each of its webhooks is called.
+func awaitTekton(env *harness.Env) {
+	up := env.Up.In(tekton.Namespace)
+	for _, name := range []string{"pipelines-controller", "pipelines-webhook", "events-controller"} {
+		up.Await("deployment/tekton-"+name, harness.Condition("Available", "True"))
 	}
-	down := env.Mapped(tekton.Namespace)
-	logTektonOnFailure(t, down)
-	up.Await("deployment/tekton-pipelines-controller", harness.Condition("Available", "True"))
-	down.ExpectAbsent("deployment/tekton-pipelines-webhook")
-	up.Expect("mutatingwebhookconfiguration/webhook.pipeline.tekton.dev", harness.Field(".webhooks[*].rules", ""))
+	for _, plural := range []string{"tasks", "taskruns", "pipelines", "pipelineruns", "stepactions", "resolutionrequests.resolution"} {
+		up.Await("crd/"+plural+".tekton.dev", harness.Contains(".spec.conversion.webhook.clientConfig.url", "/resource-conversion"))
+	}
+	old := env.File("old.yaml", oldTaskRun)
+	up.AwaitOutput("1h0m0s", "create", "--dry-run=server", "-f", old, "-o", "jsonpath={.spec.timeout}")
+	up.AwaitRefusal(`denied the request`, "create", "--dry-run=server", "-f", env.File("invalid.yaml", taskRunOf(invalidTask)))
+	up.AwaitRefusal(`denied the request`, "patch", "--dry-run=server", "configmap/config-logging", "--patch", `{"data": {"zap-logger-config": "{", "loglevel.controller": "loud"}}`)
 }
 
 func tektonRunsScripts(_ *testing.T, env *harness.Env) {
 	up := env.Place("scripts")
 	up.Apply(taskRunOf(greetingTask))
+	up.Expect(taskRun, harness.Field(".spec.timeout", "1h0m0s"), harness.Field(".spec.serviceAccountName", "default"))
 	awaitGreeting(up)
 	up.Expect(taskPod, harness.Field(".spec.serviceAccountName", "default"), harness.Field(".spec.activeDeadlineSeconds", "5400"))
 	env.Mapped("scripts").Await(taskPod, harness.Field(".status.phase", "Succeeded"))
@@ -132,21 +151,45 @@ func tektonOutlastsTheAgent(t *testing.T, env *harness.Env, agent *harness.Agent
 	_, _ = down.TryKubectl("exec", taskPod, "--", "touch", "/tmp/leave")
 	down.Await(taskPod, harness.Field(".status.phase", "Succeeded"))
 	up.Expect(taskRun, harness.Condition("Succeeded", "Unknown"))
-	if err := agent.Process.Start(); err != nil {
-		t.Fatal(err)
-	}
+	agent.Start()
 
 	awaitOutcome(up, taskRun, "Succeeded")
 	down.Expect(taskPod, harness.Field(".metadata.uid", string(pod.GetUID())))
 }
 
-func tektonDoesWithoutItsWebhook(_ *testing.T, env *harness.Env) {
-	up := env.Place("unchecked")
-	up.Apply(taskRunOf(invalidTask))
-	awaitOutcome(up, taskRun, "PodCreationFailed", harness.Contains(".status.conditions[0].message", "steps[1].name"))
-	up.ExpectAbsent(taskPod)
-	up.Expect(taskRun, harness.Field(".spec.timeout", ""), harness.Field(".spec.serviceAccountName", ""))
+func tektonRefuses(t *testing.T, env *harness.Env) {
+	up := env.Place("invalid")
+	harness.Refused(t, "an invalid TaskRun", up.TryApply(taskRunOf(invalidTask)), `admission webhook "validation.webhook.pipeline.tekton.dev" denied the request`)
+	up.ExpectAbsent(taskRun)
+}
 
-	// kcp's garbage collector asks for this version in some runs only.
-	up.Kubectl("get", "taskruns.v1beta1.tekton.dev/job")
+// oldTaskRun has a step's resources where v1 has computeResources.
+var oldTaskRun = strings.NewReplacer("tekton.dev/v1", "tekton.dev/v1beta1", "name: read,", "name: read, resources: {limits: {memory: 99Mi}},").
+	Replace(taskRunOf(greetingTask))
+
+func tektonConverts(_ *testing.T, env *harness.Env) {
+	up := env.Place("old")
+	up.Apply(oldTaskRun)
+	awaitGreeting(up)
+	up.Expect(taskRun, harness.Field(".spec.taskSpec.steps[1].computeResources.limits.memory", "99Mi"))
+	up.AwaitOutput("hello world", "get", "taskruns.v1beta1.tekton.dev/job", "-o", "jsonpath={.status.taskResults[0].value}")
+}
+
+func tektonIsAppliedAgainAndDeleted(t *testing.T, env *harness.Env, manifest string) {
+	up, down := env.Up.In(tekton.Namespace), env.Mapped(tekton.Namespace)
+	for _, how := range []string{"--server-side", "--server-side=false", "--server-side"} {
+		up.Kubectl("apply", how, "--force-conflicts="+strconv.FormatBool(how == "--server-side"), "-f", manifest)
+		awaitTekton(env)
+	}
+
+	up.Kubectl("delete", "--ignore-not-found", "--wait=false", "-f", manifest)
+	up.AwaitGone("namespace/" + tekton.Namespace)
+	down.AwaitGone("namespace/" + down.Namespace)
+	awaitNoneOf(t, up, "validatingwebhookconfigurations,mutatingwebhookconfigurations")
+	up.AwaitGone("crd/taskruns.tekton.dev")
+
+	t.Log("with the label first")
+	env.Place(tekton.Namespace)
+	up.Kubectl("apply", "-f", manifest)
+	awaitTekton(env)
 }

@@ -1,0 +1,34 @@
+package controller
+
+import (
+	"sync"
+
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+)
+
+// Remarks are what owners should know about objects that are in sync. Each gets an Event, and counts as no failure.
+type Remarks struct {
+	// Changes hears of each that begins or changes.
+	Changes watch.Listeners[Ref]
+
+	byRef sync.Map
+}
+
+type remark struct{ reason, message string }
+
+// Set replaces an object's remark. An empty message removes it.
+func (r *Remarks) Set(ref Ref, reason, message string) {
+	next := remark{reason, shorten(message)}
+	if message == "" {
+		r.byRef.Delete(ref)
+	} else if before, _ := r.byRef.Swap(ref, next); before != next {
+		r.Changes.Notify(ref)
+	}
+}
+
+// Get returns an object's remark. It has no reason if there is none.
+func (r *Remarks) Get(ref Ref) (reason, message string) {
+	found, _ := r.byRef.Load(ref)
+	got, _ := found.(remark)
+	return got.reason, got.message
+}

@@ -1,0 +1,111 @@
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/webhook"
+)
+
+// endpoint is a Pod's port, by the cluster's names.
+type endpoint struct {
+	namespace, pod string
+	port           int32
+}
+
+// pods does for a call what the cluster's proxy would, but only ever picks a Pod of the workspace's.
+type pods struct {
+	resources *controller.Resources
+	lineage   *controller.Lineage
+}
+
+// listed returns nil once the caches can tell which Pods a namespace has, and whose they are.
+func (p pods) listed(namespace string) error {
+	err := p.resources.Started()
+	for _, r := range p.resources.All() {
+		err = queue.Worst(err, r.Cluster.Listed(namespace))
+	}
+	return err
+}
+
+func (p pods) pick(ctx context.Context, route webhook.Route) (endpoint, error) {
+	service, port, err := p.service(ctx, route)
+	if err != nil {
+		return endpoint{}, err
+	}
+	r := p.resources.Get(kinds.Pods)
+	if r == nil {
+		return endpoint{}, errors.New("the agent neither syncs nor mirrors Pods: see its --mirror")
+	}
+	var ready []endpoint
+	for _, o := range r.Cluster.In(route.Service.Namespace) {
+		var pod corev1.Pod
+		if o.Into(&pod) != nil || !labels.SelectorFromValidatedSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
+			continue
+		}
+		number := portIn(&pod, port)
+		own, _ := p.lineage.Descends(ctx, route.Service.Namespace, controller.Relative{Object: o, Resource: r})
+		if own && number != 0 && !o.Deleting && (isReady(&pod) || service.Spec.PublishNotReadyAddresses) {
+			ready = append(ready, endpoint{o.Namespace, o.Name, number})
+		}
+	}
+	if len(ready) == 0 {
+		return endpoint{}, errors.New("it has no ready Pod of this workspace")
+	}
+	return ready[rand.N(len(ready))], nil
+}
+
+// service returns the copy, and the port that a route's stands for in its Pods.
+func (p pods) service(ctx context.Context, route webhook.Route) (service corev1.Service, _ intstr.IntOrString, _ error) {
+	r := p.resources.Get(kinds.Services)
+	if r == nil {
+		return service, intstr.IntOrString{}, errors.New("the agent does not sync Services yet")
+	}
+	copied, err := r.Cluster.LoadOwn(ctx, route.Service.Namespace, route.Service.Name)
+	if copied != nil {
+		err = copied.Into(&service)
+	}
+	i := slices.IndexFunc(service.Spec.Ports, func(port corev1.ServicePort) bool {
+		return port.Port == route.Port && port.Protocol == corev1.ProtocolTCP
+	})
+	switch {
+	case err != nil:
+	case copied == nil:
+		err = errors.New("it is not in the cluster")
+	case len(service.Spec.Selector) == 0 || service.Spec.Type == corev1.ServiceTypeExternalName:
+		err = errors.New("it selects no Pods, and the agent calls nothing else: give the webhook a url")
+	case i < 0:
+		err = fmt.Errorf("it has no port %d", route.Port)
+	default:
+		return service, service.Spec.Ports[i].TargetPort, nil
+	}
+	return service, intstr.IntOrString{}, err
+}
+
+// portIn returns zero for a name that the Pod does not have.
+func portIn(pod *corev1.Pod, port intstr.IntOrString) int32 {
+	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		for _, named := range container.Ports {
+			if port.Type == intstr.String && named.Name == port.StrVal {
+				return named.ContainerPort
+			}
+		}
+	}
+	return port.IntVal
+}
+
+func isReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}

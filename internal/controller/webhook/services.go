@@ -1,0 +1,73 @@
+package webhook
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/graph"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+)
+
+// services says which are this cluster's, and remembers who has asked.
+type services struct {
+	resources  *controller.Resources
+	namespaces apply.Client
+	needs      *controller.Needs
+	target     *controller.Target
+	named      graph.Graph[controller.Ref]
+}
+
+func newServices(w *controller.Workspace) *services {
+	return &services{resources: w.Resources, namespaces: w.Upstream.Namespaces, needs: w.Needs, target: w.Target}
+}
+
+// follow has an object queued when one of these, or its Namespace, changes.
+func (s *services) follow(user controller.Ref, names ...types.NamespacedName) {
+	var needs []controller.Ref
+	for _, name := range names {
+		needs = append(needs, controller.Ref{Resource: kinds.Services, Namespace: name.Namespace, Name: name.Name}, controller.NamespaceRef(name.Namespace))
+	}
+	s.named.Set(user, needs)
+}
+
+// here also counts a Service that is only about to be held, since a hook on Services would refuse the finalizer.
+func (s *services) here(name types.NamespacedName) (bool, error) {
+	r, err := s.resources.OfKind("v1", "Service")
+	if r == nil {
+		return false, err
+	}
+	o := r.Upstream.Get(name.Namespace, name.Name)
+	if o == nil {
+		return false, r.Upstream.Listed(name.Namespace)
+	}
+	return controller.Holds(o, s.target.Name) || r.Synced && len(api.Holders(o.Finalizers)) == 0 && !s.ordered(o) && s.placed(o), nil
+}
+
+// leaving reports whether the agent has yet to let go of something in a namespace, or in a drain anywhere.
+func (s *services) leaving(namespace string) bool {
+	return slices.ContainsFunc(s.resources.All(), func(r *controller.Resource) bool {
+		objects := r.Upstream.In(namespace)
+		if s.target.Spec().Draining {
+			objects = r.Upstream.All()
+		}
+		return slices.ContainsFunc(objects, func(o *watch.Object) bool {
+			wanted := s.placed(o) || controller.MirrorOf(o) != nil || s.needs.Needed(controller.Ref{Resource: r.Name, Namespace: o.Namespace, Name: o.Name})
+			return controller.Holds(o, s.target.Name) && (s.ordered(o) || !wanted)
+		})
+	})
+}
+
+// ordered reports whether an object must leave whatever its label.
+func (s *services) ordered(o *watch.Object) bool {
+	ns := s.namespaces.Get("", o.Namespace)
+	return s.target.Spec().Draining || o.Deleting || ns == nil || ns.Deleting
+}
+
+func (s *services) placed(o *watch.Object) bool {
+	return controller.LabelOf(o).Or(controller.LabelOf(s.namespaces.Get("", o.Namespace))).Target == s.target.Name
+}

@@ -1,0 +1,44 @@
+package webhook
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+)
+
+// Agents are those whose writes a twin leaves out. Otherwise a hook on Deployments would refuse the finalizer of
+// its own, and its Pod would never start.
+type Agents struct {
+	// Registered are the user names of the accounts that register has made.
+	Registered []string
+	// Self is this agent's user name. Unless it is registered, a person may have it too, and so it counts only
+	// together with the agent's field manager.
+	Self string
+}
+
+func (a Agents) condition() admissionv1.MatchCondition {
+	var quoted []string
+	for _, name := range slices.Sorted(slices.Values(a.Registered)) {
+		quoted = append(quoted, strconv.Quote(name))
+	}
+	expression := "request.userInfo.username in [" + strings.Join(quoted, ", ") + "]"
+	if !slices.Contains(a.Registered, a.Self) {
+		expression += fmt.Sprintf(` || request.userInfo.username == %q && has(request.options) && request.options != null && `+
+			`has(request.options.fieldManager) && request.options.fieldManager == %q`, a.Self, api.FieldManager)
+	}
+	return admissionv1.MatchCondition{Name: api.MatchNoAgent, Expression: "!(" + expression + ")"}
+}
+
+// StandIn returns the patch by which a twin takes a user for its agent, which is gone.
+func StandIn(twin *Configuration, user string) (patch []Operation) {
+	condition := Agents{Registered: []string{user}, Self: user}.condition()
+	for i, hook := range twin.Webhooks {
+		patch = append(patch, setConditions(i, append(without(hook.MatchConditions, condition.Name), condition)))
+	}
+	return patch
+}

@@ -1,0 +1,36 @@
+package lab
+
+import (
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+
+	certutil "k8s.io/client-go/util/cert"
+)
+
+// Gateway is the syncer as a gateway with a listener for webhooks. It has not started yet.
+type Gateway struct {
+	*Process
+	URL string
+	CA  []byte
+	// AgentFlags make an agent dial it.
+	AgentFlags []string
+}
+
+// NewGateway returns one in front of the kcp that a kubeconfig names.
+func (l *Lab) NewGateway(kubeconfig string) (*Gateway, error) {
+	dir, dirErr := os.MkdirTemp(l.Dir, "gateway-")
+	port, portErr := l.FreePort()
+	webhookPort, webhookPortErr := l.FreePort()
+	cert, key, certErr := certutil.GenerateSelfSignedCertKey(l.Host, nil, nil)
+	if err := errors.Join(dirErr, portErr, webhookPortErr, certErr); err != nil {
+		return nil, err
+	}
+	address, certFile, keyFile := net.JoinHostPort(l.Host, port), filepath.Join(dir, "tls.crt"), filepath.Join(dir, "tls.key")
+	return &Gateway{
+		URL: "https://" + address, CA: cert, AgentFlags: []string{"--gateway=https://" + address, "--gateway-ca-file=" + certFile},
+		Process: l.NewProcess(filepath.Join(dir, "log"), l.Bin("syncer"), "gateway", "--from-kubeconfig="+kubeconfig, "--listen="+address,
+			"--webhook-listen="+net.JoinHostPort(l.Host, webhookPort), "--tls-cert-file="+certFile, "--tls-private-key-file="+keyFile),
+	}, errors.Join(os.WriteFile(certFile, cert, 0o600), os.WriteFile(keyFile, key, 0o600))
+}
