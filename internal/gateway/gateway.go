@@ -20,6 +20,7 @@ import (
 func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Replica, open *tunnels, offers *offers) http.Handler {
 	var h http.Handler = kcp.proxy()
 	h = &patchMerger{next: h, kcp: kcp, always: o.AlwaysMerge}
+	h = twinning{next: h, kcp: kcp, tunnels: open}
 	h = &podStreams{next: h, kcp: kcp, tunnels: open, shares: pace.NewShares[logicalcluster.Name](maxStreams), log: klog.FromContext(ctx)}
 	h = &tunnelAcceptor{next: h, kcp: kcp, tunnels: open, replica: replica, offers: offers, lifetime: ctx}
 	h = certificateRefuser{next: h}

@@ -56,6 +56,18 @@ func (t *tunnels) latest(id agentID) *tunnel.Tunnel {
 	return nil
 }
 
+// of returns one for each agent of a workspace.
+func (t *tunnels) of(workspace logicalcluster.Name) (found []*tunnel.Tunnel) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for id, open := range t.open {
+		if id.workspace == workspace {
+			found = append(found, open[len(open)-1])
+		}
+	}
+	return found
+}
+
 // await returns an agent's tunnel, or nil if it has none and opens none in that time.
 func (t *tunnels) await(ctx context.Context, id agentID, patience time.Duration) *tunnel.Tunnel {
 	for end := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {

@@ -17,6 +17,7 @@ func keepTunnels(ctx context.Context, c *controllers) {
 	mux := http.NewServeMux()
 	mux.Handle(tunnel.PodPattern, streams.New(c.Workspace, c.cluster.streams))
 	mux.Handle(http.MethodPost+" "+tunnel.CallPath, webhook.NewHandler(c.Workspace, c.webhooks))
+	mux.Handle(tunnel.WrittenPattern, webhook.Written{Twins: c.webhooks.Twins})
 	dialer := tunnel.Dialer{
 		Gateway: c.Options.Gateway, Workspace: c.Translator.Policy.Workspace, Target: c.Target.Name,
 		Handler: mux, Offers: c.webhooks.Offers, Failed: c.Notices.Post,

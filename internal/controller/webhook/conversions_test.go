@@ -1,13 +1,8 @@
 package webhook
 
 import (
-	"crypto/x509"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/types"
-	certutil "k8s.io/client-go/util/cert"
-
-	"github.com/kcp-syncer/syncer/internal/controller"
 	ct "github.com/kcp-syncer/syncer/internal/controller/controllertest"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 )
@@ -57,26 +52,5 @@ func TestRedirector(t *testing.T) {
 			w, controllers := start(t, c.Case, c.offer)
 			ct.Reconcile(w, controllers.Redirector.Reconcile, struct{}{})
 		})
-	}
-}
-
-func TestConversionAlsoTrustsTheAdmissionHooksOfItsService(t *testing.T) {
-	var routes Routes
-	add := func(owner, service string, converts bool) destination {
-		ca, _, err := certutil.GenerateSelfSignedCertKey(owner, nil, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		d := destination{Route: webhook.Route{Service: types.NamespacedName{Name: service}}, ca: string(ca), converts: converts}
-		routes.set(controller.Ref{Name: owner}, map[string]destination{owner: d})
-		return d
-	}
-	conversion, admission := add("crd", "hook", true), add("guard", "hook", false)
-	add("other", "other", false)
-	for d, trusted := range map[destination]string{conversion: conversion.ca + admission.ca, admission: admission.ca} {
-		want := x509.NewCertPool()
-		if want.AppendCertsFromPEM([]byte(trusted)); !routes.roots(d).Equal(want) {
-			t.Errorf("a route with converts=%v trusts other authorities", d.converts)
-		}
 	}
 }

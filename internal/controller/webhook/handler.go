@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
@@ -73,9 +71,11 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // find gives the caches of an agent that has just started a moment, since a tunnel opens before they are filled.
 func (h *Handler) find(r *http.Request, tail string) (found *route) {
-	_ = wait.PollUntilContextTimeout(r.Context(), 20*time.Millisecond, tunnel.PatienceOf(r), true, func(context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeout(r.Context(), tunnel.PatienceOf(r))
+	defer cancel()
+	await(ctx, func() bool {
 		found = h.routes.find(tail, h.transportTo)
-		return time.Since(h.started) > warmUp || found != nil && h.pods.listed(found.Service.Namespace) == nil, nil
+		return time.Since(h.started) > warmUp || found != nil && h.pods.listed(found.Service.Namespace) == nil
 	})
 	return found
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
@@ -22,7 +23,12 @@ type destination struct {
 type route struct {
 	destination
 	transport *http.Transport
+	// withdrawn says that its owner no longer has it.
+	withdrawn bool
 }
+
+// afterglow is how long a withdrawn route is still served. kcp calls it until it has seen the twin change.
+const afterglow = 10 * time.Second
 
 // Routes are the only ones that the agent serves. The zero value has none.
 type Routes struct {
@@ -42,13 +48,13 @@ func (r *Routes) set(owner controller.Ref, next map[string]destination) {
 	}
 	before := r.byOwner[owner]
 	for tail, d := range before {
-		if next[tail] != d {
-			r.byTail[tail].close()
-			delete(r.byTail, tail)
+		if old := r.byTail[tail]; next[tail] != d {
+			old.withdrawn = true
+			time.AfterFunc(afterglow, func() { r.forget(tail, old) })
 		}
 	}
 	for tail, d := range next {
-		if r.byTail[tail] == nil {
+		if before[tail] != d {
 			r.byTail[tail] = &route{destination: d}
 		}
 	}
@@ -61,9 +67,14 @@ func (r *Routes) set(owner controller.Ref, next map[string]destination) {
 	}
 }
 
-func (r *route) close() {
-	if r.transport != nil {
-		r.transport.CloseIdleConnections()
+func (r *Routes) forget(tail string, old *route) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.byTail[tail] == old {
+		delete(r.byTail, tail)
+	}
+	if old.transport != nil {
+		old.transport.CloseIdleConnections()
 	}
 }
 
@@ -78,18 +89,21 @@ func (r *Routes) find(tail string, connect func(destination) *http.Transport) *r
 	return found
 }
 
-// Count returns how many there are.
-func (r *Routes) Count() int {
+// Count returns how many are not withdrawn.
+func (r *Routes) Count() (count int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.byTail)
+	for _, destinations := range r.byOwner {
+		count += len(destinations)
+	}
+	return count
 }
 
 func (r *Routes) converts() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, found := range r.byTail {
-		if found.converts {
+		if found.converts && !found.withdrawn {
 			return true
 		}
 	}

@@ -1,0 +1,58 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"regexp"
+	"sync"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+)
+
+var configurationPath = regexp.MustCompile(`^(?:/clusters/[^/]+)?/apis/admissionregistration\.k8s\.io/v1/(\w+webhookconfigurations)(?:/|$)`)
+
+// twinning holds back the answer to a write of a webhook configuration until the workspace's agents have acted on it.
+// Otherwise the caller's next write could meet a hook that has no twin yet, or an outdated one.
+type twinning struct {
+	next    http.Handler
+	kcp     *upstream
+	tunnels *tunnels
+}
+
+func (h twinning) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	path, query := configurationPath.FindStringSubmatch(r.URL.Path), r.URL.Query()
+	if path == nil || r.Method == http.MethodGet || r.Method == http.MethodDelete || query.Has("dryRun") || query.Get("fieldManager") == api.FieldManager {
+		h.next.ServeHTTP(w, r)
+		return
+	}
+	r.Header.Del("Accept-Encoding")
+	proxy := h.kcp.proxy()
+	proxy.ModifyResponse = func(answer *http.Response) error {
+		defer answer.Body.Close()
+		body, err := io.ReadAll(answer.Body)
+		answer.Body = io.NopCloser(bytes.NewReader(body))
+		decoded, _, _ := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil) // A refusal is no such object.
+		if written, ok := decoded.(metav1.Object); ok {
+			h.await(r.Context(), path[1], written)
+		}
+		return err
+	}
+	proxy.ServeHTTP(w, r)
+}
+
+func (h twinning) await(ctx context.Context, resource string, written metav1.Object) {
+	var agents sync.WaitGroup
+	for _, t := range h.tunnels.of(logicalcluster.From(written)) {
+		agents.Go(func() {
+			t.AwaitTwin(ctx, tunnel.Written{Resource: resource, Name: written.GetName(), Version: written.GetResourceVersion()})
+		})
+	}
+	agents.Wait()
+}
