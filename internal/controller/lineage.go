@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
@@ -21,13 +23,22 @@ type Relative struct {
 	Resource *Resource
 }
 
+// ControllerOf returns the reference to the object that controls a whole one, or nil. That to a namesake has no UID.
+func ControllerOf(child Relative) *metav1.OwnerReference {
+	ref := child.Controller()
+	if r := child.Resource; ref == nil && r.Namesake != "" && r.Cluster.Labelled(child.Object) {
+		return &metav1.OwnerReference{APIVersion: "v1", Kind: r.Namesake, Name: child.Name}
+	}
+	return ref
+}
+
 // Parent returns the object that controls another, or none if that is gone, or neither synced nor mirrored.
 func (l *Lineage) Parent(ctx context.Context, namespace string, child Relative) (Relative, error) {
 	whole, err := child.Resource.Cluster.Whole(ctx, child.Object)
 	if err != nil {
 		return Relative{}, err
 	}
-	ref := whole.Controller()
+	ref := ControllerOf(Relative{whole, child.Resource})
 	if ref == nil {
 		return Relative{}, nil
 	}
@@ -35,7 +46,7 @@ func (l *Lineage) Parent(ctx context.Context, namespace string, child Relative) 
 	if r == nil {
 		return Relative{}, err
 	}
-	if o := r.Cluster.Get(namespace, ref.Name); o != nil && o.UID == ref.UID {
+	if o := r.Cluster.Get(namespace, ref.Name); o != nil && (o.UID == ref.UID || ref.UID == "") {
 		return Relative{o, r}, r.Listed(namespace)
 	}
 	return Relative{}, r.Listed(namespace)

@@ -61,11 +61,12 @@ func (b *observer) observe(ctx context.Context, p *pair) (err error) {
 
 func (b *observer) observeParent(ctx context.Context, p *pair) (err error) {
 	var parents []controller.Ref
-	if ref := p.child.Controller(); ref != nil {
+	child := controller.Relative{Object: p.child.Object, Resource: p.resource}
+	if ref := controller.ControllerOf(child); ref != nil {
 		parents = append(parents, controller.Ref{Resource: ref.Kind, Namespace: p.Namespace, Name: ref.Name})
 	}
 	b.parents.Set(p.Ref, parents)
-	if p.parent, err = b.lineage.Parent(ctx, p.Namespace, controller.Relative{Object: p.child.Object, Resource: p.resource}); err != nil || p.parent.Object == nil {
+	if p.parent, err = b.lineage.Parent(ctx, p.Namespace, child); err != nil || p.parent.Object == nil {
 		return err
 	}
 	if p.owner = b.lineage.Upstream(p.Namespace, p.parent); p.owner != nil {

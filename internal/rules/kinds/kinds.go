@@ -78,6 +78,9 @@ type Kind struct {
 	Egress field.Path
 	// ObjectReferences name other objects of the namespace, by its name and their UID in the cluster.
 	ObjectReferences []field.Path
+	// Namesake is the kind, of the core group, for whose objects the cluster makes one of this kind: with their name and
+	// labels, and with no owner.
+	Namesake string
 	// ClaimTemplates names the claims that the cluster makes for the object, as TEMPLATE-NAME-ORDINAL.
 	ClaimTemplates field.Path
 	// TTL holds the seconds after which a finished original is deleted.

@@ -102,6 +102,10 @@ var builtin = map[string]Kind{
 		Peers:              []field.Path{"spec.ingress[*].from", "spec.egress[*].to"},
 		NamespaceSelectors: []field.Path{"spec.ingress[*].from[*].namespaceSelector", "spec.egress[*].to[*].namespaceSelector"},
 	},
+	"endpoints": {
+		Namesake:         "Service",
+		ObjectReferences: []field.Path{"subsets[*].addresses[*].targetRef", "subsets[*].notReadyAddresses[*].targetRef"},
+	},
 	"endpointslices.discovery.k8s.io": {ObjectReferences: []field.Path{"endpoints[*].targetRef"}},
 	Claims: {
 		Role: Claim,

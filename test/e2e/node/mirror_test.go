@@ -29,7 +29,7 @@ const webEdition = ".spec.template.spec.containers[0].env[0].value"
 func TestMirrorsOfRealControllers(t *testing.T) {
 	env := harness.New(t)
 	env.StartAgent("--resources=deployments,statefulsets,cronjobs,jobs,services",
-		"--mirror=pods,replicasets,jobs,persistentvolumeclaims,endpointslices,events")
+		"--mirror=pods,replicasets,jobs,persistentvolumeclaims,endpoints,endpointslices,events")
 	up := env.Place("shop")
 	up.Apply(fmt.Sprintf(mirroredWeb, "first") + "\n---" + mirroredOthers)
 
@@ -70,6 +70,8 @@ func expectMirroredDeployment(t *testing.T, up, down *harness.Side) {
 	name := awaitOnly(t, up, "pods", "app=web").GetName()
 	pod := up.Await("pod/"+name, harness.Condition("Ready", "True"), harness.Field(".spec.volumes", ""))
 	set := pod.GetOwnerReferences()[0].Name
+	up.Await("endpoints/web", harness.Field(".subsets[0].addresses[0].ip", pod.Field(".status.podIP")),
+		harness.Field(".subsets[0].addresses[0].targetRef.namespace", "shop"), harness.Field(".metadata.ownerReferences[0].kind", "Service"))
 	harness.Includes(t, "the list", up.Kubectl("get", "pods"), name, "Running")
 	harness.Includes(t, "the Pod's description", up.Kubectl("describe", "pod", name), "ReplicaSet/"+set)
 	harness.Includes(t, "the Deployment's description", up.Kubectl("describe", "deployment", "web"), "NewReplicaSet:   "+set)
