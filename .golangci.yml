@@ -2,6 +2,8 @@ version: "2"
 
 run:
   build-tags:
+    - conformance
+    - operators
     - soak
 
 linters:

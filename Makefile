@@ -13,7 +13,7 @@ IMAGE ?= localhost/kcp-syncer:$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64
 BINARIES = $(PLATFORMS:%=bin/%/syncer)
 
-.PHONY: bench build image dist $(BINARIES) test test-unit test-e2e soak lint demo demo-tekton clean
+.PHONY: bench build image dist $(BINARIES) test test-unit test-e2e soak conformance operators lint demo demo-tekton clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/syncer ./cmd/syncer
@@ -44,6 +44,12 @@ test-e2e:
 soak:
 	$(GO_SOAK) -parallel 1 ./test/e2e/model
 	$(GO_SOAK) $$(go list -tags soak ./test/e2e/... | grep -v /model)
+
+conformance:
+	go test -tags conformance -count=1 -v -parallel 4 -timeout 2h $(TESTFLAGS) ./test/conformance
+
+operators:
+	go test -tags operators -count=1 -v -parallel 1 -timeout 1h -run '^Test(Knative|Kueue)RunsOnKCP$$' $(TESTFLAGS) ./test/e2e/node
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run

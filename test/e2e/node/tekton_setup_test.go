@@ -48,7 +48,7 @@ func logTektonOnFailure(t *testing.T, down *harness.Side) {
 func logOnFailure(t *testing.T, down *harness.Side, workload string) {
 	t.Cleanup(func() {
 		if t.Failed() {
-			log, err := down.TryKubectl("logs", workload, "--tail=30")
+			log, err := down.TryKubectl("logs", workload, "--tail=15")
 			t.Logf("the log of %s ends (%v):\n%s", workload, err, log)
 		}
 	})

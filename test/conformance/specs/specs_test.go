@@ -1,0 +1,28 @@
+// Package specs compiles Kubernetes' own conformance specs into a test binary, which ../conformance_test.go runs. The
+// stock suite cannot serve, since it first waits for the nodes and system Pods that a workspace lacks.
+package specs
+
+import (
+	"flag"
+	"os"
+	"testing"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
+	_ "k8s.io/kubernetes/test/e2e/apimachinery"
+	"k8s.io/kubernetes/test/e2e/framework"
+)
+
+func TestMain(m *testing.M) {
+	framework.RegisterCommonFlags(flag.CommandLine)
+	framework.RegisterClusterFlags(flag.CommandLine)
+	flag.Parse()
+	framework.AfterReadingAllFlags(&framework.TestContext)
+	os.Exit(m.Run())
+}
+
+func TestSpecs(t *testing.T) {
+	gomega.RegisterFailHandler(framework.Fail)
+	suite, reporter := framework.CreateGinkgoConfig()
+	ginkgo.RunSpecs(t, "conformance", suite, reporter)
+}
