@@ -107,12 +107,12 @@ func (s *hookShop) awaitSigned(ref, name string) {
 	s.Up.AwaitOutput(strings.TrimSpace("signed: "+name), s.write(ref)...)
 }
 
-// gadgetCRD has two versions, between which the server converts.
+// gadgetCRD has two versions, between which the server converts. The preferred one is not the stored one.
 func (s *hookShop) gadgetCRD() string {
 	const schema = `schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}`
 	return fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: gadgets.example.com}, spec: {
   group: example.com, scope: Namespaced, names: {kind: Gadget, plural: gadgets},
-  versions: [{name: v1, served: true, storage: true, %s}, {name: v1beta1, served: true, storage: false, %[1]s}],
+  versions: [{name: v1, served: true, storage: false, %s}, {name: v1beta1, served: true, storage: true, %[1]s}],
   conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1],
     clientConfig: {service: {namespace: shop, name: hook, path: /convert}, caBundle: %q}}}}}`, schema, s.caBundle)
 }
@@ -121,18 +121,18 @@ func (s *hookShop) installGadgets() {
 	s.Up.Apply(s.gadgetCRD())
 	s.Up.Await(gadgets, harness.Contains(".spec.conversion.webhook.clientConfig.url", "/"+s.Target+"/"))
 	s.Up.AwaitServed("gadgets")
-	s.Up.Apply(`{apiVersion: example.com/v1, kind: Gadget, metadata: {name: first}}`)
+	s.Up.Apply(`{apiVersion: example.com/v1beta1, kind: Gadget, metadata: {name: first}}`)
 }
 
 func (s *hookShop) awaitConverted(name string) {
 	s.t.Helper()
-	s.Up.AwaitOutput(name, "get", "gadgets.v1beta1.example.com/first", "-o", "jsonpath={.spec.converter}")
+	s.Up.AwaitOutput(name, "get", "gadgets.v1.example.com/first", "-o", "jsonpath={.spec.converter}")
 }
 
 // installAll returns once kcp calls a hook of each type.
 func (s *hookShop) installAll(name string) {
 	s.t.Helper()
-	s.Up.Apply(s.hook(guard, "/deny") + "\n---\n" + s.hook(signer, "/sign"))
+	s.Up.Apply(s.hook(guard, "/deny") + "\n---\n" + s.hook(signer, "/sign/")) // kcp drops the last slash.
 	s.installGadgets()
 	s.awaitAll(name)
 }

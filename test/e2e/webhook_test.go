@@ -147,6 +147,7 @@ func TestRegisteredAgentServesWebhooksUntilUnregistered(t *testing.T) {
   {"op": "add", "path": "/webhooks/0/rules/0/resources", "value": ["pods"]}, {"op": "add", "path": "/webhooks/0/rules/0/operations", "value": ["UPDATE"]}]`)
 				r.Up.Await(guardTwin, harness.Field(".webhooks[0].rules[0].resources[0]", "pods"))
 				agent.Kill()
+				r.Up.Delete(signerTwin) // That leaves a mute by itself.
 				command = append(command, "--force")
 			} else {
 				s.Mapped("shop").Kubectl("delete", "pod/hook", "--force")
@@ -156,6 +157,18 @@ func TestRegisteredAgentServesWebhooksUntilUnregistered(t *testing.T) {
 			s.up.Expect("pod/hook", harness.Field(".metadata.finalizers", ""))
 		})
 	}
+}
+
+func TestWebhookOnEverythingGetsItsTwin(t *testing.T) {
+	r := newRegistration(t, harness.New(t))
+	gateway := r.StartWebhookGateway()
+	r.install(gateway.AgentFlags(hookResources, "--mirror=", "--serve-only=")...)
+	r.start("--gateway-ca-file=" + gateway.CertFile)
+	s := newHookShop(t, r.Env, "tea")
+	r.Up.Await(eastTarget, harness.Condition("Webhooks", "True"))
+	r.Up.Apply(strings.NewReplacer(`objectSelector: {matchLabels: {hook: guard}},`, "",
+		`apiGroups: [""], apiVersions: [v1], resources: [configmaps]`, `apiGroups: ["*"], apiVersions: ["*"], resources: ["*"]`).Replace(s.hook(guard, "/deny")))
+	s.awaitRefusal("tea says no")
 }
 
 func TestWebhookNeedsTheRightsOfTheGateway(t *testing.T) {

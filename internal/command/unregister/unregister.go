@@ -107,16 +107,15 @@ func (r *Request) list(heading string, objects []object) {
 }
 
 // search returns a server's namespaced objects, of whatever resource, that match a selector and a test.
-func search(ctx context.Context, server *connect.Server, selector string, match func(*metav1.ObjectMeta) bool, also ...schema.GroupVersionResource) ([]object, error) {
+func search(ctx context.Context, server *connect.Server, selector string, match func(*metav1.ObjectMeta) bool) ([]object, error) {
 	resources, err := listable(ctx, server)
 	if err != nil {
 		return nil, err
 	}
-	for _, resource := range also {
-		if !slices.ContainsFunc(resources, func(r schema.GroupVersionResource) bool { return r.GroupResource() == resource.GroupResource() }) {
-			resources = append(resources, resource)
-		}
-	}
+	return searchIn(ctx, server, resources, selector, match)
+}
+
+func searchIn(ctx context.Context, server *connect.Server, resources []schema.GroupVersionResource, selector string, match func(*metav1.ObjectMeta) bool) ([]object, error) {
 	var found []object
 	for _, resource := range resources {
 		for options := (metav1.ListOptions{LabelSelector: selector, Limit: 500}); ; {

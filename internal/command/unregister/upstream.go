@@ -89,7 +89,18 @@ func (r *Request) awaitCollected(ctx context.Context, target *api.SyncTarget) er
 }
 
 func (r *Request) held(ctx context.Context) ([]object, error) {
-	return search(ctx, r.Upstream, "", func(m *metav1.ObjectMeta) bool { return slices.Contains(m.Finalizers, api.Finalizer(r.Target)) }, r.synced...)
+	served, err := listable(ctx, r.Upstream)
+	if err != nil {
+		return nil, err
+	}
+	resources := slices.Clone(r.synced)
+	for _, resource := range served {
+		synced := slices.ContainsFunc(r.synced, func(s schema.GroupVersionResource) bool { return s.GroupResource() == resource.GroupResource() })
+		if !synced && !r.convertsInACluster(ctx, resource.GroupResource()) {
+			resources = append(resources, resource)
+		}
+	}
+	return searchIn(ctx, r.Upstream, resources, "", func(m *metav1.ObjectMeta) bool { return slices.Contains(m.Finalizers, api.Finalizer(r.Target)) })
 }
 
 // syncTarget returns nil if there is none.

@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -23,8 +24,8 @@ func (r *Request) planWebhooks(ctx context.Context) (step, error) {
 		return nil, nil
 	}
 	var found []object
-	err := r.eachTwin(ctx, func(client apply.Client, f hooks.Family) error {
-		found = append(found, object{client.Resource, metav1.ObjectMeta{Name: webhook.OriginalName(f.Twin.Name)}})
+	err := r.eachFamily(ctx, func(original object, _ hooks.Family) error {
+		found = append(found, original)
 		return nil
 	})
 	if err != nil {
@@ -41,7 +42,7 @@ func (r *Request) planWebhooks(ctx context.Context) (step, error) {
 }
 
 func (r *Request) restoreWebhooks(ctx context.Context) error {
-	if err := r.eachTwin(ctx, func(_ apply.Client, f hooks.Family) error { return f.Write(ctx, nil) }); err != nil {
+	if err := r.eachFamily(ctx, func(_ object, f hooks.Family) error { return f.Write(ctx, nil) }); err != nil {
 		return err
 	}
 	redirected, err := r.redirected(ctx)
@@ -64,7 +65,7 @@ func (r *Request) restoreWebhooks(ctx context.Context) error {
 
 // standIn has the twins leave out this user's writes as they did the agent's. Their Pods cannot answer any more.
 func (r *Request) standIn(ctx context.Context) error {
-	return r.eachTwin(ctx, func(_ apply.Client, f hooks.Family) error {
+	return r.eachFamily(ctx, func(_ object, f hooks.Family) error {
 		user, err := r.Upstream.User(ctx)
 		if err != nil {
 			return err
@@ -73,8 +74,9 @@ func (r *Request) standIn(ctx context.Context) error {
 	})
 }
 
-// eachTwin finds none for a user who may not list them, and so could not have let an agent write any.
-func (r *Request) eachTwin(ctx context.Context, visit func(apply.Client, hooks.Family) error) error {
+// eachFamily visits those with a twin of the target's, or with a mute that has lost its twin. It finds none for a user
+// who may not list them, and so could not have let an agent write any.
+func (r *Request) eachFamily(ctx context.Context, visit func(original object, f hooks.Family) error) error {
 	for _, kind := range []string{webhook.Mutating, webhook.Validating} {
 		client := controller.NewClient(r.Upstream, webhook.Resources[kind], watch.Config{})
 		all, err := client.List(ctx, "", "")
@@ -82,9 +84,10 @@ func (r *Request) eachTwin(ctx context.Context, visit func(apply.Client, hooks.F
 			return err
 		}
 		for _, o := range all {
-			f, err := hooks.ReadFamily(client, all, webhook.OriginalName(o.Name), r.Target)
-			if f.Twin != nil && f.Twin.Name == o.Name {
-				err = visit(client, f)
+			name := webhook.OriginalName(o.Name)
+			f, err := hooks.ReadFamily(client, all, name, r.Target)
+			if f.Twin != nil && f.Twin.Name == o.Name || f.Twin == nil && name == o.Name && f.Plan(nil).Unmute != nil {
+				err = visit(object{client.Resource, metav1.ObjectMeta{Name: name}}, f)
 			}
 			if err != nil {
 				return fmt.Errorf("%s %s: %w", kind, o.Name, err)
@@ -105,4 +108,11 @@ func (r *Request) redirected(ctx context.Context) (found []object, _ error) {
 		}
 	}
 	return found, err
+}
+
+// convertsInACluster reports whether a resource needs a Service to be read, which may have left with the target.
+func (r *Request) convertsInACluster(ctx context.Context, resource schema.GroupResource) bool {
+	var crd webhook.CRD
+	o, _ := controller.NewClient(r.Upstream, controller.CRDs, watch.Config{}).Fetch(ctx, "", resource.String()) // In doubt, it is read.
+	return o != nil && o.Into(&crd) == nil && crd.Meant() != nil
 }

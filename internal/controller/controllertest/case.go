@@ -36,6 +36,8 @@ type Case struct {
 	Unseen []string
 	// Forbidden is a resource on which the agent has no right in the cluster, and Refused one that it may only read.
 	Forbidden, Refused string
+	// Unlisted is a resource that the agent cannot list upstream.
+	Unlisted string
 	// Outcomes are those of the other controllers, by resource. The default is success.
 	Outcomes map[string]error
 
@@ -63,7 +65,7 @@ func (c Case) Start(t *testing.T) *World {
 	t.Helper()
 	w := &World{row: c, t: t}
 	upstream, cluster := w.newSide("upstream"), w.newSide("cluster")
-	cluster.forbidden, cluster.refused = c.Forbidden, c.Refused
+	cluster.forbidden, cluster.refused, upstream.forbidden = c.Forbidden, c.Refused, c.Unlisted
 	for _, text := range slices.Concat([]string{
 		"LogicalCluster cluster", "SyncTarget east", "Namespace shop {metadata: {labels: {kcp-syncer.dev/target: east}}}", "ServiceAccount default",
 	}, c.Upstream) {

@@ -48,9 +48,12 @@ func (s *services) here(name types.NamespacedName) (bool, error) {
 	return controller.Holds(o, s.target.Name) || r.Synced && len(api.Holders(o.Finalizers)) == 0 && !s.ordered(o) && s.placed(o), nil
 }
 
-// leaving reports whether the agent has yet to let go of something in a namespace, or in a drain anywhere.
+// leaving reports whether the agent may have yet to let go of something in a namespace, or in a drain anywhere.
 func (s *services) leaving(namespace string) bool {
-	return slices.ContainsFunc(s.resources.All(), func(r *controller.Resource) bool {
+	return s.resources.Started() != nil || slices.ContainsFunc(s.resources.All(), func(r *controller.Resource) bool {
+		if r.Upstream.Listed(namespace) != nil {
+			return true
+		}
 		objects := r.Upstream.In(namespace)
 		if s.target.Spec().Draining {
 			objects = r.Upstream.All()

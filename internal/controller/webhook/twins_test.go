@@ -62,6 +62,7 @@ func TestTwins(t *testing.T) {
 		"no tunnel and no twin":           {ct.Case{Upstream: []string{plain, held}, Err: "until the agent has reached the gateway"}, nil, 0},
 		"a gateway with no listener":      {ct.Case{Upstream: []string{muted, held, twin("east")}, Writes: []string{unmute, remove}, Err: api.ReasonWebhook}, &webhook.Gateway{}, 0},
 		"no listener, and a hook of none": {ct.Case{Upstream: []string{hook + `}]}`, held}}, &webhook.Gateway{}, 0},
+		"the twin outlasts a cold cache":  {ct.Case{Upstream: []string{muted, twin("east")}, Unlisted: "pods", Writes: []string{update + "gateway/"}}, listening, 1},
 		"the twin outlasts what must still leave": {ct.Case{
 			Upstream: []string{muted, twin("east"), `Pod hook {metadata: {finalizers: [kcp-syncer.dev/east], ` + ct.Deleting + `}}`}, Writes: []string{update + "gateway/"},
 		}, listening, 1},

@@ -20,8 +20,9 @@ type Route struct {
 	Path    string
 }
 
+// newRoute drops a slash at the end of the path, as an API server does when it calls.
 func newRoute(namespace, name string, port *int32, path *string) Route {
-	return Route{types.NamespacedName{Namespace: namespace, Name: name}, ptr.Deref(port, 443), ptr.Deref(path, "")}
+	return Route{types.NamespacedName{Namespace: namespace, Name: name}, ptr.Deref(port, 443), strings.TrimSuffix(ptr.Deref(path, ""), "/")}
 }
 
 // Host returns the name that the Pod's certificate must have.

@@ -34,9 +34,10 @@ func (a Agents) condition() admissionv1.MatchCondition {
 	return admissionv1.MatchCondition{Name: api.MatchNoAgent, Expression: "!(" + expression + ")"}
 }
 
-// StandIn returns the patch by which a twin takes a user for its agent, which is gone.
+// StandIn returns the patch by which a twin also leaves out a user who acts for its agent. If that agent returns, it
+// undoes this.
 func StandIn(twin *Configuration, user string) (patch []Operation) {
-	condition := Agents{Registered: []string{user}, Self: user}.condition()
+	condition := admissionv1.MatchCondition{Name: api.Prefix + "no-stand-in", Expression: fmt.Sprintf("request.userInfo.username != %q", user)}
 	for i, hook := range twin.Webhooks {
 		patch = append(patch, setConditions(i, append(without(hook.MatchConditions, condition.Name), condition)))
 	}
