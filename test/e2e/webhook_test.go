@@ -155,6 +155,10 @@ func TestRegisteredAgentServesWebhooksUntilUnregistered(t *testing.T) {
 			acceptUnregister(t, r.Env, command)
 			s.awaitRestored()
 			s.up.Expect("pod/hook", harness.Field(".metadata.finalizers", ""))
+
+			// Only a cluster can bring the converter back.
+			r.Up.Expect("ns/kcp-syncer", harness.Field(".metadata.deletionTimestamp", ""))
+			r.register()
 		})
 	}
 }

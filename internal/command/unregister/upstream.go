@@ -57,6 +57,9 @@ func (r *Request) planUpstream(ctx context.Context) (step, error) {
 				return fmt.Errorf("%w: run this again, add --force, or undo the drain by clearing spec.draining on the SyncTarget", err)
 			}
 		}
+		if err := r.spareNamespace(ctx, target); err != nil {
+			return err
+		}
 		// The SyncTarget goes first, so that an agent which comes back takes nothing up again.
 		if err := r.deleteSyncTarget(ctx); err != nil {
 			return err
@@ -89,16 +92,9 @@ func (r *Request) awaitCollected(ctx context.Context, target *api.SyncTarget) er
 }
 
 func (r *Request) held(ctx context.Context) ([]object, error) {
-	served, err := listable(ctx, r.Upstream)
+	resources, _, err := r.upstreamResources(ctx)
 	if err != nil {
 		return nil, err
-	}
-	resources := slices.Clone(r.synced)
-	for _, resource := range served {
-		synced := slices.ContainsFunc(r.synced, func(s schema.GroupVersionResource) bool { return s.GroupResource() == resource.GroupResource() })
-		if !synced && !r.convertsInACluster(ctx, resource.GroupResource()) {
-			resources = append(resources, resource)
-		}
 	}
 	return searchIn(ctx, r.Upstream, resources, "", func(m *metav1.ObjectMeta) bool { return slices.Contains(m.Finalizers, api.Finalizer(r.Target)) })
 }

@@ -6,7 +6,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -108,11 +107,4 @@ func (r *Request) redirected(ctx context.Context) (found []object, _ error) {
 		}
 	}
 	return found, err
-}
-
-// convertsInACluster reports whether a resource needs a Service to be read, which may have left with the target.
-func (r *Request) convertsInACluster(ctx context.Context, resource schema.GroupResource) bool {
-	var crd webhook.CRD
-	o, _ := controller.NewClient(r.Upstream, controller.CRDs, watch.Config{}).Fetch(ctx, "", resource.String()) // In doubt, it is read.
-	return o != nil && o.Into(&crd) == nil && crd.Meant() != nil
 }
