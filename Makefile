@@ -13,7 +13,7 @@ IMAGE ?= localhost/kcp-syncer:$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64
 BINARIES = $(PLATFORMS:%=bin/%/syncer)
 
-.PHONY: bench build image dist $(BINARIES) test test-unit test-e2e soak conformance operators lint demo demo-tekton clean
+.PHONY: bench build image dist $(BINARIES) test test-unit test-e2e soak conformance operators lint demo clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/syncer ./cmd/syncer
@@ -56,9 +56,6 @@ lint: $(GOLANGCI_LINT)
 
 demo:
 	go run ./test/demo $(DEMOFLAGS)
-
-demo-tekton:
-	go run ./test/demo -tekton $(DEMOFLAGS)
 
 clean:
 	rm -rf bin dist

@@ -14,22 +14,12 @@ import (
 
 func main() {
 	keep := flag.Bool("keep", false, "leave the servers and the agent running until Ctrl-C, and print their kubeconfigs")
-	withTekton := flag.Bool("tekton", false, "show Tekton Pipelines, unmodified, at work on kcp")
 	flag.Parse()
-
-	tell := shopStory
-	if *withTekton {
-		var err error
-		if tell, err = tektonStory(); err != nil {
-			fmt.Fprintln(os.Stderr, "demo:", err)
-			os.Exit(1)
-		}
-	}
 
 	noNode := lab.CheckNode()
 	os.Exit(lab.Main(lab.Options{Node: noNode == nil}, func(l *lab.Lab) int {
 		d := &demo{lab: l, noNode: noNode}
-		if err := d.run(tell); err != nil {
+		if err := d.run(); err != nil {
 			fmt.Fprintln(os.Stderr, "demo:", err)
 			return 1
 		}

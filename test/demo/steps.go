@@ -23,21 +23,10 @@ type demo struct {
 	noNode   error
 	up, down side
 	agent    *lab.Process
-	// gateway is nil unless the story needs one.
-	gateway *lab.Gateway
 }
 
-type (
-	step  func() error
-	story func(*demo) []step
-)
-
-func shopStory(d *demo) []step {
-	return []step{d.startAgent, d.deploy, d.showRewrite, d.runProgram, d.showStatus}
-}
-
-func (d *demo) run(tell story) error {
-	for _, step := range tell(d) {
+func (d *demo) run() error {
+	for _, step := range []func() error{d.startAgent, d.deploy, d.showRewrite, d.runProgram, d.showStatus} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -54,13 +43,9 @@ func (d *demo) startAgent() error {
 	d.up = side{Endpoint: workspace.Endpoint, name: "kcp", namespace: namespace}
 	d.down = side{Endpoint: d.lab.Cluster.Endpoint, name: "cluster"}
 
-	command := "syncer --from-kubeconfig KCP --to-kubeconfig CLUSTER --sync-target-name " + target
-	flags := []string{"--from-kubeconfig", d.up.Kubeconfig, "--to-kubeconfig", d.down.Kubeconfig, "--sync-target-name", target}
-	if d.gateway != nil {
-		command, flags = command+" --gateway GATEWAY", append(flags, d.gateway.AgentFlags...)
-	}
-	prompt("agent", command)
-	d.agent = d.lab.NewProcess(filepath.Join(d.lab.Dir, "agent.log"), d.lab.Bin("syncer"), flags...)
+	prompt("agent", "syncer --from-kubeconfig KCP --to-kubeconfig CLUSTER --sync-target-name "+target)
+	d.agent = d.lab.NewProcess(filepath.Join(d.lab.Dir, "agent.log"), d.lab.Bin("syncer"),
+		"--from-kubeconfig", d.up.Kubeconfig, "--to-kubeconfig", d.down.Kubeconfig, "--sync-target-name", target)
 	if err := d.agent.Start(); err != nil {
 		return err
 	}
@@ -73,15 +58,9 @@ func (d *demo) startAgent() error {
 	return d.up.show("", "get", "synctargets")
 }
 
-func (d *demo) placeNamespace() error {
-	return d.up.showAll(
-		[]string{"create", "namespace", namespace},
-		[]string{"label", "namespace", namespace, "kcp-syncer.dev/target=" + target})
-}
-
 func (d *demo) deploy() error {
 	heading("2. A user labels a namespace in kcp and creates a Deployment in it")
-	if err := d.placeNamespace(); err != nil {
+	if err := d.up.showAll([]string{"create", "namespace", namespace}, []string{"label", "namespace", namespace, "kcp-syncer.dev/target=" + target}); err != nil {
 		return err
 	}
 	fmt.Printf("\nThe ServiceAccount clerk may only get and create ConfigMaps. The Deployment is an ordinary one:\n\n%s\n", webManifest)

@@ -1,4 +1,4 @@
-// Package tekton builds Tekton Pipelines from its source, for the tests and the demo. The module in
+// Package tekton builds Tekton Pipelines from its source, for the tests. The module in
 // test/lab/servers/tekton pins the version. The programs are Tekton's own, and so are the manifests, apart from the
 // names of images.
 package tekton

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"strconv"
 	"strings"
 	"testing"
 
@@ -178,7 +177,7 @@ func tektonConverts(_ *testing.T, env *harness.Env) {
 func tektonIsAppliedAgainAndDeleted(t *testing.T, env *harness.Env, manifest string) {
 	up, down := env.Up.In(tekton.Namespace), env.Mapped(tekton.Namespace)
 	for _, how := range []string{"--server-side", "--server-side=false", "--server-side"} {
-		up.Kubectl("apply", how, "--force-conflicts="+strconv.FormatBool(how == "--server-side"), "-f", manifest)
+		up.Kubectl("apply", how, "-f", manifest)
 		awaitTekton(env)
 	}
 
