@@ -61,10 +61,16 @@ func TestWebhooksAreCalledAndFollowChanges(t *testing.T) {
 	env.Up.Await(gadgets, harness.Field(".spec.conversion.webhook.clientConfig.caBundle", rotated))
 	s.awaitAll("tea")
 
-	t.Log("the manifest is applied again, in both ways")
+	t.Log("the manifest is applied again, in both ways and by several managers, with no conflict")
 	file := env.File("crd.yaml", s.gadgetCRD())
-	env.Up.Kubectl("apply", "--server-side", "--force-conflicts", "-f", file)
-	env.Up.Kubectl("apply", "-f", file)
+	for _, how := range []string{"--server-side", "--server-side=false", "--server-side"} {
+		env.Up.Kubectl("apply", how, "-f", file)
+	}
+	before := env.Up.Kubectl("get", gadgets, "-o", "jsonpath={.metadata.resourceVersion}")
+	env.Up.Kubectl("patch", gadgets, "--field-manager=injector", "--type=merge", "--patch",
+		fmt.Sprintf(`{"spec": {"conversion": {"webhook": {"clientConfig": {"caBundle": %q}}}}}`, s.caBundle))
+	env.Up.Expect(gadgets, harness.Field(".metadata.resourceVersion", before))
+	env.Up.Kubectl("apply", "--server-side", "--field-manager=another", "-f", file)
 	s.awaitConverted("tea")
 
 	t.Log("the Service goes, and then comes back")

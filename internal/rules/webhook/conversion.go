@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -23,6 +24,7 @@ type CRD struct {
 		Annotations *struct {
 			Conversion string `json:"kcp-syncer.dev/conversion"`
 		} `json:"annotations"`
+		ManagedFields []metav1.ManagedFieldsEntry `json:"managedFields"`
 	} `json:"metadata"`
 	Spec struct {
 		Conversion apiextensionsv1.CustomResourceConversion `json:"conversion"`
@@ -102,7 +104,7 @@ func (crd *CRD) Redirect(gateway Gateway, address Address) []Operation {
 	if len(meant.CA) == 0 || have.Service == nil && *have.URL == url && bytes.Equal(have.CABundle, gateway.CA) && crd.annotation() == string(note) {
 		return nil
 	}
-	patch := []Operation{{"add", clientConfigPath, apiextensionsv1.WebhookClientConfig{URL: &url, CABundle: gateway.CA}}}
+	patch := append(crd.disown(), Operation{"add", clientConfigPath, apiextensionsv1.WebhookClientConfig{URL: &url, CABundle: gateway.CA}})
 	if crd.Metadata.Annotations == nil {
 		patch = append(patch, Operation{"add", "/metadata/annotations", struct{}{}})
 	}

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -76,5 +77,21 @@ func TestConversionIsRedirectedAndRestored(t *testing.T) {
 
 	if patch := (stored{t, []byte(`{}`)}).write(service).crd().Redirect(gateway, address); patch != nil {
 		t.Errorf("a CRD that has no CA yet is redirected: %v", patch)
+	}
+}
+
+func TestNobodyOwnsARedirectedConversion(t *testing.T) {
+	const (
+		versions  = `"f:conversionReviewVersions": {}`
+		config    = `"f:clientConfig": {".": {}, "f:caBundle": {}, "f:service": {"f:name": {}}}`
+		inWebhook = `{"manager": %q, "fieldsV1": {"f:spec": {"f:conversion": {"f:webhook": {%s}}}}}`
+	)
+	ownedBy := func(entries ...string) stored {
+		return stored{t, []byte(`{"metadata": {"managedFields": [` + strings.Join(entries, ",") + `]}}`)}.write(`service: {name: hook}, caBundle: b2xk`)
+	}
+	s := ownedBy(fmt.Sprintf(inWebhook, "injector", config), fmt.Sprintf(inWebhook, "kubectl", config+","+versions))
+	s = s.patch(s.crd().Redirect(Gateway{}, Address{}))
+	if diff := cmp.Diff(ownedBy(fmt.Sprintf(inWebhook, "kubectl", versions)).crd().Metadata.ManagedFields, s.crd().Metadata.ManagedFields); diff != "" {
+		t.Error(diff)
 	}
 }
