@@ -77,6 +77,7 @@ func tektonRunsAPipeline(t *testing.T, env *harness.Env) {
 		t.Fatal(err)
 	}
 	env.Down.Apply(volume)
+	defer env.Down.Delete("persistentvolume/tekton")
 	up := env.Place("pipeline")
 	up.Apply(tekton.Pipeline)
 	awaitOutcome(up, "pipelinerun/order", "Succeeded", harness.Field(".status.results[0].value", "3 x tea"))
@@ -182,10 +183,9 @@ func tektonIsAppliedAgainAndDeleted(t *testing.T, env *harness.Env, manifest str
 	}
 
 	up.Kubectl("delete", "--ignore-not-found", "--wait=false", "-f", manifest)
-	up.AwaitGone("namespace/" + tekton.Namespace)
+	up.AwaitOutput("", "get", "--ignore-not-found", "-f", manifest, "-o", "name")
 	down.AwaitGone("namespace/" + down.Namespace)
 	awaitNoneOf(t, up, "validatingwebhookconfigurations,mutatingwebhookconfigurations")
-	up.AwaitGone("crd/taskruns.tekton.dev")
 
 	t.Log("with the label first")
 	env.Place(tekton.Namespace)
