@@ -1,8 +1,6 @@
 package webhook
 
 import (
-	"bytes"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
@@ -16,14 +14,14 @@ func (crd *CRD) disown() []Operation {
 	changed := false
 	for _, entry := range crd.Metadata.ManagedFields {
 		owned := &fieldpath.Set{}
-		if entry.FieldsV1 == nil || owned.FromJSON(bytes.NewReader(entry.FieldsV1.Raw)) != nil {
+		if entry.FieldsV1 == nil || owned.FromJSON(entry.FieldsV1.GetRawReader()) != nil {
 			return nil
 		}
 		rest := owned.RecursiveDifference(clientConfigField)
 		changed = changed || !rest.Equals(owned)
 		if !rest.Empty() {
 			raw, _ := rest.ToJSON() // It was read from JSON.
-			entry.FieldsV1 = &metav1.FieldsV1{Raw: raw}
+			entry.FieldsV1 = metav1.NewFieldsV1(string(raw))
 			entries = append(entries, entry)
 		}
 	}
