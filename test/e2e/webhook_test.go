@@ -81,7 +81,10 @@ func TestWebhooksAreCalledAndFollowChanges(t *testing.T) {
 	s.awaitAll("tea")
 
 	t.Log("another CRD comes, and then all is uninstalled")
-	env.Up.Apply(strings.NewReplacer("gadget", "gizmo", "Gadget", "Gizmo").Replace(s.gadgetCRD()))
+	gizmoCRD := strings.NewReplacer("gadget", "gizmo", "Gadget", "Gizmo").Replace(s.gadgetCRD())
+	// A kind that leaves kcp 0.26 right after it came would stop the garbage collectors of other tests' workspaces.
+	env.WithNewWorkspace().Up.Apply(gizmoCRD)
+	env.Up.Apply(gizmoCRD)
 	env.Up.Await("crd/gizmos.example.com", harness.Contains(`.metadata.annotations.kcp-syncer\.dev/conversion`, `"path":"/convert"`))
 	env.Up.Kubectl("delete", guard, signer, gadgets, "crd/gizmos.example.com")
 	env.Up.AwaitOutput("", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "-o", "name")
