@@ -13,7 +13,7 @@ IMAGE ?= localhost/kcp-syncer:$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64
 BINARIES = $(PLATFORMS:%=bin/%/syncer)
 
-.PHONY: bench build image dist $(BINARIES) test test-unit test-e2e soak conformance operators lint demo clean
+.PHONY: bench build image dist $(BINARIES) test test-unit test-e2e soak conformance conformance-sample operators lint demo clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/syncer ./cmd/syncer
@@ -46,7 +46,11 @@ soak:
 	$(GO_SOAK) $$(go list -tags soak ./test/e2e/... | grep -v /model)
 
 conformance:
-	go test -tags conformance -count=1 -v -parallel 4 -timeout 2h $(TESTFLAGS) ./test/conformance
+	go test -tags conformance -count=1 -v -parallel 6 -timeout 2h $(TESTFLAGS) ./test/conformance
+
+# The specs that lean most on the agent and the gateway, for CI.
+conformance-sample:
+	$(MAKE) conformance TESTFLAGS="-run 'TestWorkloads/(scale|adopt|eviction|quota|basic_image|simple_daemon|PreStop|reject|replace_a_pod)'"
 
 operators:
 	go test -tags operators -count=1 -v -parallel 1 -timeout 1h -run '^Test(Knative|Kueue)RunsOnKCP$$' $(TESTFLAGS) ./test/e2e/node

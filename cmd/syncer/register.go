@@ -51,6 +51,7 @@ func newRegisterCommand() *cobra.Command {
 	flags.BoolVar(&request.DryRun, "dry-run", false, "change nothing, and print the manifests with no real token")
 	flags.StringVar(&request.AgentServer, "agent-server", "", "https `URL` at which the cluster reaches kcp (default the kubeconfig's)")
 	flags.StringVar(&request.AgentCAFile, "agent-ca-file", "", "PEM `FILE` with the CA for that address (default the kubeconfig's)")
+	flags.StringVar(&request.ThroughGateway, "through-gateway", "", "send Pods through the gateway, and write to `FILE` a kubeconfig that sends users through it")
 	addAgentSettings(flags, &request.Options)
 	return cmd
 }

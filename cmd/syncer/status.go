@@ -14,9 +14,9 @@ import (
 
 func newStatusCommand() *cobra.Command {
 	var (
-		upstream = connect.Source{Side: connect.Upstream}
-		output   string
-		timeout  time.Duration
+		upstream          = connect.Source{Side: connect.Upstream}
+		output, namespace string
+		timeout           time.Duration
 	)
 	cmd := &cobra.Command{
 		Use:     "status",
@@ -32,7 +32,7 @@ func newStatusCommand() *cobra.Command {
 			}
 			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 			defer cancel()
-			text, err := describeWorkspace(ctx, upstream, output)
+			text, err := describeWorkspace(ctx, upstream, namespace, output)
 			if err == nil {
 				_, err = fmt.Fprint(cmd.OutOrStdout(), text)
 			}
@@ -43,18 +43,19 @@ func newStatusCommand() *cobra.Command {
 	flags.StringVar(&upstream.Kubeconfig, "from-kubeconfig", "", "a kubeconfig for the workspace")
 	flags.StringVar(&upstream.Context, "from-context", "", "its context")
 	flags.StringVar(&upstream.Path, "from-cluster", "", "a workspace path, such as root:team, in place of the kubeconfig's")
+	flags.StringVarP(&namespace, "namespace", "n", "", "report on this namespace alone, and say where each of its workloads runs")
 	flags.StringVarP(&output, "output", "o", "text", "`FORMAT` of the report: text or json")
 	flags.DurationVar(&timeout, "timeout", 2*time.Minute, "how long to wait for the workspace")
 	return cmd
 }
 
-func describeWorkspace(ctx context.Context, source connect.Source, format string) (string, error) {
+func describeWorkspace(ctx context.Context, source connect.Source, namespace, format string) (string, error) {
 	server, err := connect.Open(source)
 	if err != nil {
 		return "", err
 	}
 	defer server.Close()
-	report, err := status.Read(ctx, server)
+	report, err := status.Read(ctx, server, namespace)
 	if err != nil {
 		return "", err
 	}

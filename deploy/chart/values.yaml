@@ -19,6 +19,11 @@ config:
     - persistentvolumeclaims
     - horizontalpodautoscalers.autoscaling
     - poddisruptionbudgets.policy
+    - replicationcontrollers
+    - resourcequotas
+    - limitranges
+    - endpoints
+    - endpointslices.discovery.k8s.io
   mirror:
     - pods
     - replicasets.apps
@@ -26,6 +31,8 @@ config:
     - persistentvolumeclaims
     - endpointslices.discovery.k8s.io
     - events
+    - endpoints
+    - controllerrevisions.apps
   serveOnly:
     - limitranges
     - endpoints
@@ -33,6 +40,12 @@ config:
     - ingressclasses.networking.k8s.io
     - storageclasses.storage.k8s.io
     - priorityclasses.scheduling.k8s.io
+    - podtemplates
+  show:
+    - storageclasses.storage.k8s.io
+    - ingressclasses.networking.k8s.io
+    - priorityclasses.scheduling.k8s.io
+    - runtimeclasses.node.k8s.io
 
 # The CA, in PEM, with which Pods verify kcp. Empty means the agent's own.
 workloadCA: ""

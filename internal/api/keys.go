@@ -42,6 +42,10 @@ const (
 	AnnotationRetained = Prefix + "retained"
 	// AnnotationMirror marks an object that only shows one of a cluster; see Mirror.
 	AnnotationMirror = Prefix + "mirror"
+	// AnnotationClusters marks a cluster-scoped object that agents show, and names the targets that have it.
+	AnnotationClusters = Prefix + "clusters"
+	// AnnotationAdopted holds the UID of the owner that the agent gave an original, since its copy was adopted.
+	AnnotationAdopted = Prefix + "adopted"
 	// AnnotationPublished marks a CRD that an agent published, and says from what.
 	AnnotationPublished = Prefix + "published"
 	// LabelTwin marks a webhook configuration that an agent wrote, and holds its target's name.
@@ -73,6 +77,11 @@ const (
 	AnnotationApplied = Prefix + "applied"
 	// AnnotationShared records, by path, the user's values of the fields that the cluster may move too.
 	AnnotationShared = Prefix + "shared"
+	// AnnotationGates lists the readiness gates of a Pod whose conditions come from upstream.
+	AnnotationGates = Prefix + "gates"
+	// AnnotationEdited holds the origin, on a child whose labels were edited through its mirror. Its controller may
+	// then let go of it, and this shows that it is still the workspace's.
+	AnnotationEdited = Prefix + "edited"
 	// AnnotationWorkspace and AnnotationUpstreamNamespace say where a Namespace comes from.
 	AnnotationWorkspace         = Prefix + "workspace"
 	AnnotationUpstreamNamespace = Prefix + "upstream-namespace"
@@ -93,6 +102,8 @@ const (
 	ReasonLimit         = "NamespaceLimit"
 	ReasonStarted       = "AlreadyStarted"
 	ReasonUnproven      = "OriginUnproven"
+	ReasonUndone        = "EditUndone"
+	ReasonAddress       = "ForeignAddress"
 	ReasonFailed        = "SyncFailed"
 )
 
@@ -122,3 +133,9 @@ func InstallName(target string) string { return ReservedPrefix + target }
 
 // DNSName names the Service of a workspace's name server, in the agent's namespace.
 func DNSName(origin string) string { return ReservedPrefix + "dns-" + origin }
+
+// TypePolicyName names the admission policy that checks the types which a published CRD leaves out, and its binding.
+func TypePolicyName(crd string) string { return ReservedPrefix + "types-" + crd }
+
+// ReadersName names the ClusterRole by which every user of a workspace may read its CRDs, and its binding.
+func ReadersName(target string) string { return InstallName(target) + ":readers" }

@@ -33,6 +33,8 @@ const (
 	ConditionDrained = "Drained"
 	// ConditionWebhooks says that kcp can call webhooks in the cluster. It is absent unless a gateway passes calls on.
 	ConditionWebhooks = "Webhooks"
+	// ConditionPermitted is false while a feature is off for the lack of a right, and absent otherwise.
+	ConditionPermitted = "Permitted"
 )
 
 // SyncTarget stands for one cluster in one workspace.

@@ -10,5 +10,8 @@ func (o Options) Encode() ([]byte, error) {
 		Resources []string `json:"resources"`
 		ServeOnly []string `json:"serveOnly"`
 		Mirror    []string `json:"mirror"`
-	}{file{fileAPIVersion, fileKind, o}, append([]string{}, o.Resources...), append([]string{}, o.ServeOnly...), append([]string{}, o.Mirror...)})
+		Show      []string `json:"show"`
+	}{file{fileAPIVersion, fileKind, o}, listed(o.Resources), listed(o.ServeOnly), listed(o.Mirror), listed(o.Show)})
 }
+
+func listed(names []string) []string { return append([]string{}, names...) }

@@ -38,7 +38,13 @@ func (o *Options) addWorkloadFlags(fs *pflag.FlagSet) {
 	fs.StringSliceVar(&o.ServeOnly, "serve-only", o.ServeOnly,
 		"`LIST` of resources that exist upstream for controllers to read, and do not sync")
 	fs.StringSliceVar(&o.Mirror, "mirror", o.Mirror,
-		"`LIST` of resources to show upstream, read-only, where synced workloads make them")
+		"`LIST` of resources to show upstream where synced workloads make them")
+	fs.StringSliceVar(&o.Show, "show", o.Show,
+		"`LIST` of cluster-scoped resources whose objects appear upstream, read-only")
+	fs.BoolVar(&o.ClusterAdmission, "cluster-admission", o.ClusterAdmission,
+		"refuse a write to kcp that the cluster would refuse; needs a gateway with --webhook-listen")
+	fs.StringSliceVar(&o.EndpointRanges, "endpoint-ranges", o.EndpointRanges,
+		"`LIST` of the CIDRs that Endpoints and EndpointSlices may name, besides the workspace's own Pods")
 	fs.Var(podSpecPathFlag{&o.Kinds}, "pod-spec-path",
 		"sync RESOURCE too, and rewrite the PodSpecs at this JSONPath in it; repeatable")
 	fs.StringVar(&o.NamespaceMapping, "namespace-mapping", o.NamespaceMapping,

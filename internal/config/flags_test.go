@@ -26,7 +26,7 @@ func TestEachFlagSetsItsField(t *testing.T) {
 		--namespace-mapping same --pod-security-level restricted --workload-server https://kcp.test
 		--workload-ca-file ca.crt --token-lifetime 2h --orphan-grace 3m --orphan-limit 4
 		--agent-namespace agents --leader-elect --listen :1 --pprof --log-format json --namespaces a,b --existing-namespaces
-		--serve-only nodes --mirror pods --cluster-domain k8s.test
+		--serve-only nodes --mirror pods --show pv --cluster-admission=false --endpoint-ranges 10.0.0.0/8 --cluster-domain k8s.test
 		--qps 0.5 --burst 6 --workers 7`)...)
 	if err != nil {
 		t.Fatal(err)
@@ -45,6 +45,7 @@ func TestEachFlagSetsItsField(t *testing.T) {
 		OrphanGrace:   metav1.Duration{Duration: 3 * time.Minute}, OrphanLimit: 4,
 		QPS: 0.5, Burst: 6, Workers: 7,
 		ServeOnly: []string{"nodes"}, Mirror: []string{"pods"}, ClusterDomain: "k8s.test",
+		Show: []string{"pv"}, EndpointRanges: []string{"10.0.0.0/8"},
 		AgentNamespace: "agents", LeaderElect: true, Listen: ":1", Pprof: true, LogFormat: "json",
 		Namespaces: []string{"a", "b"}, ExistingNamespaces: true,
 	}

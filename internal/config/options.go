@@ -42,8 +42,14 @@ type Options struct {
 	Resources []string `json:"resources,omitempty"`
 	// ServeOnly lists resources that exist upstream for controllers to read, and stay empty.
 	ServeOnly []string `json:"serveOnly,omitempty"`
-	// Mirror lists resources whose objects show upstream, read-only, where synced workloads make them.
+	// Mirror lists resources whose objects show upstream where synced workloads make them.
 	Mirror []string `json:"mirror,omitempty"`
+	// Show lists cluster-scoped resources whose objects appear upstream, read-only.
+	Show []string `json:"show,omitempty"`
+	// ClusterAdmission has each write of a synced kind tried in the cluster first. It takes a gateway that passes webhook calls on.
+	ClusterAdmission bool `json:"clusterAdmission"`
+	// EndpointRanges are the CIDRs that Endpoints and EndpointSlices may name, besides the addresses of the workspace's own Pods.
+	EndpointRanges []string `json:"endpointRanges,omitempty"`
 	// Kinds adds resources, and tells the agent what it cannot know about them.
 	Kinds []Kind `json:"kinds,omitempty"`
 
@@ -113,6 +119,10 @@ type Kind struct {
 	ClusterOwnedFields []string `json:"clusterOwnedFields,omitempty"`
 	// SharedFields are the paths of values that the cluster's controllers may change. They flow down only when the user does.
 	SharedFields []string `json:"sharedFields,omitempty"`
+	// SecretAnnotations are the keys of annotations that name a Secret, as NAME or NAMESPACE/NAME.
+	SecretAnnotations []string `json:"secretAnnotations,omitempty"`
+	// ConfigMapAnnotations are the same for ConfigMaps.
+	ConfigMapAnnotations []string `json:"configMapAnnotations,omitempty"`
 	// Identity is the default of the identity annotation for its objects.
 	Identity string `json:"identity,omitempty"`
 	// DNS, if false, keeps its Pods from using the workspace's name server.
@@ -175,11 +185,24 @@ func Default() Options {
 			"persistentvolumeclaims",
 			"horizontalpodautoscalers.autoscaling",
 			"poddisruptionbudgets.policy",
+			"replicationcontrollers",
+			"resourcequotas",
+			"limitranges",
+			"endpoints",
+			"endpointslices.discovery.k8s.io",
 		},
 		ServeOnly: []string{
 			"limitranges", "endpoints", "nodes", "ingressclasses.networking.k8s.io", "storageclasses.storage.k8s.io", "priorityclasses.scheduling.k8s.io",
+			"podtemplates",
 		},
-		Mirror:           []string{"pods", "replicasets.apps", "jobs.batch", "persistentvolumeclaims", "endpointslices.discovery.k8s.io", "events"},
+		Mirror: []string{
+			"pods", "replicasets.apps", "jobs.batch", "persistentvolumeclaims", "endpointslices.discovery.k8s.io", "events",
+			"endpoints", "controllerrevisions.apps",
+		},
+		Show: []string{
+			"storageclasses.storage.k8s.io", "ingressclasses.networking.k8s.io", "priorityclasses.scheduling.k8s.io", "runtimeclasses.node.k8s.io",
+		},
+		ClusterAdmission: true,
 		ClusterDomain:    "cluster.local",
 		NamespaceMapping: MappingSuffix,
 		PodSecurityLevel: "baseline",

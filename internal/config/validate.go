@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -60,6 +61,7 @@ func (o Options) validateValues() error {
 		at("syncTargetName", validateTargetName(o.SyncTargetName)),
 		at("resources", o.validateResources()),
 		at("kinds", validateItems(o.Kinds, Kind.validate)),
+		at("endpointRanges", validateItems(o.EndpointRanges, validateRange)),
 		at("namespaceMapping", oneOf("--namespace-mapping", o.NamespaceMapping, mappings...)),
 		at("podSecurityLevel", oneOf("--pod-security-level", o.PodSecurityLevel, podSecurityLevels...)),
 		at("workloadServer", validateWorkloadServer(o.WorkloadServer)),
@@ -119,10 +121,26 @@ func (k Kind) validate() error {
 		at("removePodSpecPaths", validateItems(k.RemovePodSpecPaths, validatePodSpecPath)),
 		at("clusterOwnedFields", validateItems(k.ClusterOwnedFields, validateField)),
 		at("sharedFields", validateItems(k.SharedFields, validateField)),
+		at("secretAnnotations", validateItems(k.SecretAnnotations, validateAnnotationKey)),
+		at("configMapAnnotations", validateItems(k.ConfigMapAnnotations, validateAnnotationKey)),
 		at("identity", oneOf("identity", cmp.Or(k.Identity, identities[0]), identities...)),
 	)
 	if err != nil {
 		return fmt.Errorf("resource %q: %w", k.Resource, err)
+	}
+	return nil
+}
+
+func validateRange(text string) error {
+	if _, err := netip.ParsePrefix(text); err != nil {
+		return fmt.Errorf("--endpoint-ranges has %q, which is no range: write it like 10.20.0.0/16", text)
+	}
+	return nil
+}
+
+func validateAnnotationKey(key string) error {
+	if problems := validation.IsQualifiedName(key); len(problems) > 0 {
+		return fmt.Errorf("%q is not the key of an annotation: %s", key, problems[0])
 	}
 	return nil
 }

@@ -3,19 +3,14 @@ package controller
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
-	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/fieldset"
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
@@ -125,31 +120,4 @@ func contested(have *apply.Object, d Difference, pause time.Duration) error {
 		rival, cmp.Or(d.Drift, "the copy"))
 	problem.RetryAfter = pause
 	return problem
-}
-
-// Refusal passes on the cluster's own words, except on a Secret, whose values they could quote.
-func Refusal(u *unstructured.Unstructured, err error) error {
-	var status apierrors.APIStatus
-	if !errors.As(err, &status) || connect.Transient(err) || apierrors.IsConflict(err) {
-		return err
-	}
-	words := status.Status().Message
-	if u.GetKind() == "Secret" {
-		words = withoutWords(status.Status())
-	}
-	return queue.Problemf(api.ReasonRefused, "the cluster refused it: %s", words)
-}
-
-// withoutWords describes a refusal by its code and fields alone.
-func withoutWords(status metav1.Status) string {
-	text := fmt.Sprintf("%d %s", status.Code, status.Reason)
-	if status.Details != nil {
-		for _, cause := range status.Details.Causes {
-			text += fmt.Sprintf(", %s at %s", cause.Type, cause.Field)
-		}
-	}
-	if strings.Contains(status.Message, "is forbidden: exceeded quota") {
-		text += ", exceeded quota"
-	}
-	return text + " (the rest is withheld, since it could quote the Secret: see the cluster's audit log)"
 }

@@ -38,6 +38,7 @@ type Caches struct {
 type cacheID struct {
 	resource schema.GroupVersionResource
 	origin   string
+	whole    bool
 }
 
 type cache struct {
@@ -53,6 +54,15 @@ func (c *Caches) View(ctx context.Context, scope *Scope, resource schema.GroupVe
 		id.origin = scope.mapper.Origin
 	}
 	c.only.Store(scope)
+	return c.confine(c.use(ctx, id, c.config(scope, resource)), scope)
+}
+
+// Whole is View for a cluster-scoped resource, all of whose objects any workspace may come to see.
+func (c *Caches) Whole(ctx context.Context, resource schema.GroupVersionResource) apply.Client {
+	return c.use(ctx, cacheID{resource: resource, whole: true}, watch.Config{})
+}
+
+func (c *Caches) use(ctx context.Context, id cacheID, config watch.Config) apply.Client {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.running == nil {
@@ -61,7 +71,7 @@ func (c *Caches) View(ctx context.Context, scope *Scope, resource schema.GroupVe
 	shared := c.running[id]
 	if shared == nil {
 		watching, stop := context.WithCancel(context.WithoutCancel(ctx))
-		shared = &cache{Client: NewClient(c.Server, resource, c.config(scope, resource)), stop: stop}
+		shared = &cache{Client: NewClient(c.Server, id.resource, config), stop: stop}
 		c.running[id] = shared
 		c.Start(watching, shared.Client)
 	}
@@ -74,7 +84,7 @@ func (c *Caches) View(ctx context.Context, scope *Scope, resource schema.GroupVe
 			delete(c.running, id)
 		}
 	})
-	return c.confine(shared.Client, scope)
+	return shared.Client
 }
 
 // Uncached returns a View that can only send requests.

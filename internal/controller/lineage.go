@@ -55,7 +55,7 @@ func (l *Lineage) Parent(ctx context.Context, namespace string, child Relative) 
 // Descends reports whether an object is one of the workspace's copies, or was made by one.
 func (l *Lineage) Descends(ctx context.Context, namespace string, o Relative) (_ bool, err error) {
 	for range 8 { // Owners can form a ring.
-		if o.Resource.Cluster.Applied(o.Object) || o.Resource.Role == kinds.Claim && o.Resource.Cluster.Labelled(o.Object) {
+		if o.Resource.Cluster.Applied(o.Object) || o.Resource.Role == kinds.Claim && o.Resource.Cluster.Labelled(o.Object) || o.Resource.Cluster.Edited(o.Object) {
 			return true, nil
 		}
 		if o, err = l.Parent(ctx, namespace, o); err != nil || o.Object == nil {

@@ -15,13 +15,16 @@ import (
 // marks are kept of every cached object. The functions below read them, and take nil for an object that has none.
 var marks = watch.Marks{
 	Labels:       []string{api.LabelTarget, api.LabelOrigin, api.LabelTwin},
-	Annotations:  []string{api.AnnotationUpstreamUID, api.AnnotationMirror, api.AnnotationRetained, api.AnnotationPublished, api.AnnotationConversion},
+	Annotations:  []string{api.AnnotationUpstreamUID, api.AnnotationMirror, api.AnnotationRetained, api.AnnotationPublished, api.AnnotationConversion, api.AnnotationEdited},
 	FieldManager: api.FieldManager,
 }
 
 // LabelOf returns an object's target label.
 func LabelOf(o *watch.Object) placement.Label {
 	target, set := o.Mark(api.LabelTarget)
+	if set && slices.Contains(o.Notes, inheritedNote) {
+		return placement.Label{}
+	}
 	return placement.Label{Target: target, Set: set}
 }
 
@@ -72,9 +75,15 @@ func FinalizersWithout(o *watch.Object, target string, more ...string) []string 
 	return slices.DeleteFunc(slices.Clone(o.Finalizers), func(f string) bool { return f == api.Finalizer(target) || slices.Contains(more, f) })
 }
 
-// NoteClaims returns the Notes of an original: the claims that it names, if it has a target of its own. Those follow
-// it, which other clusters must know without keeping its content.
-func NoteClaims(kind kinds.Kind, o *watch.Object) (claims []string) {
+// inheritedNote cannot be the name of a claim.
+const inheritedNote = "/inherited"
+
+// Note returns what every cluster must know of an original without keeping its content: that its empty label does not
+// count, or the claims that follow it if it has a target of its own.
+func Note(kind kinds.Kind, o *watch.Object) (claims []string) {
+	if target, set := o.Mark(api.LabelTarget); set && target == "" && kind.Selector != "" && placement.Inherited(kind, o.Decode().Object) {
+		return []string{inheritedNote}
+	}
 	if LabelOf(o).Target != "" && len(kind.PodSpecs) > 0 && o.Mentions("claimName") {
 		for _, ref := range translate.References(kind, o.Decode()) {
 			if ref.Resource == kinds.Claims {
@@ -85,9 +94,9 @@ func NoteClaims(kind kinds.Kind, o *watch.Object) (claims []string) {
 	return claims
 }
 
-// ClaimsOf returns those.
+// ClaimsOf returns those claims.
 func ClaimsOf(o *watch.Object) []string {
-	if o == nil {
+	if LabelOf(o).Target == "" {
 		return nil
 	}
 	return o.Notes

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"sync"
+	"time"
 
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
@@ -24,6 +25,15 @@ func (r *Remarks) Set(ref Ref, reason, message string) {
 	} else if before, _ := r.byRef.Swap(ref, next); before != next {
 		r.Changes.Notify(ref)
 	}
+}
+
+// flashTime leaves time for an Event to be written.
+const flashTime = time.Minute
+
+// Flash is Set for something that has happened once.
+func (r *Remarks) Flash(ref Ref, reason, message string) {
+	r.Set(ref, reason, message)
+	time.AfterFunc(flashTime, func() { r.byRef.CompareAndDelete(ref, remark{reason, shorten(message)}) })
 }
 
 // Get returns an object's remark. It has no reason if there is none.

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -149,6 +150,28 @@ func (s *Resources) Where(namespace string, matters func(*Resource) bool) ([]*Re
 		}
 	}
 	return found, nil
+}
+
+// Governors returns the upstream objects that bind all in a namespace, such as its quotas, in a steady order. It does
+// not wait for a resource that the agent may not list.
+func (s *Resources) Governors(namespace string) (refs []Ref, _ error) {
+	for _, w := range s.wanted().All {
+		if !w.Synced || !kinds.Governs(w.Name) {
+			continue
+		}
+		err := s.outcome(w.Name)
+		if r := s.Get(w.Name); r != nil {
+			err = Listed(r.Upstream, namespace)
+			for _, o := range r.Upstream.In(namespace) {
+				refs = append(refs, Ref{w.Name, namespace, o.Name})
+			}
+		}
+		if queue.Quiet(err) {
+			return nil, err
+		}
+	}
+	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Name, b.Name)) })
+	return refs, nil
 }
 
 // NotRunning returns the error for one who waits for a resource to start.

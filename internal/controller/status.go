@@ -10,6 +10,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/metrics"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
 // One object's status is written this often at most, after a first burst. The last value always arrives.
@@ -27,8 +28,18 @@ type StatusWrites struct {
 }
 
 // Push shows a status of an object in the cluster on the upstream one, and returns that as it then is. If it is too
-// early, Push returns how long to wait.
+// early, Push returns how long to wait. The conditions of a Pod's readiness gates go the other way.
 func (w *StatusWrites) Push(ctx context.Context, r *Resource, upstream, cluster *apply.Object, status map[string]any, m *metrics.Metrics) (*apply.Object, time.Duration, error) {
+	var refused error
+	if gates := translate.PendingGates(r.Kind, upstream.Content, cluster.Content); gates != nil {
+		status = gates.Over(status)
+		_, refused = r.Cluster.MergeByKeys(ctx, cluster.Object, gates.Patch(cluster.Content), "status")
+	}
+	written, pause, err := w.push(ctx, r, upstream, cluster, status, m)
+	return written, pause, cmp.Or(err, Refusal(cluster.Content, refused))
+}
+
+func (w *StatusWrites) push(ctx context.Context, r *Resource, upstream, cluster *apply.Object, status map[string]any, m *metrics.Metrics) (*apply.Object, time.Duration, error) {
 	if shows(upstream, status) || w.upstream.Equal(upstream.Seen) && w.cluster.Equal(cluster.Seen) {
 		return upstream, 0, nil
 	}
@@ -54,7 +65,9 @@ func WriteStatus(ctx context.Context, r *Resource, upstream *apply.Object, statu
 	if status == nil {
 		status = map[string]any{}
 	}
-	written, err := r.Upstream.SetStatus(ctx, upstream.Object, status, r.Served.UpstreamStatus)
+	written, err := r.Upstream.SetStatus(ctx, upstream.Object, status, apply.StatusOptions{
+		Subresource: r.Served.UpstreamStatus, Shared: r.Status != nil || translate.HasGates(r.Kind, upstream.Content),
+	})
 	return cmp.Or(written, upstream), err
 }
 

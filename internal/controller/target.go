@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
@@ -36,6 +38,11 @@ type Target struct {
 type SyncTarget struct {
 	api.SyncTarget
 	Cached *watch.Object
+}
+
+// Reference makes an object go with the SyncTarget.
+func (t *SyncTarget) Reference() metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: api.GroupVersion.String(), Kind: api.SyncTargetKind, Name: t.Name, UID: t.UID}
 }
 
 // NewTarget returns one that has no state until Accept.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -58,13 +59,18 @@ func (u *Usage) InUse(ctx context.Context, ref Ref, memo *UnusedSince) (bool, ti
 
 func (u *Usage) named(ctx context.Context, ref Ref) (bool, error) {
 	users, err := u.resources.Where(ref.Namespace, func(r *Resource) bool {
-		return r.Synced && (len(r.PodSpecs) > 0 || len(r.SecretNames) > 0 && ref.Resource == kinds.Secrets)
+		return r.Synced && (len(r.PodSpecs) > 0 || len(r.SecretNames) > 0 && ref.Resource == kinds.Secrets ||
+			slices.Contains(slices.Collect(maps.Values(r.Annotations)), ref.Resource))
 	})
 	if err = cmp.Or(err, u.pods.Listed(ref.Namespace)); err != nil {
 		return false, err
 	}
+	governor := u.resources.Get(ref.Resource)
 	for _, r := range users {
 		copies := slices.DeleteFunc(r.Cluster.In(ref.Namespace), func(o *watch.Object) bool { return !r.Cluster.Applied(o) })
+		if governor != nil && governor.Governs && len(copies) > 0 {
+			return true, nil
+		}
 		if found, err := anyNames(ctx, r.Cluster, r.Kind, copies, ref); found || err != nil {
 			return found, err
 		}

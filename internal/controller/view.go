@@ -74,6 +74,12 @@ func (v View) Labelled(o *watch.Object) bool { return OriginOf(o) == v.scope.map
 // field manager.
 func (v View) Applied(o *watch.Object) bool { return v.Labelled(o) && o.Managers != nil }
 
+// Edited reports whether an object is a child whose labels the workspace has changed.
+func (v View) Edited(o *watch.Object) bool {
+	origin, _ := o.Mark(api.AnnotationEdited)
+	return origin == v.scope.mapper.Origin
+}
+
 // LoadOwn returns the object of that name with its content, or nil unless it is Labelled.
 func (v View) LoadOwn(ctx context.Context, namespace, name string) (*apply.Object, error) {
 	if o := v.Get(namespace, name); v.Labelled(o) {

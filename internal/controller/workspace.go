@@ -67,6 +67,7 @@ type Config struct {
 	Wanted  func() resources.Set
 	Metrics *metrics.Metrics
 	Notices *notice.Board
+	Gaps    *Gaps
 	Log     klog.Logger
 	// End stops all controllers, when the workspace or its SyncTarget is no longer the same.
 	End func(error)
@@ -101,11 +102,13 @@ type Workspace struct {
 	Orphans   *Orphans
 	Failures  *Failures
 	Remarks   *Remarks
+	Backlog   *Backlog
 }
 
 // NewWorkspace sends nothing upstream. The cluster's caches that it uses run until the context ends.
 func NewWorkspace(ctx context.Context, c Config) *Workspace {
 	w := &Workspace{Config: c, Needs: &Needs{}, Orphans: &Orphans{log: c.Log}, Failures: &Failures{log: c.Log, metrics: c.Metrics}, Remarks: &Remarks{}}
+	w.Backlog = &Backlog{}
 	served := c.Options.Namespaces
 	w.Upstream.Namespaces = NewClient(c.Server, Namespaces, watch.Config{Scopes: namespaceScopes(served)})
 	w.Upstream.Accounts = NewClient(c.Server, ServiceAccounts, watch.Config{Scopes: scopes(served, inNamespace)})

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"path"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
@@ -80,5 +82,6 @@ func (c *caller) may(ctx context.Context, action authorizationv1.ResourceAttribu
 		return err
 	}
 	return tunnel.Refusal(http.StatusForbidden, metav1.StatusReasonForbidden,
-		fmt.Sprintf("%s %q is forbidden: kcp does not allow you to %s %s/%s", action.Resource, action.Name, action.Verb, action.Resource, action.Subresource))
+		fmt.Sprintf("%s %q is forbidden: kcp does not allow you to %s %s", action.Resource, action.Name, action.Verb,
+			path.Join(schema.GroupResource{Group: action.Group, Resource: action.Resource}.String(), action.Subresource)))
 }

@@ -1,5 +1,5 @@
-// Package gateway stands in front of kcp and adds what that lacks: a Pod's log, exec, attach and portforward,
-// and kcp's calls of webhooks, through tunnels that agents dial; and strategic merge patches where kcp cannot merge them.
+// Package gateway stands in front of kcp and adds what that lacks: the subresources of Pods, the clusters' OpenAPI and
+// metrics, and kcp's calls of webhooks, through tunnels that agents dial; and what a built-in kind takes and a CRD does not.
 //
 // It has no credential and stores nothing. Every question that it asks kcp carries the caller's own token.
 package gateway
@@ -19,10 +19,22 @@ import (
 // last one first. The tunnels end with the context.
 func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Replica, open *tunnels, offers *offers) http.Handler {
 	var h http.Handler = kcp.proxy()
-	h = &patchMerger{next: h, kcp: kcp, always: o.AlwaysMerge}
+	agents := locator{kcp: kcp, tunnels: open, shares: pace.NewShares[logicalcluster.Name](maxStreams), log: klog.FromContext(ctx)}
+	h = before(h, &patchMerger{kcp: kcp, always: o.AlwaysMerge})
+	h = before(h, scales{kcp})
+	h = before(h, looseWrites{kcp})
+	h = tableless{next: h}
 	h = twinning{next: h, kcp: kcp, tunnels: open}
-	h = &podStreams{next: h, kcp: kcp, tunnels: open, shares: pace.NewShares[logicalcluster.Name](maxStreams), log: klog.FromContext(ctx)}
+	h = before(h, podStreams{agents})
+	h = before(h, evictions{agents})
+	h = before(h, podEdits{agents, tunnel.EphemeralContainers, ephemeralContainers})
+	h = before(h, podEdits{agents, tunnel.Resize, containerSizes})
+	h = before(h, proxies{agents})
+	h = openAPI{h, agents}
+	h = podMetrics{h, agents}
+	h = metricsDiscovery{h, agents}
 	h = &tunnelAcceptor{next: h, kcp: kcp, tunnels: open, replica: replica, offers: offers, lifetime: ctx}
+	h = bearerSpeller{next: h}
 	h = certificateRefuser{next: h}
 	h = health{next: h, webhooks: o.Webhooks.Listen != ""}
 	return h
@@ -40,16 +52,4 @@ func (h health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if h.webhooks {
 		w.Header().Set(tunnel.HeaderWebhooks, "true")
 	}
-}
-
-// certificateRefuser tells a caller who has only a client certificate why kcp would not know them.
-type certificateRefuser struct{ next http.Handler }
-
-func (h certificateRefuser) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Header.Get("Authorization") != "" || r.TLS == nil || len(r.TLS.PeerCertificates) == 0 {
-		h.next.ServeHTTP(w, r)
-		return
-	}
-	// kubectl starts with discovery, where it shows a server's words only if they are plain text, and never for a 401.
-	http.Error(w, "the gateway cannot pass a client certificate on to kcp: use a token, such as one from kubectl create token", http.StatusForbidden)
 }

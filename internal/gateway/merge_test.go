@@ -193,8 +193,8 @@ func TestMerging(t *testing.T) {
 		},
 		"an object called status": {kcp: &fakeKCP{name: "status"}, path: "pods/status", code: 200, requests: "GET pods/status;PATCH pods/status;", state: changed},
 
-		"the largest patch": {patch: setImage + strings.Repeat(" ", maxPatch-len(setImage)), code: 200, requests: attempt, state: changed},
-		"too large":         {patch: setImage + strings.Repeat(" ", maxPatch-len(setImage)+1), code: 413, answer: "3 MiB", state: unchanged},
+		"the largest patch": {patch: setImage + strings.Repeat(" ", maxBody-len(setImage)), code: 200, requests: attempt, state: changed},
+		"too large":         {patch: setImage + strings.Repeat(" ", maxBody-len(setImage)+1), code: 413, answer: "3 MiB", state: unchanged},
 		"a bad patch":       {patch: `{"spec": `, code: 400, answer: "cannot be merged", requests: "GET pods/web;", state: unchanged},
 		"no such object":    {path: "pods/none", code: 404, answer: `\"none\" not found`, requests: "GET pods/none;", state: unchanged},
 		"a stranger":        {token: "Bearer stranger", code: 401, answer: "kcp does not know you", requests: "GET pods/web;", state: unchanged},
@@ -234,7 +234,7 @@ func TestWhichPatchesAreMerged(t *testing.T) {
 		"a charset":                {always: true, contentType: strategic + "; charset=utf-8", code: merged},
 		"another type of patch":    {always: true, contentType: string(types.JSONPatchType), code: passedOn},
 		"a kind of kcp's own":      {always: true, path: inShop + "configmaps/web", code: passedOn},
-		"another subresource":      {always: true, path: inShop + "replicationcontrollers/web/scale", code: passedOn},
+		"another subresource":      {always: true, path: inShop + "replicationcontrollers/web/binding", code: passedOn},
 		"a custom kind's namesake": {always: true, path: "/apis/example.com/v1/namespaces/shop/pods/web", code: passedOn},
 		"a cluster-scoped object":  {always: true, path: "/api/v1/namespaces/shop", code: passedOn},
 	} {

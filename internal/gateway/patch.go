@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
 )
@@ -42,4 +44,22 @@ func mergePatch(current, patch []byte) ([]byte, error) {
 		return nil, err
 	}
 	return jsonpatch.MergeMergePatches(difference, condition)
+}
+
+// applyPatch patches an object of a built-in kind.
+func applyPatch(patchType types.PatchType, current, patch []byte, kind runtime.Object) ([]byte, error) {
+	switch patchType {
+	case types.StrategicMergePatchType:
+		return strategicpatch.StrategicMergePatch(current, patch, kind)
+	case types.MergePatchType:
+		return jsonpatch.MergePatch(current, patch)
+	case types.JSONPatchType:
+		operations, err := jsonpatch.DecodePatch(patch)
+		if err != nil {
+			return nil, err
+		}
+		return operations.Apply(current)
+	default:
+		return nil, fmt.Errorf("this subresource takes no %s: send a strategic merge, merge or JSON patch", patchType)
+	}
 }

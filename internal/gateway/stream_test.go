@@ -29,7 +29,7 @@ func TestOneWorkspaceCannotTakeAllStreams(t *testing.T) {
 		fmt.Fprintf(w, `{"status": {"allowed": true}, "metadata": {"annotations": {"kcp.io/cluster": %q}, "finalizers": ["kcp-syncer.dev/east"]}}`,
 			strings.Split(r.URL.Path, "/")[2])
 	}))
-	h, outcomes := &podStreams{kcp: kcp, tunnels: &tunnels{}, shares: pace.NewShares[logicalcluster.Name](4)}, make(chan int, 16)
+	h, outcomes := podStreams{locator{kcp: kcp, tunnels: &tunnels{}, shares: pace.NewShares[logicalcluster.Name](4)}}, make(chan int, 16)
 	for _, workspace := range []logicalcluster.Name{"greedy", "modest"} {
 		h.tunnels.add(agentID{workspace, "east"}, &tunnel.Tunnel{Transport: silentAgent{outcomes}, Streams: make(tunnel.Slots, tunnel.MaxStreams)})
 	}
@@ -41,7 +41,7 @@ func TestOneWorkspaceCannotTakeAllStreams(t *testing.T) {
 			request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/clusters/"+step.workspace+"/api/v1/namespaces/shop/pods/web/log", nil)
 			request.Header.Set("Authorization", userToken)
 			answer := httptest.NewRecorder()
-			h.ServeHTTP(answer, request)
+			before(nil, h).ServeHTTP(answer, request)
 			outcomes <- answer.Code
 		}()
 		if got := <-outcomes; got != step.want {

@@ -56,14 +56,20 @@ func (t *tunnels) latest(id agentID) *tunnel.Tunnel {
 	return nil
 }
 
-// of returns one for each agent of a workspace.
+// of returns one for each agent of a workspace, by their names.
 func (t *tunnels) of(workspace logicalcluster.Name) (found []*tunnel.Tunnel) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for id, open := range t.open {
+	var targets []string
+	for id := range t.open {
 		if id.workspace == workspace {
-			found = append(found, open[len(open)-1])
+			targets = append(targets, id.target)
 		}
+	}
+	slices.Sort(targets)
+	for _, target := range targets {
+		open := t.open[agentID{workspace, target}]
+		found = append(found, open[len(open)-1])
 	}
 	return found
 }
@@ -71,7 +77,7 @@ func (t *tunnels) of(workspace logicalcluster.Name) (found []*tunnel.Tunnel) {
 // await returns an agent's tunnel, or nil if it has none and opens none in that time.
 func (t *tunnels) await(ctx context.Context, id agentID, patience time.Duration) *tunnel.Tunnel {
 	for end := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
-		if found := t.latest(id); found != nil || time.Now().After(end) || ctx.Err() != nil {
+		if found := t.latest(id); found != nil || !time.Now().Before(end) || ctx.Err() != nil {
 			return found
 		}
 	}

@@ -2,9 +2,15 @@ package gateway
 
 import (
 	"errors"
+	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
@@ -32,4 +38,24 @@ func (u *upstream) proxy() *httputil.ReverseProxy {
 // explain makes the failure to reach kcp the gateway's own, so that it does not pass for kcp's answer.
 func (u *upstream) explain(err error) error {
 	return errors.New("gateway: " + u.server.Explain(err).Error())
+}
+
+var conflictRetries = wait.Backoff{Steps: 20, Duration: 5 * time.Millisecond, Factor: 1.3, Jitter: 1}
+
+// attempt passes a write on. It answers the caller, unless it returns an error, as it does for a conflict.
+func (u *upstream) attempt(w http.ResponseWriter, r *http.Request) (failure error) {
+	proxy := u.proxy()
+	proxy.ModifyResponse = func(answer *http.Response) error {
+		if answer.StatusCode == http.StatusConflict {
+			return apierrors.NewConflict(schema.GroupResource{Resource: "object"}, r.URL.Path, errors.New("it has been modified; apply your changes to the latest version"))
+		}
+		return nil
+	}
+	proxy.ErrorHandler = func(_ http.ResponseWriter, _ *http.Request, err error) {
+		if failure = err; !apierrors.IsConflict(err) {
+			failure = u.explain(err)
+		}
+	}
+	proxy.ServeHTTP(w, r)
+	return failure
 }

@@ -30,7 +30,11 @@ func (h webhookCalls) pass(w http.ResponseWriter, r *http.Request, address webho
 	// kcp gives up first, and so it is kcp that words a timeout.
 	ctx, cancel := context.WithTimeout(r.Context(), tunnel.TimeoutOf(r)+time.Second)
 	defer cancel()
-	t := h.tunnels.await(ctx, agentID{logicalcluster.Name(address.Workspace), address.Target}, tunnel.PatienceOf(r))
+	patience := tunnel.PatienceOf(r)
+	if address.IsOptional() {
+		patience = 0
+	}
+	t := h.tunnels.await(ctx, agentID{logicalcluster.Name(address.Workspace), address.Target}, patience)
 	if t == nil {
 		tunnel.FailCall(w, "the agent of the cluster %s is not connected to the gateway", address.Target)
 		return

@@ -11,7 +11,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/controller/apis"
-	"github.com/kcp-syncer/syncer/internal/controller/streams"
+	"github.com/kcp-syncer/syncer/internal/controller/subresource"
 	"github.com/kcp-syncer/syncer/internal/controller/target"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
@@ -51,7 +51,7 @@ func newCluster(ctx context.Context, options *Options, server *connect.Server) (
 	c = &cluster{
 		options: options, server: server, notices: notice.New(klog.FromContext(ctx)), ready: make(chan struct{}),
 		nameServers: controller.NewNameServers(ctx, server, options.AgentNamespace),
-		rollouts:    pace.NewGate[controller.Ref](rolloutsAtOnce, rolloutTimeout), streams: pace.NewShares[string](streams.Limit),
+		rollouts:    pace.NewGate[controller.Ref](rolloutsAtOnce, rolloutTimeout), streams: pace.NewShares[string](subresource.Limit),
 	}
 	c.discovery, err = apis.NewDiscovery(server, options, c.notices)
 	c.caches = &controller.Caches{Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, Start: c.startCache}

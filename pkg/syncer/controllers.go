@@ -1,6 +1,7 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 	"maps"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller/events"
 	"github.com/kcp-syncer/syncer/internal/controller/mirror"
 	"github.com/kcp-syncer/syncer/internal/controller/namespace"
+	"github.com/kcp-syncer/syncer/internal/controller/offer"
 	"github.com/kcp-syncer/syncer/internal/controller/sweep"
 	"github.com/kcp-syncer/syncer/internal/controller/target"
 	"github.com/kcp-syncer/syncer/internal/controller/token"
@@ -17,6 +19,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller/workload"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/publish"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
@@ -28,7 +31,11 @@ type controllers struct {
 	setup
 
 	apis       *apis.Controller     // publishes resources, and starts their watches
+	types      *apis.TypeChecks     // admission policies, where a CRD cannot check types
+	readers    *apis.Readers        // every user's right to read CRDs
 	workloads  *workload.Triggers   // originals down, status up
+	trial      workload.Trial       // what the cluster would make of a write
+	offers     *offer.Controller    // the cluster's classes and the like, up
 	namespaces *namespace.Triggers  // the cluster's namespaces
 	tokens     *token.Triggers      // Pods' credentials
 	mirrors    *mirror.Triggers     // what the cluster's controllers make, up
@@ -48,14 +55,15 @@ func (c *controllers) connect(ctx context.Context) {
 	c.Upstream.Namespaces.OnChange(ctx, c.namespaces.OriginalChanged, c.workloads.NamespaceChanged, c.mirrors.NamespaceChanged, c.rekey)
 	c.Upstream.Accounts.OnChange(ctx, c.Needs.AccountChanged)
 	c.Upstream.CRDs.OnChange(ctx, c.apis.CRDChanged)
+	c.offers.Watch(ctx, c.Workspace, c.listed)
 	c.webhooks.Watch(ctx, c.Workspace, c.listed)
 	c.webhooks.Offers.Changes.Add(ctx, on[tunnel.Offered](c.status.Trigger))
 	c.webhooks.Routes.Changes.Add(ctx, on[controller.Ref](c.status.Trigger))
 
-	c.cluster.discovery.Changes.Add(ctx, c.apis.Add)
+	c.cluster.discovery.Changes.Add(ctx, c.apis.Add, on[string](c.webhooks.Admission.Trigger))
 	c.cluster.nameServers.OnChange(ctx, c.Translator.Origin, c.workloads.AddAll)
 	c.Cluster.Namespaces.OnChange(ctx, c.namespaces.ClusterChanged)
-	c.Cluster.Pods.OnChange(ctx, c.Usage.Changed)
+	c.Cluster.Pods.OnChange(ctx, c.Usage.Changed, c.workloads.PodChanged)
 	c.Cluster.Autoscalers.OnChange(ctx, c.workloads.AutoscalerChanged)
 	for _, o := range c.objects {
 		o.Cluster.OnChange(ctx, c.namespaces.ObjectChanged(o))
@@ -64,10 +72,15 @@ func (c *controllers) connect(ctx context.Context) {
 		c.relay.Events.OnChange(ctx, c.relay.EventChanged)
 	}
 
-	c.Target.Edits.Add(ctx, on[api.SyncTargetSpec](c.namespaces.AddAll, c.workloads.AddAll, c.tokens.AddAll, c.mirrors.AddAll, c.webhooks.AddAll, c.sweep.Trigger, c.status.Trigger))
+	c.Target.Edits.Add(ctx, on[api.SyncTargetSpec](c.namespaces.AddAll, c.workloads.AddAll, c.tokens.AddAll, c.mirrors.AddAll, c.webhooks.AddAll, c.offers.AddAll, c.sweep.Trigger, c.status.Trigger))
 	c.Orphans.Changes.Add(ctx, on[controller.Ref](c.sweep.Trigger, c.status.Trigger))
 	c.Failures.Changes.Add(ctx, c.warnings.Add, on[controller.Ref](c.status.Trigger))
+	c.Gaps.Changes.Add(ctx, on[string](c.status.Trigger))
 	c.Remarks.Changes.Add(ctx, c.warnings.Add)
+	if len(c.Options.Namespaces) == 0 { // Else both are for register to make.
+		c.apis.Guarded.Add(ctx, c.types.Add)
+		c.readers.Add(struct{}{})
+	}
 	c.apis.AddAll()
 }
 
@@ -111,7 +124,7 @@ func (c *controllers) queueOf(ref controller.Ref) controller.Queue {
 // setup is what single controllers need besides the Workspace.
 type setup struct {
 	cluster       *cluster
-	publish       apis.Publish
+	publisher     *publish.Publisher
 	objects       []namespace.Object
 	maxNamespaces int
 	endpoint      func() kubeconfig.Endpoint
@@ -128,8 +141,10 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 	}
 
 	namespaces := namespace.New(w, s.objects, s.maxNamespaces)
-	c.apis = apis.New(ctx, w, s.publish)
-	c.workloads = workload.NewTriggers(w, workload.New(w, s.cluster.nameServers.Translator(w.Translator), s.cluster.rollouts.Line(ctx, w.Needs.Wake)))
+	c.apis, c.types, c.readers = apis.New(ctx, w, s.publisher.Ensure), apis.NewTypeChecks(w, s.publisher), apis.NewReaders(w)
+	workloads := workload.New(w, s.cluster.nameServers.Translator(w.Translator), s.cluster.rollouts.Line(ctx, w.Needs.Wake))
+	c.workloads, c.trial = workload.NewTriggers(w, workloads), workload.NewTrial(workloads)
+	c.offers = offer.New(ctx, w)
 	c.namespaces = namespace.NewTriggers(w, namespaces)
 	c.tokens = token.NewTriggers(w, token.New(w, s.endpoint, s.expiries))
 	c.mirrors = mirror.NewTriggers(w, mirror.New(w))
@@ -139,11 +154,12 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 	c.webhooks = webhook.New(w)
 	others := map[string]apply.Client{"Namespace": w.Upstream.Namespaces, "CustomResourceDefinition": w.Upstream.CRDs}
 	maps.Copy(others, c.webhooks.Configurations)
+	maps.Copy(others, c.offers.Caches())
 	c.warnings = events.NewWarnings(w, others)
 	c.sweep = sweep.New(w, c.busy)
 	c.status = target.NewReporter(w, target.Observer(w, target.Sources{
 		Kubernetes: func() string { return s.cluster.discovery.Served().Version },
-		Capacity:   &s.cluster.capacity, Brake: c.sweep.Brake, Bindings: namespaces.Access.Kept, Lacking: c.relay.Err,
+		Capacity:   &s.cluster.capacity, Brake: c.sweep.Brake, Bindings: namespaces.Access.Kept, Lacking: func() error { return cmp.Or(c.relay.Err(), c.offers.Err()) },
 		Twins: c.webhooks.Written, Webhooks: func() target.Webhooks {
 			offered := c.webhooks.Offers.Get()
 			return target.Webhooks{URL: offered.URL, Connected: offered.Connected, Served: c.webhooks.Routes.Count()}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/controller/apis"
 	"github.com/kcp-syncer/syncer/internal/controller/namespace"
 	"github.com/kcp-syncer/syncer/internal/controller/target"
 	"github.com/kcp-syncer/syncer/internal/kube/publish"
@@ -50,7 +51,7 @@ func (w *workspace) session(ctx context.Context) error {
 	c, err := w.prepare(ctx, id, controller.Config{
 		Options: &w.agent.options, Translator: translator, Server: w.server, Caches: cluster.caches,
 		Target: controller.NewTarget(w.server, translator.Target, cluster.id, end),
-		Wanted: cluster.discovery.Wanted, Metrics: w.agent.metrics, Notices: w.notices, Log: w.log, End: end,
+		Wanted: cluster.discovery.Wanted, Metrics: w.agent.metrics, Notices: w.notices, Gaps: &controller.Gaps{}, Log: w.log, End: end,
 	})
 	if err != nil {
 		return err
@@ -92,7 +93,7 @@ func (w *workspace) prepare(ctx context.Context, id workspaceID, config controll
 	if err := target.Claim(limited, config.Target, w.served != id); err != nil {
 		return nil, err
 	}
-	s := setup{cluster: cluster, publish: publisher.Ensure, maxNamespaces: w.spec.MaxNamespaces, expiries: &w.expiries}
+	s := setup{cluster: cluster, publisher: publisher, maxNamespaces: w.spec.MaxNamespaces, expiries: &w.expiries}
 	s.endpoint = func() kubeconfig.Endpoint { return w.endpoint(id) }
 	served := make([]schema.GroupVersionResource, len(config.Translator.NamespaceObjects))
 	for i, manifest := range config.Translator.NamespaceObjects {
@@ -101,6 +102,11 @@ func (w *workspace) prepare(ctx context.Context, id workspaceID, config controll
 			return nil, fmt.Errorf("cluster: the objects in the workspace's settings: %w", err)
 		}
 	}
+	optional := &apis.Optional{Config: config}
+	if config.Wanted, err = optional.Narrow(limited); err != nil {
+		return nil, err
+	}
+	go optional.Run(ctx)
 	shared := controller.NewWorkspace(ctx, config)
 	for i, manifest := range config.Translator.NamespaceObjects {
 		s.objects = append(s.objects, namespace.Object{Manifest: manifest, Cluster: cluster.caches.View(ctx, shared.Scope, served[i])})

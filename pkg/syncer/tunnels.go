@@ -7,16 +7,18 @@ import (
 
 	"k8s.io/client-go/transport"
 
-	"github.com/kcp-syncer/syncer/internal/controller/streams"
+	"github.com/kcp-syncer/syncer/internal/controller/apis"
+	"github.com/kcp-syncer/syncer/internal/controller/subresource"
 	"github.com/kcp-syncer/syncer/internal/controller/webhook"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 )
 
-// keepTunnels serves the gateway the workspace's Pods' logs and streams, and its webhooks, and nothing else.
+// keepTunnels serves the gateway the subresources of the workspace's Pods, its webhooks and the cluster's OpenAPI, and nothing else.
 func keepTunnels(ctx context.Context, c *controllers) {
 	mux := http.NewServeMux()
-	mux.Handle(tunnel.PodPattern, streams.New(c.Workspace, c.cluster.streams))
-	mux.Handle(http.MethodPost+" "+tunnel.CallPath, webhook.NewHandler(c.Workspace, c.webhooks))
+	subresource.Register(mux, c.Workspace, c.cluster.streams)
+	mux.Handle(tunnel.OpenAPIPattern, apis.OpenAPI{Cluster: c.Caches.Server, Wanted: c.Wanted})
+	mux.Handle(http.MethodPost+" "+tunnel.CallPath, webhook.NewHandler(c.Workspace, c.webhooks, c.trial.Try))
 	mux.Handle(tunnel.WrittenPattern, webhook.Written{Twins: c.webhooks.Twins})
 	dialer := tunnel.Dialer{
 		Gateway: c.Options.Gateway, Workspace: c.Translator.Policy.Workspace, Target: c.Target.Name,

@@ -4,10 +4,12 @@
 package conformance
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -15,18 +17,28 @@ import (
 	"github.com/kcp-syncer/syncer/test/lab"
 )
 
-//go:embed specs.txt
-var list string
+var (
+	//go:embed workloads.txt
+	workloads string
+	//go:embed webhooks.txt
+	webhooks string
+)
 
 // The build downloads, so it comes before TestMain enters the sandbox.
 var built, errBuild = buildSuite()
 
-func TestMain(m *testing.M) { harness.Main(m, lab.Options{Node: true}) }
+// Two specs for Jobs ask for a privileged container, in which they only touch a file under /tmp.
+func TestMain(m *testing.M) {
+	harness.Main(m, lab.Options{Node: true, APIServerFlags: []string{"--allow-privileged"}})
+}
+
+// race starts the obstacle of a spec that can pass by luck. It never counts as passed.
+const race = "A race:"
 
 // spec has an obstacle if it cannot pass.
 type spec struct{ name, obstacle string }
 
-func listed() (specs []spec) {
+func listed(list string) (specs []spec) {
 	for line := range strings.Lines(list) {
 		switch text := strings.TrimSpace(line); line[0] {
 		case '[':
@@ -38,42 +50,53 @@ func listed() (specs []spec) {
 	return specs
 }
 
-func TestConformance(t *testing.T) {
+var importOnce sync.Once
+
+func TestWorkloads(t *testing.T) {
+	score(t, workloads, "--show=nodes,persistentvolumes,storageclasses,ingressclasses,priorityclasses,runtimeclasses")
+}
+
+func TestWebhooks(t *testing.T) { score(t, webhooks) }
+
+// score runs each spec of a list in one workspace, whose agent has the default settings but for its flags.
+func score(t *testing.T, list string, agentFlags ...string) {
 	env := harness.New(t)
+	importOnce.Do(func() { errBuild = cmp.Or(errBuild, built.importImages(env)) })
 	if errBuild != nil {
 		t.Fatal(errBuild)
 	}
-	if err := built.importImages(env.Lab.Node); err != nil {
-		t.Fatal(err)
-	}
 	gateway := env.StartWebhookGateway()
-	env.StartAgent(gateway.AgentFlags("--pod-security-level=privileged", "--workload-server="+gateway.URL(), "--workload-ca-file="+gateway.CertFile)...)
+	env.StartAgent(gateway.AgentFlags(append(agentFlags,
+		"--pod-security-level=privileged", "--workload-server="+gateway.URL(), "--workload-ca-file="+gateway.CertFile)...)...)
 	env.Up.Apply(`{apiVersion: v1, kind: Namespace, metadata: {name: kube-system, labels: {kcp-syncer.dev/target: ""}}}`)
 	env.Up.Patch("synctarget/"+env.Target, `spec: {default: true}`)
 	flags := []string{
 		"--kubeconfig=" + env.Connect(gateway.Through(env.Up.Access)).Kubeconfig, "--kubectl-path=" + env.Lab.Bin("kubectl"),
-		"--kube-test-repo-list=" + env.File("registries.yaml", registries), "--disable-log-dump", "--dump-logs-on-failure=false",
-		"--ginkgo.no-color", "--ginkgo.timeout=5m",
+		"--disable-log-dump", "--dump-logs-on-failure=false",
+		"--ginkgo.no-color", "--ginkgo.timeout=4m",
 	}
 
 	var ran, passed atomic.Int64
-	t.Cleanup(func() { fmt.Printf("conformance: %d of %d specs passed\n", passed.Load(), ran.Load()) })
-	for _, s := range listed() {
+	t.Cleanup(func() { fmt.Printf("%s: %d of %d specs passed\n", t.Name(), passed.Load(), ran.Load()) })
+	for _, s := range listed(list) {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			ran.Add(1)
-			output, err := env.Lab.Command(built.specs(), append([]string{"--ginkgo.focus=" + regexp.QuoteMeta(s.name) + "$"}, flags...)...).CombinedOutput()
+			run := env.Lab.Command(built.specs(), append([]string{"--ginkgo.focus=" + regexp.QuoteMeta(s.name) + "$"}, flags...)...)
+			// Some specs name their images before the flags are read.
+			run.Env = append(run.Environ(), "KUBE_TEST_REPO_LIST="+env.For(t).File("registries.yaml", registries))
+			output, err := run.CombinedOutput()
 			switch {
 			case !strings.Contains(string(output), "Ran 1 of "):
 				t.Errorf("the name is not that of one spec:\n%s", output)
 			case err == nil && s.obstacle == "":
 				passed.Add(1)
-			case err == nil:
-				t.Errorf("it passes: take its reason out of specs.txt")
+			case err == nil && !strings.HasPrefix(s.obstacle, race):
+				t.Errorf("it passes: take its reason out of the list")
 			case s.obstacle == "":
 				t.Errorf("%v:\n%s", err, output)
 			default:
-				t.Logf("it fails, as listed: %s", s.obstacle)
+				t.Logf("it does not count: %s", s.obstacle)
 			}
 		})
 	}

@@ -32,7 +32,7 @@ func TestChartAgreesWithRegister(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			objects := installedByBoth(t, env.For(t), strings.ReplaceAll(settings, "\t", " "), "")
-			harness.Equal(t, "the rights to Pods' subresources", podSubresourceRights(t, objects), "")
+			harness.Equal(t, "the rights to Pods' subresources", podSubresourceRights(t, objects), "pods/status [patch]")
 		})
 	}
 
@@ -40,7 +40,8 @@ func TestChartAgreesWithRegister(t *testing.T) {
 		ca := string(env.Up.CA)
 		objects := installedByBoth(t, env.For(t), `gateway: "https://gateway.test"`, ca)
 		harness.Equal(t, "the rights to Pods' subresources", podSubresourceRights(t, objects),
-			"pods/log [get]; pods/exec [get create]; pods/attach [get create]; pods/portforward [get create]")
+			"pods/log [get]; pods/exec [get create]; pods/attach [get create]; pods/portforward [get create]; pods/eviction [create]; "+
+				"pods/ephemeralcontainers [patch]; pods/resize [patch]; pods/proxy [get create update patch delete]; pods/status [patch]")
 		settings := objects["settings"].(config.Options)
 		harness.Equal(t, "the gateway", settings.Gateway, "https://gateway.test")
 		files := objects["ConfigMap/kcp-syncer/kcp-syncer-"+env.Target].(map[string]any)

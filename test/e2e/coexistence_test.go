@@ -41,6 +41,10 @@ func autoscalerKeepsItsCount(s scenario) {
 	down.Await("deployment/web", harness.Field(firstImage, "web:2"))
 	s.settle("later")
 	down.Expect("deployment/web", harness.Field(".spec.replicas", "5"))
+	s.up.Await("deployment/web", harness.Field(".spec.replicas", "5"))
+
+	s.up.Kubectl("scale", "deployment/web", "--replicas=0")
+	down.Await("deployment/web", harness.Field(".spec.replicas", "0"))
 }
 
 func fightIsReported(s scenario) {

@@ -14,6 +14,7 @@ func TestDependencies(t *testing.T) {
 	runScenarios(t, env, map[string]func(scenario){
 		"every reference of a PodSpec counts":     everyReferenceCounts,
 		"an Ingress brings its certificate":       ingressBringsItsCertificate,
+		"an annotation brings its Secret":         annotationBringsItsSecret,
 		"a labelled one needs no workload":        labelledNeedsNoWorkload,
 		"an immutable one is replaced":            immutableIsReplaced,
 		"one may come after its Job":              dependencyComesAfterItsJob,
@@ -86,6 +87,18 @@ func everyReferenceCounts(s scenario) {
 	for _, name := range secrets {
 		s.awaitSecret(name)
 	}
+}
+
+func annotationBringsItsSecret(s scenario) {
+	const key = "nginx.ingress.kubernetes.io/auth-secret"
+	s.up.Apply(secretOf("users", "one"))
+	s.up.Apply(fmt.Sprintf(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web, annotations: {%s: %s/users}},
+  spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}}`, key, s.up.Namespace))
+	down := s.down()
+	harness.Equal(s.T, "the reference", down.Await("ingress/web").GetAnnotations()[key], down.Namespace+"/users")
+	down.Expect("secret/users")
+	s.up.Delete("ingress/web")
+	down.AwaitGone("secret/users")
 }
 
 func ingressBringsItsCertificate(s scenario) {

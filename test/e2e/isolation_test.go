@@ -65,12 +65,12 @@ func TestPanicOrHangCostsOneObject(t *testing.T) {
 }
 
 func TestResourceThatCannotBeListedHoldsUpNoOther(t *testing.T) {
-	for _, resource := range []string{"ingresses", "horizontalpodautoscalers"} {
+	for _, resource := range []string{"networkpolicies", "horizontalpodautoscalers"} {
 		t.Run(resource, func(t *testing.T) {
 			env := harness.New(t)
 			var status atomic.Int32
 			status.Store(http.StatusForbidden)
-			env.LaunchAgent(mirrorParents+",ingresses", mirrorKinds, "--to-kubeconfig="+failLists(env, env.Down, resource, &status))
+			env.LaunchAgent(mirrorParents+",networkpolicies", mirrorKinds, "--to-kubeconfig="+failLists(env, env.Down, resource, &status))
 			env.Up.AwaitServed("deployments.apps", "statefulsets.apps", "replicasets.apps", "pods", "persistentvolumeclaims")
 			f := foundFamily(env, "shop")
 			env.Up.Await(eastTarget, harness.Condition("Ready", "False"), harness.Contains(`.status.conditions[?(@.type=="Ready")].message`, resource))

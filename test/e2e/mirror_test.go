@@ -76,7 +76,7 @@ func TestMirrorsShowWhatWorkloadsMake(t *testing.T) {
 
 	t.Run("owners", func(t *testing.T) { expectMirrorOwners(f.in(t)) })
 	t.Run("templates", func(t *testing.T) { expectMirrorTemplates(t, f.in(t)) })
-	t.Run("an edit is undone", func(t *testing.T) { expectMirrorReadOnly(f.in(t)) })
+	t.Run("edits", func(t *testing.T) { expectMirrorEdits(f.in(t)) })
 	t.Run("Events", func(t *testing.T) { expectRelayedEvents(t, f.in(t)) })
 	t.Run("a restart writes nothing", func(t *testing.T) {
 		agent.Stop()
@@ -123,12 +123,20 @@ func expectMirrorTemplates(t *testing.T, f family) {
 	}
 }
 
-func expectMirrorReadOnly(f family) {
+func expectMirrorEdits(f family) {
 	const pod = "pod/web-first-a"
-	before := f.down.Get(pod)
-	f.up.Patch(pod, `{metadata: {labels: {app: other, kcp-syncer.dev/target: east}}, spec: {containers: [{name: app, image: other}]}}`)
-	f.up.Await(pod, harness.Field(".metadata.labels.app", "web"), harness.Field(".spec.containers[0].image", "web:first"))
-	f.down.Expect(pod, harness.Field(".metadata.resourceVersion", before.GetResourceVersion()))
+	f.up.Patch(pod, `metadata: {labels: {role: primary, kcp-syncer.dev/target: east}, annotations: {note: one}}`)
+	f.down.Await(pod, harness.Field(".metadata.labels.role", "primary"), harness.Field(".metadata.annotations.note", "one"))
+	f.up.Await(pod, harness.Field(".metadata.labels.role", "primary"), harness.Field(`.metadata.labels.kcp-syncer\.dev/target`, ""))
+	f.up.Patch(pod, `metadata: {labels: {role: null}}`)
+	f.down.Await(pod, harness.Field(".metadata.labels.role", ""), harness.Field(".metadata.annotations.note", "one"))
+
+	f.up.Patch(pod, `spec: {restartPolicy: Never}`)
+	f.up.AwaitWarning(pod, "was undone, since the real object cannot take it")
+	f.up.Await(pod, harness.Field(".spec.restartPolicy", "Always"))
+	f.up.Patch("pvc/data-db-0", `spec: {resources: {requests: {storage: 1Mi}}}`)
+	f.up.AwaitWarning("pvc/data-db-0", "the cluster refused it")
+	f.up.Await("pvc/data-db-0", harness.Field(".spec.resources.requests.storage", "1Gi"))
 }
 
 func expectRelayedEvents(t *testing.T, f family) {

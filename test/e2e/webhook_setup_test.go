@@ -147,7 +147,8 @@ func (s *hookShop) awaitAll(name string) {
 // awaitRestored waits until the workspace has nothing that the agent wrote for installAll's hooks.
 func (s *hookShop) awaitRestored() {
 	s.t.Helper()
-	s.Up.AwaitOutput("", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "-l", "kcp-syncer.dev/twin", "-o", "name")
+	s.Up.AwaitOutput("", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "-l", "kcp-syncer.dev/twin", "-o", "name",
+		"--field-selector=metadata.name!=kcp-syncer-admission-"+s.Target)
 	s.Up.Expect(guard, unmuted)
 	s.Up.Expect(signer, unmuted)
 	s.Up.Await(gadgets, harness.Field(".metadata.annotations.kcp-syncer\\.dev/conversion", ""),

@@ -83,6 +83,9 @@ func (e *Env) AgentFlags(flags ...string) []string {
 	if given("--resources") || given("--config") {
 		// A test that picks its resources wants no other API published, unless it says so.
 		standards = append(standards, [2]string{"--serve-only", ""}, [2]string{"--mirror", ""})
+		if e.program != lab.ReleasedSyncer {
+			standards = append(standards, [2]string{"--show", ""})
+		}
 	}
 	for _, standard := range standards {
 		if name, value := standard[0], standard[1]; !given(name) {

@@ -90,14 +90,15 @@ func (s *apiServer) answers(paths ...string) func() error {
 		access, err := s.access()
 		for _, path := range paths {
 			if err == nil {
-				err = access.get(path)
+				err = access.Probe(path)
 			}
 		}
 		return err
 	}
 }
 
-func (a Access) get(path string) error {
+// Probe returns an error unless a GET of the path, sent as it is, succeeds.
+func (a Access) Probe(path string) error {
 	config := a.Config()
 	config.Timeout = 10 * time.Second
 	client, err := rest.HTTPClientFor(config)

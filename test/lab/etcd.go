@@ -18,7 +18,7 @@ func (l *Lab) startEtcd(dir string) (*Etcd, error) {
 		return nil, err
 	}
 	client, peer := "http://127.0.0.1:"+clientPort, "http://127.0.0.1:"+peerPort
-	process, err := l.startServer(dir, "etcd", func() error { return Access{URL: client}.get("/health") },
+	process, err := l.startServer(dir, "etcd", func() error { return Access{URL: client}.Probe("/health") },
 		"--data-dir="+filepath.Join(dir, "etcd"),
 		"--listen-client-urls="+client,
 		"--advertise-client-urls="+client,

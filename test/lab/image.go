@@ -14,13 +14,15 @@ import (
 	"strings"
 )
 
-// Image is a container image made of busybox and local files. It runs as a user other than root.
+// Image is a container image made of busybox and local files. By default it runs as a user other than root.
 type Image struct {
 	Name string
 	// Files maps paths in the image to local files. Programs must need no shared library.
 	Files map[string]string
-	// Entrypoint defaults to a sleep that SIGTERM ends.
-	Entrypoint []string
+	// Entrypoint defaults to a sleep that SIGTERM ends, unless there is a Command. A Pod's args replace that.
+	Entrypoint, Command []string
+	// Root makes it run as root.
+	Root bool
 }
 
 // The first process of a container ignores every signal for which it has no handler.
@@ -32,8 +34,12 @@ func (i Image) archive() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("image %s: %w", i.Name, err)
 	}
-	if i.Entrypoint == nil {
+	if i.Entrypoint == nil && i.Command == nil {
 		i.Entrypoint = sleepUntilStopped
+	}
+	user := "65532"
+	if i.Root {
+		user = ""
 	}
 	t := newTarball()
 	t.addJSON("manifest.json", []any{
@@ -42,7 +48,7 @@ func (i Image) archive() ([]byte, error) {
 	t.addJSON("config.json", map[string]any{
 		"os":           "linux",
 		"architecture": runtime.GOARCH,
-		"config":       map[string]any{"User": "65532", "Env": []string{"PATH=/bin", "HOME=/tmp"}, "Entrypoint": i.Entrypoint},
+		"config":       map[string]any{"User": user, "Env": []string{"PATH=/bin", "HOME=/tmp"}, "Entrypoint": i.Entrypoint, "Cmd": i.Command},
 		"rootfs":       map[string]any{"type": "layers", "diff_ids": []string{fmt.Sprintf("sha256:%x", sha256.Sum256(layer))}},
 	})
 	t.add(tar.Header{Name: "layer.tar", Mode: 0o644}, layer)

@@ -95,7 +95,7 @@ func (k *KCP) NewWorkspace(name string) (*Workspace, error) {
 		if w.LogicalCluster, err = ensureWorkspace(workspaces, name); err != nil {
 			return fmt.Errorf("workspace %s: %w", w.Path, err)
 		}
-		return access.get("/api/v1/namespaces/default")
+		return access.Probe("/api/v1/namespaces/default")
 	})
 	if err != nil {
 		return nil, err

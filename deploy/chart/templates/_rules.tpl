@@ -44,6 +44,11 @@
 {{- end }}
 
 {{- define "syncer.globalRules" -}}
+{{- if not .Values.config.namespaces }}
+{{- range include "syncer.resolve" (.Values.config.show | default list) | splitList " " | compact }}
+{{- include "syncer.rule" (list . "list watch") }}
+{{- end }}
+{{- end }}
 {{- $crds := list "customresourcedefinitions.apiextensions.k8s.io" "get list watch" }}
 {{- if .Values.config.existingNamespaces }}
 {{- $others := concat (.Values.config.mirror | default list) (.Values.config.serveOnly | default list) | include "syncer.resolve" }}
@@ -71,12 +76,18 @@
 {{- range list "pods/exec" "pods/attach" "pods/portforward" }}
 {{- include "syncer.rule" (list . "get create") }}
 {{- end }}
+{{- include "syncer.rule" (list "pods/eviction" "create") }}
+{{- include "syncer.rule" (list "pods/ephemeralcontainers" "patch") }}
+{{- include "syncer.rule" (list "pods/resize" "patch") }}
+{{- include "syncer.rule" (list "pods/proxy" "get create update patch delete") }}
+{{- include "syncer.rule" (list "pods.metrics.k8s.io" "list") }}
 {{- end }}
+{{- include "syncer.rule" (list "pods/status" "patch") }}
 {{- range include "syncer.synced" . | splitList " " | compact }}
 {{- include "syncer.rule" (list . $write) }}
 {{- end }}
 {{- range include "syncer.resolve" .Values.config.mirror | splitList " " | compact }}
-{{- include "syncer.rule" (list . (eq . "events" | ternary "get list watch" "get list watch delete")) }}
+{{- include "syncer.rule" (list . (eq . "events" | ternary "get list watch" "get list watch patch delete")) }}
 {{- end }}
 {{- range include "syncer.kept" . | splitList " " | compact }}
 {{- include "syncer.rule" (list . "list watch create patch") }}

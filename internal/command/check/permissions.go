@@ -43,7 +43,7 @@ func (s *setup) tryRights(ctx context.Context) (string, error) {
 			return "", skipped("a workspace's identity, for the names of its namespaces")
 		}
 	}
-	return s.cluster.tryGrants(ctx, spread(s.needs.Cluster(), served, s.options.AgentNamespace))
+	return s.cluster.tryNeeds(ctx, s.needs, func(n rights.Needs) grants { return spread(n.Cluster(), served, s.options.AgentNamespace) })
 }
 
 func (w *workspace) tryRights(ctx context.Context) (string, error) {
@@ -54,17 +54,30 @@ func (w *workspace) tryRights(ctx context.Context) (string, error) {
 	needs.Default = w.target != nil && w.target.Spec.Default
 	var home string
 	home, needs.Account = w.renewedAccount()
-	rules := needs.Upstream()
-	if w.target == nil {
-		rules.Global = append(rules.Global, rbacv1.PolicyRule{
-			APIGroups: []string{api.Group}, Resources: []string{api.SyncTargets.Resource}, Verbs: []string{"create"},
-		})
-	}
 	served := w.options.Namespaces
 	if len(served) == 0 {
 		served = everywhere
 	}
-	return w.upstream.tryGrants(ctx, spread(rules, served, home))
+	return w.upstream.tryNeeds(ctx, needs, func(n rights.Needs) grants {
+		rules := n.Upstream()
+		if w.target == nil {
+			rules.Global = append(rules.Global, rbacv1.PolicyRule{
+				APIGroups: []string{api.Group}, Resources: []string{api.SyncTargets.Resource}, Verbs: []string{"create"},
+			})
+		}
+		return spread(rules, served, home)
+	})
+}
+
+// tryNeeds only warns if all that is missing is for features that the agent does without.
+func (s *side) tryNeeds(ctx context.Context, needs rights.Needs, grantsFor func(rights.Needs) grants) (string, error) {
+	found, err := s.tryGrants(ctx, grantsFor(needs))
+	if err == nil {
+		return found, nil
+	} else if _, essential := s.tryGrants(ctx, grantsFor(needs.Essential())); essential != nil {
+		return "", err
+	}
+	return "", warning("some features are off: run syncer register again, or " + err.Error())
 }
 
 // renewedAccount returns the agent's ServiceAccount, if the agent renews its own token.

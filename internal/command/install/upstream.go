@@ -25,5 +25,6 @@ func Upstream(needs rights.Needs) []Object {
 	for _, namespace := range needs.Namespaces {
 		objects = append(objects, agent.grantIn(namespace, name))
 	}
-	return objects
+	role, binding := rights.Readers(needs.SyncTargetName)
+	return append(objects, role, binding)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -25,21 +26,25 @@ type apis struct {
 	source *publish.Source
 	// publishing says that the agent is narrowed and may not publish APIs, so that a guess is not enough.
 	publishing bool
+	// shown are the names that must be of cluster-scoped resources.
+	shown []string
 }
 
-// clusterScoped are Kubernetes' own resources that --serve-only names by default, and the built-in catalog lacks.
+// clusterScoped are Kubernetes' own resources that --serve-only and --show are for, and that the built-in catalog lacks.
 var clusterScoped = []catalog.API{
 	{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "nodes"}},
 	{GroupVersionResource: schema.GroupVersionResource{Group: "networking.k8s.io", Version: "v1", Resource: "ingressclasses"}},
 	{GroupVersionResource: schema.GroupVersionResource{Group: "storage.k8s.io", Version: "v1", Resource: "storageclasses"}},
 	{GroupVersionResource: schema.GroupVersionResource{Group: "scheduling.k8s.io", Version: "v1", Resource: "priorityclasses"}},
+	{GroupVersionResource: schema.GroupVersionResource{Group: "node.k8s.io", Version: "v1", Resource: "runtimeclasses"}},
+	{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "persistentvolumes"}},
 }
 
 // asksCluster is false by default: the current context of whoever registers is as likely to be kcp.
 func (r *Request) asksCluster() bool { return r.ToKubeconfig != "" || r.ToContext != "" }
 
 func (r *Request) findAPIs(ctx context.Context) (found apis, err error) {
-	found = apis{served: catalog.Builtin().With(clusterScoped...), publishing: len(r.Namespaces) > 0}
+	found = apis{served: catalog.Builtin().With(clusterScoped...), publishing: len(r.Namespaces) > 0, shown: r.Show}
 	if !r.asksCluster() {
 		return found, nil
 	}
@@ -73,7 +78,7 @@ func (a apis) byName(name string) (catalog.API, error) {
 	case err == nil:
 		return found, nil
 	case errors.Is(err, catalog.ErrUnknown) && parts != nil && !a.publishing:
-		return catalog.API{GroupVersionResource: schema.GroupVersionResource{Group: parts[2], Resource: parts[1]}, Namespaced: true}, nil
+		return catalog.API{GroupVersionResource: schema.GroupVersionResource{Group: parts[2], Resource: parts[1]}, Namespaced: !slices.Contains(a.shown, name)}, nil
 	case a.source == nil:
 		return found, fmt.Errorf("resource %q is not built in: write it as PLURAL.GROUP, such as rollouts.argoproj.io, or give --to-kubeconfig to look it up", name)
 	}

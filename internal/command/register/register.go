@@ -25,6 +25,8 @@ type Request struct {
 	DNSImage string
 	// AgentServer and AgentCAFile say how the cluster reaches kcp, if not as this machine does.
 	AgentServer, AgentCAFile string
+	// ThroughGateway is a file for a kubeconfig that sends users through the gateway. With it, Pods go that way too.
+	ThroughGateway string
 	// Default makes the cluster take each namespace that names no target.
 	Default bool
 	// Add leaves out all that an installed agent has already.
@@ -37,7 +39,7 @@ type Request struct {
 // Run registers the cluster and returns its manifests. It looks at every workspace before it changes any, and
 // can be run again.
 func (r *Request) Run(ctx context.Context) ([]byte, error) {
-	if err := cmp.Or(r.Validate(), r.validateOwn()); err != nil {
+	if err := cmp.Or(r.Validate(), r.validateOwn(), r.sendPodsThroughGateway()); err != nil {
 		return nil, err
 	}
 	r.Namespaces = slices.Compact(slices.Sorted(slices.Values(r.Namespaces)))
@@ -69,6 +71,9 @@ func (r *Request) Run(ctx context.Context) ([]byte, error) {
 			return nil, err
 		}
 		installation.Workspaces = append(installation.Workspaces, w.Workspace)
+	}
+	if err := r.sendUsersThroughGateway(workspaces, gatewayCA); err != nil {
+		return nil, err
 	}
 	return r.manifests(installation)
 }

@@ -68,6 +68,9 @@ func (w *workspace) publish(ctx context.Context, named resources.Set, apis apis)
 		if _, err := publisher.Ensure(ctx, r.API); err != nil {
 			return fmt.Errorf("publishing %s: %w", r.Name, err)
 		}
+		if err := publisher.CheckTypes(ctx, r.API); err != nil {
+			return fmt.Errorf("publishing %s: %w", r.Name, err)
+		}
 	}
 	return nil
 }

@@ -12,10 +12,11 @@ import (
 // facts takes an object with no label at all to be placed here: manifests seldom have one.
 func (r *renderer) facts(o *Result) placement.Object {
 	facts := placement.Object{
-		Resource: o.resource.name, Name: o.Original.GetName(), Role: o.resource.Role, Listed: o.resource.listed,
+		Resource: o.resource.name, Name: o.Original.GetName(), Role: o.resource.Role, Governs: o.resource.Governs, Listed: o.resource.listed,
 		Label: o.targetLabel(), Namespace: placement.Label{Target: r.Target, Set: true},
 		Named: r.named[o.key()], NamedElsewhere: r.namedElsewhere[o.key()],
 	}
+	facts.Named = facts.Named || facts.Governs && r.named[key{kinds.Namespaces, "", o.Original.GetNamespace()}]
 	if namespace := r.input[key{kinds.Namespaces, "", o.Original.GetNamespace()}]; namespace != nil {
 		facts.Namespace = namespace.targetLabel().Or(facts.Namespace)
 	}
@@ -26,7 +27,7 @@ func (r *renderer) verdict(o *Result) placement.Verdict {
 	return placement.Decide(r.Target, r.facts(o))
 }
 
-func (r *Result) targetLabel() placement.Label { return placement.LabelIn(r.Original.GetLabels()) }
+func (r *Result) targetLabel() placement.Label { return placement.LabelOf(r.resource.Kind, r.Original) }
 
 // whyNot returns the reason for which an object would have no copy, or nothing if it would have one.
 func (r *renderer) whyNot(o *Result) string {

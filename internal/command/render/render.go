@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -150,9 +151,13 @@ func (r *renderer) complete(result *Result) {
 	if result.resource.Role == kinds.Dependency && r.verdict(result) == placement.Placed {
 		source = r.Placed(original)
 	}
+	source, foreign := r.Reachable(result.resource.Kind, source, func(string) bool { return false })
 	copied, err := r.Down(result.resource.Kind, source, r.accounts(original.GetNamespace()))
 	if result.Err = err; err == nil {
 		r.accept(result, copied)
+	}
+	if foreign != nil {
+		result.Note = strings.Join(foreign, " and ") + " left out: outside --endpoint-ranges, an address goes down only while a Pod of the workspace has it"
 	}
 }
 

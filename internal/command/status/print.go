@@ -44,12 +44,17 @@ func (r Report) Text(now time.Time) string {
 			warnings = append(warnings, []string{c.Name, warning})
 		}
 	}
-	if len(r.Clusters) == 0 {
+	if r.Clusters == nil {
+		clusters = [][]string{{"You may not read the SyncTargets, so the state of the clusters is left out."}}
+	} else if len(r.Clusters) == 0 {
 		clusters = [][]string{{"This workspace has no cluster: add one with syncer register."}}
 	}
 	table(&out, "", clusters)
 	section(&out, "Webhooks", webhooks)
 	section(&out, "Warnings", warnings)
+	if r.Namespace != "" {
+		section(&out, "Where each runs", rows(r.Running, Object.row))
+	}
 	section(&out, "Not in sync", rows(r.NotInSync, Problem.row))
 	section(&out, "Placed on a cluster that has no SyncTarget", rows(r.UnknownTarget, Object.row))
 	section(&out, "Placed nowhere; label them or their Namespace "+api.LabelTarget+"=CLUSTER", rows(r.Unplaced, Object.row))

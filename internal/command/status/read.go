@@ -28,6 +28,10 @@ import (
 
 // snapshot is all that a report rests on.
 type snapshot struct {
+	// namespace is the only one that was read, if any. blind says that its user may not read the SyncTargets.
+	namespace string
+	blind     bool
+
 	targets   []api.SyncTarget
 	workloads []workload
 	warned    []Problem // the latest Warning Event of each object and target
@@ -50,9 +54,9 @@ type reader struct {
 	living map[string]map[types.UID]bool
 }
 
-// Read reports on a workspace. It writes nothing, and reads no Secret.
-func Read(ctx context.Context, server *connect.Server) (Report, error) {
-	r := &reader{server: server, living: map[string]map[types.UID]bool{}}
+// Read reports on a workspace, or on one namespace of it. It writes nothing, and reads no Secret.
+func Read(ctx context.Context, server *connect.Server, namespace string) (Report, error) {
+	r := &reader{snapshot: snapshot{namespace: namespace}, server: server, living: map[string]map[types.UID]bool{}}
 	for _, step := range []func(context.Context) error{r.discover, r.readTargets, r.readWorkloads, r.readEvents} {
 		if err := step(ctx); err != nil {
 			return Report{}, server.Explain(err)
@@ -70,6 +74,10 @@ func (r *reader) readTargets(ctx context.Context) error {
 	list, err := r.server.Dynamic.Resource(api.SyncTargets).List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil // No agent has been here yet.
+	} else if r.blind = apierrors.IsForbidden(err); r.blind && r.namespace != "" {
+		return nil
+	} else if r.blind {
+		return errors.New("you may not list the SyncTargets of this workspace: with rights in one namespace only, give --namespace")
 	} else if err != nil {
 		return err
 	}
@@ -102,11 +110,20 @@ func (r *reader) resources() map[string]schema.GroupVersionResource {
 	return found
 }
 
+func (r *reader) readNamespaces(ctx context.Context) (map[string]placement.Label, error) {
+	labels, resource := map[string]placement.Label{}, corev1.SchemeGroupVersion.WithResource(kinds.Namespaces)
+	if r.namespace == "" {
+		return labels, r.each(ctx, resource, func(ns *metav1.PartialObjectMetadata) { labels[ns.Name] = placement.LabelIn(ns.Labels) })
+	}
+	ns, err := r.server.Metadata.Resource(resource).Get(ctx, r.namespace, metav1.GetOptions{})
+	if err == nil {
+		labels[ns.Name] = placement.LabelIn(ns.Labels)
+	}
+	return labels, err
+}
+
 func (r *reader) readWorkloads(ctx context.Context) error {
-	namespaces := map[string]placement.Label{}
-	err := r.each(ctx, corev1.SchemeGroupVersion.WithResource(kinds.Namespaces), func(ns *metav1.PartialObjectMetadata) {
-		namespaces[ns.Name] = placement.LabelIn(ns.Labels)
-	})
+	namespaces, err := r.readNamespaces(ctx)
 	if err != nil {
 		return err
 	}
@@ -142,7 +159,7 @@ func locate(resource string, role kinds.Role, o *metav1.PartialObjectMetadata, n
 func (r *reader) each(ctx context.Context, resource schema.GroupVersionResource, visit func(*metav1.PartialObjectMetadata)) error {
 	uids := map[types.UID]bool{}
 	err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return r.server.Metadata.Resource(resource).List(ctx, options)
+		return r.server.Metadata.Resource(resource).Namespace(r.namespace).List(ctx, options)
 	}).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 		o := item.(*metav1.PartialObjectMetadata)
 		uids[o.UID] = true
@@ -165,14 +182,14 @@ func (r *reader) tolerate(err error) error {
 }
 
 func (r *reader) readEvents(ctx context.Context) error {
-	if !slices.ContainsFunc(r.targets, truncated) {
+	if !r.blind && !slices.ContainsFunc(r.targets, truncated) {
 		return nil
 	}
 	client, err := corev1client.NewForConfigAndClient(r.server.Config, r.server.HTTP)
 	if err != nil {
 		return err
 	}
-	list, err := client.Events("").List(ctx, metav1.ListOptions{FieldSelector: "type=" + corev1.EventTypeWarning})
+	list, err := client.Events(r.namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=" + corev1.EventTypeWarning})
 	if err != nil {
 		return r.tolerate(err)
 	}

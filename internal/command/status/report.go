@@ -15,7 +15,11 @@ import (
 
 // Report is the state of one workspace. Its JSON is the output of `syncer status -o json`.
 type Report struct {
+	// Namespace is the only one that the report covers, if any. Clusters is nil for a user who may not read them.
+	Namespace string    `json:"namespace,omitempty"`
 	Clusters  []Cluster `json:"clusters"`
+	// Running has each workload once for each cluster that holds it.
+	Running   []Object  `json:"running"`
 	NotInSync []Problem `json:"notInSync"`
 	// UnknownTarget objects are labelled for a cluster that has no SyncTarget.
 	UnknownTarget []Object `json:"unknownTarget"`
@@ -67,17 +71,21 @@ func (o Object) compare(other Object) int {
 func (s *snapshot) judge(now time.Time) Report {
 	r := Report{
 		Clusters: []Cluster{}, NotInSync: []Problem{}, UnknownTarget: []Object{}, Unplaced: []Object{}, KeptUpstream: []Object{},
-		Unread: append([]string{}, s.unread...),
+		Namespace: s.namespace, Running: []Object{}, Unread: append([]string{}, s.unread...),
 	}
 	slices.SortFunc(s.workloads, func(a, b workload) int { return a.compare(b.Object) })
 	for _, w := range s.workloads {
+		for _, holder := range w.holders {
+			r.Running = append(r.Running, Object{Resource: w.Resource, Namespace: w.Namespace, Name: w.Name, Target: holder})
+		}
 		switch {
+		case w.labelled && w.Target == "" && len(w.holders) > 0: // a mirror, or made from one
 		case !w.labelled && w.follows:
 		case !w.labelled:
 			r.Unplaced = append(r.Unplaced, w.Object)
 		case w.Target == "":
 			r.KeptUpstream = append(r.KeptUpstream, w.Object)
-		case !slices.ContainsFunc(s.targets, func(t api.SyncTarget) bool { return t.Name == w.Target }):
+		case !s.blind && !slices.ContainsFunc(s.targets, func(t api.SyncTarget) bool { return t.Name == w.Target }):
 			r.UnknownTarget = append(r.UnknownTarget, w.Object)
 		}
 	}
@@ -85,6 +93,10 @@ func (s *snapshot) judge(now time.Time) Report {
 		cluster, problems := s.judgeTarget(target, now)
 		r.Clusters, r.NotInSync = append(r.Clusters, cluster), append(r.NotInSync, problems...)
 	}
+	if s.blind {
+		r.Clusters, r.NotInSync = nil, append(r.NotInSync, s.warned...)
+	}
+	r.NotInSync = slices.DeleteFunc(r.NotInSync, func(p Problem) bool { return s.namespace != "" && p.Namespace != s.namespace })
 	slices.SortStableFunc(r.NotInSync, func(a, b Problem) int { return a.compare(b.Object) })
 	return r
 }

@@ -22,6 +22,8 @@ type Publish func(context.Context, catalog.API) (publish.Served, error)
 // Controller is that of one workspace. Its keys are the names of resources.
 type Controller struct {
 	*queue.Queue[string, Memo]
+	// Guarded hears the name of each resource that is published without the schemas of its lists.
+	Guarded watch.Listeners[string]
 	// lifetime is that of the watches that it starts.
 	lifetime   context.Context
 	publish    Publish
@@ -92,7 +94,10 @@ func (c *Controller) describe(ctx context.Context, name string) (*controller.Res
 			return nil, nil
 		}
 		var err error
-		if served, err = c.publish(ctx, wanted.API); err != nil || !wanted.Synced && !wanted.Mirrored {
+		if served, err = c.publish(ctx, wanted.API); served.ServerSideApplyOnly {
+			c.Guarded.Notify(name)
+		}
+		if err != nil || !wanted.Synced && !wanted.Mirrored {
 			return nil, c.server.Explain(err)
 		}
 	}
@@ -113,7 +118,7 @@ func (c *Controller) replace(name string, r *controller.Resource, memo *Memo) {
 	r.Cluster = c.caches.View(ctx, c.scope, r.Served.GroupVersionResource)
 	r.Upstream = controller.NewClient(c.server, r.Served.GroupVersionResource, watch.Config{
 		Scopes: c.scope.Watches(), MetadataOnly: r.Role == kinds.Dependency, Trim: c.trim,
-		Note: func(o *watch.Object) []string { return controller.NoteClaims(r.Kind, o) },
+		Note: func(o *watch.Object) []string { return controller.Note(r.Kind, o) },
 	})
 	r.Upstream.OnList(ctx, c.listed, func(err error) {
 		if apierrors.IsNotFound(err) {

@@ -131,13 +131,13 @@ func Fill(ctx context.Context, cache apply.Client) {
 
 func (w *World) startCaches(ctx context.Context, upstream, cluster *connect.Server) {
 	options := config.Default()
-	options.SyncTargetName, options.ServeOnly = "east", nil
+	options.SyncTargetName, options.ServeOnly, options.Show = "east", nil, nil
 	wanted := resources.Resolve(served.Resolve, options)
 	translator, err := translate.New(options, options.WithDefaults(config.Workspace{}), translate.Upstream{Name: logicalcluster.NewPath("team"), Home: Origin, Server: Endpoint})
 	w.must(err)
 	c := controller.Config{
 		Options: &options, Translator: translator, Server: upstream, UID: "upstream-cluster", Wanted: func() resources.Set { return wanted },
-		Metrics: metrics.New(nil), Notices: notice.New(logr.Discard()), Log: logr.Discard(), End: func(err error) { w.Ended = err },
+		Gaps: &controller.Gaps{}, Metrics: metrics.New(nil), Notices: notice.New(logr.Discard()), Log: logr.Discard(), End: func(err error) { w.Ended = err },
 	}
 	c.Target = controller.NewTarget(upstream, "east", "this-cluster", c.End)
 	c.Caches = &controller.Caches{Server: cluster, Options: &options, Wanted: c.Wanted, Serves: func(string) bool { return true }, Start: Fill}
@@ -163,7 +163,7 @@ func (w *World) startResource(ctx context.Context, wanted resources.Resource) {
 		},
 		Cluster: w.Caches.View(ctx, w.Scope, wanted.GroupVersionResource),
 		Upstream: controller.NewClient(w.Server, wanted.GroupVersionResource, watch.Config{
-			Note: func(o *watch.Object) []string { return controller.NoteClaims(kind, o) },
+			Note: func(o *watch.Object) []string { return controller.Note(kind, o) },
 		}),
 	}
 	Fill(ctx, r.Upstream)

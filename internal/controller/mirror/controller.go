@@ -1,5 +1,5 @@
 // Package mirror shows upstream what the cluster's controllers make of a copy, such as a Deployment's ReplicaSets
-// and Pods, and deletes such a child when a user deletes its mirror.
+// and Pods. It passes a user's edit or deletion of a mirror on to its child.
 package mirror
 
 import (
@@ -28,12 +28,17 @@ type Controller struct {
 	translator *translate.Translator
 	confirm    *controller.Confirm
 	metrics    *metrics.Metrics
+	editor     editor
+	backlog    *controller.Backlog
 }
 
 // Memo is what is remembered of a mirror between reconciles.
 type Memo struct {
-	contest pace.Contest
-	status  controller.StatusWrites
+	contest, edits pace.Contest
+	// marks are the labels and annotations of the last edit.
+	marks  string
+	agreed agreement
+	status controller.StatusWrites
 }
 
 // pair is one reconcile's knowledge.
@@ -52,13 +57,14 @@ type pair struct {
 
 // New returns a Controller.
 func New(w *controller.Workspace) *Controller {
-	return &Controller{translator: w.Translator, confirm: w.Confirm, metrics: w.Metrics, observer: &observer{
+	return &Controller{translator: w.Translator, confirm: w.Confirm, metrics: w.Metrics, editor: editor{w.Translator, w.Remarks}, backlog: w.Backlog, observer: &observer{
 		scope: w.Scope, resources: w.Resources, lineage: w.Lineage, target: w.Target, namespaces: w.Upstream.Namespaces.Store, crds: w.Upstream.CRDs.Store,
 	}}
 }
 
 // Reconcile takes one step.
 func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *queue.Turn[Memo]) error {
+	defer c.backlog.Done(ref, time.Now())
 	p := &pair{Ref: ref, Turn: turn}
 	if err := c.observer.observe(ctx, p); err != nil {
 		return err
@@ -75,6 +81,8 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 		return p.resource.Upstream.Delete(ctx, p.mirror.Object, metav1.DeletePropagationBackground)
 	case plan.DeleteChild:
 		return c.deleteChild(ctx, p)
+	case plan.Expire:
+		return p.expire(ctx)
 	case plan.Disown:
 		return queue.Problemf(api.ReasonUnproven, "nothing in the cluster shows that this claim is the workspace's, so it is not followed, and deleting "+
 			"its mirror leaves it there: the cluster's operator can give it the label %s=%s", api.LabelOrigin, c.translator.Origin)
@@ -111,6 +119,12 @@ func (c *Controller) apply(ctx context.Context, p *pair) (err error) {
 		return err
 	}
 	want := c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, p.mirror.Content)
+	switch step, err := c.editor.pass(ctx, p, want); {
+	case err != nil || step == postponed:
+		return err
+	case step == passed:
+		want = c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, p.mirror.Content)
+	}
 	// Where upstream's lists are atomic, applying the agent's finalizer would take off those of others.
 	shared := p.resource.Served.ServerSideApplyOnly && p.facts.Mirror.Held && len(p.mirror.Finalizers) > 1
 	if shared {
@@ -118,6 +132,7 @@ func (c *Controller) apply(ctx context.Context, p *pair) (err error) {
 	}
 	difference := controller.Compare(p.mirror, want)
 	if difference == (controller.Difference{}) {
+		p.agree()
 		return nil
 	}
 	if difference.Drift != "" {
@@ -126,13 +141,14 @@ func (c *Controller) apply(ctx context.Context, p *pair) (err error) {
 			return nil
 		}
 	}
+	c.editor.undone(p, difference.Drift)
 	if shared {
 		want.Object.SetFinalizers(p.mirror.Finalizers)
 	}
-	if p.resource.Served.ServerSideApplyOnly {
-		want.Object.SetResourceVersion(p.mirror.ResourceVersion)
+	want.Object.SetResourceVersion(p.mirror.ResourceVersion) // An edit may be on its way.
+	if p.mirror, err = p.resource.Upstream.Apply(ctx, want.Object, p.mirror.Object); err == nil {
+		p.agree()
 	}
-	p.mirror, err = p.resource.Upstream.Apply(ctx, want.Object, p.mirror.Object)
 	return err
 }
 
@@ -174,6 +190,14 @@ func (c *Controller) deleteChild(ctx context.Context, p *pair) error {
 		return c.hide(ctx, p)
 	}
 	if err := c.confirm.NamespaceSeen(p.namespace); err != nil {
+		return err
+	}
+	return p.resource.Cluster.Delete(ctx, p.child.Object, metav1.DeletePropagationBackground)
+}
+
+// expire deletes a child if the cluster still has its parent as it is known.
+func (p *pair) expire(ctx context.Context) error {
+	if err := p.parent.Resource.Cluster.Confirm(ctx, p.parent.Namespace, p.parent.Name, p.parent.Object); err != nil {
 		return err
 	}
 	return p.resource.Cluster.Delete(ctx, p.child.Object, metav1.DeletePropagationBackground)

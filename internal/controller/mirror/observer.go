@@ -9,6 +9,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
 // observer reads the facts on a child and its mirror from the caches. It writes to no server.
@@ -31,7 +32,8 @@ func (b *observer) observe(ctx context.Context, p *pair) (err error) {
 	if r.Listed(p.Namespace) != nil {
 		return watch.ErrNotListed
 	}
-	p.resource, p.namespace, p.facts.Paused = r, b.namespaces.Get("", p.Namespace), b.target.Spec().Paused
+	spec := b.target.Spec()
+	p.resource, p.namespace, p.facts.Paused, p.facts.Draining = r, b.namespaces.Get("", p.Namespace), spec.Paused, spec.Draining
 	mirror, child := r.Upstream.Get(p.Namespace, p.Name), r.Cluster.Get(p.Namespace, p.Name)
 	if mirror != nil && !controller.IsMirror(mirror, b.target.Name) {
 		mirror, child = nil, nil // An original has the name.
@@ -56,6 +58,11 @@ func (b *observer) observe(ctx context.Context, p *pair) (err error) {
 	if p.child.Controller() == nil && r.Role == kinds.Claim {
 		return b.observeClaim(ctx, p)
 	}
+	if p.child.Controller() == nil && r.Cluster.Edited(child) {
+		b.parents.Set(p.Ref, nil)
+		p.facts.Child.Released, p.facts.Child.Descends, p.facts.Child.Shown = true, true, true
+		return nil
+	}
 	return b.observeParent(ctx, p)
 }
 
@@ -72,6 +79,7 @@ func (b *observer) observeParent(ctx context.Context, p *pair) (err error) {
 	if p.owner = b.lineage.Upstream(p.Namespace, p.parent); p.owner != nil {
 		p.facts.Child.Shown, p.facts.Ending = true, p.facts.Ending || p.owner.Deleting
 		p.facts.Child.Descends, err = b.lineage.Descends(ctx, p.Namespace, p.parent)
+		p.facts.Child.Frozen = p.resource.KeepAddresses != nil && p.parent.Whole() && translate.SelectsNothing(p.parent.Resource.Kind, p.parent.Decode())
 	}
 	return err
 }

@@ -1,6 +1,8 @@
 package mirror
 
 import (
+	"time"
+
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
@@ -11,12 +13,19 @@ import (
 type Triggers struct {
 	*queue.Queue[controller.Ref, Memo]
 	observer *observer
+	backlog  *controller.Backlog
 }
 
 // NewTriggers returns the queue of a Controller. It has fewer workers than that of the workloads, so that a flood
 // of mirrors leaves most of both servers to users' edits.
 func NewTriggers(w *controller.Workspace, c *Controller) *Triggers {
-	return &Triggers{controller.ObjectQueue(w, "mirror", w.Options.Workers/4, c.Reconcile), c.observer}
+	return &Triggers{controller.ObjectQueue(w, "mirror", w.Options.Workers/4, c.Reconcile), c.observer, w.Backlog}
+}
+
+// Add queues a child, for whose mirror the statuses in its namespace then wait.
+func (t *Triggers) Add(ref controller.Ref) {
+	t.backlog.Add(ref, time.Now())
+	t.Queue.Add(ref)
 }
 
 // ObjectChanged is told of each change on either side.
@@ -25,7 +34,7 @@ func (t *Triggers) ObjectChanged(c controller.ResourceChange) {
 	if t.concerns(r, ref) || controller.IsMirror(c.Before, t.observer.target.Name) || c.After == nil && r.Mirrored {
 		t.Add(ref)
 	}
-	if !c.CameOrWent() && c.Before.Deleting == c.After.Deleting && controller.UpstreamUID(c.Before) == controller.UpstreamUID(c.After) &&
+	if r.Selector == "" && !c.CameOrWent() && c.Before.Deleting == c.After.Deleting && controller.UpstreamUID(c.Before) == controller.UpstreamUID(c.After) &&
 		(c.Before.Managers == nil) == (c.After.Managers == nil) {
 		return
 	}

@@ -27,7 +27,7 @@ func Observer(w *controller.Workspace, s Sources) func() Facts {
 		target := w.Target.Get()
 		f := Facts{
 			Spec: target.Spec, Generation: target.Generation, ClusterID: w.Target.ClusterID, Origin: w.Translator.Origin, Kubernetes: s.Kubernetes(),
-			Failures: w.Failures.List(), Unreadable: w.Health.Err(), Lacking: s.Lacking(),
+			Failures: w.Failures.List(), Unreadable: w.Health.Err(), Lacking: s.Lacking(), Gaps: w.Gaps.List(),
 			Orphans: w.Orphans.Count(), OrphanGrace: w.Options.OrphanGrace.Duration, Brake: s.Brake(), Webhooks: s.Webhooks(),
 		}
 		f.Capacity, f.Allocatable = s.Capacity.total()

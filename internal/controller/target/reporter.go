@@ -10,6 +10,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 )
@@ -56,7 +57,7 @@ func (r *Reporter) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[s
 	status.LastHeartbeatTime = metav1.Now()
 	ctx, cancel := context.WithTimeout(ctx, api.HeartbeatInterval)
 	defer cancel()
-	if _, err := r.target.Client.SetStatus(ctx, r.target.Get().Cached, status, true); controller.Denied(err) || apierrors.IsInvalid(err) {
+	if _, err := r.target.Client.SetStatus(ctx, r.target.Get().Cached, status, apply.StatusOptions{Subresource: true}); controller.Denied(err) || apierrors.IsInvalid(err) {
 		r.end(err)
 		return nil
 	} else if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,6 +31,8 @@ type Facts struct {
 	Failures  []api.Failure
 	// Unreadable says why the caches may not show all that the servers have, and Lacking why a feature is off.
 	Unreadable, Lacking error
+	// Gaps are the optional features that are off.
+	Gaps []string
 
 	Orphans     int
 	OrphanGrace time.Duration
@@ -84,6 +87,14 @@ func Status(f Facts, before api.SyncTargetStatus) api.SyncTargetStatus {
 		meta.SetStatusCondition(&status.Conditions, f.Webhooks.condition())
 	} else {
 		meta.RemoveStatusCondition(&status.Conditions, api.ConditionWebhooks)
+	}
+	if len(f.Gaps) > 0 {
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type: api.ConditionPermitted, Status: metav1.ConditionFalse, Reason: "MissingRights",
+			Message: "The agent does without " + strings.Join(f.Gaps, ", ") + ". Run syncer register again; syncer check lists the rules.",
+		})
+	} else {
+		meta.RemoveStatusCondition(&status.Conditions, api.ConditionPermitted)
 	}
 	return status
 }

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
@@ -27,30 +29,34 @@ const (
 
 // Handler answers at tunnel.CallPath.
 type Handler struct {
-	routes      *Routes
-	pods        pods
-	cluster     *connect.Server
-	metrics     *metrics.Metrics
-	target      string
-	started     time.Time
-	redirection http.Handler
-	// redirectionTail is the end of its address.
-	redirectionTail string
+	routes  *Routes
+	pods    controller.Endpoints
+	cluster *connect.Server
+	metrics *metrics.Metrics
+	target  string
+	started time.Time
+	// own are the agent's own hooks, by the ends of their addresses.
+	own map[string]reviewer
 }
 
 // NewHandler returns one that serves the routes of those controllers.
-func NewHandler(w *controller.Workspace, c *Controllers) *Handler {
+func NewHandler(w *controller.Workspace, c *Controllers, try Trial) *Handler {
 	return &Handler{
-		routes: c.Routes, pods: pods{w.Resources, w.Lineage}, cluster: w.Caches.Server, metrics: w.Metrics, target: w.Target.Name, started: time.Now(),
-		redirection: redirection{c.shared, c.Conversions.services}, redirectionTail: c.addresses.OfRedirector().Tail,
+		routes: c.Routes, pods: controller.NewEndpoints(w), cluster: w.Caches.Server, metrics: w.Metrics, target: w.Target.Name, started: time.Now(),
+		own: map[string]reviewer{
+			c.addresses.OfRedirector().Tail: redirection{c.shared, c.Conversions.services}.review,
+			c.addresses.OfAdmission().Tail:  judge{try, w.Translator.Mapper}.review,
+		},
 	}
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	began, tail := time.Now(), r.Header.Get(tunnel.HeaderTail)
-	if hmac.Equal([]byte(tail), []byte(h.redirectionTail)) {
-		h.redirection.ServeHTTP(w, r)
-		return
+	for ownTail, hook := range h.own {
+		if hmac.Equal([]byte(tail), []byte(ownTail)) {
+			hook.ServeHTTP(w, r)
+			return
+		}
 	}
 	route := h.find(r, tail)
 	if route == nil {
@@ -75,7 +81,7 @@ func (h *Handler) find(r *http.Request, tail string) (found *route) {
 	defer cancel()
 	await(ctx, func() bool {
 		found = h.routes.find(tail, h.transportTo)
-		return time.Since(h.started) > warmUp || found != nil && h.pods.listed(found.Service.Namespace) == nil
+		return time.Since(h.started) > warmUp || found != nil && h.pods.Listed(found.Service.Namespace) == nil
 	})
 	return found
 }
@@ -90,18 +96,18 @@ func (h *Handler) transportTo(d destination) *http.Transport {
 func (h *Handler) dial(ctx context.Context, d destination) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	to, err := h.pods.pick(ctx, d.Route)
+	to, err := h.pods.Pick(ctx, d.Service.Namespace, d.Service.Name, intstr.FromInt32(d.Port))
 	if err != nil {
 		return nil, err
 	}
-	plain, err := forward.Dial(ctx, h.cluster, to.namespace, to.pod, to.port)
+	plain, err := forward.Dial(ctx, h.cluster, to.Pod.Namespace, to.Pod.Name, to.Port)
 	if err != nil {
-		return nil, fmt.Errorf("its Pod %s: %w", to.pod, err)
+		return nil, fmt.Errorf("its Pod %s: %w", to.Pod.Name, err)
 	}
 	secured := tls.Client(plain, &tls.Config{ServerName: d.Host(), RootCAs: h.routes.roots(d)})
 	if err := secured.HandshakeContext(ctx); err != nil {
 		_ = plain.Close()
-		return nil, fmt.Errorf("its Pod %s: %w", to.pod, err)
+		return nil, fmt.Errorf("its Pod %s: %w", to.Pod.Name, err)
 	}
 	return secured, nil
 }

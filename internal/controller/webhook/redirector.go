@@ -3,13 +3,10 @@ package webhook
 import (
 	"context"
 	"encoding/json"
-	"net/http"
 
 	admissionv1 "k8s.io/api/admission/v1"
 
-	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
-	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 )
@@ -36,13 +33,11 @@ func (c *Redirector) Reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[st
 	if err := queue.Worst(configurations.Listed(""), c.CRDs.Listed("")); err != nil {
 		return err
 	}
-	var have, want *webhook.Configuration
-	o := configurations.Get("", webhook.RedirectorName(c.target.Name))
-	if writer, _ := o.Mark(api.LabelTwin); writer == c.target.Name {
-		if err := o.Into(&have); err != nil {
-			return err
-		}
+	have, err := c.own(configurations, webhook.RedirectorName(c.target.Name))
+	if err != nil {
+		return err
 	}
+	var want *webhook.Configuration
 	switch needed, offered := c.Routes.converts() || c.redirected() > 0, c.offered(); {
 	case needed && !offered.Known:
 		return nil
@@ -58,19 +53,13 @@ type redirection struct {
 	services *services
 }
 
-func (h redirection) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var review admissionv1.AdmissionReview
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, tunnel.MaxReview)).Decode(&review); err != nil || review.Request == nil {
-		tunnel.RefuseCall(w, "the body is no AdmissionReview")
-		return
-	}
-	response := &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
-	if patch := h.patch(review.Request.Object.Raw); patch != nil {
+func (h redirection) review(_ context.Context, request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
+	response := &admissionv1.AdmissionResponse{Allowed: true}
+	if patch := h.patch(request.Object.Raw); patch != nil {
 		response.PatchType = new(admissionv1.PatchTypeJSONPatch)
 		response.Patch, _ = json.Marshal(patch) // It has plain values only.
 	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response})
+	return response
 }
 
 func (h redirection) patch(object []byte) []webhook.Operation {

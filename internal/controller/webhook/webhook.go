@@ -2,7 +2,8 @@
 // that passes calls on, it warns of them.
 //
 // Twins and Conversions point kcp at the gateway, and register each route that they give out. The Handler takes
-// the calls from the tunnel to a Pod. The Redirector keeps the agent's own hook on CRDs.
+// the calls from the tunnel to a Pod. The Redirector keeps the agent's own hook on CRDs, and Admission
+// the one by which the cluster judges each write.
 package webhook
 
 import (
@@ -27,6 +28,7 @@ type Controllers struct {
 	Twins       *Twins
 	Conversions *Conversions
 	Redirector  *Redirector
+	Admission   *Admission
 }
 
 // shared is what all of them use.
@@ -58,7 +60,7 @@ func New(w *controller.Workspace) *Controllers {
 			s.Configurations[kind] = controller.NewClient(w.Server, resource, watch.Config{})
 		}
 	}
-	return &Controllers{s, newTwins(w, s), newConversions(w, s), newRedirector(w, s)}
+	return &Controllers{s, newTwins(w, s), newConversions(w, s), newRedirector(w, s), newAdmission(w, s)}
 }
 
 // Watch starts the caches, and says what each controller follows.
@@ -70,6 +72,7 @@ func (c *Controllers) Watch(ctx context.Context, w *controller.Workspace, listed
 		configurations.OnChange(ctx, func(change watch.Change) {
 			c.Twins.Add(refOf(configurations, webhook.OriginalName(change.Latest().Name)))
 			c.Redirector.Trigger()
+			c.Admission.Trigger()
 		})
 		configurations.OnList(ctx, listed)
 		configurations.Start(ctx)
@@ -116,6 +119,7 @@ func (c *Controllers) AddAll() {
 		c.Conversions.Add(refOf(c.CRDs, o.Name))
 	}
 	c.Redirector.Trigger()
+	c.Admission.Trigger()
 }
 
 // Written counts the configurations that this target has written, and the CRDs that it has redirected.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/klog/v2"
 
@@ -38,6 +39,10 @@ type Memo struct {
 	repairs controller.Repairs
 	status  controller.StatusWrites
 	unused  controller.UnusedSince
+	// echo is the generation that the original got when the agent last showed it the copy's replicas.
+	echo int64
+	// waiting is since when the status has waited for mirrors.
+	waiting time.Time
 }
 
 // object is one reconcile's knowledge. Each write replaces original or copy by the server's answer.
@@ -48,6 +53,9 @@ type object struct {
 	facts    plan.Facts
 	// placed says that a label, and not only a workload's naming it, puts the original here.
 	placed bool
+	// scaled says that the cluster sets the replicas, and foreign has the addresses that the copy is left without.
+	scaled  bool
+	foreign translate.ForeignAddresses
 
 	namespace *watch.Object
 	// original has Content only if it concerns this cluster.
@@ -64,11 +72,14 @@ func New(w *controller.Workspace, translator func() (*translate.Translator, erro
 			target: w.Target, needs: w.Needs, usage: w.Usage, orphans: w.Orphans,
 		},
 		down: down{
-			translation:  translation{translator: translator, accounts: w.Upstream.Accounts, autoscalers: w.Cluster.Autoscalers, needs: w.Needs, rollouts: rollouts},
+			translation: translation{
+				translator: translator, accounts: w.Upstream.Accounts, autoscalers: w.Cluster.Autoscalers, resources: w.Resources,
+				addresses: &addresses{resources: w.Resources, lineage: w.Lineage}, needs: w.Needs, rollouts: rollouts,
+			},
 			dependencies: dependencies{needs: w.Needs, resources: w.Resources, wanted: w.Wanted, target: target},
 			applier:      w.Applier, volumes: volumes, metrics: w.Metrics, target: target,
 		},
-		up:      up{metrics: w.Metrics, target: target},
+		up:      up{lineage: w.Lineage, backlog: w.Backlog, metrics: w.Metrics, target: target},
 		removal: removal{confirm: w.Confirm, volumes: volumes, target: target, origin: w.Translator.Origin},
 		orphans: w.Orphans,
 	}
@@ -89,14 +100,19 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 	if action != plan.Sync && action != plan.Replace && (!o.facts.Paused || o.copy == nil) {
 		c.down.translation.forget(ref)
 	}
-	return c.act(ctx, o, action)
+	if o.resource.KeepAddresses == nil {
+		return c.act(ctx, o, action)
+	}
+	addresses := c.down.translation.addresses
+	addresses.follow(o)
+	return queue.Worst(c.act(ctx, o, action), addresses.withdraw(ctx, c.observer.translator, o))
 }
 
 func (c *Controller) act(ctx context.Context, o *object, action plan.Action) error {
 	switch action {
 	case plan.Sync:
 		// Status goes up even while an edit cannot go down.
-		return queue.Worst(c.down.sync(ctx, o), c.up.report(ctx, o), expire(ctx, o))
+		return queue.Worst(c.down.sync(ctx, o), c.up.report(ctx, o), expire(ctx, o), o.leftOut())
 	case plan.Observe:
 		if o.facts.Paused {
 			_, _ = c.down.translation.translate(ctx, o) // That declares its tokens, which a pause does not stop.
@@ -169,6 +185,14 @@ func (o *object) setCopy(written *apply.Object, err error) error {
 		o.copy = written
 	}
 	return err
+}
+
+// leftOut reports the foreign addresses.
+func (o *object) leftOut() error {
+	if o.foreign == nil {
+		return nil
+	}
+	return &queue.Problem{Err: o.foreign, Reason: api.ReasonAddress}
 }
 
 func (o *object) linked() bool { return o.facts.Copy != nil && o.facts.Copy.Linked }

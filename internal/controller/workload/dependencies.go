@@ -29,6 +29,9 @@ func (d dependencies) await(o *object) error {
 		case kinds.ServiceAccounts:
 			return nil // Pods use upstream's, even where those sync too.
 		}
+		if kinds.Governs(need.Resource) && !connect.Transient(outcome) {
+			return nil // One that the cluster refuses would not exist in a plain one.
+		}
 		if err := d.check(need, outcome); err != nil {
 			return fmt.Errorf("%s/%s: %w", need.Resource, need.Name, err)
 		}

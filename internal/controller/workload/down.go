@@ -26,7 +26,7 @@ type down struct {
 // original, and applies.
 func (d down) sync(ctx context.Context, o *object) error {
 	want, err := d.translation.translate(ctx, o)
-	if err != nil {
+	if err != nil || o.foreign != nil && o.copy != nil && translate.Unguarded(o.original.Content, o.copy.Content) {
 		return err
 	}
 	difference := controller.Compare(o.copy, want)

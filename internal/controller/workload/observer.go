@@ -110,7 +110,7 @@ func (b *observer) observeOriginal(o *object, original *watch.Object) error {
 	r := o.resource
 	named := r.Role != kinds.Workload && b.needs.Needed(o.Ref)
 	verdict := placement.Decide(b.target.Name, placement.Object{
-		Resource: r.Name, Name: o.Name, Role: r.Role, Listed: r.Synced, Label: controller.LabelOf(original), Namespace: controller.LabelOf(o.namespace),
+		Resource: r.Name, Name: o.Name, Role: r.Role, Governs: r.Governs, Listed: r.Synced, Label: controller.LabelOf(original), Namespace: controller.LabelOf(o.namespace),
 		Named: named, NamedElsewhere: r.Role == kinds.Claim && b.namedElsewhere(o.Ref),
 	})
 	eligible := !o.facts.Draining && controller.MirrorOf(original) == nil

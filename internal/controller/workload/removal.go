@@ -120,7 +120,7 @@ func (r removal) release(ctx context.Context, o *object) error {
 			return err
 		}
 	}
-	if !o.resource.RunOnce {
+	if !o.resource.RunOnce && !o.resource.Governs {
 		if err := offerStatus(ctx, o, nil); err != nil {
 			return err
 		}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
@@ -23,12 +23,32 @@ type translation struct {
 	translator  func() (*translate.Translator, error)
 	accounts    apply.Client
 	autoscalers controller.View
+	resources   *controller.Resources
+	addresses   *addresses
 	needs       *controller.Needs
 	rollouts    *pace.Line[controller.Ref]
 }
 
 // translate returns what the cluster should have, and declares what that needs.
 func (t translation) translate(ctx context.Context, o *object) (*translate.Copy, error) {
+	want, err := t.draft(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	// An object that runs once has been given all that it will ever get from its ServiceAccount.
+	missing := len(want.Missing) > 0 && (!o.resource.RunOnce || o.copy == nil)
+	if o.copy != nil && !missing {
+		t.paceRollout(o, want)
+		respectCluster(o, want, o.Memo.echo == o.original.Content.GetGeneration())
+	}
+	if err = t.declare(o, want); missing {
+		return nil, t.missingAccount(ctx, o.Namespace, want.Missing[0])
+	}
+	return want, err
+}
+
+// draft translates the original by itself, and changes nothing but the object's foreign and scaled.
+func (t translation) draft(ctx context.Context, o *object) (*translate.Copy, error) {
 	translator, err := t.translator()
 	if err == nil && len(o.resource.PodSpecs) > 0 {
 		err = controller.Listed(t.accounts, o.Namespace)
@@ -36,11 +56,19 @@ func (t translation) translate(ctx context.Context, o *object) (*translate.Copy,
 	if err != nil {
 		return nil, err
 	}
-	source := o.original.Content
-	if o.resource.Role == kinds.Dependency && o.placed {
+	source, kind := o.original.Content, o.resource.Kind
+	if kind.Role == kinds.Dependency && o.placed {
 		source = translator.Placed(source)
 	}
-	want, err := translator.Down(o.resource.Kind, source, func(name string) *corev1.ServiceAccount {
+	if source, o.foreign, err = t.addresses.reachable(ctx, translator, o, source); err != nil {
+		return nil, err
+	}
+	if o.scaled, err = t.scaledByCluster(ctx, o); err != nil {
+		return nil, err
+	} else if o.scaled {
+		kind.Shared = append(slices.Clip(kind.Shared), translate.Replicas)
+	}
+	want, err := translator.Down(kind, source, func(name string) *corev1.ServiceAccount {
 		var account corev1.ServiceAccount
 		if cached := t.accounts.Get(o.Namespace, name); cached == nil || cached.Into(&account) != nil {
 			return nil
@@ -52,27 +80,23 @@ func (t translation) translate(ctx context.Context, o *object) (*translate.Copy,
 	} else if err != nil {
 		return nil, &queue.Problem{Err: err, Reason: api.ReasonInvalid}
 	}
-	// An object that runs once has been given all that it will ever get from its ServiceAccount.
-	missing := len(want.Missing) > 0 && (!o.resource.RunOnce || o.copy == nil)
-	if o.copy != nil && !missing {
-		err = t.respectCluster(ctx, o, want)
-	}
-	t.declare(o.Ref, want)
-	if missing {
-		return nil, t.missingAccount(ctx, o.Namespace, want.Missing[0])
-	}
-	return want, err
+	return want, nil
 }
 
-func (t translation) declare(user controller.Ref, want *translate.Copy) {
-	needs := []controller.Ref{controller.NamespaceRef(user.Namespace)}
+func (t translation) declare(o *object, want *translate.Copy) (err error) {
+	needs := []controller.Ref{controller.NamespaceRef(o.Namespace)}
 	for _, ref := range want.Needs {
-		needs = append(needs, controller.Ref{Resource: ref.Resource, Namespace: user.Namespace, Name: ref.Name})
+		needs = append(needs, controller.Ref{Resource: ref.Resource, Namespace: o.Namespace, Name: ref.Name})
 	}
 	for _, name := range want.Accounts {
-		needs = append(needs, controller.Ref{Resource: kinds.ServiceAccounts, Namespace: user.Namespace, Name: name})
+		needs = append(needs, controller.Ref{Resource: kinds.ServiceAccounts, Namespace: o.Namespace, Name: name})
 	}
-	t.needs.Declare(user, needs, want.Tokens...)
+	var governors []controller.Ref
+	if o.resource.Role == kinds.Workload {
+		governors, err = t.resources.Governors(o.Namespace)
+	}
+	t.needs.Declare(o.Ref, append(needs, governors...), want.Tokens...)
+	return err
 }
 
 // forget is for an object that is no longer translated.
@@ -94,30 +118,51 @@ func (t translation) missingAccount(ctx context.Context, namespace, name string)
 	return queue.Problemf(api.ReasonWaiting, "the ServiceAccount %s does not exist in the workspace: create it", name)
 }
 
-// respectCluster leaves alone what must not change now, or is the cluster's to set.
-func (t translation) respectCluster(ctx context.Context, o *object, want *translate.Copy) error {
-	running := o.copy.Content
-	switch reinjection := want.Reinjection(running); {
-	case reinjection == translate.Forbidden, reinjection == translate.Rollout && !t.rollouts.Enter(o.Ref):
-		want.KeepInjection(running, controller.Owned(o.copy).Extract(running.Object))
-	case reinjection == translate.NoReinjection && translate.RolledOut(running):
+// paceRollout keeps what was injected, unless it is this copy's turn to get what the settings now give.
+func (t translation) paceRollout(o *object, want *translate.Copy) {
+	switch reinjection := want.Reinjection(o.copy.Content); {
+	case reinjection == translate.Rollout && !t.rollouts.Enter(o.Ref):
+		keepInjection(o, want)
+	case reinjection == translate.NoReinjection && translate.RolledOut(o.copy.Content):
 		t.rollouts.Leave(o.Ref)
+	}
+}
+
+func keepInjection(o *object, want *translate.Copy) {
+	want.KeepInjection(o.copy.Content, controller.Owned(o.copy).Extract(o.copy.Content.Object))
+}
+
+// respectCluster leaves alone what must not change, or is the cluster's to set. echo says that the original's last change was
+// the agent's own.
+func respectCluster(o *object, want *translate.Copy, echo bool) {
+	running := o.copy.Content
+	if want.Reinjection(running) == translate.Forbidden {
+		keepInjection(o, want)
 	}
 	want.KeepGrown(running)
 	if want.KeepMoved(running) {
 		want.Object.SetResourceVersion(o.copy.ResourceVersion)
 	}
-	if o.copy.Managers == nil || !o.copy.Managers.Scaled {
-		return nil
+	if o.scaled {
+		want.KeepScale(running, echo)
+	}
+}
+
+// scaledByCluster reports whether an autoscaler has set the copy's replicas, or an owner that has adopted it may.
+func (t translation) scaledByCluster(ctx context.Context, o *object) (bool, error) {
+	switch {
+	case o.copy == nil || o.copy.Managers == nil:
+		return false, nil
+	case slices.Contains(o.resource.Editable, translate.Replicas) && o.copy.Controller() != nil:
+		return true, nil
+	case !o.copy.Managers.Scaled:
+		return false, nil
 	}
 	for _, cached := range t.autoscalers.In(o.Namespace) {
 		autoscaler, err := t.autoscalers.Whole(ctx, cached)
-		if err != nil {
-			return err
-		}
-		if autoscaler.Text("spec.scaleTargetRef.kind") == running.GetKind() && autoscaler.Text("spec.scaleTargetRef.name") == o.Name {
-			unstructured.RemoveNestedField(want.Object.Object, "spec", "replicas")
+		if err != nil || autoscaler.Text("spec.scaleTargetRef.kind") == o.resource.Served.Kind && autoscaler.Text("spec.scaleTargetRef.name") == o.Name {
+			return true, err
 		}
 	}
-	return t.autoscalers.Listed(o.Namespace)
+	return false, t.autoscalers.Listed(o.Namespace)
 }

@@ -15,7 +15,8 @@ import (
 type Triggers struct {
 	Workloads, Dependencies *queue.Queue[controller.Ref, Memo]
 
-	observer *observer
+	observer  *observer
+	addresses *addresses
 }
 
 // NewTriggers returns the queues of a Controller, with nothing in them.
@@ -24,12 +25,13 @@ func NewTriggers(w *controller.Workspace, c *Controller) *Triggers {
 		Workloads:    controller.ObjectQueue(w, "workload", w.Options.Workers, c.Reconcile),
 		Dependencies: controller.ObjectQueue(w, "workload", w.Options.Workers, c.Reconcile),
 		observer:     c.observer,
+		addresses:    c.down.translation.addresses,
 	}
 }
 
 // QueueOf returns the queue for a resource's objects.
 func (t *Triggers) QueueOf(resource string) *queue.Queue[controller.Ref, Memo] {
-	if resource == kinds.ConfigMaps || resource == kinds.Secrets || resource == kinds.Claims {
+	if resource == kinds.ConfigMaps || resource == kinds.Secrets || resource == kinds.Claims || kinds.Governs(resource) {
 		return t.Dependencies
 	}
 	return t.Workloads
@@ -63,6 +65,9 @@ func (t *Triggers) OriginalChanged(c controller.ResourceChange) {
 		}
 	}
 	t.changed(c, upstreamVersion)
+	if r.Governs && c.Before == nil {
+		t.observer.needs.WakeUsers(controller.NamespaceRef(c.Namespace))
+	}
 
 	before, after := controller.ClaimsOf(c.Before), controller.ClaimsOf(c.After)
 	if c.CameOrWent() || !slices.Equal(before, after) || movedOrEnding(c.Change.Change) {
@@ -101,6 +106,13 @@ func (t *Triggers) AutoscalerChanged(c controller.Change) {
 				t.QueueOf(r.Name).AddAfter(controller.Ref{Resource: r.Name, Namespace: c.Namespace, Name: o.Name}, time.Second)
 			}
 		}
+	}
+}
+
+// PodChanged queues the objects that name an address which a Pod has, or had.
+func (t *Triggers) PodChanged(c controller.Change) {
+	for _, ref := range append(t.addresses.usersOf(c.Before), t.addresses.usersOf(c.After)...) {
+		t.Workloads.Add(ref)
 	}
 }
 

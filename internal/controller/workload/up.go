@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,15 +16,25 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
+const (
+	adopterLag = 10 * time.Second
+	// mirrorLag is how long a status waits for mirrors at most, and watchSkew how much later than it a child's change may arrive.
+	mirrorLag = 2 * time.Second
+	watchSkew = 20 * time.Millisecond
+)
+
 // up shows a copy's state on its original.
 type up struct {
+	lineage *controller.Lineage
+	backlog *controller.Backlog
 	metrics *metrics.Metrics
 	target  string
 }
 
 // report writes the status, and the values that the cluster has allocated.
 func (u up) report(ctx context.Context, o *object) error {
-	if !o.linked() {
+	// A quota can be in several clusters, and shows its use in the one that has its Namespace.
+	if !o.linked() || o.resource.Governs && controller.LabelOf(o.original.Object).Or(controller.LabelOf(o.namespace)).Target != u.target {
 		return nil
 	}
 	if err := markStarted(ctx, o); err != nil {
@@ -31,17 +43,74 @@ func (u up) report(ctx context.Context, o *object) error {
 	if err := showAnnotation(ctx, o); err != nil {
 		return err
 	}
+	if u.awaitsMirrors(o) {
+		return nil
+	}
 	written, pause, err := o.Memo.status.Push(ctx, o.resource, o.original, o.copy, copyStatus(o), u.metrics)
 	if o.After(pause); o.setOriginal(written, err) != nil {
 		return err
 	}
-	if shown := translate.ShowAllocated(o.resource.Kind, o.original.Content, o.copy.Content); shown != nil && !o.facts.Paused {
-		if err := amend(ctx, o, shown); err != nil {
+	if !o.facts.Paused {
+		if err := u.showChoices(ctx, o); err != nil {
 			return err
 		}
 	}
 	if o.resource.RunOnce && translate.Finished(o.original.Content) {
 		return releaseCopy(ctx, o)
+	}
+	return nil
+}
+
+// awaitsMirrors lets the mirrors in a namespace go first, so that whoever sees a Job complete also finds its Pods.
+func (u up) awaitsMirrors(o *object) bool {
+	if len(o.resource.PodSpecs) > 0 && !o.resource.IsPod && u.backlog.Behind(o.Namespace, o.copy.Seen.Add(watchSkew)) {
+		o.Memo.waiting = cmp.Or(o.Memo.waiting, time.Now())
+		if waited := time.Since(o.Memo.waiting); waited < mirrorLag {
+			o.After(min(watchSkew+waited/2, mirrorLag-waited))
+			return true
+		}
+	}
+	o.Memo.waiting = time.Time{}
+	return false
+}
+
+// showChoices writes what the cluster has chosen outside the status: allocated values, replicas, and an owner.
+func (u up) showChoices(ctx context.Context, o *object) error {
+	if shown := translate.ShowAllocated(o.resource.Kind, o.original.Content, o.copy.Content); shown != nil {
+		if err := amend(ctx, o, shown); err != nil {
+			return err
+		}
+	}
+	if shown := translate.ShowScale(o.original.Content, o.copy.Content); o.scaled && shown != nil {
+		if err := o.setOriginal(o.resource.Upstream.Update(ctx, o.original, shown)); err != nil {
+			return err
+		}
+		o.Memo.echo = o.original.Content.GetGeneration()
+	}
+	if len(o.resource.Adopters) == 0 || o.facts.Original.Deleting {
+		return nil
+	}
+	return u.showAdopter(ctx, o)
+}
+
+func (u up) showAdopter(ctx context.Context, o *object) error {
+	var adopter *metav1.OwnerReference
+	if ref := o.copy.Controller(); ref != nil {
+		parent, err := u.lineage.Parent(ctx, o.Namespace, controller.Relative{Object: o.copy.Object, Resource: o.resource})
+		if parent.Object == nil || !slices.Contains(o.resource.Adopters, ref.Kind) {
+			return err
+		}
+		owner := u.lineage.Upstream(o.Namespace, parent)
+		if owner == nil {
+			o.After(adopterLag) // Its mirror may be on the way.
+		}
+		if owner == nil || owner.Deleting {
+			return nil
+		}
+		adopter, ref.UID = ref, owner.UID
+	}
+	if shown := translate.ShowAdopter(o.original.Content, adopter); shown != nil {
+		return o.setOriginal(o.resource.Upstream.Update(ctx, o.original, shown))
 	}
 	return nil
 }
@@ -68,7 +137,12 @@ func (u up) reportEnd(ctx context.Context, o *object) error {
 }
 
 func copyStatus(o *object) map[string]any {
-	return translate.Status(o.original.Content, o.copy.Content, !o.resource.Served.ClusterStatus)
+	status := translate.Status(o.original.Content, o.copy.Content, !o.resource.Served.ClusterStatus)
+	if merge := o.resource.Status; merge != nil {
+		shown, _ := o.original.Content.Object["status"].(map[string]any)
+		return merge(shown, status)
+	}
+	return status
 }
 
 func writeStatus(ctx context.Context, o *object, status map[string]any) error {

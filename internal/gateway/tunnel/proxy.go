@@ -2,7 +2,6 @@ package tunnel
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"log"
@@ -46,9 +45,7 @@ func Refuse(w http.ResponseWriter, err error) {
 		status = known.Status()
 	}
 	status.APIVersion, status.Kind = "v1", "Status"
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(int(status.Code))
-	_ = json.NewEncoder(w).Encode(status)
+	Answer(w, int(status.Code), status)
 }
 
 // Slots bounds how many of something there are at a time.

@@ -9,12 +9,9 @@ package tunnel
 
 import (
 	"io"
-	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/hashicorp/yamux"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // Protocol names the version.
@@ -56,44 +53,4 @@ func multiplexing(resetAfter time.Duration) *yamux.Config {
 	config.MaxStreamWindowSize, config.LogOutput = window, io.Discard
 	config.KeepAliveInterval, config.StreamCloseTimeout = 5*time.Second, resetAfter
 	return config
-}
-
-// PodRequest asks for a subresource of an upstream Pod.
-type PodRequest struct {
-	Namespace, Name string
-	// UID is that of the Pod for which the caller was authorized.
-	UID         types.UID
-	Subresource string
-}
-
-// Subresources are those that go through a tunnel, with the verb that each needs. The ones that open a
-// stream need create, even where a WebSocket makes the request a GET.
-var Subresources = map[string]string{"log": "get", "exec": "create", "attach": "create", "portforward": "create"}
-
-// PodPattern matches the path of a PodRequest, for an http.ServeMux.
-const PodPattern = "/pods/{namespace}/{name}/{uid}/{subresource}"
-
-// URL returns the request's address inside a tunnel.
-func (p PodRequest) URL(query string) *url.URL {
-	return (&url.URL{Scheme: "http", Host: "agent", Path: "/pods", RawQuery: query}).JoinPath(p.Namespace, p.Name, string(p.UID), p.Subresource)
-}
-
-// PodRequestOf reads a request that matched PodPattern.
-func PodRequestOf(r *http.Request) PodRequest {
-	return PodRequest{r.PathValue("namespace"), r.PathValue("name"), types.UID(r.PathValue("uid")), r.PathValue("subresource")}
-}
-
-// StreamHeaders returns the headers that a stream needs, and so none that says who the caller is.
-func StreamHeaders(all http.Header) http.Header {
-	return only(all, "Accept", "Connection", "Upgrade", "X-Stream-Protocol-Version", "Sec-Websocket-Key", "Sec-Websocket-Version", "Sec-Websocket-Protocol")
-}
-
-func only(all http.Header, names ...string) http.Header {
-	kept := http.Header{}
-	for _, name := range names {
-		if values, set := all[name]; set {
-			kept[name] = values
-		}
-	}
-	return kept
 }

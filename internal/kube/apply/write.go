@@ -70,6 +70,11 @@ func (c Client) Merge(ctx context.Context, o *watch.Object, patch any, subresour
 	return c.write(ctx, write{http.MethodPatch, o.Namespace, o.Name, types.MergePatchType, subresource, patch})
 }
 
+// MergeByKeys sends a strategic merge patch, which only a built-in kind of a cluster takes.
+func (c Client) MergeByKeys(ctx context.Context, o *watch.Object, patch any, subresource ...string) (*Object, error) {
+	return c.write(ctx, write{http.MethodPatch, o.Namespace, o.Name, types.StrategicMergePatchType, subresource, patch})
+}
+
 // Patch sends a JSON patch, provided that the object has not changed. An empty one is not sent.
 func Patch[Operation any](ctx context.Context, c Client, o *watch.Object, operations []Operation) (*watch.Object, error) {
 	if len(operations) == 0 {
@@ -118,10 +123,22 @@ func (c Client) Update(ctx context.Context, before *Object, after *unstructured.
 	return c.Merge(ctx, before.Object, json.RawMessage(patch))
 }
 
-// SetStatus replaces an object's status. Only the UID is a condition: an edit meanwhile is no conflict.
-func (c Client) SetStatus(ctx context.Context, o *watch.Object, status any, hasSubresource bool) (*Object, error) {
-	w := write{http.MethodPatch, o.Namespace, o.Name, types.JSONPatchType, nil, []operation{{"test", "/metadata/uid", o.UID}, {"add", "/status", status}}}
-	if hasSubresource {
+// StatusOptions say how a status is written.
+type StatusOptions struct {
+	// Subresource says that the resource has one for it.
+	Subresource bool
+	// Shared says that others write to it too, and so makes any change meanwhile a conflict. Else only the UID is a condition.
+	Shared bool
+}
+
+// SetStatus replaces an object's status.
+func (c Client) SetStatus(ctx context.Context, o *watch.Object, status any, options StatusOptions) (*Object, error) {
+	condition := operation{"test", "/metadata/uid", o.UID}
+	if options.Shared {
+		condition = operation{"replace", "/metadata/resourceVersion", o.ResourceVersion}
+	}
+	w := write{http.MethodPatch, o.Namespace, o.Name, types.JSONPatchType, nil, []operation{condition, {"add", "/status", status}}}
+	if options.Subresource {
 		w.subresource = []string{"status"}
 	}
 	return c.write(ctx, w)

@@ -23,6 +23,7 @@ var builtins = []struct {
 	{"", "v1", "secrets", "Secret", "", false, false},
 	{"", "v1", "serviceaccounts", "ServiceAccount", "sa", false, false},
 	{"", "v1", "services", "Service", "svc", true, false},
+	{"apps", "v1", "controllerrevisions", "ControllerRevision", "", false, false},
 	{"apps", "v1", "daemonsets", "DaemonSet", "ds", true, false},
 	{"apps", "v1", "deployments", "Deployment", "deploy", true, true},
 	{"apps", "v1", "replicasets", "ReplicaSet", "rs", true, true},

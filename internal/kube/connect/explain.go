@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // fault is trouble with a server, with the way to it or with the agent's standing there. Its text is the
@@ -34,6 +36,9 @@ func Transient(err error) bool {
 	f := diagnose(err, "")
 	return f != nil && !f.lasting
 }
+
+// Unpermitted reports whether a request failed for the lack of a right, and not at the hands of admission.
+func Unpermitted(err error) bool { return apierrors.IsForbidden(err) && diagnose(err, "") != nil }
 
 // Explain puts a fault of the server, the network or the credential into one line with the side, address,
 // cause and remedy. The result wraps err. Any other error is returned as it is.

@@ -37,7 +37,7 @@ var probeGroup = schema.GroupVersion{Group: "apis.kcp.io", Version: "v1alpha1"}
 // Lists that remain are replaced whole, as their clients intend, so what they hold can stay.
 func guard(object *props) {
 	for name, field := range object.Properties {
-		if field.XListType != nil || field.XMapType != nil {
+		if needsStrategy(field) {
 			undeclare(object, name)
 		} else {
 			guard(&field)
@@ -45,6 +45,8 @@ func guard(object *props) {
 		}
 	}
 }
+
+func needsStrategy(field props) bool { return field.XListType != nil || field.XMapType != nil }
 
 // needsGuard decides the shape of a CRD. Without evidence, a new one is guarded and an old one stays as it is.
 func (p *Publisher) needsGuard(ctx context.Context, def definition, current mark) (bool, error) {

@@ -74,6 +74,7 @@ var kinds = map[string]traits{
 	"pods": {
 		defaults: map[string]string{
 			"spec.restartPolicy":                 `"Always"`,
+			"spec.securityContext":               `{}`, // kubectl debug panics without one.
 			"spec.terminationGracePeriodSeconds": `30`,
 		},
 		selectable: []string{

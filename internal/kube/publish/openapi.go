@@ -51,7 +51,7 @@ func (v *valueNode) UnmarshalJSON(data []byte) error {
 
 func (s server) readOpenAPI(ctx context.Context, gv schema.GroupVersion) (document, error) {
 	var doc document
-	err := s.do(ctx, "reading the OpenAPI of "+gv.String(), s.get("/openapi/v3", versionPath(gv)), &doc)
+	err := s.do(ctx, "reading the OpenAPI of "+gv.String(), s.get("/openapi/v3", VersionPath(gv)), &doc)
 	return doc, err
 }
 

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
@@ -96,12 +97,22 @@ func (s server) writeCRD(ctx context.Context, name string, body []byte, exists b
 	return &written.ObjectMeta, nil
 }
 
+// apply writes an object server-side, which takes no right beyond its name.
+func (s server) apply(ctx context.Context, path string, object any) error {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	req := s.client.Patch(types.ApplyYAMLPatchType).AbsPath(path).Param("fieldManager", api.FieldManager).Param("force", "true")
+	return s.do(ctx, "applying "+path, req.SetHeader("Accept", metadataOnly).Body(body), &metav1.PartialObjectMetadata{})
+}
+
 // lookup returns nil if the resource is not served in that version. It reads the version's own discovery
 // document, because kcp leaves CRDs of the core group out of the aggregated one.
 func (s server) lookup(ctx context.Context, gvr schema.GroupVersionResource) (*catalog.API, error) {
 	gv := gvr.GroupVersion()
 	var list metav1.APIResourceList
-	if err := s.do(ctx, "discovering "+gv.String(), s.get(versionPath(gv)), &list); err != nil {
+	if err := s.do(ctx, "discovering "+gv.String(), s.get(VersionPath(gv)), &list); err != nil {
 		return nil, ignoreNotFound(err)
 	}
 	for _, a := range catalog.Describe(gv, list.APIResources) {
@@ -112,7 +123,8 @@ func (s server) lookup(ctx context.Context, gvr schema.GroupVersionResource) (*c
 	return nil, nil
 }
 
-func versionPath(gv schema.GroupVersion) string {
+// VersionPath returns where a server has a version of a group.
+func VersionPath(gv schema.GroupVersion) string {
 	if gv.Group == "" {
 		return path.Join("/api", gv.Version)
 	}

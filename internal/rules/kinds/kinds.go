@@ -5,6 +5,7 @@ package kinds
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,8 @@ type Kind struct {
 	PodSpecs []podspec.Path
 	// IsPod says that the object is itself the Pod, with a phase and a UID that its containers can see.
 	IsPod bool
+	// Governs says that its objects bind all in their namespace. They go wherever that does, and before any workload.
+	Governs bool
 	// RunOnce objects are never made a second time, and their PodSpecs are translated once.
 	RunOnce bool
 	// NoDNS keeps its Pods from using the workspace's name server.
@@ -53,6 +56,12 @@ type Kind struct {
 	Owned []Owned
 	// Shared fields go down when the user changes them, and are otherwise the cluster's controllers' to move.
 	Shared []field.Path
+	// Editable are the fields, besides labels and annotations, in which an edit of a mirror reaches its child.
+	Editable []field.Path
+	// Adopters are the kinds whose controllers take a matching object for their own, and let go of it again.
+	Adopters []string
+	// Status returns what to show, given the original's status and the copy's, where kcp writes a part of it too.
+	Status func(shown, copied map[string]any) map[string]any
 	// Finalizers are those of Kubernetes' own controllers, which kcp lacks. An exported manifest brings them along.
 	Finalizers []string
 	// Dropped fields do not go down.
@@ -70,6 +79,12 @@ type Kind struct {
 
 	// SecretNames are fields outside PodSpecs that name a Secret.
 	SecretNames []field.Path
+	// Annotations has, by key, the resource of which an annotation names an object, as NAME or NAMESPACE/NAME.
+	Annotations map[string]string
+	// Selector is a map of labels that picks Pods.
+	Selector field.Path
+	// KeepAddresses takes the network addresses out of an object that a function does not accept.
+	KeepAddresses func(obj map[string]any, accept func(address string) bool)
 	// NamespaceNames and NamespaceSelectors are fields outside PodSpecs that refer to namespaces.
 	NamespaceNames, NamespaceSelectors []field.Path
 	// Peers are lists of network peers, in which an empty list stands for everyone.
@@ -78,6 +93,8 @@ type Kind struct {
 	Egress field.Path
 	// ObjectReferences name other objects of the namespace, by its name and their UID in the cluster.
 	ObjectReferences []field.Path
+	// BoundTo refers to the claim of a cluster-scoped object. Only the workspace that has that claim sees it.
+	BoundTo field.Path
 	// Namesake is the kind, of the core group, for whose objects the cluster makes one of this kind: with their name and
 	// labels, and with no owner.
 	Namesake string
@@ -144,6 +161,8 @@ func (k *Kind) configure(s config.Kind) error {
 		k.Owned = append(k.Owned, Owned{Path: path})
 	}
 	k.Shared = slices.Concat(k.Shared, shared)
+	k.annotates(Secrets, s.SecretAnnotations)
+	k.annotates(ConfigMaps, s.ConfigMapAnnotations)
 	if s.RunOnce != nil {
 		k.RunOnce = *s.RunOnce
 	}
@@ -154,6 +173,19 @@ func (k *Kind) configure(s config.Kind) error {
 		k.Identity = s.Identity
 	}
 	return nil
+}
+
+// annotates gives references to workloads only, as add does PodSpecs.
+func (k *Kind) annotates(resource string, keys []string) {
+	if k.Role != Workload || len(keys) == 0 {
+		return
+	}
+	all := map[string]string{}
+	maps.Copy(all, k.Annotations)
+	for _, key := range keys {
+		all[key] = resource
+	}
+	k.Annotations = all
 }
 
 func fieldsAt(texts []string) ([]field.Path, error) {

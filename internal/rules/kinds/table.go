@@ -16,12 +16,17 @@ const (
 	Namespaces      = "namespaces"
 	Pods            = "pods"
 	Services        = "services"
+	Endpoints       = "endpoints"
+	EndpointSlices  = "endpointslices.discovery.k8s.io"
 )
 
 var template = paths("spec.template.spec")
 
 // PodKind and ClaimKind describe the Pods and claims that the cluster's controllers make.
 var PodKind, ClaimKind = builtin[Pods], builtin[Claims]
+
+// Governs is short for that field of a resource's Kind, which no setting changes.
+func Governs(resource string) bool { return builtin[resource].Governs }
 
 // queued returns the fields by which a queue such as Kueue starts an object, and steers the Pods of its PodSpecs.
 func queued(suspend field.Path, podSpecs ...field.Path) []field.Path {
@@ -35,17 +40,22 @@ func queued(suspend field.Path, podSpecs ...field.Path) []field.Path {
 var builtin = map[string]Kind{
 	Pods: {
 		PodSpecs: paths("spec"), IsPod: true, RunOnce: true,
-		Owned: []Owned{{Path: "spec.nodeName"}},
+		Owned: []Owned{{Path: "spec.nodeName"}, {Path: "spec.ephemeralContainers"}},
 		// Admission works these out anew, and refuses an exported Pod whose values differ.
-		Dropped: []Dropped{{Path: "spec.priority"}, {Path: "spec.overhead"}, {Path: "spec.ephemeralContainers"}},
+		Dropped: []Dropped{{Path: "spec.priority"}, {Path: "spec.overhead"}},
 		Grows:   "spec.tolerations",
 		Shared: []field.Path{
 			"spec.schedulingGates", "spec.nodeSelector", "spec.affinity", "spec.containers[*].resources", "spec.initContainers[*].resources",
 		},
 		Finalizers: []string{"batch.kubernetes.io/job-tracking"},
+		Editable: []field.Path{
+			"spec.containers[*].image", "spec.initContainers[*].image", "spec.activeDeadlineSeconds", "spec.tolerations", "spec.schedulingGates",
+		},
+		Adopters: []string{"ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job"},
 	},
-	"replicationcontrollers": {PodSpecs: template},
-	"replicasets.apps":       {PodSpecs: template, Revision: true},
+	"replicationcontrollers":   {PodSpecs: template},
+	"replicasets.apps":         {PodSpecs: template, Revision: true, Editable: []field.Path{"spec.replicas"}, Adopters: []string{"Deployment"}},
+	"controllerrevisions.apps": {PodSpecs: paths("data.spec.template.spec"), Revision: true},
 	"deployments.apps": {
 		PodSpecs:    template,
 		Dropped:     []Dropped{{Path: "spec.strategy.rollingUpdate", When: typeIs("Recreate")}},
@@ -84,9 +94,11 @@ var builtin = map[string]Kind{
 			return []string{"controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"}
 		},
 		DroppedKeys: []string{"batch.kubernetes.io/job-tracking"},
+		Editable:    []field.Path{"spec.suspend", "spec.parallelism", "spec.activeDeadlineSeconds", "spec.ttlSecondsAfterFinished"},
 	},
 	"cronjobs.batch": {PodSpecs: paths("spec.jobTemplate.spec.template.spec")},
 	Services: {
+		Selector:   "spec.selector",
 		Finalizers: []string{"service.kubernetes.io/load-balancer-cleanup"},
 		Owned: []Owned{
 			{Path: "spec.clusterIP", Chosen: func(_ map[string]any, ip any) bool { return ip == "None" }},
@@ -96,27 +108,52 @@ var builtin = map[string]Kind{
 		},
 		Refused: map[field.Path]string{"spec.externalIPs": "it would draw traffic that is meant for any address; use type LoadBalancer or NodePort"},
 	},
-	"ingresses.networking.k8s.io": {SecretNames: []field.Path{"spec.tls[*].secretName"}},
+	"ingresses.networking.k8s.io": {
+		SecretNames: []field.Path{"spec.tls[*].secretName"},
+		Annotations: map[string]string{
+			"nginx.ingress.kubernetes.io/auth-secret":              Secrets,
+			"nginx.ingress.kubernetes.io/auth-tls-secret":          Secrets,
+			"nginx.ingress.kubernetes.io/proxy-ssl-secret":         Secrets,
+			"nginx.ingress.kubernetes.io/auth-proxy-set-headers":   ConfigMaps,
+			"nginx.ingress.kubernetes.io/custom-headers":           ConfigMaps,
+			"nginx.ingress.kubernetes.io/fastcgi-params-configmap": ConfigMaps,
+			"nginx.org/basic-auth-secret":                          Secrets,
+			"haproxy.org/auth-secret":                              Secrets,
+			"haproxy-ingress.github.io/auth-secret":                Secrets,
+			"haproxy-ingress.github.io/auth-tls-secret":            Secrets,
+		},
+	},
 	"networkpolicies.networking.k8s.io": {
 		Egress:             "spec.egress",
 		Peers:              []field.Path{"spec.ingress[*].from", "spec.egress[*].to"},
 		NamespaceSelectors: []field.Path{"spec.ingress[*].from[*].namespaceSelector", "spec.egress[*].to[*].namespaceSelector"},
 	},
-	"endpoints": {
+	Endpoints: {
 		Namesake:         "Service",
+		KeepAddresses:    keepSubsets,
 		ObjectReferences: []field.Path{"subsets[*].addresses[*].targetRef", "subsets[*].notReadyAddresses[*].targetRef"},
 	},
-	"endpointslices.discovery.k8s.io": {ObjectReferences: []field.Path{"endpoints[*].targetRef"}},
+	EndpointSlices: {ObjectReferences: []field.Path{"endpoints[*].targetRef"}, KeepAddresses: keepEndpoints},
+	"limitranges":  {Role: Dependency, Governs: true},
+	"resourcequotas": {
+		Role: Dependency, Governs: true, Status: quotaStatus,
+		// The cluster has only some of these objects, and the agent's own besides.
+		Dropped: []Dropped{{Path: "spec.hard.secrets"}, {Path: "spec.hard.count/secrets"}, {Path: "spec.hard.configmaps"}, {Path: "spec.hard.count/configmaps"}},
+	},
 	Claims: {
 		Role: Claim,
 		// Naming a volume would let a workspace bind one that was meant for another.
 		Owned:          []Owned{{Path: "spec.volumeName"}},
 		Shared:         []field.Path{"spec.resources.requests.storage"},
 		Finalizers:     []string{"kubernetes.io/pvc-protection"},
+		Editable:       []field.Path{"spec.resources.requests.storage", "spec.volumeAttributesClassName"},
 		DroppedKeys:    []string{"pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/storage-provisioner"},
 		NamespaceNames: []field.Path{"spec.dataSourceRef.namespace"},
 	},
-	ConfigMaps: {Role: Dependency},
+	// These tell of what other workspaces run.
+	"nodes":             {Dropped: []Dropped{{Path: "status.images"}, {Path: "status.volumesInUse"}, {Path: "status.volumesAttached"}}},
+	"persistentvolumes": {BoundTo: "spec.claimRef"},
+	ConfigMaps:          {Role: Dependency},
 	Secrets: {
 		Role: Dependency, Confidential: "data",
 		// The cluster would fill a Secret of this type with a token of its own.

@@ -2,6 +2,8 @@
 package placement
 
 import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
@@ -18,6 +20,24 @@ func LabelIn(labels map[string]string) Label {
 	return Label{target, set}
 }
 
+// Inherited reports whether an object has its empty label only because it was made from a mirror's labels, as by
+// kubectl expose. Its selector then has that label too, where it could match no Pod of a cluster.
+func Inherited(kind kinds.Kind, obj map[string]any) bool {
+	if kind.Selector == "" {
+		return false
+	}
+	selector, _ := kind.Selector.Get(obj).(map[string]any)
+	return selector[api.LabelTarget] == ""
+}
+
+// LabelOf returns the label of a whole object, unless that is Inherited.
+func LabelOf(kind kinds.Kind, obj *unstructured.Unstructured) Label {
+	if label := LabelIn(obj.GetLabels()); label.Target != "" || !Inherited(kind, obj.Object) {
+		return label
+	}
+	return Label{}
+}
+
 // Or returns the label that counts for an object: its own, or else its Namespace's.
 func (l Label) Or(namespace Label) Label {
 	if l.Set {
@@ -30,6 +50,7 @@ func (l Label) Or(namespace Label) Label {
 type Object struct {
 	Resource, Name string
 	Role           kinds.Role
+	Governs        bool
 	// Listed says that the agent's settings name the resource.
 	Listed           bool
 	Label, Namespace Label
@@ -63,7 +84,7 @@ const rootCA = "kube-root-ca.crt"
 // Decide returns the verdict for one target.
 func Decide(target string, o Object) Verdict {
 	switch {
-	case o.Role == kinds.Dependency:
+	case o.Role == kinds.Dependency && (o.Listed || !o.Governs):
 		return o.asDependency(target)
 	case !o.Listed:
 		return NotListed
@@ -88,7 +109,7 @@ func (o Object) asDependency(target string) Verdict {
 		return Placed
 	case o.Label == Label{Set: true}:
 		return LabelledOther
-	case o.Named:
+	case o.Named, o.Governs && o.Namespace.Target == target:
 		return Follows
 	}
 	return NotNamed

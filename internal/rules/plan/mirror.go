@@ -3,7 +3,7 @@ package plan
 // MirrorFacts describe a child, which is an object in the cluster that the agent did not apply, and the upstream
 // mirror of that name.
 type MirrorFacts struct {
-	Paused bool
+	Paused, Draining bool
 	// Ending says that the Namespace or the child's parent is being deleted upstream.
 	Ending bool
 
@@ -20,7 +20,11 @@ type Child struct {
 	Shown bool
 	// Ownerless says that it is a claim, whose StatefulSet may be long gone.
 	Ownerless bool
-	Deleting  bool
+	// Released says that its controller has let go of it after an edit of its mirror. No copy takes it along.
+	Released bool
+	// Frozen says that it has the addresses of Pods that its Service no longer selects, and that will pass to strangers' Pods.
+	Frozen   bool
+	Deleting bool
 }
 
 // Mirror is the upstream object.
@@ -37,8 +41,10 @@ const (
 	Hide Action = "Hide" // remove the mirror, and leave the child
 	// Terminate deletes the mirror and keeps it, so that it shows as Terminating for as long as the child does.
 	Terminate Action = "Terminate"
-	// DeleteChild is carried out only after live reads have confirmed that a user deleted the mirror.
+	// DeleteChild is carried out only after live reads have confirmed that a user deleted the mirror, or that the workspace stays.
 	DeleteChild Action = "DeleteChild"
+	// Expire deletes a Frozen child.
+	Expire Action = "Expire"
 	// Disown leaves a mirror as it is, and says that it has no hold on its claim.
 	Disown Action = "Disown"
 )
@@ -47,6 +53,8 @@ const (
 func DecideMirror(f MirrorFacts) Action {
 	child, mirror := f.Child, f.Mirror
 	switch {
+	case child != nil && child.Descends && child.Frozen && !child.Deleting && !f.Paused:
+		return Expire
 	case mirror == nil && child != nil && child.Descends && child.Shown && !child.Deleting && !f.Ending:
 		return Show
 	case mirror == nil:
@@ -59,6 +67,8 @@ func DecideMirror(f MirrorFacts) Action {
 		return Hide
 	case child.Deleting && !mirror.Deleting:
 		return Terminate
+	case child.Released && f.Draining && !f.Paused && !child.Deleting:
+		return DeleteChild
 	case child.Deleting || !mirror.Deleting:
 		return Show
 	case f.Paused:

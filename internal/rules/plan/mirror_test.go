@@ -13,20 +13,23 @@ func TestDecideMirror(t *testing.T) {
 		facts MirrorFacts
 		want  Action
 	}{
-		"a new child":               {MirrorFacts{Child: ours}, Show},
-		"one of a deleted parent":   {MirrorFacts{Child: ours, Ending: true}, Rest},
-		"a stranger":                {MirrorFacts{Child: stranger}, Rest},
-		"the child has gone":        {MirrorFacts{Mirror: shown}, Hide},
-		"the child was replaced":    {MirrorFacts{Child: ours, Mirror: &Mirror{Held: true}}, Hide},
-		"the child is going":        {MirrorFacts{Child: going, Mirror: shown}, Terminate},
-		"both are going":            {MirrorFacts{Child: going, Mirror: deleted}, Show},
-		"the mirror was deleted":    {MirrorFacts{Child: ours, Mirror: deleted}, DeleteChild},
-		"in a pause":                {MirrorFacts{Child: ours, Mirror: deleted, Paused: true}, Rest},
-		"by the agent itself":       {MirrorFacts{Child: ours, Mirror: &Mirror{Current: true, Deleting: true}}, Hide},
-		"with another's finalizer":  {MirrorFacts{Child: ours, Mirror: &Mirror{Current: true, Held: true, Deleting: true, Finalizing: true}}, Show},
-		"a mirror of a stranger":    {MirrorFacts{Child: &Child{Shown: true}, Mirror: shown}, Hide},
-		"one of a stranger's claim": {MirrorFacts{Child: stranger, Mirror: shown}, Disown},
-		"that one was deleted":      {MirrorFacts{Child: stranger, Mirror: deleted}, Hide},
+		"a new child":                 {MirrorFacts{Child: ours}, Show},
+		"one of a deleted parent":     {MirrorFacts{Child: ours, Ending: true}, Rest},
+		"a stranger":                  {MirrorFacts{Child: stranger}, Rest},
+		"the child has gone":          {MirrorFacts{Mirror: shown}, Hide},
+		"the child was replaced":      {MirrorFacts{Child: ours, Mirror: &Mirror{Held: true}}, Hide},
+		"the child is going":          {MirrorFacts{Child: going, Mirror: shown}, Terminate},
+		"both are going":              {MirrorFacts{Child: going, Mirror: deleted}, Show},
+		"the mirror was deleted":      {MirrorFacts{Child: ours, Mirror: deleted}, DeleteChild},
+		"a released child in a drain": {MirrorFacts{Child: &Child{Descends: true, Shown: true, Released: true}, Mirror: shown, Draining: true}, DeleteChild},
+		"an owned child in a drain":   {MirrorFacts{Child: ours, Mirror: shown, Draining: true}, Show},
+		"frozen endpoints":            {MirrorFacts{Child: &Child{Descends: true, Shown: true, Frozen: true}}, Expire},
+		"in a pause":                  {MirrorFacts{Child: ours, Mirror: deleted, Paused: true}, Rest},
+		"by the agent itself":         {MirrorFacts{Child: ours, Mirror: &Mirror{Current: true, Deleting: true}}, Hide},
+		"with another's finalizer":    {MirrorFacts{Child: ours, Mirror: &Mirror{Current: true, Held: true, Deleting: true, Finalizing: true}}, Show},
+		"a mirror of a stranger":      {MirrorFacts{Child: &Child{Shown: true}, Mirror: shown}, Hide},
+		"one of a stranger's claim":   {MirrorFacts{Child: stranger, Mirror: shown}, Disown},
+		"that one was deleted":        {MirrorFacts{Child: stranger, Mirror: deleted}, Hide},
 	} {
 		if got := DecideMirror(c.facts); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
@@ -38,8 +41,9 @@ func TestNoMirrorReachesAStranger(t *testing.T) {
 	f := MirrorFacts{Child: &Child{}, Mirror: &Mirror{}}
 	vary(slices.Concat(switches(&f), switches(f.Child), switches(f.Mirror)), func() {
 		action := DecideMirror(f)
-		ordered := f.Mirror.Current && f.Mirror.Held && f.Mirror.Deleting && !f.Mirror.Finalizing && !f.Paused
-		if (action == Show || action == DeleteChild) && !f.Child.Descends || action == DeleteChild && !ordered {
+		deleted, drained := f.Mirror.Held && f.Mirror.Deleting && !f.Mirror.Finalizing, f.Child.Released && f.Draining
+		ordered := f.Mirror.Current && (deleted || drained) && !f.Paused
+		if (action == Show || action == DeleteChild || action == Expire) && !f.Child.Descends || action == DeleteChild && !ordered {
 			t.Fatalf("%s for %+v with %+v and %+v", action, f, f.Child, f.Mirror)
 		}
 	})

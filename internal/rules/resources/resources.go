@@ -18,13 +18,14 @@ var Events = schema.GroupResource{Resource: "events"}
 // Lookup finds a resource by any of its names, as Catalog.Resolve does.
 type Lookup func(name string) (catalog.API, error)
 
-// Resource is one that the settings name. One that is neither synced nor mirrored is only served upstream.
+// Resource is one that the settings name. Each is served upstream, whatever else is done with it.
 type Resource struct {
 	// Name is the group resource, or the operator's spelling if there is an Err.
 	Name string
 	catalog.API
-	Settings         []config.Kind
-	Synced, Mirrored bool
+	Settings []config.Kind
+	// Synced, Mirrored, Shown and Served say which settings name it.
+	Synced, Mirrored, Shown, Served bool
 	// Err says why the name leads to no resource that the agent can use.
 	Err error
 }
@@ -33,8 +34,8 @@ type Resource struct {
 type Set struct {
 	// All has each resource once, in the order of first mention. Events are in it only if they sync.
 	All []Resource
-	// Synced, Mirrored and Served are the names that were found, each list in the order of its setting.
-	Synced, Mirrored, Served []schema.GroupResource
+	// These are the names that were found, each list in the order of its setting.
+	Synced, Mirrored, Shown, Served []schema.GroupResource
 }
 
 // Resolve looks up every name. One that is wrong does not affect the others.
@@ -50,7 +51,12 @@ func Resolve(lookup Lookup, options config.Options) Set {
 		s.add(lookup, &s.Mirrored, Resource{Name: name, Mirrored: true})
 	}
 	for _, name := range options.ServeOnly {
-		s.add(lookup, &s.Served, Resource{Name: name})
+		s.add(lookup, &s.Served, Resource{Name: name, Served: true})
+	}
+	for _, name := range options.Show {
+		if len(options.Namespaces) == 0 { // Else the agent has no right to anything in the whole workspace.
+			s.add(lookup, &s.Shown, Resource{Name: name, Shown: true})
+		}
 	}
 	return s
 }
@@ -59,6 +65,8 @@ func (s *Set) add(lookup Lookup, list *[]schema.GroupResource, use Resource) {
 	use.API, use.Err = lookup(use.Name)
 	if use.Err == nil && !use.Namespaced && (use.Synced || use.Mirrored) {
 		use.Err = fmt.Errorf("resource %s is cluster-scoped, and only namespaced resources sync: take it off the list", use.Name)
+	} else if use.Err == nil && use.Namespaced && use.Shown {
+		use.Err = fmt.Errorf("resource %s is namespaced, and --show is for cluster-scoped ones: take it off the list", use.Name)
 	}
 	if use.Err == nil {
 		use.Name = use.GroupResource().String()
@@ -79,6 +87,7 @@ func (s *Set) add(lookup Lookup, list *[]schema.GroupResource, use Resource) {
 		r.API = use.API // A name that asks for a version wins over one that takes the preferred one.
 	}
 	r.Settings, r.Synced, r.Mirrored = append(r.Settings, use.Settings...), r.Synced || use.Synced, r.Mirrored || use.Mirrored
+	r.Shown, r.Served = r.Shown || use.Shown, r.Served || use.Served
 }
 
 // Get returns the resource of that Name.

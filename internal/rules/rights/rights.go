@@ -32,6 +32,15 @@ type Needs struct {
 	Default bool
 	// Mapped are the cluster's names of Options.Namespaces.
 	Mapped []string
+
+	essential bool
+}
+
+// Essential leaves out the features that the agent turns off if it lacks their rights. What remains, every release
+// of register and of the chart has granted.
+func (n Needs) Essential() Needs {
+	n.Set, n.essential = n.Without(func(resources.Resource) bool { return true }), true
+	return n
 }
 
 // Keep adds the resources of a workspace's objects to Kept. One that is wrong does not affect the others.
@@ -66,7 +75,7 @@ const (
 // definitions names the CRDs of the resources that the agent publishes.
 func (n Needs) definitions() []string {
 	var names []string
-	for _, resource := range slices.Concat(n.Synced, n.Mirrored, n.Served) {
+	for _, resource := range slices.Concat(n.Synced, n.Mirrored, n.Served, n.Shown) {
 		if name := catalog.CRDName(resource); resource != resources.Events && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -117,6 +126,13 @@ func (n Needs) Upstream() Rules {
 		}
 	}
 
+	for _, resource := range n.Shown {
+		r.Global = append(r.Global, rule(resource.String(), write), rule(resource.String()+"/status", "patch"))
+	}
+	if len(n.Namespaces) == 0 && !n.essential {
+		r.Global = append(r.Global, n.typePolicies()...)
+		r.Global = append(r.Global, rule("clusterrolebindings.rbac.authorization.k8s.io", "get", api.ReadersName(n.SyncTargetName)))
+	}
 	if n.Default {
 		r.Global = append(r.Global, rule(kinds.Namespaces, "patch", n.Namespaces...))
 	}
@@ -131,6 +147,21 @@ func (n Needs) Upstream() Rules {
 		}
 	}
 	return r
+}
+
+// typePolicies returns the right to make the admission policies that check types, and no others.
+func (n Needs) typePolicies() []rbacv1.PolicyRule {
+	var names []string
+	for _, crd := range n.definitions() {
+		names = append(names, api.TypePolicyName(crd))
+	}
+	if names == nil {
+		return nil
+	}
+	return []rbacv1.PolicyRule{
+		rule("validatingadmissionpolicies.admissionregistration.k8s.io", "get create patch", names...),
+		rule("validatingadmissionpolicybindings.admissionregistration.k8s.io", "get create patch", names...),
+	}
 }
 
 // Webhooks returns the further rights in a workspace by which kcp can call webhooks. Their lack costs nothing else.
@@ -166,6 +197,16 @@ func (n Needs) Cluster() Rules {
 		r.Namespaced = append(r.Namespaced,
 			rule("pods/log", "get"), rule("pods/exec", open), rule("pods/attach", open), rule("pods/portforward", open))
 	}
+	if n.Gateway != "" && !n.essential {
+		r.Namespaced = append(r.Namespaced, rule("pods/eviction", "create"), rule("pods/ephemeralcontainers", "patch"), rule("pods/resize", "patch"),
+			rule("pods/proxy", "get create update patch delete"), rule("pods.metrics.k8s.io", "list"))
+	}
+	if !n.essential {
+		r.Namespaced = append(r.Namespaced, rule("pods/status", "patch"))
+	}
+	for _, resource := range n.Shown {
+		r.Global = append(r.Global, rule(resource.String(), "list watch"))
+	}
 	for _, resource := range n.Synced {
 		r.Namespaced = append(r.Namespaced, rule(resource.String(), write))
 	}
@@ -173,6 +214,8 @@ func (n Needs) Cluster() Rules {
 		verbs := read + " delete"
 		if resource == resources.Events {
 			verbs = read
+		} else if !n.essential {
+			verbs = read + " patch delete"
 		}
 		r.Namespaced = append(r.Namespaced, rule(resource.String(), verbs))
 	}

@@ -34,12 +34,15 @@ func (t *Translator) metadata(kind kinds.Kind, original *unstructured.Unstructur
 func usersKeys(kind kinds.Kind, pairs map[string]string) map[string]any {
 	kept := make(map[string]any, len(pairs)+3)
 	for key, value := range pairs {
-		dropped := slices.ContainsFunc(kind.DroppedKeys, func(start string) bool { return strings.HasPrefix(key, start) })
-		if !dropped && !bookkeeping(key) {
+		if isUsersKey(kind, key) {
 			kept[key] = value
 		}
 	}
 	return kept
+}
+
+func isUsersKey(kind kinds.Kind, key string) bool {
+	return !bookkeeping(key) && !slices.ContainsFunc(kind.DroppedKeys, func(start string) bool { return strings.HasPrefix(key, start) })
 }
 
 // bookkeeping reports whether a key is the agent's, kcp's or kubectl's record of the original.

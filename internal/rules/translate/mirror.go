@@ -42,13 +42,7 @@ func (t *Translator) Mirror(kind kinds.Kind, child *unstructured.Unstructured, n
 	if parent != nil && kind.Role != kinds.Claim {
 		mirror.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(parent.Object, parent.Object.GroupVersionKind())})
 	}
-	for _, path := range kind.ObjectReferences {
-		path.Visit(obj, func(holder map[string]any, key string) {
-			if ref, ok := holder[key].(map[string]any); ok {
-				holder[key] = map[string]any{"kind": ref["kind"], "name": ref["name"], "namespace": namespace}
-			}
-		})
-	}
+	retarget(kind, obj, func(string) string { return namespace })
 	specs, _ := podspec.Find(obj, kind.PodSpecs) // What is not a PodSpec was not injected.
 	for _, match := range specs {
 		t.restore(kind, match, parent, shown)
@@ -63,6 +57,8 @@ func (t *Translator) restore(kind kinds.Kind, match podspec.Match, parent *Paren
 	case kind.Revision && shown != nil && (parent == nil || !parent.Exact):
 		// A revision's template never changes, and its parent has moved on.
 		source, exact = alike(kind, shown, match.Spec), true
+	case parent == nil && shown != nil:
+		source = alike(kind, shown, match.Spec) // Its controller has let go of it.
 	case parent != nil:
 		source, exact = alike(parent.Kind, parent.Object, match.Spec), kind.Revision && parent.Exact
 	}
@@ -138,5 +134,13 @@ func mentions(value any, text string) bool {
 
 // MirrorStatus returns an object's status as its mirror should show it.
 func MirrorStatus(mirror, child *unstructured.Unstructured) map[string]any {
-	return generations{current: child.GetGeneration(), upstream: mirror.GetGeneration()}.status(mirror, child)
+	status := generations{current: child.GetGeneration(), upstream: mirror.GetGeneration()}.status(mirror, child)
+	for _, path := range []field.Path{"containerStatuses[*].volumeMounts", "initContainerStatuses[*].volumeMounts"} {
+		path.Visit(status, func(container map[string]any, key string) {
+			if mounts, listed := container[key].([]any); listed {
+				container[key] = slices.DeleteFunc(mounts, func(mount any) bool { return api.Reserved(nameOf(mount)) })
+			}
+		})
+	}
+	return status
 }

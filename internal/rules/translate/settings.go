@@ -2,6 +2,7 @@ package translate
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -32,8 +33,10 @@ type Translator struct {
 	// Confined says that one of those is a NetworkPolicy. Policies add up, so the workspace's own may then
 	// allow no more than traffic within the workspace.
 	Confined bool
-	Policy   NamespacePolicy
-	DNS      DNS
+	// EndpointRanges are where Services may send traffic, besides the workspace's Pods.
+	EndpointRanges []netip.Prefix
+	Policy         NamespacePolicy
+	DNS            DNS
 }
 
 // Upstream is what the agent learns of a workspace by reaching it.
@@ -51,10 +54,17 @@ func New(options config.Options, workspace config.Workspace, upstream Upstream) 
 	if err != nil {
 		return nil, err
 	}
+	ranges := make([]netip.Prefix, len(options.EndpointRanges))
+	for i, text := range options.EndpointRanges {
+		if ranges[i], err = netip.ParsePrefix(text); err != nil {
+			return nil, err
+		}
+	}
 	objects, err := resources.NamespaceObjects(options, workspace)
 	return &Translator{
-		Mapper: origin.Mapper{Origin: cmp.Or(workspace.Origin, upstream.Home), Same: options.NamespaceMapping == config.MappingSame},
-		Target: options.SyncTargetName, Home: upstream.Home, Env: env, ClusterAccounts: workspace.ServiceAccounts,
+		EndpointRanges: ranges,
+		Mapper:         origin.Mapper{Origin: cmp.Or(workspace.Origin, upstream.Home), Same: options.NamespaceMapping == config.MappingSame},
+		Target:         options.SyncTargetName, Home: upstream.Home, Env: env, ClusterAccounts: workspace.ServiceAccounts,
 		NamespaceObjects: objects,
 		Confined:         slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "NetworkPolicy" }),
 		Policy:           NamespacePolicy{Workspace: upstream.Name.String(), PodSecurityLevel: workspace.PodSecurityLevel, Labels: workspace.NamespaceLabels},

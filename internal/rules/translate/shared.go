@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -97,4 +98,30 @@ func (c *Copy) Guarded() map[string]any {
 		path.Prune(guarded)
 	}
 	return guarded
+}
+
+// Replicas is shared while an autoscaler or an owner in the cluster sets it.
+const Replicas = field.Path("spec.replicas")
+
+// KeepScale is for a copy with shared Replicas, after KeepMoved. The cluster's value stays if the live one has no record
+// of the user's, or if the original's is only an echo of an earlier one of the cluster's.
+func (c *Copy) KeepScale(live *unstructured.Unstructured, echo bool) {
+	if echo || !strings.Contains(annotation(live, api.AnnotationShared), string(Replicas)) {
+		Replicas.VisitBoth(c.Object.Object, live.Object, func(spec, liveSpec map[string]any, key string) {
+			if liveSpec[key] != nil {
+				spec[key] = liveSpec[key]
+			}
+		})
+	}
+}
+
+// ShowScale returns the original with its copy's Replicas, or nil if it has those, or an edit that has yet to go down.
+func ShowScale(original, copied *unstructured.Unstructured) *unstructured.Unstructured {
+	count := Replicas.Get(copied.Object)
+	if count == nil || count == Replicas.Get(original.Object) || UpstreamGeneration(copied) != original.GetGeneration() {
+		return nil
+	}
+	shown := original.DeepCopy()
+	_ = unstructured.SetNestedField(shown.Object, count, "spec", "replicas") // The copy's spec was made from this one.
+	return shown
 }

@@ -22,6 +22,8 @@ const (
 	version = "1"
 	// confinedClaimsVersion keeps the claims of ephemeral volumes from naming a volume or a stranger's namespace.
 	confinedClaimsVersion = "2"
+	// guardedAddressesVersion has only the addresses that the workspace may send traffic to.
+	guardedAddressesVersion = "3"
 )
 
 // Stamp is the content of the applied annotation: its five fields, joined by dots.

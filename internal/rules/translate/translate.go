@@ -15,6 +15,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
 
@@ -58,12 +59,16 @@ func (t *Translator) Down(kind kinds.Kind, original *unstructured.Unstructured, 
 		return nil, err
 	}
 	drop(kind, obj)
+	if placement.Inherited(kind, obj) {
+		delete(kind.Selector.Get(obj).(map[string]any), api.LabelTarget)
+	}
 	withholdAllocated(kind, obj, allocatedOf(original))
 	if err := t.confine(kind, obj); err != nil {
 		return nil, err
 	}
 	dnsRule := t.dnsRule(kind, obj)
 	t.mapNamespaces(kind, obj)
+	t.mapReferences(kind, obj, original.GetNamespace())
 	if dnsRule != nil {
 		kind.Egress.Visit(obj, func(spec map[string]any, key string) { spec[key] = append(spec[key].([]any), dnsRule) })
 	}
@@ -75,6 +80,9 @@ func (t *Translator) Down(kind kinds.Kind, original *unstructured.Unstructured, 
 	c := &Copy{Object: &unstructured.Unstructured{Object: obj}, kind: kind, specs: specs, resourceVersion: original.GetResourceVersion()}
 	c.dropSelectorLabels()
 	c.stamp = Stamp{Version: version, Home: t.Home, Source: c.source(original)}
+	if kind.KeepAddresses != nil {
+		c.stamp.Version = guardedAddressesVersion
+	}
 	if err := t.rewrite(c, original, accounts); err != nil {
 		return nil, err
 	}
@@ -136,9 +144,9 @@ func (c *Copy) listNeeds() error {
 	for _, match := range c.specs {
 		c.Needs = append(c.Needs, podspec.References(match.Spec)...)
 	}
-	for _, ref := range namedSecrets(c.kind, c.Object.Object) {
+	for _, ref := range namedOutside(c.kind, c.Object) {
 		if api.Reserved(ref.Name) {
-			return fmt.Errorf("the Secret %s is the agent's own: name another", ref.Name)
+			return fmt.Errorf("%s is the agent's own: name another", ref.Name)
 		}
 		c.Needs = append(c.Needs, ref)
 	}
@@ -146,26 +154,4 @@ func (c *Copy) listNeeds() error {
 		return !slices.Contains(c.Needs, podspec.Reference{Resource: kinds.Secrets, Name: token.SecretName()})
 	})
 	return nil
-}
-
-// References lists what an object of either side names, as it stands.
-func References(kind kinds.Kind, obj *unstructured.Unstructured) []podspec.Reference {
-	refs := namedSecrets(kind, obj.Object)
-	specs, _ := podspec.Find(obj.Object, kind.PodSpecs) // Down reports what is wrong with them.
-	for _, match := range specs {
-		refs = append(refs, podspec.References(match.Spec)...)
-	}
-	return refs
-}
-
-func namedSecrets(kind kinds.Kind, obj map[string]any) []podspec.Reference {
-	var refs []podspec.Reference
-	for _, path := range kind.SecretNames {
-		for _, value := range path.Values(obj) {
-			if name, _ := value.(string); name != "" {
-				refs = append(refs, podspec.Reference{Resource: kinds.Secrets, Name: name})
-			}
-		}
-	}
-	return refs
 }

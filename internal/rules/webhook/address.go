@@ -77,6 +77,14 @@ func (a Addresser) Of(owner string, r Route) Address {
 // OfRedirector returns the address of the agent's own hook on CRDs.
 func (a Addresser) OfRedirector() Address { return a.sign("", "conversions") }
 
+// OfAdmission returns the address of the agent's own hook on the kinds that it syncs.
+func (a Addresser) OfAdmission() Address { return a.sign("", "admission") }
+
+// IsOptional reports whether a call is one that kcp does without, so that no write should wait for an agent to come back.
+func (a Address) IsOptional() bool {
+	return strings.Count(a.Tail, "/") == 1 && strings.HasSuffix(a.Tail, "/admission")
+}
+
 func (a Addresser) sign(owner, place string) Address {
 	mac := hmac.New(sha256.New, a.Key)
 	_, _ = fmt.Fprintf(mac, "%s\n%s", owner, place)

@@ -16,6 +16,9 @@ var blindSpots = []struct {
 }{
 	{admissionv1.Create, []string{""}, "the Pods that a cluster's controllers make, such as a Deployment's"},
 	{admissionv1.Connect, []string{"exec", "attach", "portforward"}, "exec, attach and port-forward, which the gateway serves"},
+	{admissionv1.Connect, []string{"proxy"}, "a Pod's proxy"},
+	{admissionv1.Create, []string{"eviction"}, "evictions"},
+	{admissionv1.Update, []string{"ephemeralcontainers", "resize"}, "ephemeral containers and resizing"},
 }
 
 // BlindSpots says what the hook asks for and is not called for. It is empty if there is no such thing.

@@ -46,7 +46,7 @@ func TestBlindSpots(t *testing.T) {
 	for rule, want := range map[string]string{
 		`{apiGroups: [""], resources: [pods], operations: [CREATE]}`:       "controllers make, such as a Deployment's",
 		`{apiGroups: [""], resources: [pods/exec], operations: [CONNECT]}`: "for exec, attach and port-forward, which the gateway serves",
-		`{apiGroups: ["*"], resources: ["*/*"], operations: ["*"]}`:        "Deployment's, nor for exec, attach and port-forward, which the gateway serves",
+		`{apiGroups: ["*"], resources: ["*/*"], operations: ["*"]}`:        "nor for a Pod's proxy, nor for evictions, nor for ephemeral containers and resizing",
 		`{apiGroups: [""], resources: ["*"], operations: [CONNECT]}`:       "",
 		`{apiGroups: [""], resources: [pods], operations: [UPDATE]}`:       "",
 		`{apiGroups: [apps], resources: ["*"], operations: ["*"]}`:         "",

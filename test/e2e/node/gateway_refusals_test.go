@@ -140,5 +140,5 @@ func expectGatewayChecksAgents(t *testing.T, s gatewayShop) {
 	west := s.withToken(tokenWithRules(s.env, "west", `{apiGroups: ["*"], resources: [synctargets], verbs: [get]},
   {apiGroups: ["*"], resources: [synctargets/status], resourceNames: [west], verbs: [patch]}`))
 	awaitRefusal(t, "the gateway speaks "+tunnel.Protocol, func() error { return west.tryTunnel("west") })
-	harness.Refused(t, "east's tunnel", west.tryTunnel("east"), `"east" is forbidden: kcp does not allow you to patch synctargets/status`)
+	harness.Refused(t, "east's tunnel", west.tryTunnel("east"), `"east" is forbidden: kcp does not allow you to patch synctargets.kcp-syncer.dev/status`)
 }

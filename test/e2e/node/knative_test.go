@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/test/harness"
 	"github.com/kcp-syncer/syncer/test/lab"
 )
@@ -63,9 +62,7 @@ func TestKnativeRunsOnKCP(t *testing.T) {
 	env := harness.New(t)
 	gateway, home := env.StartWebhookGateway(), env.Down.In("knative-names")
 	installNameServer(t, env, home)
-	env.StartAgent(gateway.AgentFlags("--agent-namespace", home.Namespace,
-		"--resources="+strings.Join(append(config.Default().Resources, "endpoints"), ","),
-		"--mirror="+strings.Join(append(config.Default().Mirror, "endpoints"), ","))...)
+	env.StartAgent(gateway.AgentFlags("--agent-namespace", home.Namespace)...)
 	installKnative(t, env)
 
 	up := env.Place("shop")

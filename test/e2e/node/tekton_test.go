@@ -185,7 +185,8 @@ func tektonIsAppliedAgainAndDeleted(t *testing.T, env *harness.Env, manifest str
 	up.Kubectl("delete", "--ignore-not-found", "--wait=false", "-f", manifest)
 	up.AwaitOutput("", "get", "--ignore-not-found", "-f", manifest, "-o", "name")
 	down.AwaitGone("namespace/" + down.Namespace)
-	awaitNoneOf(t, up, "validatingwebhookconfigurations,mutatingwebhookconfigurations")
+	up.AwaitOutput("kcp-syncer-admission-"+env.Target, "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations",
+		"-o", "jsonpath={.items[*].metadata.name}")
 
 	t.Log("with the label first")
 	env.Place(tekton.Namespace)

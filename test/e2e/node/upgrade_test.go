@@ -70,8 +70,8 @@ func TestUpgradeFromTheReleaseDisturbsNothing(t *testing.T) {
 	t.Cleanup(func() { home.Delete("namespace/" + home.Namespace) })
 	home.Kubectl("apply", "-f", env.File("east.yaml", registered.Stdout))
 	// The harness would turn these off beside a config file.
-	defaults := []string{"--mirror=" + strings.Join(config.Default().Mirror, ","), "--serve-only=" + strings.Join(config.Default().ServeOnly, ",")}
-	old := released.StartInstalledAgent(home, defaults...)
+	old := released.StartInstalledAgent(home, "--mirror=pods,replicasets,jobs,persistentvolumeclaims,endpointslices,events",
+		"--serve-only=limitranges,endpoints,nodes,ingressclasses,storageclasses,priorityclasses")
 
 	up := env.Place("shop")
 	up.Apply(fmt.Sprintf(everyDefaultKind, fmt.Sprintf(idlePod, "Always"), fmt.Sprintf(idlePod, "Never")))
@@ -85,7 +85,11 @@ func TestUpgradeFromTheReleaseDisturbsNothing(t *testing.T) {
 	old.Stop()
 	upstream, cluster := inventory(up), inventory(down)
 
-	agent := env.StartInstalledAgent(home, defaults...)
+	defaults := config.Default()
+	agent := env.StartInstalledAgent(home, "--resources="+strings.Join(defaults.Resources, ","), "--mirror="+strings.Join(defaults.Mirror, ","),
+		"--serve-only="+strings.Join(defaults.ServeOnly, ","), "--show="+strings.Join(defaults.Show, ","))
+	const lacking = `.status.conditions[?(@.type=="Permitted")].message`
+	env.Up.Await("synctarget/east", harness.Contains(lacking, "resourcequotas"), harness.Contains(lacking, "storageclasses"), harness.Contains(lacking, "read CRDs"))
 	up.Patch("configmap/settings", `data: {colour: green}`)
 	down.Await("configmap/settings", harness.Field(".data.colour", "green"))
 	// An edit of each original has it translated and applied anew, which is when a changed injection would show.
@@ -100,7 +104,7 @@ func TestUpgradeFromTheReleaseDisturbsNothing(t *testing.T) {
 
 	harness.Equal(t, "what the workspace has", inventory(up), upstream)
 	harness.Equal(t, "what the cluster has", inventory(down), cluster)
-	env.Up.Expect("synctarget/east", harness.Condition("Ready", "True"), harness.Field(".status.failures", ""))
+	env.Up.Await("synctarget/east", harness.Condition("Ready", "True"), harness.Field(".status.failures", ""))
 	harness.Equal(t, "the refusals in the log", strings.Join(agent.LogLines(`(?i)forbidden|may not`), ""), "")
 
 	up.Patch("deployment/web", `spec: {template: {metadata: {annotations: {edition: second}}}}`)

@@ -16,4 +16,4 @@ kind: Service
 metadata: {name: web}
 spec:
   selector: {app: web}
-  ports: [{port: 80}]
+  ports: [{port: {{ .Values.port | default 80 }}}]

@@ -1,6 +1,7 @@
-package webhook
+package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,26 +12,27 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
-	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 )
 
-// endpoint is a Pod's port, by the cluster's names.
-type endpoint struct {
-	namespace, pod string
-	port           int32
+// Endpoint is a port of a Pod in the cluster.
+type Endpoint struct {
+	Pod  Relative
+	Port int32
 }
 
-// pods does for a call what the cluster's proxy would, but only ever picks a Pod of the workspace's.
-type pods struct {
-	resources *controller.Resources
-	lineage   *controller.Lineage
+// Endpoints does for a request to a Service what the cluster's proxy would, but only ever picks a Pod of the workspace's.
+type Endpoints struct {
+	resources *Resources
+	lineage   *Lineage
 }
 
-// listed returns nil once the caches can tell which Pods a namespace has, and whose they are.
-func (p pods) listed(namespace string) error {
+// NewEndpoints returns those of a workspace.
+func NewEndpoints(w *Workspace) Endpoints { return Endpoints{w.Resources, w.Lineage} }
+
+// Listed returns nil once the caches can tell which Pods a namespace has, and whose they are.
+func (p Endpoints) Listed(namespace string) error {
 	err := p.resources.Started()
 	for _, r := range p.resources.All() {
 		err = queue.Worst(err, r.Cluster.Listed(namespace))
@@ -38,54 +40,55 @@ func (p pods) listed(namespace string) error {
 	return err
 }
 
-func (p pods) pick(ctx context.Context, route webhook.Route) (endpoint, error) {
-	service, port, err := p.service(ctx, route)
+// Pick takes a port of the Service by its number or name.
+func (p Endpoints) Pick(ctx context.Context, namespace, name string, servicePort intstr.IntOrString) (Endpoint, error) {
+	service, port, err := p.service(ctx, namespace, name, servicePort)
 	if err != nil {
-		return endpoint{}, err
+		return Endpoint{}, err
 	}
 	r := p.resources.Get(kinds.Pods)
 	if r == nil {
-		return endpoint{}, errors.New("the agent neither syncs nor mirrors Pods: see its --mirror")
+		return Endpoint{}, errors.New("the agent neither syncs nor mirrors Pods: see its --mirror")
 	}
-	var ready []endpoint
-	for _, o := range r.Cluster.In(route.Service.Namespace) {
+	var ready []Endpoint
+	for _, o := range r.Cluster.In(namespace) {
 		var pod corev1.Pod
 		if o.Into(&pod) != nil || !labels.SelectorFromValidatedSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
 			continue
 		}
 		number := portIn(&pod, port)
-		own, _ := p.lineage.Descends(ctx, route.Service.Namespace, controller.Relative{Object: o, Resource: r})
+		own, _ := p.lineage.Descends(ctx, namespace, Relative{Object: o, Resource: r})
 		if own && number != 0 && !o.Deleting && (isReady(&pod) || service.Spec.PublishNotReadyAddresses) {
-			ready = append(ready, endpoint{o.Namespace, o.Name, number})
+			ready = append(ready, Endpoint{Relative{o, r}, number})
 		}
 	}
 	if len(ready) == 0 {
-		return endpoint{}, errors.New("it has no ready Pod of this workspace")
+		return Endpoint{}, errors.New("it has no ready Pod of this workspace")
 	}
 	return ready[rand.N(len(ready))], nil
 }
 
-// service returns the copy, and the port that a route's stands for in its Pods.
-func (p pods) service(ctx context.Context, route webhook.Route) (service corev1.Service, _ intstr.IntOrString, _ error) {
+// service returns the copy, and the port that one of its own stands for in its Pods.
+func (p Endpoints) service(ctx context.Context, namespace, name string, asked intstr.IntOrString) (service corev1.Service, _ intstr.IntOrString, _ error) {
 	r := p.resources.Get(kinds.Services)
 	if r == nil {
 		return service, intstr.IntOrString{}, errors.New("the agent does not sync Services yet")
 	}
-	copied, err := r.Cluster.LoadOwn(ctx, route.Service.Namespace, route.Service.Name)
+	copied, err := r.Cluster.LoadOwn(ctx, namespace, name)
 	if copied != nil {
 		err = copied.Into(&service)
 	}
 	i := slices.IndexFunc(service.Spec.Ports, func(port corev1.ServicePort) bool {
-		return port.Port == route.Port && port.Protocol == corev1.ProtocolTCP
+		return (asked == intstr.FromInt32(port.Port) || asked == intstr.FromString(port.Name)) && port.Protocol == corev1.ProtocolTCP
 	})
 	switch {
 	case err != nil:
 	case copied == nil:
 		err = errors.New("it is not in the cluster")
 	case len(service.Spec.Selector) == 0 || service.Spec.Type == corev1.ServiceTypeExternalName:
-		err = errors.New("it selects no Pods, and the agent calls nothing else: give the webhook a url")
+		err = errors.New("it selects no Pods, and the agent calls nothing else")
 	case i < 0:
-		err = fmt.Errorf("it has no port %d", route.Port)
+		err = fmt.Errorf("it has no port %s", cmp.Or(asked.String(), "without a name"))
 	default:
 		return service, service.Spec.Ports[i].TargetPort, nil
 	}

@@ -1,4 +1,4 @@
-package streams
+package subresource
 
 import (
 	"context"
@@ -8,7 +8,6 @@ import (
 	"time"
 
 	ct "github.com/kcp-syncer/syncer/internal/controller/controllertest"
-	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 )
 
@@ -26,17 +25,19 @@ func TestOnlyTheWorkspacesPodsAreServed(t *testing.T) {
 		method, path string
 		want         int
 	}{
-		"a copy":                    {synced, http.MethodGet, log, passes},
-		"a copy's child":            {ct.Case{Upstream: []string{mirror}, Copies: []string{"Job run"}, Cluster: []string{child}}, http.MethodGet, log, passes},
-		"the operator's child":      {ct.Case{Upstream: []string{mirror}, Cluster: []string{"Job run", child}}, http.MethodGet, log, http.StatusNotFound},
-		"the operator's Pod":        {ct.Case{Upstream: []string{"Pod web"}, Cluster: []string{"Pod web"}}, http.MethodGet, log, http.StatusNotFound},
-		"another Pod of that name":  {synced, http.MethodGet, "/pods/shop/web/earlier/log", http.StatusNotFound},
-		"a subresource that is not": {synced, http.MethodPost, "/pods/shop/web/upstream-web/eviction", http.StatusMethodNotAllowed},
-		"a deletion":                {synced, http.MethodDelete, log, http.StatusMethodNotAllowed},
+		"a copy":                            {synced, http.MethodGet, log, passes},
+		"a copy's child":                    {ct.Case{Upstream: []string{mirror}, Copies: []string{"Job run"}, Cluster: []string{child}}, http.MethodGet, log, passes},
+		"the operator's child":              {ct.Case{Upstream: []string{mirror}, Cluster: []string{"Job run", child}}, http.MethodGet, log, http.StatusNotFound},
+		"the operator's Pod":                {ct.Case{Upstream: []string{"Pod web"}, Cluster: []string{"Pod web"}}, http.MethodGet, log, http.StatusNotFound},
+		"another Pod of that name":          {synced, http.MethodGet, "/pods/shop/web/earlier/log", http.StatusNotFound},
+		"a subresource that is not":         {synced, http.MethodPost, "/pods/shop/web/upstream-web/binding", http.StatusNotFound},
+		"a proxy to a copy with no address": {synced, http.MethodPut, "/proxy/pods/shop/web:80/upstream-web", http.StatusBadRequest},
+		"a proxy to the operator's Pod":     {ct.Case{Upstream: []string{"Pod web"}, Cluster: []string{"Pod web"}}, http.MethodGet, "/proxy/pods/shop/web/upstream-web", http.StatusNotFound},
+		"a deletion":                        {synced, http.MethodDelete, log, http.StatusMethodNotAllowed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			mux, answer := http.NewServeMux(), httptest.NewRecorder()
-			mux.Handle(tunnel.PodPattern, New(c.Start(t).Workspace, pace.NewShares[string](0)))
+			Register(mux, c.Start(t).Workspace, pace.NewShares[string](0))
 			// The caches are full, so waiting for them would change nothing.
 			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 			defer cancel()

@@ -1,0 +1,57 @@
+package register
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// gatewayUser names the entry for which users set their own token.
+const gatewayUser = "me"
+
+func (r *Request) sendPodsThroughGateway() error {
+	switch {
+	case r.ThroughGateway == "":
+	case r.Gateway == "":
+		return errors.New("--through-gateway needs the gateway's address: add --gateway")
+	case r.WorkloadServer != "" || r.WorkloadCAFile != "":
+		return errors.New("--through-gateway sets --workload-server and --workload-ca-file: leave those out")
+	case r.GatewayCAFile == "":
+		return errors.New("--through-gateway needs --gateway-ca-file, which Pods get as their CA")
+	default:
+		r.WorkloadServer, r.WorkloadCAFile = r.Gateway, r.GatewayCAFile
+	}
+	return nil
+}
+
+// sendUsersThroughGateway writes a kubeconfig with a context for each workspace, and no credential.
+func (r *Request) sendUsersThroughGateway(workspaces []*workspace, ca []byte) error {
+	if r.ThroughGateway == "" || r.DryRun {
+		return nil
+	}
+	file := clientcmdapi.NewConfig()
+	file.AuthInfos[gatewayUser] = clientcmdapi.NewAuthInfo()
+	for _, w := range workspaces {
+		_, name, named := strings.Cut(strings.TrimSuffix(w.server.Config.Host, "/"), "/clusters/")
+		if !named {
+			name = w.Name
+		}
+		file.Clusters[name] = &clientcmdapi.Cluster{Server: strings.TrimSuffix(r.Gateway, "/") + "/clusters/" + name, CertificateAuthorityData: ca}
+		file.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: gatewayUser}
+		file.CurrentContext = cmp.Or(file.CurrentContext, name)
+	}
+	if _, err := os.Stat(r.ThroughGateway); err == nil {
+		r.say("%s exists, and is left as it is.", r.ThroughGateway)
+		return nil
+	}
+	if err := clientcmd.WriteToFile(*file, r.ThroughGateway); err != nil {
+		return fmt.Errorf("--through-gateway: %w", err)
+	}
+	r.say("Wrote %s for the workspace's users. Each adds a token: kubectl --kubeconfig %[1]s config set-credentials %s --token TOKEN", r.ThroughGateway, gatewayUser)
+	return nil
+}

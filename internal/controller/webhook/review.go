@@ -1,0 +1,38 @@
+package webhook
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/rules/webhook"
+)
+
+// reviewer is one of the agent's own admission hooks.
+type reviewer func(context.Context, *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse
+
+func (answer reviewer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var review admissionv1.AdmissionReview
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, tunnel.MaxReview)).Decode(&review); err != nil || review.Request == nil {
+		tunnel.RefuseCall(w, "the body is no AdmissionReview")
+		return
+	}
+	response := answer(r.Context(), review.Request)
+	response.UID = review.Request.UID
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response})
+}
+
+// own returns the configuration of that name if this target has written it, and else nil.
+func (s *shared) own(configurations apply.Client, name string) (have *webhook.Configuration, err error) {
+	o := configurations.Get("", name)
+	if writer, _ := o.Mark(api.LabelTwin); writer == s.target.Name {
+		err = o.Into(&have)
+	}
+	return have, err
+}

@@ -1,0 +1,82 @@
+package translate
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+)
+
+// An offer is a cluster-scoped object that a cluster has, as upstream shows it. Each target that has one of that name
+// is an owner of it, so that kcp collects it with the last. The first of them by name gives it its content.
+
+// Offerers returns the SyncTargets that own an offer, by name. It returns none for an object that a user has made.
+func Offerers(shown *unstructured.Unstructured) []metav1.OwnerReference {
+	if annotation(shown, api.AnnotationClusters) == "" {
+		return nil
+	}
+	owners := slices.DeleteFunc(shown.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
+		return ref.Kind != api.SyncTargetKind || ref.APIVersion != api.GroupVersion.String()
+	})
+	slices.SortFunc(owners, func(a, b metav1.OwnerReference) int { return cmp.Compare(a.Name, b.Name) })
+	return owners
+}
+
+// Offer returns what upstream should have, given what it shows and what the target's cluster has. Either may be nil,
+// and so is the result if no cluster is left that has it. speaks says that the content is this cluster's.
+func Offer(kind kinds.Kind, target metav1.OwnerReference, shown, local *unstructured.Unstructured) (want *unstructured.Unstructured, speaks bool) {
+	want = &unstructured.Unstructured{Object: map[string]any{}}
+	var owners []metav1.OwnerReference
+	if shown != nil {
+		want, owners = shown.DeepCopy(), slices.DeleteFunc(Offerers(shown), func(ref metav1.OwnerReference) bool { return ref.Name == target.Name })
+	}
+	if local != nil {
+		place, _ := slices.BinarySearchFunc(owners, target.Name, func(ref metav1.OwnerReference, name string) int { return cmp.Compare(ref.Name, name) })
+		owners, speaks = slices.Insert(owners, place, target), place == 0
+	}
+	if len(owners) == 0 {
+		return nil, false
+	}
+	if speaks {
+		metadata, status := want.Object["metadata"], want.Object["status"]
+		want.Object, _ = withoutNulls(content(local.Object)).(map[string]any)
+		maps.Copy(want.Object, withoutNulls(map[string]any{"metadata": metadata, "status": status}).(map[string]any))
+		want.SetName(local.GetName())
+		_ = unstructured.SetNestedMap(want.Object, usersKeys(kind, local.GetLabels()), "metadata", "labels") // It has a name, and so metadata.
+		annotations := usersKeys(kind, local.GetAnnotations())
+		if shown != nil {
+			annotations[logicalcluster.AnnotationKey] = annotation(shown, logicalcluster.AnnotationKey)
+		}
+		annotations[api.AnnotationApplied] = digest([]any{content(local.Object), local.GetLabels(), local.GetAnnotations()})
+		_ = unstructured.SetNestedMap(want.Object, annotations, "metadata", "annotations")
+	}
+	var names []string
+	for _, owner := range owners {
+		names = append(names, owner.Name)
+	}
+	want.SetOwnerReferences(owners)
+	_ = unstructured.SetNestedField(want.Object, strings.Join(names, ","), "metadata", "annotations", api.AnnotationClusters)
+	return want, speaks
+}
+
+// SameOffer passes over the empty values that upstream's defaults add. edited says that a difference is a user's.
+func SameOffer(shown, want *unstructured.Unstructured) (same, edited bool) {
+	same = reflect.DeepEqual(withoutZeros(shown.Object), withoutZeros(want.Object)) && maps.Equal(shown.GetLabels(), want.GetLabels())
+	kept := func(key string) bool { return annotation(shown, key) == annotation(want, key) }
+	return same, !same && kept(api.AnnotationApplied) && kept(api.AnnotationClusters)
+}
+
+// OfferStatus returns the status that an offer should show.
+func OfferStatus(kind kinds.Kind, local *unstructured.Unstructured) map[string]any {
+	obj, _ := withoutNulls(map[string]any{"status": local.Object["status"]}).(map[string]any)
+	drop(kind, obj)
+	return statusOf(&unstructured.Unstructured{Object: obj})
+}

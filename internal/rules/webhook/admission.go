@@ -1,0 +1,35 @@
+package webhook
+
+import (
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+)
+
+// AdmissionName names the configuration by which a target's cluster has its say in each write.
+func AdmissionName(target string) string { return api.ReservedPrefix + "admission-" + target }
+
+// Admission returns that configuration, for some resources. It never blocks a write because something is away. It
+// spells out all defaults, to equal what is stored.
+func Admission(target *api.SyncTarget, gateway Gateway, address Address, agents Agents, resources []schema.GroupResource) *Configuration {
+	var rules []admissionv1.RuleWithOperations
+	for _, resource := range resources {
+		rules = append(rules, admissionv1.RuleWithOperations{
+			Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+			Rule: admissionv1.Rule{
+				APIGroups: []string{resource.Group}, APIVersions: []string{"*"}, Resources: []string{resource.Resource}, Scope: new(admissionv1.NamespacedScope),
+			},
+		})
+	}
+	c := written(AdmissionName(target.Name), target.Name, target.TypeMeta, target.ObjectMeta, []Hook{{
+		Name: target.Name + ".cluster." + api.Group, Rules: rules, MatchConditions: []admissionv1.MatchCondition{agents.condition()},
+		ClientConfig:      admissionv1.WebhookClientConfig{URL: new(gateway.Of(address)), CABundle: gateway.CA},
+		NamespaceSelector: &metav1.LabelSelector{}, ObjectSelector: &metav1.LabelSelector{}, MatchPolicy: new(admissionv1.Equivalent),
+		FailurePolicy: new(admissionv1.Ignore), TimeoutSeconds: new(int32(10)), SideEffects: new(admissionv1.SideEffectClassNoneOnDryRun),
+		AdmissionReviewVersions: []string{"v1"},
+	}})
+	c.TypeMeta = metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: Validating}
+	return c
+}
