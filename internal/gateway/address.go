@@ -60,12 +60,13 @@ type subresource interface {
 	serve(http.ResponseWriter, *http.Request, address) error
 }
 
-// before puts one into the chain.
-func before(next http.Handler, h subresource) http.Handler {
+// before puts some into the chain. The first that takes a request serves it.
+func before(next http.Handler, handlers ...subresource) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if a := addressOf(r); !h.takes(r, a) {
+		a := addressOf(r)
+		if i := slices.IndexFunc(handlers, func(h subresource) bool { return h.takes(r, a) }); i < 0 {
 			next.ServeHTTP(w, r)
-		} else if err := h.serve(w, r, a); err != nil {
+		} else if err := handlers[i].serve(w, r, a); err != nil {
 			tunnel.Refuse(w, err)
 		}
 	})

@@ -20,16 +20,18 @@ import (
 func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Replica, open *tunnels, offers *offers) http.Handler {
 	var h http.Handler = kcp.proxy()
 	agents := locator{kcp: kcp, tunnels: open, shares: pace.NewShares[logicalcluster.Name](maxStreams), log: klog.FromContext(ctx)}
-	h = before(h, &patchMerger{kcp: kcp, always: o.AlwaysMerge})
-	h = before(h, scales{kcp})
-	h = before(h, looseWrites{kcp})
+	h = before(h,
+		podStreams{agents},
+		evictions{agents},
+		podEdits{agents, tunnel.EphemeralContainers, ephemeralContainers},
+		podEdits{agents, tunnel.Resize, containerSizes},
+		proxies{agents},
+		scales{kcp},
+		looseWrites{kcp},
+		&patchMerger{kcp: kcp, always: o.AlwaysMerge},
+	)
 	h = tableless{next: h}
 	h = twinning{next: h, kcp: kcp, tunnels: open}
-	h = before(h, podStreams{agents})
-	h = before(h, evictions{agents})
-	h = before(h, podEdits{agents, tunnel.EphemeralContainers, ephemeralContainers})
-	h = before(h, podEdits{agents, tunnel.Resize, containerSizes})
-	h = before(h, proxies{agents})
 	h = openAPI{h, agents}
 	h = podMetrics{h, agents}
 	h = metricsDiscovery{h, agents}

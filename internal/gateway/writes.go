@@ -32,7 +32,9 @@ func written(r *http.Request, a address) address {
 	return address{}
 }
 
-func (looseWrites) takes(r *http.Request, a address) bool { return written(r, a).isPublished() }
+func (looseWrites) takes(r *http.Request, a address) bool {
+	return (r.Method == http.MethodPost || r.Method == http.MethodPut) && written(r, a).isPublished()
+}
 
 func (h looseWrites) serve(w http.ResponseWriter, r *http.Request, a address) error {
 	body, err := readBody(w, r)
