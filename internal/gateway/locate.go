@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"strings"
 
@@ -105,9 +104,7 @@ func (o *located) url(subresource, query string) *url.URL {
 
 // proxy passes a request on to the agent.
 func (o *located) proxy(to *url.URL, header func(http.Header) http.Header) http.Handler {
-	return tunnel.Proxy(o.tunnel.Transport, func(p *httputil.ProxyRequest) {
-		p.Out.URL, p.Out.Host, p.Out.Header = to, "", header(p.Out.Header)
-	}, func(err error) error {
+	return tunnel.Proxy(o.tunnel.Transport, tunnel.To(to, header), func(err error) error {
 		return fmt.Errorf("the tunnel to the cluster %s broke: %s: try again", o.target, err.Error())
 	})
 }

@@ -2,7 +2,6 @@ package apis
 
 import (
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"slices"
 	"strings"
@@ -28,7 +27,5 @@ func (h OpenAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	tunnel.Proxy(h.Cluster.Streams(), func(p *httputil.ProxyRequest) {
-		p.Out.URL, p.Out.Host, p.Out.Header = address, "", tunnel.DocumentHeaders(p.Out.Header)
-	}, h.Cluster.Explain).ServeHTTP(w, r)
+	tunnel.Proxy(h.Cluster.Streams(), tunnel.To(address, tunnel.DocumentHeaders), h.Cluster.Explain).ServeHTTP(w, r)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"path"
 	"strings"
@@ -42,9 +41,7 @@ func (c cluster) pass(w http.ResponseWriter, r *http.Request, to *url.URL, heade
 			fmt.Sprintf("the agent of %s has %d streams open for this workspace, which is its share: close some", c.target, c.shares.Held(c.mapper.Origin)))
 	}
 	defer c.shares.Give(c.mapper.Origin)
-	proxy := tunnel.Proxy(c.Streams(), func(p *httputil.ProxyRequest) {
-		p.Out.URL, p.Out.Host, p.Out.Header = to, "", header(p.Out.Header)
-	}, c.failure)
+	proxy := tunnel.Proxy(c.Streams(), tunnel.To(to, header), c.failure)
 	proxy.ModifyResponse = change
 	proxy.ServeHTTP(w, r)
 	return nil

@@ -136,7 +136,7 @@ func (c *Controller) makeAnchor(ctx context.Context, o *object) error {
 	anchor.SetNamespace(o.Namespace)
 	anchor.SetName(o.Name)
 	anchor.SetLabels(map[string]string{api.LabelTarget: ""})
-	anchor.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: api.GroupVersion.String(), Kind: api.SyncTargetKind, Name: c.target.Name, UID: c.target.Get().UID}})
+	anchor.SetOwnerReferences([]metav1.OwnerReference{c.target.Get().Reference()})
 	_, err := o.resource.Upstream.Create(ctx, anchor)
 	if apierrors.IsAlreadyExists(err) {
 		return queue.ErrStale

@@ -24,8 +24,7 @@ func (answer reviewer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	response := answer(r.Context(), review.Request)
 	response.UID = review.Request.UID
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response})
+	tunnel.Answer(w, http.StatusOK, admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response})
 }
 
 // own returns the configuration of that name if this target has written it, and else nil.

@@ -21,6 +21,11 @@ const (
 	maxAnswer = 16 << 20
 )
 
+// agentURL returns an address inside a tunnel.
+func agentURL(path, query string) *url.URL {
+	return &url.URL{Scheme: "http", Host: "agent", Path: path, RawQuery: query}
+}
+
 // Ask sends the agent a request in JSON, and decodes the answer. Either may be nil. It returns the agent's refusal as it is.
 func (t *Tunnel) Ask(ctx context.Context, method string, address *url.URL, question, into any) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)

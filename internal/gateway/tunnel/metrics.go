@@ -39,12 +39,12 @@ type PodMetricsList struct {
 
 // HasMetrics asks the agent.
 func (t *Tunnel) HasMetrics(ctx context.Context) bool {
-	return t.Ask(ctx, http.MethodGet, &url.URL{Scheme: "http", Host: "agent", Path: MetricsPath}, nil, nil) == nil
+	return t.Ask(ctx, http.MethodGet, agentURL(MetricsPath, ""), nil, nil) == nil
 }
 
 // PodMetrics asks the agent for those of one namespace, or of all.
 func (t *Tunnel) PodMetrics(ctx context.Context, namespace, selector string) (items []PodMetrics, _ error) {
 	query := url.Values{"namespace": {namespace}, "labelSelector": {selector}}
-	err := t.Ask(ctx, http.MethodGet, &url.URL{Scheme: "http", Host: "agent", Path: PodMetricsPath, RawQuery: query.Encode()}, nil, &items)
+	err := t.Ask(ctx, http.MethodGet, agentURL(PodMetricsPath, query.Encode()), nil, &items)
 	return items, err
 }

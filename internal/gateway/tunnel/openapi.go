@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/http/httputil"
-	"net/url"
 )
 
 // OpenAPIPattern matches the requests for the cluster's OpenAPI, which have the cluster's own paths.
@@ -20,9 +18,7 @@ func DocumentHeaders(all http.Header) http.Header {
 func (t *Tunnel) PassDocument(w http.ResponseWriter, r *http.Request, path string) (failure error) {
 	ctx, cancel := context.WithTimeout(r.Context(), askTimeout)
 	defer cancel()
-	proxy := Proxy(t.Transport, func(p *httputil.ProxyRequest) {
-		p.Out.URL, p.Out.Host, p.Out.Header = &url.URL{Scheme: "http", Host: "agent", Path: path}, "", DocumentHeaders(p.Out.Header)
-	}, nil)
+	proxy := Proxy(t.Transport, To(agentURL(path, ""), DocumentHeaders), nil)
 	proxy.ModifyResponse = func(answer *http.Response) error {
 		if answer.StatusCode != http.StatusOK && answer.StatusCode != http.StatusNotModified {
 			return errors.New(answer.Status)

@@ -35,7 +35,7 @@ func PodPattern(subresource string) string { return "/pods/{namespace}/{name}/{u
 
 // URL returns the request's address inside a tunnel.
 func (p PodRequest) URL(query string) *url.URL {
-	return (&url.URL{Scheme: "http", Host: "agent", Path: "/pods", RawQuery: query}).JoinPath(p.Namespace, p.Name, string(p.UID), p.Subresource)
+	return agentURL("/pods", query).JoinPath(p.Namespace, p.Name, string(p.UID), p.Subresource)
 }
 
 // PodRequestOf reads a request that matched PodPattern.
@@ -75,7 +75,7 @@ const headerPrefix, headerPath = "Kcp-Syncer-Prefix", "Kcp-Syncer-Path"
 
 // URL returns the request's address inside a tunnel.
 func (p ProxyRequest) URL(query string) *url.URL {
-	return (&url.URL{Scheme: "http", Host: "agent", Path: "/proxy", RawQuery: query}).JoinPath(p.Resource, p.Namespace, p.ID, string(p.UID))
+	return agentURL("/proxy", query).JoinPath(p.Resource, p.Namespace, p.ID, string(p.UID))
 }
 
 // Headers returns those to send, given the caller's.

@@ -7,6 +7,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httputil"
+	"net/url"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,6 +22,13 @@ func Proxy(transport http.RoundTripper, rewrite func(*httputil.ProxyRequest), ex
 	return &httputil.ReverseProxy{
 		Transport: transport, Rewrite: rewrite, BufferPool: buffers{}, ErrorLog: Quiet,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { Refuse(w, explain(err)) },
+	}
+}
+
+// To is the rewrite of a Proxy that sends each request to one address, with the headers that a function picks.
+func To(address *url.URL, header func(http.Header) http.Header) func(*httputil.ProxyRequest) {
+	return func(p *httputil.ProxyRequest) {
+		p.Out.URL, p.Out.Host, p.Out.Header = address, "", header(p.Out.Header)
 	}
 }
 

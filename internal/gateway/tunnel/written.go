@@ -3,7 +3,6 @@ package tunnel
 import (
 	"context"
 	"net/http"
-	"net/url"
 	"time"
 )
 
@@ -29,7 +28,7 @@ func (t *Tunnel) AwaitTwin(ctx context.Context, w Written) {
 		return
 	}
 	defer t.Calls.Give()
-	address := (&url.URL{Scheme: "http", Host: "agent", Path: "/webhook-written"}).JoinPath(w.Resource, w.Name, w.Version)
+	address := agentURL("/webhook-written", "").JoinPath(w.Resource, w.Name, w.Version)
 	if answer, err := t.Transport.RoundTrip((&http.Request{URL: address, Header: http.Header{}}).WithContext(ctx)); err == nil {
 		_ = answer.Body.Close()
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
@@ -31,6 +32,15 @@ type operation struct {
 }
 
 func (c Client) write(ctx context.Context, w write) (*Object, error) {
+	// Any other validation has the server parse the body a second time, for warnings that nobody would read.
+	request, err := c.prepare(w, metav1.FieldValidationIgnore)
+	if err != nil {
+		return nil, err
+	}
+	return decode(c.send(ctx, request))
+}
+
+func (c Client) prepare(w write, fieldValidation string) (*rest.Request, error) {
 	request, requestErr := c.request(w.verb, w.namespace, w.name)
 	data, bodyErr := json.Marshal(w.body)
 	if err := errors.Join(requestErr, bodyErr); err != nil {
@@ -39,9 +49,8 @@ func (c Client) write(ctx context.Context, w write) (*Object, error) {
 	if w.contentType == types.ApplyYAMLPatchType {
 		request.Param("force", "true")
 	}
-	// Any other validation has the server parse the body a second time, for warnings that nobody would read.
-	request.Param("fieldManager", c.endpoint.Marks.FieldManager).Param("fieldValidation", metav1.FieldValidationIgnore)
-	return decode(c.send(ctx, request.SubResource(w.subresource...).SetHeader("Content-Type", string(w.contentType)).Body(data)))
+	request.Param("fieldManager", c.endpoint.Marks.FieldManager).Param("fieldValidation", fieldValidation)
+	return request.SubResource(w.subresource...).SetHeader("Content-Type", string(w.contentType)).Body(data), nil
 }
 
 // Create makes an object.

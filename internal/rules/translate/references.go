@@ -44,7 +44,7 @@ func namedOutside(kind kinds.Kind, obj *unstructured.Unstructured) []podspec.Ref
 // mapReferences gives the cluster's names to the namespaces in references to objects, unless they have those already.
 // Upstream's UIDs mean nothing there.
 func (t *Translator) mapReferences(kind kinds.Kind, obj map[string]any, own string) {
-	annotations, _ := field.Path("metadata.annotations").Get(obj).(map[string]any)
+	annotations := pairsAt("metadata.annotations", obj)
 	for key := range kind.Annotations {
 		value, _ := annotations[key].(string)
 		if namespace, name, qualified := strings.Cut(strings.TrimSpace(value), "/"); qualified && !strings.HasSuffix(namespace, "-"+t.Origin) {
