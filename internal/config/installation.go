@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -59,4 +60,13 @@ func validateNamespace(name string) error {
 		return fmt.Errorf("%q cannot name a namespace: use up to 63 lower-case letters, digits and inner hyphens", name)
 	}
 	return nil
+}
+
+// PodsCAFile says what Pods trust: a file, or else, if own is set, the CA of the agent's kubeconfig. With neither they
+// trust the system's roots. Pods that go through the gateway verify it as the agent does.
+func (o Options) PodsCAFile() (file string, own bool) {
+	if o.Gateway != "" && strings.TrimSuffix(o.WorkloadServer, "/") == strings.TrimSuffix(o.Gateway, "/") {
+		return cmp.Or(o.WorkloadCAFile, o.GatewayCAFile), false
+	}
+	return o.WorkloadCAFile, o.WorkloadCAFile == ""
 }

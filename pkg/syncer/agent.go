@@ -136,7 +136,7 @@ func (a *agent) reload(ctx context.Context) {
 }
 
 func (a *agent) readWorkloadCA() (changed bool, err error) {
-	file := a.options.WorkloadCAFile
+	file, _ := a.options.PodsCAFile()
 	if file == "" {
 		return false, nil
 	}

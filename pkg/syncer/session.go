@@ -27,11 +27,11 @@ func (w *workspace) session(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if w.served != id && w.served != (workspaceID{}) {
+	if !w.served.Is(id) && w.served != (controller.WorkspaceID{}) {
 		w.notices.Post(fmt.Errorf("%w. To adopt them, set origin: %q in the config file; to remove them, run: %s", controller.ErrWorkspaceReplaced, w.servedOrigin, w.cleanUp()))
 	}
 	cluster := w.agent.cluster
-	translator, err := translate.New(w.agent.options, w.spec, w.upstream(id))
+	translator, err := translate.New(w.agent.options, w.spec, id.Upstream(w.server, w.agent.options.SyncTargetName))
 	if err != nil {
 		return err
 	}
@@ -62,12 +62,13 @@ func (w *workspace) session(ctx context.Context) error {
 	defer w.current.Store(nil)
 
 	c.Upstream.Namespaces.OnChange(ctx, func(change watch.Change) {
-		if change.Latest().Name == metav1.NamespaceDefault && (change.After == nil || change.After.UID != id.defaultNamespace) {
+		watched := id.DefaultNamespace != "" && change.Latest().Name == metav1.NamespaceDefault
+		if watched && (change.After == nil || change.After.UID != id.DefaultNamespace) {
 			end(controller.ErrWorkspaceReplaced)
 		}
 	})
 	c.run(ctx, func() {
-		w.log.Info("Syncing", "logicalCluster", id.name, "origin", translator.Origin)
+		w.log.Info("Syncing", "logicalCluster", id.Name, "origin", translator.Origin)
 		if w.agent.options.Gateway != "" {
 			go keepTunnels(ctx, c)
 		}
@@ -76,7 +77,7 @@ func (w *workspace) session(ctx context.Context) error {
 }
 
 // prepare takes the SyncTarget, and returns controllers that do not run yet.
-func (w *workspace) prepare(ctx context.Context, id workspaceID, config controller.Config) (*controllers, error) {
+func (w *workspace) prepare(ctx context.Context, id controller.WorkspaceID, config controller.Config) (*controllers, error) {
 	cluster := w.agent.cluster
 	publisher, err := publish.New(cluster.discovery.Source, w.server.Config, w.server.HTTP)
 	if err != nil {
@@ -90,7 +91,7 @@ func (w *workspace) prepare(ctx context.Context, id workspaceID, config controll
 	if err := publisher.Install(limited, api.SyncTargetCRD()); err != nil {
 		return nil, err
 	}
-	if err := target.Claim(limited, config.Target, w.served != id); err != nil {
+	if err := target.Claim(limited, config.Target, !w.served.Is(id)); err != nil {
 		return nil, err
 	}
 	s := setup{cluster: cluster, publisher: publisher, maxNamespaces: w.spec.MaxNamespaces, expiries: &w.expiries}

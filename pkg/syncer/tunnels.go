@@ -11,6 +11,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller/subresource"
 	"github.com/kcp-syncer/syncer/internal/controller/webhook"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
 // keepTunnels serves the gateway the subresources of the workspace's Pods, its webhooks and the cluster's OpenAPI, and nothing else.
@@ -23,12 +24,14 @@ func keepTunnels(ctx context.Context, c *controllers) {
 	dialer := tunnel.Dialer{
 		Gateway: c.Options.Gateway, Workspace: c.Translator.Policy.Workspace, Target: c.Target.Name,
 		Handler: mux, Offers: c.webhooks.Offers, Failed: c.Notices.Post,
-		Client: func() (*http.Client, error) { return gatewayClient(c.Server.Token(), c.Options.GatewayCAFile) },
+		Client: func() (*http.Client, error) { return gatewayClient(c.Server, c.Options.GatewayCAFile) },
 	}
 	dialer.Run(ctx)
 }
 
-func gatewayClient(token, caFile string) (_ *http.Client, err error) {
+// gatewayClient has the token and the proxy with which the agent reaches kcp.
+func gatewayClient(upstream *connect.Server, caFile string) (_ *http.Client, err error) {
+	token := upstream.Token()
 	if token == "" {
 		return nil, errors.New("the agent's kubeconfig for this workspace has no token, and a gateway can check nothing else: use one from syncer register")
 	}
@@ -38,7 +41,7 @@ func gatewayClient(token, caFile string) (_ *http.Client, err error) {
 			return nil, err
 		}
 	}
-	client := tunnel.NewClient(ca)
+	client := tunnel.NewClient(ca, upstream.ProxyURL())
 	client.Transport = transport.NewBearerAuthRoundTripper(token, client.Transport)
 	return client, nil
 }

@@ -8,10 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kcp-dev/logicalcluster/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 
@@ -20,8 +17,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
-	"github.com/kcp-syncer/syncer/internal/rules/origin"
-	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
@@ -46,15 +41,9 @@ type workspace struct {
 	failure  atomic.Pointer[error] // why the last session ended, or did not start
 	expiries token.Expiries
 	// served is the workspace that the latest session reached, and servedOrigin its origin.
-	served       workspaceID
+	served       controller.WorkspaceID
 	servedOrigin string
 	lostSince    time.Time
-}
-
-// workspaceID tells a workspace from any other, and from one that was rebuilt in its place.
-type workspaceID struct {
-	name             logicalcluster.Name
-	defaultNamespace types.UID
 }
 
 func (a *agent) open(ctx context.Context, spec Workspace) (*workspace, error) {
@@ -78,7 +67,7 @@ func (w *workspace) run(ctx context.Context) {
 		switch {
 		case ctx.Err() != nil:
 			return
-		case errors.As(err, new(controller.NameInUse)) && w.served == workspaceID{} && w.agent.options.SingleWorkspace():
+		case errors.As(err, new(controller.NameInUse)) && w.served == controller.WorkspaceID{} && w.agent.options.SingleWorkspace():
 			w.agent.fail(err)
 			return
 		}
@@ -91,27 +80,23 @@ func (w *workspace) run(ctx context.Context) {
 	}
 }
 
-func (w *workspace) identify(ctx context.Context) (workspaceID, error) {
+func (w *workspace) identify(ctx context.Context) (controller.WorkspaceID, error) {
 	ctx, cancel := context.WithTimeout(ctx, queue.Timeout)
 	defer cancel()
-	ns, err := w.server.Metadata.Resource(controller.Namespaces).Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+	id, err := controller.Identify(ctx, w.server)
 	if err != nil {
-		return workspaceID{}, unreadable{err}
-	}
-	id := workspaceID{name: logicalcluster.From(ns), defaultNamespace: ns.UID}
-	if id.name.Empty() {
-		return id, fmt.Errorf("upstream: %s is not a kcp workspace: check --from-kubeconfig", w.server.Config.Host)
+		return id, unreadable{err}
 	}
 	return id, nil
 }
 
-// unreadable is a failure to read a workspace's default Namespace, which every workspace has.
+// unreadable is a failure to identify a workspace.
 type unreadable struct{ error }
 
 func (u unreadable) Unwrap() error { return u.error }
 
 func (w *workspace) explain(err error) error {
-	lost := (errors.As(err, new(unreadable)) && controller.Denied(err) || errors.Is(err, controller.ErrWorkspaceDeleting)) && w.served != workspaceID{}
+	lost := (errors.As(err, new(unreadable)) && controller.Denied(err) || errors.Is(err, controller.ErrWorkspaceDeleting)) && w.served != controller.WorkspaceID{}
 	if !lost {
 		w.lostSince = time.Time{}
 	} else if w.lostSince.IsZero() {
@@ -150,19 +135,13 @@ func (w *workspace) reload(ctx context.Context, newWorkloadCA bool) bool {
 	return change != connect.Moved
 }
 
-// upstream describes the workspace as the agent reaches it now.
-func (w *workspace) upstream(id workspaceID) translate.Upstream {
-	return translate.Upstream{
-		Name: id.name.Path(), Home: origin.Of(id.name, id.defaultNamespace, w.agent.options.SyncTargetName),
-		Server: kubeconfig.Endpoint{URL: w.server.Config.Host, CA: w.server.CA(), ServerName: w.server.ServerName()},
-	}
-}
-
 // endpoint says how Pods reach it.
-func (w *workspace) endpoint(id workspaceID) kubeconfig.Endpoint {
-	e := w.upstream(id).ForPods(w.agent.options)
+func (w *workspace) endpoint(id controller.WorkspaceID) kubeconfig.Endpoint {
+	e := id.Upstream(w.server, w.agent.options.SyncTargetName).ForPods(w.agent.options)
 	if ca := w.agent.workloadCA.Load(); ca != nil {
 		e.CA = *ca
+	} else if _, own := w.agent.options.PodsCAFile(); !own || len(e.CA) == 0 {
+		e.CA = connect.SystemRoots()
 	}
 	return e
 }

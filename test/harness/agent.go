@@ -66,7 +66,8 @@ func (e *Env) LaunchAgent(flags ...string) *Agent {
 		a.address = "127.0.0.1:" + port
 		flags = append(slices.Clone(flags), "--listen="+a.address)
 	}
-	a.Process = e.Lab.NewProcess(e.File("agent.log", ""), e.Lab.Bin(e.program), e.AgentFlags(flags...)...)
+	program, args := e.commandLine(e.AgentFlags(flags...))
+	a.Process = e.Lab.NewProcess(e.File("agent.log", ""), program, args...)
 	e.agents.add(a)
 	must(e.t, a.Process.Start())
 	e.t.Cleanup(a.finish)

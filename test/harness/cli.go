@@ -21,7 +21,8 @@ func (e *Env) Syncer(args ...string) Result {
 func (e *Env) SyncerWithInput(input string, args ...string) Result {
 	e.t.Helper()
 	var stdout, stderr strings.Builder
-	cmd := e.Lab.Command(e.Lab.Bin(e.program), args...)
+	program, all := e.commandLine(args)
+	cmd := e.Lab.Command(program, all...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
 	must(e.t, cmd.Start())
 	watchdog := time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() })

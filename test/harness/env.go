@@ -25,9 +25,10 @@ type Env struct {
 	// Up is the workspace and Down the cluster, both as their administrator. Tests share the cluster.
 	Up, Down *Side
 
-	program string
-	agents  *agents
-	t       *testing.T
+	program   string
+	variables []string
+	agents    *agents
+	t         *testing.T
 }
 
 var workspaceCount atomic.Int64

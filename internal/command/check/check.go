@@ -28,8 +28,8 @@ var (
 	openingChecks = []check[*setup]{
 		{"connection", (*setup).connect},
 		{"resources", (*setup).findResources},
-		{"gateway", (*setup).findGateway},
 		{"workspaces", (*setup).listWorkspaces},
+		{"gateway", (*setup).findGateway},
 	}
 	workspaceChecks = []check[*workspace]{
 		{"connection", (*workspace).connect},

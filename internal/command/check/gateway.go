@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
 // findGateway only warns, since the agent syncs without it.
@@ -25,7 +26,7 @@ func (s *setup) findGateway(ctx context.Context) (_ string, err error) {
 	if err != nil {
 		return "", err
 	}
-	answer, err := tunnel.NewClient(ca).Do(request)
+	answer, err := tunnel.NewClient(ca, s.proxyURL()).Do(request)
 	if err != nil {
 		return "", warning(fmt.Sprintf("%v: check --gateway and --gateway-ca-file", err))
 	}
@@ -37,4 +38,17 @@ func (s *setup) findGateway(ctx context.Context) (_ string, err error) {
 		return s.options.Gateway + " answers, and passes webhook calls on", nil
 	}
 	return s.options.Gateway + " answers, and has no --webhook-listen", nil
+}
+
+// proxyURL returns that of the first workspace, whose own check reports a kubeconfig that cannot be read.
+func (s *setup) proxyURL() string {
+	if len(s.workspaces) == 0 {
+		return ""
+	}
+	server, err := connect.Open((&workspace{spec: s.workspaces[0]}).source())
+	if err != nil {
+		return ""
+	}
+	defer server.Close()
+	return server.ProxyURL()
 }

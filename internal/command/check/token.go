@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -64,10 +65,12 @@ func (w *workspace) tryRevocation(ctx context.Context) (string, error) {
 
 func (w *workspace) podEndpoint() (e kubeconfig.Endpoint, err error) {
 	e = w.forPods
-	if file := w.options.WorkloadCAFile; file != "" {
+	if file, own := w.options.PodsCAFile(); file != "" {
 		if e.CA, err = os.ReadFile(file); err != nil {
 			return e, fmt.Errorf("--workload-ca-file: %w: check the path", err)
 		}
+	} else if !own {
+		e.CA = nil
 	}
 	_, err = e.Files("", "") // It refuses what the agent would not give to a Pod.
 	return e, err
@@ -81,7 +84,13 @@ func (w *workspace) issueToken(ctx context.Context) (string, error) {
 	}
 	candidates := w.options.Namespaces
 	if len(candidates) == 0 {
-		candidates = []string{metav1.NamespaceDefault}
+		found, err := revocation.FindNamespace(ctx, w.upstream.Server)
+		if errors.Is(err, revocation.ErrNoNamespace) {
+			return "", skipped("a namespace in the workspace")
+		} else if err != nil {
+			return "", err
+		}
+		candidates = []string{found}
 	}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(shortestLifetime.Seconds()))}}
 	for _, namespace := range candidates {

@@ -4,15 +4,14 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/kcp-dev/logicalcluster/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
-	"github.com/kcp-syncer/syncer/internal/rules/origin"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
@@ -42,18 +41,11 @@ func (w *workspace) identify(ctx context.Context) (string, error) {
 	if w.upstream == nil {
 		return "", errNoUpstream
 	}
-	ns, err := w.upstream.Metadata.Resource(namespaces).Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+	id, err := controller.Identify(ctx, w.upstream.Server)
 	if err != nil {
 		return "", w.upstream.Explain(err)
 	}
-	name := logicalcluster.From(ns)
-	if name.Empty() {
-		return "", fmt.Errorf("%s is not a kcp workspace: check --from-kubeconfig", w.upstream.Config.Host)
-	}
-	upstream := translate.Upstream{
-		Name: name.Path(), Home: origin.Of(name, ns.UID, w.options.SyncTargetName),
-		Server: kubeconfig.Endpoint{URL: w.upstream.Config.Host, CA: w.upstream.CA(), ServerName: w.upstream.ServerName()},
-	}
+	upstream := id.Upstream(w.upstream.Server, w.options.SyncTargetName)
 	translator, err := translate.New(w.options, w.spec, upstream)
 	if err != nil {
 		return "", err
@@ -62,7 +54,7 @@ func (w *workspace) identify(ctx context.Context) (string, error) {
 	for _, namespace := range w.options.Namespaces {
 		w.needs.Mapped = append(w.needs.Mapped, translator.Map(namespace))
 	}
-	return fmt.Sprintf("logical cluster %s, origin %s", name, translator.Origin), nil
+	return fmt.Sprintf("logical cluster %s, origin %s", id.Name, translator.Origin), nil
 }
 
 func (w *workspace) findTarget(ctx context.Context) (string, error) {

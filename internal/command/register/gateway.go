@@ -19,12 +19,10 @@ func (r *Request) sendPodsThroughGateway() error {
 	case r.ThroughGateway == "":
 	case r.Gateway == "":
 		return errors.New("--through-gateway needs the gateway's address: add --gateway")
-	case r.WorkloadServer != "" || r.WorkloadCAFile != "":
-		return errors.New("--through-gateway sets --workload-server and --workload-ca-file: leave those out")
-	case r.GatewayCAFile == "":
-		return errors.New("--through-gateway needs --gateway-ca-file, which Pods get as their CA")
+	case r.WorkloadServer != "" && r.WorkloadServer != r.Gateway || r.WorkloadCAFile != "":
+		return errors.New("--through-gateway sends Pods to the gateway: leave out --workload-server and --workload-ca-file")
 	default:
-		r.WorkloadServer, r.WorkloadCAFile = r.Gateway, r.GatewayCAFile
+		r.WorkloadServer = r.Gateway
 	}
 	return nil
 }

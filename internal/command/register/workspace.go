@@ -6,16 +6,15 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kcp-dev/logicalcluster/v3"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/command/install"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
-	"github.com/kcp-syncer/syncer/internal/rules/origin"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
@@ -60,18 +59,11 @@ func (r *Request) findWorkspace(ctx context.Context, spec config.Workspace) (*wo
 	if err != nil {
 		return nil, err
 	}
-	ns, err := server.Metadata.Resource(namespaces).Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+	id, err := controller.Identify(ctx, server)
 	if err != nil {
 		return nil, server.Explain(err)
 	}
-	name := logicalcluster.From(ns)
-	if name.Empty() {
-		return nil, errors.New("upstream is not a kcp workspace: check --from-kubeconfig")
-	}
-	upstream := translate.Upstream{
-		Name: name.Path(), Home: origin.Of(name, ns.UID, r.SyncTargetName),
-		Server: kubeconfig.Endpoint{URL: server.Config.Host, CA: server.CA(), ServerName: server.ServerName()},
-	}
+	upstream := id.Upstream(server, r.SyncTargetName)
 	// The agent is a Pod too, and --agent-server is to it what --workload-server is to the others.
 	upstream.Server = upstream.ForPods(config.Options{WorkloadServer: r.AgentServer})
 	translator, err := translate.New(r.Options, spec, upstream)
@@ -80,7 +72,7 @@ func (r *Request) findWorkspace(ctx context.Context, spec config.Workspace) (*wo
 	}
 	w := &workspace{source: spec.String(), server: server, forAgent: upstream.Server}
 	spec.Kubeconfig, spec.Context, spec.Path = "", "", ""
-	w.Workspace = install.Workspace{Name: name.String(), Mapper: translator.Mapper, Server: upstream.ForPods(r.Options).URL, Policy: spec}
+	w.Workspace = install.Workspace{Name: id.Name.String(), Mapper: translator.Mapper, Server: upstream.ForPods(r.Options).URL, Policy: spec}
 	if r.Add && w.HasPolicy() {
 		return nil, errors.New("it has settings of its own, which belong in the agent's ConfigMap: register all workspaces again without --add")
 	}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
 )
@@ -52,11 +53,11 @@ func (r *Request) findOrigin(ctx context.Context) error {
 		return nil
 	}
 	if r.Upstream != nil {
-		ns, err := r.Upstream.Metadata.Resource(namespaces).Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+		id, err := controller.Identify(ctx, r.Upstream)
 		if err != nil {
 			return r.Upstream.Explain(err)
 		}
-		r.Origin = origin.Of(logicalcluster.From(ns), ns.UID, r.Target)
+		r.Origin = id.Origin(r.Target)
 		return r.checkOrigin(ctx)
 	}
 	list, err := r.Cluster.Metadata.Resource(namespaces).List(ctx, metav1.ListOptions{LabelSelector: api.LabelOrigin})

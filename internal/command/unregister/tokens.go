@@ -22,7 +22,11 @@ func (r *Request) planTokens(ctx context.Context) (step, error) {
 	}
 	lifetime, err := r.tokenLifetime(ctx)
 	return func(ctx context.Context) error {
-		revokes, err := revocation.Try(ctx, r.Upstream, r.UpstreamSource, metav1.NamespaceDefault)
+		var revokes bool
+		namespace, err := revocation.FindNamespace(ctx, r.Upstream)
+		if err == nil {
+			revokes, err = revocation.Try(ctx, r.Upstream, r.UpstreamSource, namespace)
+		}
 		r.say("%s", fateOfTokens(revokes, err, lifetime, time.Now()))
 		return nil
 	}, err

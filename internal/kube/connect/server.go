@@ -128,6 +128,13 @@ func (s *Server) ServerName() string {
 	return s.endpoint.cluster.TLSServerName
 }
 
+// ProxyURL returns the kubeconfig's proxy-url. It may hold a password.
+func (s *Server) ProxyURL() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.endpoint.cluster.ProxyURL
+}
+
 // Token returns the bearer token that the clients send now, or nothing if they have another credential.
 func (s *Server) Token() string {
 	s.mu.Lock()

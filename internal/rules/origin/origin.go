@@ -13,10 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-const (
-	digits = 8
-	root   = logicalcluster.Name("root")
-)
+const digits = 8
+
+// Root is the one name that workspaces of different kcps share.
+const Root = logicalcluster.Name("root")
 
 // Digest returns the first 8 base-36 digits of the SHA-256 of the parts, joined by newlines.
 func Digest(parts ...string) string {
@@ -27,7 +27,7 @@ func Digest(parts ...string) string {
 // Of returns the origin of a workspace on a target. Every kcp has a workspace called root, so there the
 // UID of the default Namespace stands for the name.
 func Of(workspace logicalcluster.Name, defaultNamespace types.UID, target string) string {
-	if workspace == root {
+	if workspace == Root {
 		return Digest(string(defaultNamespace), target)
 	}
 	return Digest(workspace.String(), target)
