@@ -65,6 +65,17 @@ func (e Env) WithNewKCP(flags ...string) *Env {
 	return e.WithNewWorkspace()
 }
 
+// WithShardedKCP is WithNewKCP with a front proxy and two shards. The workspace is on the second, and Up has a client
+// certificate instead of a token.
+func (e Env) WithShardedKCP(proxy lab.FrontProxy) *Env {
+	e.t.Helper()
+	var err error
+	e.KCP, err = e.Lab.StartShardedKCP(proxy)
+	must(e.t, err)
+	e.t.Cleanup(e.KCP.Stop)
+	return e.WithNewWorkspace()
+}
+
 // WithNewCluster returns a copy of the Env with a cluster that this test alone uses, and may stop. It has no node.
 func (e Env) WithNewCluster(apiServerFlags ...string) *Env {
 	e.t.Helper()

@@ -43,7 +43,7 @@ func Main(m *testing.M, opts lab.Options) {
 	if noNode != nil || flag.Lookup("test.list").Value.String() != "" {
 		os.Exit(m.Run())
 	}
-	opts.Race = raceEnabled()
+	opts.Race, opts.TestTools = raceEnabled(), true
 	os.Exit(lab.Main(opts, func(l *lab.Lab) int {
 		shared = l
 		return m.Run()
@@ -67,7 +67,7 @@ func requireLab(t *testing.T) *lab.Lab {
 // touchInputs looks again at all that shaped the lab. The go command reuses a result until a file or variable
 // changes that a test has looked at, and does not see what TestMain or a child process reads.
 var touchInputs = sync.OnceValue(func() error {
-	for _, variable := range []string{"KCP_BIN", "LAB_NODE", "SYNCER_BIN"} {
+	for _, variable := range []string{"KCP_BIN", "KCP_FRONT_PROXY_BIN", "LAB_NODE", "SYNCER_BIN"} {
 		_ = os.Getenv(variable)
 	}
 	source, err := lab.SourceDir()

@@ -20,11 +20,23 @@ type Access struct {
 	URL   string
 	CA    []byte
 	Token string
+	// Client is a certificate to show instead of a token.
+	Client KeyPair
 }
 
 // Config returns a client configuration with no rate limit.
 func (a Access) Config() *rest.Config {
-	return &rest.Config{Host: a.URL, BearerToken: a.Token, TLSClientConfig: rest.TLSClientConfig{CAData: a.CA}, QPS: -1}
+	tls := rest.TLSClientConfig{CAData: a.CA, CertData: a.Client.Cert, KeyData: a.Client.Key}
+	return &rest.Config{Host: a.URL, BearerToken: a.Token, TLSClientConfig: tls, QPS: -1}
+}
+
+func (a Access) writeKubeconfig(path, context string) error {
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{"lab": {Server: a.URL, CertificateAuthorityData: a.CA}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"lab": {Token: a.Token, ClientCertificateData: a.Client.Cert, ClientKeyData: a.Client.Key}},
+		Contexts:       map[string]*clientcmdapi.Context{context: {Cluster: "lab", AuthInfo: "lab"}},
+		CurrentContext: context,
+	}, path)
 }
 
 // Endpoint is an Access that has been written to a kubeconfig file.
@@ -42,12 +54,7 @@ func (l *Lab) NewEndpoint(access Access) (*Endpoint, error) {
 		return nil, err
 	}
 	e := &Endpoint{Access: access, Kubeconfig: filepath.Join(dir, "kubeconfig"), lab: l}
-	return e, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"lab": {Server: access.URL, CertificateAuthorityData: access.CA}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"lab": {Token: access.Token}},
-		Contexts:       map[string]*clientcmdapi.Context{"lab": {Cluster: "lab", AuthInfo: "lab"}},
-		CurrentContext: "lab",
-	}, e.Kubeconfig)
+	return e, access.writeKubeconfig(e.Kubeconfig, "lab")
 }
 
 // Kubectl returns a kubectl command for this endpoint.

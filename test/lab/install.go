@@ -7,23 +7,29 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 )
 
-// goServer is a server that is built from source. Its version is pinned by the module in servers/NAME, which
+// These variables name programs to use instead of the pinned ones.
+const kcpVariable, frontProxyVariable = "KCP_BIN", "KCP_FRONT_PROXY_BIN"
+
+// goServer is a server that is built from source. Its version is pinned by the module in servers/MODULE, which
 // keeps its dependencies apart from the syncer's.
 type goServer struct {
-	name, pkg, ldflags string
+	name, module, pkg, ldflags string
 }
 
-var (
-	etcdServer = goServer{name: "etcd", pkg: "go.etcd.io/etcd/server/v3"}
+const (
+	pinnedKCPVersion = "0.26.0"
 	// Without these stamps kcp reports no version, and some clients then refuse it.
-	kcpServer = goServer{name: "kcp", pkg: "github.com/kcp-dev/kcp/cmd/kcp", ldflags: strings.Join([]string{
-		"-X k8s.io/component-base/version.gitVersion=v1.31.0+kcp-v0.26.0",
-		"-X k8s.io/component-base/version.gitMajor=1",
-		"-X k8s.io/component-base/version.gitMinor=31",
-	}, " ")}
+	kcpStamps = "-X k8s.io/component-base/version.gitVersion=v1.31.0+kcp-v" + pinnedKCPVersion +
+		" -X k8s.io/component-base/version.gitMajor=1" +
+		" -X k8s.io/component-base/version.gitMinor=31"
+)
+
+var (
+	etcdServer       = goServer{name: "etcd", module: "etcd", pkg: "go.etcd.io/etcd/server/v3"}
+	kcpServer        = goServer{name: "kcp", module: "kcp", pkg: "github.com/kcp-dev/kcp/cmd/kcp", ldflags: kcpStamps}
+	frontProxyServer = goServer{name: "kcp-front-proxy", module: "kcp", pkg: "github.com/kcp-dev/kcp/cmd/kcp-front-proxy", ldflags: kcpStamps}
 )
 
 // SourceDir returns the root of the checkout that holds the working directory.
@@ -44,11 +50,8 @@ func (l *Lab) install(opts Options) error {
 	if err := l.installKubernetes(); err != nil {
 		return err
 	}
-	if err := l.installHelm(); err != nil {
-		return err
-	}
-	if opts.Node {
-		if err := l.installCoreDNS(); err != nil {
+	if opts.TestTools {
+		if err := l.installTestTools(source, opts.Node); err != nil {
 			return err
 		}
 	}
@@ -60,10 +63,25 @@ func (l *Lab) install(opts Options) error {
 	if err := l.installGoServer(source, etcdServer); err != nil {
 		return err
 	}
-	if err := l.linkOr("kcp", "KCP_BIN", func() error { return l.installGoServer(source, kcpServer) }); err != nil {
+	if err := l.linkOr("kcp", kcpVariable, func() error { return l.installGoServer(source, kcpServer) }); err != nil {
 		return err
 	}
 	return l.linkOr("syncer", "SYNCER_BIN", func() error { return l.buildSyncer(source, opts) })
+}
+
+func (l *Lab) installTestTools(source string, withNode bool) error {
+	if err := l.installHelm(); err != nil {
+		return err
+	}
+	if withNode {
+		if err := l.installCoreDNS(); err != nil {
+			return err
+		}
+	}
+	if os.Getenv(kcpVariable) != "" && os.Getenv(frontProxyVariable) == "" {
+		return nil // The pinned front proxy would not match, and StartShardedKCP says so.
+	}
+	return l.linkOr(frontProxyServer.name, frontProxyVariable, func() error { return l.installGoServer(source, frontProxyServer) })
 }
 
 func (l *Lab) buildSyncer(source string, opts Options) error {
@@ -93,7 +111,7 @@ func (l *Lab) linkOr(name, variable string, install func() error) error {
 }
 
 func (l *Lab) installGoServer(source string, s goServer) error {
-	module := filepath.Join(source, "test", "lab", "servers", s.name)
+	module := filepath.Join(source, "test", "lab", "servers", s.module)
 	pins, err := os.ReadFile(filepath.Join(module, "go.mod"))
 	if err != nil {
 		return err

@@ -13,15 +13,34 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// KCP is a stock kcp with one shard.
+const (
+	kcpAdminGroup = "system:kcp:admin"
+	// rootNamespacePath is among the last things that a new kcp serves.
+	rootNamespacePath = "/clusters/root/api/v1/namespaces/default"
+)
+
+// KCP is a stock kcp: one shard, or several behind a front proxy.
 type KCP struct {
 	// URL has no /clusters/ suffix: it is where Pods send their requests.
-	URL    string
-	Root   *Workspace
+	URL  string
+	Root *Workspace
+	// Server answers at URL.
+	Server *Process
+	// Shards starts with the root shard.
+	Shards []*Shard
+	// Etcd and Dir are the root shard's. Its directory holds kcp's own admin.kubeconfig.
+	Etcd *Etcd
+	Dir  string
+
+	// workspaceShard, where set, names the shard for new workspaces.
+	workspaceShard string
+}
+
+// Shard is one kcp process with its storage, and an administrator's direct access to it.
+type Shard struct {
+	Access
 	Server *Process
 	Etcd   *Etcd
-	// Dir is kcp's root directory, which holds its own admin.kubeconfig.
-	Dir string
 }
 
 // Workspace is an administrator's access to one workspace.
@@ -33,51 +52,63 @@ type Workspace struct {
 	LogicalCluster string
 }
 
-// StartKCP starts another kcp, with flags besides the usual ones.
+// StartKCP starts another kcp with one shard, and with flags besides the usual ones.
 func (l *Lab) StartKCP(flags ...string) (*KCP, error) {
 	// kcp's own administrator gets a new token at each start; one from a file outlasts a restart.
-	api, err := l.newAPIServer("kcp", "system:kcp:admin")
+	api, err := l.newAPIServer("kcp", kcpAdminGroup)
 	if err != nil {
 		return nil, err
 	}
-	k := &KCP{URL: api.url, Dir: api.dir}
-	if k.Etcd, err = l.startEtcd(api.dir); err != nil {
+	shard, err := l.startShard(api, api.answers("/readyz", rootNamespacePath), flags)
+	if err != nil {
+		return nil, err
+	}
+	root, err := l.rootWorkspace(shard.Access)
+	return &KCP{URL: api.url, Root: root, Server: shard.Server, Shards: []*Shard{shard}, Etcd: shard.Etcd, Dir: api.dir}, err
+}
+
+func (l *Lab) startShard(api *apiServer, ready func() error, flags []string) (*Shard, error) {
+	etcd, err := l.startEtcd(api.dir)
+	if err != nil {
 		return nil, err
 	}
 	closed, err := l.FreePort()
 	if err != nil {
 		return nil, err
 	}
-	k.Server = l.NewProcess(filepath.Join(api.dir, "kcp.log"), l.Bin("kcp"), append([]string{
+	server := l.NewProcess(filepath.Join(api.dir, "kcp.log"), l.Bin("kcp"), append([]string{
 		"start",
 		"--root-directory=" + api.dir,
 		"--bind-address=" + l.Host,
 		"--secure-port=" + api.port,
-		"--etcd-servers=" + k.Etcd.URL,
+		"--etcd-servers=" + etcd.URL,
 		"--token-auth-file=" + api.tokenFile(),
 	}, flags...)...)
 	if !inSandbox() {
 		// kcp would look up the name of a webhook's Service. With a proxy that is not there, the call fails on this machine.
-		k.Server.env = []string{"HTTPS_PROXY=http://127.0.0.1:" + closed}
+		server.env = []string{"HTTPS_PROXY=http://127.0.0.1:" + closed}
 	}
-	k.Server.ready = api.answers("/readyz", "/clusters/root/api/v1/namespaces/default")
-	if err := k.Server.Start(); err != nil {
+	server.ready = ready
+	if err := server.Start(); err != nil {
 		return nil, err
 	}
 	access, err := api.access()
-	if err != nil {
-		return nil, err
-	}
-	access.URL += "/clusters/root"
-	root, err := l.NewEndpoint(access)
-	k.Root = &Workspace{Endpoint: root, Path: "root", LogicalCluster: "root"}
-	return k, err
+	return &Shard{Access: access, Server: server, Etcd: etcd}, err
 }
 
-// Stop ends kcp and its etcd.
+func (l *Lab) rootWorkspace(access Access) (*Workspace, error) {
+	access.URL += "/clusters/root"
+	endpoint, err := l.NewEndpoint(access)
+	return &Workspace{Endpoint: endpoint, Path: "root", LogicalCluster: "root"}, err
+}
+
+// Stop ends all servers of the kcp.
 func (k *KCP) Stop() {
 	k.Server.Stop()
-	k.Etcd.Stop()
+	for _, shard := range k.Shards {
+		shard.Server.Stop()
+		shard.Etcd.Stop()
+	}
 }
 
 // NewWorkspace makes an empty workspace under root and waits until it can be used.
@@ -92,7 +123,7 @@ func (k *KCP) NewWorkspace(name string) (*Workspace, error) {
 	access.URL += ":" + name
 
 	err = k.Server.Await(func() (err error) {
-		if w.LogicalCluster, err = ensureWorkspace(workspaces, name); err != nil {
+		if w.LogicalCluster, err = k.ensureWorkspace(workspaces, name); err != nil {
 			return fmt.Errorf("workspace %s: %w", w.Path, err)
 		}
 		return access.Probe("/api/v1/namespaces/default")
@@ -105,15 +136,19 @@ func (k *KCP) NewWorkspace(name string) (*Workspace, error) {
 }
 
 // ensureWorkspace creates the workspace if need be, and fails until it is ready.
-func ensureWorkspace(workspaces dynamic.ResourceInterface, name string) (logicalCluster string, err error) {
+func (k *KCP) ensureWorkspace(workspaces dynamic.ResourceInterface, name string) (logicalCluster string, err error) {
 	ctx := context.Background()
 	workspace, err := workspaces.Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
+		spec := map[string]any{"type": map[string]any{"name": "universal", "path": "root"}}
+		if k.workspaceShard != "" {
+			spec["location"] = map[string]any{"selector": map[string]any{"matchLabels": map[string]any{"name": k.workspaceShard}}}
+		}
 		workspace, err = workspaces.Create(ctx, &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": "tenancy.kcp.io/v1alpha1",
 			"kind":       "Workspace",
 			"metadata":   map[string]any{"name": name},
-			"spec":       map[string]any{"type": map[string]any{"name": "universal", "path": "root"}},
+			"spec":       spec,
 		}}, metav1.CreateOptions{})
 	}
 	if err != nil {

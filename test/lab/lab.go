@@ -24,6 +24,8 @@ type Options struct {
 	Race bool
 	// Released builds ReleasedSyncer too.
 	Released bool
+	// TestTools adds what only tests use: Helm, kcp's front proxy and, with a node, the cluster's DNS.
+	TestTools bool
 	// APIServerFlags are added to those of the cluster's kube-apiserver.
 	APIServerFlags []string
 }
