@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
@@ -35,6 +36,14 @@ const (
 	ConditionWebhooks = "Webhooks"
 	// ConditionPermitted is false while a feature is off for the lack of a right, and absent otherwise.
 	ConditionPermitted = "Permitted"
+)
+
+// Reasons of conditions that are false, by which the commands go.
+const (
+	// ReasonStarting says that the agent has yet to list all that it watches.
+	ReasonStarting = "Starting"
+	// ReasonStopped says that the agent was stopped, and that no standby took over.
+	ReasonStopped = "Stopped"
 )
 
 // SyncTarget stands for one cluster in one workspace.
@@ -72,6 +81,17 @@ type SyncTargetStatus struct {
 // Alive reports whether the heartbeat is recent: no more than two in a row have been missed.
 func (s SyncTargetStatus) Alive(now time.Time) bool {
 	return now.Sub(s.LastHeartbeatTime.Time) < 3*HeartbeatInterval
+}
+
+// Stopped reports whether the agent's last word was that it has stopped.
+func (s SyncTargetStatus) Stopped() bool { return s.ReadyReason() == ReasonStopped }
+
+// ReadyReason returns that of the condition Ready, or nothing before the first report.
+func (s SyncTargetStatus) ReadyReason() string {
+	if ready := meta.FindStatusCondition(s.Conditions, ConditionReady); ready != nil {
+		return ready.Reason
+	}
+	return ""
 }
 
 // ResourceStatus is the state of one resource.

@@ -16,14 +16,16 @@ spec:
         - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
         - {name: Heartbeat, type: date, jsonPath: .status.lastHeartbeatTime}
         - {name: Failing, type: integer, jsonPath: .status.failing}
+        - {name: Unschedulable, type: boolean, jsonPath: .spec.unschedulable}
+        - {name: Paused, type: boolean, jsonPath: .spec.paused}
+        - {name: Draining, type: boolean, jsonPath: .spec.draining}
+        - {name: Drained, type: string, jsonPath: '.status.conditions[?(@.type=="Drained")].status'}
         - {name: Kubernetes, type: string, jsonPath: .status.kubernetesVersion}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
         - {name: Agent, type: string, jsonPath: .status.agentVersion, priority: 1}
         - {name: CPU, type: string, jsonPath: .status.allocatable.cpu, priority: 1}
         - {name: Memory, type: string, jsonPath: .status.allocatable.memory, priority: 1}
         - {name: Default, type: boolean, jsonPath: .spec.default, priority: 1}
-        - {name: Unschedulable, type: boolean, jsonPath: .spec.unschedulable, priority: 1}
-        - {name: Paused, type: boolean, jsonPath: .spec.paused, priority: 1}
         - {name: Origin, type: string, jsonPath: .status.origin, priority: 1}
       schema:
         openAPIV3Schema:

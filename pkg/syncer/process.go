@@ -30,6 +30,8 @@ type process struct {
 	election *leader.Election // nil without one
 	leading  atomic.Bool
 	agent    atomic.Pointer[agent]
+	// former is the agent of the last term that has ended.
+	former *agent
 }
 
 func (p *process) run(ctx context.Context) (err error) {
@@ -65,9 +67,14 @@ func (p *process) run(ctx context.Context) (err error) {
 	defer cancel()
 	go p.keepCredential(ctx)
 	if p.election != nil {
-		return p.election.Run(ctx, p.lead)
+		err = p.election.Run(ctx, p.lead)
+	} else {
+		err = p.lead(ctx)
 	}
-	return p.lead(ctx)
+	if err == nil && p.former != nil {
+		reportStop(ctx, p.former, p.election)
+	}
+	return err
 }
 
 func (p *process) lead(ctx context.Context) error {
@@ -104,7 +111,7 @@ func (p *process) runAgent(ctx context.Context) error {
 	}
 	p.agent.Store(a)
 	p.metrics.Leader.Set(1)
-	defer p.agent.Store(nil)
+	defer func() { p.former = p.agent.Swap(nil) }()
 	defer p.metrics.Leader.Set(0)
 	return a.run(ctx)
 }

@@ -48,7 +48,7 @@ func (c *controllers) run(ctx context.Context, started func()) {
 	if c.relay != nil {
 		c.relay.Events.OnList(ctx, c.listed)
 	}
-	c.Target.Client.OnChange(ctx, c.Target.Changed)
+	c.Target.Client.OnChange(ctx, c.Target.Changed, c.status.TargetChanged)
 	for _, cache := range append([]apply.Client{c.Upstream.CRDs}, c.Health.Upstream...) {
 		cache.OnList(ctx, c.listed, c.LogListFailure)
 		cache.Start(ctx)

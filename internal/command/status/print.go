@@ -67,7 +67,9 @@ func (r Report) Text(now time.Time) string {
 
 func (c Cluster) state() string {
 	state := "NotReady"
-	if c.Stale {
+	if c.Stopped {
+		state = "Stopped"
+	} else if c.Stale {
 		state = "Stale"
 	} else if c.Ready {
 		state = "Ready"

@@ -36,6 +36,7 @@ type Cluster struct {
 	// Ready is false of a stale cluster, whatever its agent wrote last.
 	Ready             bool               `json:"ready"`
 	Stale             bool               `json:"stale"`
+	Stopped           bool               `json:"stopped"`
 	LastHeartbeatTime metav1.Time        `json:"lastHeartbeatTime,omitzero"`
 	KubernetesVersion string             `json:"kubernetesVersion,omitempty"`
 	AgentVersion      string             `json:"agentVersion,omitempty"`
@@ -104,7 +105,7 @@ func (s *snapshot) judge(now time.Time) Report {
 func (s *snapshot) judgeTarget(target api.SyncTarget, now time.Time) (Cluster, []Problem) {
 	status := target.Status
 	c := Cluster{
-		Name: target.Name, Stale: !status.Alive(now), LastHeartbeatTime: status.LastHeartbeatTime, Spec: target.Spec,
+		Name: target.Name, Stale: !status.Alive(now), Stopped: status.Stopped(), LastHeartbeatTime: status.LastHeartbeatTime, Spec: target.Spec,
 		KubernetesVersion: status.KubernetesVersion, AgentVersion: status.AgentVersion, Warnings: warnings(status),
 	}
 	c.Ready = !c.Stale && meta.IsStatusConditionTrue(status.Conditions, api.ConditionReady)
@@ -121,7 +122,7 @@ func (s *snapshot) judgeTarget(target api.SyncTarget, now time.Time) (Cluster, [
 	for _, w := range s.workloads {
 		if w.Target == c.Name {
 			c.Placed++
-		} else if !c.Stale || !slices.Contains(w.holders, c.Name) {
+		} else if !c.Stale && !c.Stopped || !slices.Contains(w.holders, c.Name) {
 			continue
 		}
 		w.Target = c.Name
@@ -137,6 +138,8 @@ func (s *snapshot) judgeTarget(target api.SyncTarget, now time.Time) (Cluster, [
 func neglect(status api.SyncTargetStatus, stale bool, resource string) (reason, message string) {
 	i := slices.IndexFunc(status.Resources, func(r api.ResourceStatus) bool { return r.Name == resource })
 	switch {
+	case status.Stopped():
+		return "AgentStopped", "the cluster's agent was stopped, so changes do not reach it"
 	case stale:
 		return "StaleHeartbeat", "the cluster's agent does not report, so changes may not reach it"
 	case i < 0:

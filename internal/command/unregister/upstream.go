@@ -36,7 +36,7 @@ func (r *Request) planUpstream(ctx context.Context) (step, error) {
 	if err != nil || target == nil && len(held) == 0 {
 		return nil, err
 	}
-	alive := target != nil && target.Status.Alive(time.Now())
+	alive := target != nil && running(target)
 	switch {
 	case r.Force:
 		r.list("These objects will be freed of "+r.Target+", whatever still runs there", held)
@@ -97,6 +97,10 @@ func (r *Request) held(ctx context.Context) ([]object, error) {
 		return nil, err
 	}
 	return searchIn(ctx, r.Upstream, resources, "", func(m *metav1.ObjectMeta) bool { return slices.Contains(m.Finalizers, api.Finalizer(r.Target)) })
+}
+
+func running(target *api.SyncTarget) bool {
+	return target.Status.Alive(time.Now()) && !target.Status.Stopped()
 }
 
 // syncTarget returns nil if there is none.

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -13,6 +14,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
 
 // gatherTime lets changes that come together be reported together.
@@ -39,13 +41,24 @@ func NewReporter(w *controller.Workspace, observe func() Facts) *Reporter {
 // Trigger has it look again soon.
 func (r *Reporter) Trigger() { r.AddAfter(struct{}{}, gatherTime) }
 
+// TargetChanged is told of each change to the SyncTarget, on which an earlier agent may report its stop late.
+func (r *Reporter) TargetChanged(watch.Change) {
+	if r.target.Get().Status.Stopped() {
+		r.Trigger()
+	}
+}
+
 // Reconcile writes the status if that is due.
 func (r *Reporter) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[struct{}]) error {
 	facts, before := r.observe(), r.written
-	if before == nil {
-		before = &r.target.Get().Status
+	if shown := &r.target.Get().Status; before == nil || shown.Stopped() {
+		before = shown
 	}
 	status := Status(facts, *before)
+	if r.written == nil && takingOver(*before, status, time.Now()) {
+		turn.After(gatherTime)
+		return nil
+	}
 	if facts.Spec.Draining && (facts.Left > 0 || facts.Unreadable != nil) {
 		turn.After(gatherTime)
 	}
@@ -68,4 +81,11 @@ func (r *Reporter) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[s
 	}
 	turn.After(interval)
 	return nil
+}
+
+// takingOver reports whether an agent that is starting should let its predecessor's Ready stand, so that a handover
+// does not show as an outage. It may miss one heartbeat for that.
+func takingOver(before, status api.SyncTargetStatus, now time.Time) bool {
+	return status.ReadyReason() == api.ReasonStarting && meta.IsStatusConditionTrue(before.Conditions, api.ConditionReady) &&
+		now.Sub(before.LastHeartbeatTime.Time) < 2*api.HeartbeatInterval
 }

@@ -129,7 +129,7 @@ func readiness(err error) metav1.Condition {
 	case err == nil:
 		ready.Status, ready.Reason = metav1.ConditionTrue, "Syncing"
 	case errors.Is(err, watch.ErrNotListed):
-		ready.Reason = "Starting"
+		ready.Reason = api.ReasonStarting
 	default:
 		ready.Reason, ready.Message = "NotSyncing", err.Error()
 	}

@@ -1,10 +1,12 @@
 package target
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	ct "github.com/kcp-syncer/syncer/internal/controller/controllertest"
@@ -59,6 +61,44 @@ func TestClaim(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := c.Start(t)
 			w.Expect(Claim(t.Context(), w.Target, false))
+		})
+	}
+}
+
+func TestTakingOver(t *testing.T) {
+	ready, starting, failing := Facts{}, Facts{Unreadable: watch.ErrNotListed}, Facts{Unreadable: errors.New("down")}
+	for name, test := range map[string]struct {
+		before, now Facts
+		silence     time.Duration
+		want        bool
+	}{
+		"starting after a ready agent":   {ready, starting, api.HeartbeatInterval, true},
+		"starting for too long":          {ready, starting, 2 * api.HeartbeatInterval, false},
+		"starting after a failing agent": {failing, starting, 0, false},
+		"failing":                        {ready, failing, 0, false},
+		"started":                        {ready, ready, 0, false},
+	} {
+		before := Status(test.before, api.SyncTargetStatus{})
+		if got := takingOver(before, Status(test.now, before), before.LastHeartbeatTime.Add(test.silence)); got != test.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestReportStop(t *testing.T) {
+	own := []string{"SyncTarget east {status: {clusterID: this-cluster}}"}
+	for name, test := range map[string]struct {
+		ct.Case
+		succeeded bool
+	}{
+		"no standby":        {Case: ct.Case{Unseen: own, Writes: []string{"upstream status synctargets/east"}}},
+		"a standby":         {Case: ct.Case{Unseen: own}, succeeded: true},
+		"another cluster's": {Case: ct.Case{Unseen: []string{"SyncTarget east {status: {clusterID: other}}"}}},
+		"a deleted one":     {Case: ct.Case{Unseen: []string{"-SyncTarget east"}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := test.Start(t)
+			w.Expect(ReportStop(t.Context(), w.Target, func(context.Context) (bool, error) { return test.succeeded, nil }))
 		})
 	}
 }

@@ -29,9 +29,14 @@ const (
 	retryPeriod   = time.Second
 )
 
+// Handover is the time in which a standby, if there is one, has taken a Lease that was given up.
+const Handover = 5 * retryPeriod
+
 // Election is one replica's part in it.
 type Election struct {
 	resourcelock.Interface
+	leases  coordinationv1.LeaseInterface
+	name    string
 	cluster *connect.Server
 	notices *notice.Board
 	trouble atomic.Pointer[error]
@@ -42,17 +47,30 @@ func New(ctx context.Context, cluster *connect.Server, namespace, name string) (
 	config := rest.CopyConfig(cluster.Config)
 	config.RateLimiter = nil // A busy agent must not lose its Lease to its own limit.
 	client, err := coordinationv1.NewForConfigAndClient(config, cluster.HTTP)
+	if err != nil {
+		return nil, err
+	}
 	host, _ := os.Hostname()
-	e := &Election{cluster: cluster, notices: notice.New(klog.FromContext(ctx)), Interface: &resourcelock.LeaseLock{
+	e := &Election{leases: client.Leases(namespace), name: name, cluster: cluster, notices: notice.New(klog.FromContext(ctx)), Interface: &resourcelock.LeaseLock{
 		LeaseMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Client: client,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + rand.String(6)},
 	}}
 	e.trouble.Store(new(errors.New("the Lease has not been read yet")))
-	return e, err
+	return e, nil
 }
 
 // Trouble says why the replica cannot take part.
 func (e *Election) Trouble() error { return *e.trouble.Load() }
+
+// HeldByOther reports whether another replica has the Lease. It is for after Run, and safe for concurrent use.
+func (e *Election) HeldByOther(ctx context.Context) (bool, error) {
+	lease, err := e.leases.Get(ctx, e.name, metav1.GetOptions{})
+	if err != nil {
+		return false, e.cluster.Explain(err)
+	}
+	holder := lease.Spec.HolderIdentity
+	return holder != nil && *holder != "" && *holder != e.Identity(), nil
+}
 
 // Get reads the Lease.
 func (e *Election) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {

@@ -36,17 +36,27 @@ func (u union) version(into *crdVersion, from crdVersion) {
 		into.Subresources.Status = either(into.Subresources.Status, from.Subresources.Status)
 		into.Subresources.Scale = either(into.Subresources.Scale, from.Subresources.Scale)
 	}
-	for _, column := range from.AdditionalPrinterColumns {
-		named := func(c apiextensionsv1.CustomResourceColumnDefinition) bool { return c.Name == column.Name }
-		if !slices.ContainsFunc(into.AdditionalPrinterColumns, named) {
-			into.AdditionalPrinterColumns = append(into.AdditionalPrinterColumns, column)
-		}
-	}
+	into.AdditionalPrinterColumns = joinColumns(into.AdditionalPrinterColumns, from.AdditionalPrinterColumns)
 	fields := slices.DeleteFunc(appendMissing(into.SelectableFields, from.SelectableFields),
 		func(f apiextensionsv1.SelectableField) bool {
 			return !selectable(into.Schema.OpenAPIV3Schema, f.JSONPath)
 		})
 	into.SelectableFields = fields[:min(len(fields), maxSelectableFields)]
+}
+
+// joinColumns adds those that are missing. A list that has all the others and more is from a later release, and so
+// also gives their order and priorities.
+func joinColumns(have, more []apiextensionsv1.CustomResourceColumnDefinition) []apiextensionsv1.CustomResourceColumnDefinition {
+	all := slices.Clone(have)
+	for _, column := range more {
+		if !slices.ContainsFunc(all, func(c apiextensionsv1.CustomResourceColumnDefinition) bool { return c.Name == column.Name }) {
+			all = append(all, column)
+		}
+	}
+	if len(all) > len(have) && len(all) == len(more) {
+		return slices.Clone(more)
+	}
+	return all
 }
 
 func (u union) schema(into *crdVersion, from crdVersion) {

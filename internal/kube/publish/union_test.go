@@ -124,3 +124,19 @@ func TestConversionWebhookLeavesOneVersion(t *testing.T) {
 		}
 	}
 }
+
+func TestJoinColumns(t *testing.T) {
+	columns := func(names string) (list []apiextensionsv1.CustomResourceColumnDefinition) {
+		for _, name := range names {
+			list = append(list, apiextensionsv1.CustomResourceColumnDefinition{Name: string(name)})
+		}
+		return list
+	}
+	for _, test := range []struct{ have, more, want string }{
+		{"az", "abz", "abz"}, {"abz", "az", "abz"}, {"az", "za", "az"}, {"az", "bz", "azb"},
+	} {
+		if diff := cmp.Diff(columns(test.want), joinColumns(columns(test.have), columns(test.more))); diff != "" {
+			t.Errorf("%s and %s: %s", test.have, test.more, diff)
+		}
+	}
+}
