@@ -44,7 +44,14 @@ const (
 	ReasonStarting = "Starting"
 	// ReasonStopped says that the agent was stopped, and that no standby took over.
 	ReasonStopped = "Stopped"
+	// ReasonMissingRights says that only the lack of a right stands in the way.
+	ReasonMissingRights = "MissingRights"
 )
+
+// GrantRights words the remedy for ReasonMissingRights.
+func GrantRights(target string) string {
+	return "Run syncer register " + target + " --upgrade; syncer check lists the rules."
+}
 
 // SyncTarget stands for one cluster in one workspace.
 type SyncTarget struct {

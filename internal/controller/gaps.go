@@ -23,16 +23,14 @@ type Gaps struct {
 
 // Note takes the outcome of a feature's request. It returns that, unless the request was denied.
 func (g *Gaps) Note(feature string, err error) error {
-	var denial apierrors.APIStatus
-	if !connect.Unpermitted(err) || !errors.As(err, &denial) {
+	if !connect.Unpermitted(err) {
 		if _, open := g.byFeature.Load(feature); open && err == nil {
 			g.byFeature.Delete(feature)
 			g.Changes.Notify(feature)
 		}
 		return err
 	}
-	_, words, _ := strings.Cut(denial.Status().Message, `" cannot `)
-	words, _, _ = strings.Cut(words, ":")
+	words := Gap(feature, err)
 	if before, _ := g.byFeature.Swap(feature, words); before != words {
 		g.Changes.Notify(feature)
 	}
@@ -41,9 +39,21 @@ func (g *Gaps) Note(feature string, err error) error {
 
 // List words each, in order.
 func (g *Gaps) List() (gaps []string) {
-	for feature, words := range g.byFeature.Range {
-		gaps = append(gaps, fmt.Sprintf("%s (it cannot %s)", feature, words))
+	for _, words := range g.byFeature.Range {
+		gaps = append(gaps, words.(string))
 	}
 	slices.Sort(gaps)
 	return gaps
+}
+
+// Gap words a feature, and the right that a denial names.
+func Gap(feature string, denial error) string {
+	var answer apierrors.APIStatus
+	if errors.As(denial, &answer) {
+		if _, right, named := strings.Cut(answer.Status().Message, `" cannot `); named {
+			right, _, _ = strings.Cut(right, ":")
+			return fmt.Sprintf("%s (it cannot %s)", feature, right)
+		}
+	}
+	return feature + " (it is denied)"
 }

@@ -86,6 +86,7 @@ func (c *controllers) measure(state *metrics.Workspace) {
 		state.Queued += load.Queued
 		state.Pending += load.Queued + load.Running + load.Scheduled
 	}
+	state.Ready = c.Health.Err() == nil
 	state.Failing, state.Orphans = len(c.Failures.List()), c.Orphans.Count()
 	if c.sweep.Brake() != nil {
 		state.OrphansHeld = state.Orphans

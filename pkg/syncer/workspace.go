@@ -115,10 +115,10 @@ func (w *workspace) cleanUp() string {
 	return fmt.Sprintf("syncer unregister %s --to-kubeconfig FILE --origin %s", w.agent.options.SyncTargetName, w.servedOrigin)
 }
 
-// health says why the workspace does not sync in full.
+// health says why the workspace does not sync, the resources aside to which it has given the agent no right.
 func (w *workspace) health() error {
 	if c := w.current.Load(); c != nil {
-		return c.Health.Err()
+		return c.Health.Fault()
 	}
 	if err := w.failure.Load(); err != nil {
 		return *err

@@ -190,6 +190,6 @@ func TestWebhookNeedsTheRightsOfTheGateway(t *testing.T) {
 	r.start(r.StartWebhookGateway().AgentFlags()...)
 	r.Place("shop").Apply(hookWorkload)
 	r.Up.Apply((&hookShop{}).hook(guard, "/deny"))
-	r.Up.AwaitWarning(guard, "run syncer register again, with --gateway")
+	r.Up.AwaitWarning(guard, "run syncer register east --upgrade")
 	r.Up.Expect(guard, unmuted)
 }

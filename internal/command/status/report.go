@@ -142,6 +142,8 @@ func neglect(status api.SyncTargetStatus, stale bool, resource string) (reason, 
 		return "AgentStopped", "the cluster's agent was stopped, so changes do not reach it"
 	case stale:
 		return "StaleHeartbeat", "the cluster's agent does not report, so changes may not reach it"
+	case i < 0 && meta.IsStatusConditionFalse(status.Conditions, api.ConditionPermitted):
+		return "ResourceNotSynced", "the cluster's agent does not sync this resource: give it the right that its warning names, or add it to --resources"
 	case i < 0:
 		return "ResourceNotSynced", "the cluster's agent does not sync this resource: add it to --resources"
 	case !meta.IsStatusConditionTrue(status.Resources[i].Conditions, api.ConditionReady):

@@ -4,6 +4,7 @@
 package unregister
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -164,13 +165,16 @@ func (r *Request) await(ctx context.Context, pending func() (string, error)) err
 		if err == nil && now == "" {
 			return nil
 		}
-		if err == nil && now != last {
+		if err != nil && ctx.Err() == nil {
+			now = err.Error()
+		}
+		if (err == nil || ctx.Err() == nil) && now != last {
 			r.say("Waiting: %s", now)
 			last = now
 		}
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("gave up waiting (%s)", last)
+			return fmt.Errorf("gave up waiting (%s)", cmp.Or(last, "the server did not answer within --timeout"))
 		case <-time.After(pollInterval):
 		}
 	}

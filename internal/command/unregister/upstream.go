@@ -1,6 +1,7 @@
 package unregister
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -45,6 +46,8 @@ func (r *Request) planUpstream(ctx context.Context) (step, error) {
 		}
 	case len(held) > 0 && !alive:
 		return nil, fmt.Errorf("%s holds %d objects and has no running agent to drain them: start it, or if the cluster is gone for good, add --force", r.Target, len(held))
+	case alive && outOfReach(target, held) != nil:
+		return nil, outOfReach(target, held)
 	default:
 		r.list("The copies of these objects will be deleted from "+r.Target+"; claims are retained there, and the originals stay", held)
 	}
@@ -84,7 +87,7 @@ func (r *Request) awaitCollected(ctx context.Context, target *api.SyncTarget) er
 		all, err := listAll(ctx, r.Upstream, "", resources...)
 		for _, o := range all {
 			if slices.ContainsFunc(o.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == target.UID }) {
-				return "upstream is deleting what the SyncTarget owned", nil
+				return "upstream is deleting what the SyncTarget owned, such as " + o.String(), nil
 			}
 		}
 		return "", err
@@ -120,25 +123,58 @@ func (r *Request) drain(ctx context.Context) error {
 	if _, err := r.Upstream.Dynamic.Resource(api.SyncTargets).Patch(ctx, r.Target, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 		return r.Upstream.Explain(err)
 	}
-	return r.await(ctx, func() (string, error) {
-		target, err := r.syncTarget(ctx)
-		if err != nil || target == nil {
-			return "", err
-		}
-		switch drained := meta.FindStatusCondition(target.Status.Conditions, api.ConditionDrained); {
-		case drained == nil || drained.ObservedGeneration != target.Generation:
-			return "the agent has yet to start draining", nil
-		case drained.Status != metav1.ConditionTrue:
-			return drained.Message, nil
-		case drained.Message != "":
-			r.say("%s Remove them with --to-kubeconfig.", drained.Message)
-		}
-		held, err := r.held(ctx)
-		if len(held) > 0 {
-			return "", fmt.Errorf("%s still holds %s, of a resource that its agent no longer syncs", r.Target, held[0])
-		}
+	return r.await(ctx, func() (string, error) { return r.undrained(ctx) })
+}
+
+// undrained says what the drain is waiting for, or nothing once it is over.
+func (r *Request) undrained(ctx context.Context) (string, error) {
+	target, err := r.syncTarget(ctx)
+	if err != nil || target == nil {
 		return "", err
-	})
+	}
+	if cause := drainWaitsFor(target); cause != "" {
+		return cause, nil
+	}
+	// What the agent may not see, this command can. An original without the finalizer has no workload in the cluster.
+	held, err := r.held(ctx)
+	if err != nil {
+		return "", err
+	} else if len(held) > 0 {
+		return "", cmp.Or(outOfReach(target, held), fmt.Errorf("%s still holds %s, of a resource that its agent no longer syncs", r.Target, held[0]))
+	}
+	if drained := meta.FindStatusCondition(target.Status.Conditions, api.ConditionDrained); drained.Status != metav1.ConditionTrue {
+		r.say("%s holds nothing, but its agent lacks a right to look for copies without an original. Remove any with --to-kubeconfig.", r.Target)
+	} else if drained.Message != "" {
+		r.say("%s Remove them with --to-kubeconfig.", drained.Message)
+	}
+	return "", nil
+}
+
+// drainWaitsFor returns nothing once the agent has done all that it may.
+func drainWaitsFor(target *api.SyncTarget) string {
+	drained := meta.FindStatusCondition(target.Status.Conditions, api.ConditionDrained)
+	begun := drained != nil && drained.ObservedGeneration == target.Generation
+	switch {
+	case begun && (drained.Status == metav1.ConditionTrue || drained.Reason == api.ReasonMissingRights):
+		return ""
+	case !running(target):
+		return "the agent has not run since " + target.Status.LastHeartbeatTime.Format(time.RFC3339)
+	case !begun:
+		return "the agent has yet to start draining; if that lasts, read its log"
+	}
+	return drained.Message
+}
+
+// outOfReach names a held object that the agent has no right to let go of.
+func outOfReach(target *api.SyncTarget, held []object) error {
+	for _, resource := range target.Status.Resources {
+		ready := meta.FindStatusCondition(resource.Conditions, api.ConditionReady)
+		i := slices.IndexFunc(held, func(o object) bool { return o.resource.GroupResource().String() == resource.Name })
+		if i >= 0 && ready != nil && ready.Reason == api.ReasonMissingRights {
+			return fmt.Errorf("%s holds %s, which its agent has no right to drain until you run syncer register %[1]s --upgrade", target.Name, held[i])
+		}
+	}
+	return nil
 }
 
 func (r *Request) deleteSyncTarget(ctx context.Context) error {

@@ -32,7 +32,12 @@ func (c contents) of(namespace string) (found inventory, _ error) {
 	lists := []error{c.resources.Started(), c.pods.Listed(namespace)}
 	all := c.resources.All()
 	for _, r := range all {
-		lists = append(lists, controller.Listed(r.Upstream, namespace), r.Cluster.Listed(namespace))
+		upstream := controller.Listed(r.Upstream, namespace)
+		// Originals that the agent may not see matter only for the sake of their copies.
+		if queue.Quiet(upstream) || slices.ContainsFunc(r.Cluster.In(namespace), r.Cluster.Applied) {
+			lists = append(lists, upstream)
+		}
+		lists = append(lists, r.Cluster.Listed(namespace))
 	}
 	for _, err := range lists {
 		if _, lasting := errors.AsType[*queue.Problem](err); lasting {

@@ -51,6 +51,8 @@ func TestReconcile(t *testing.T) {
 		"was placed again":                     {Case: ct.Case{Upstream: list(unplaced), Unseen: list(unplaced), Err: "a cache is behind"}},
 		"still has a Pod":                      {Case: ct.Case{Upstream: list(unplaced), Cluster: list("Pod last")}},
 		"may still have copies":                {Case: ct.Case{Upstream: list(unplaced), Forbidden: "ingresses", Err: "may not list"}},
+		"has no copy of an unread original":    {Case: ct.Case{Upstream: list(unplaced), Unlisted: "ingresses", Writes: gone}},
+		"has the copy of an unread original":   {Case: ct.Case{Upstream: list(unplaced), Copies: list("pvc data"), Unlisted: "persistentvolumeclaims", Err: "may not list"}},
 		"is absent":                            {Case: ct.Case{Upstream: list("-Namespace shop")}},
 		"has data": {Case: ct.Case{
 			Upstream: list(unplaced), Copies: list("pvc ours"), Cluster: list("pvc theirs"),

@@ -49,7 +49,7 @@ func (c *Controller) Trigger() { c.AddAfter(struct{}{}, gatherTime) }
 // Brake says why no orphan may go, or returns nil.
 func (c *Controller) Brake() error {
 	released, _ := strconv.Atoi(c.target.Get().Annotations[api.AnnotationReleaseOrphans])
-	return plan.Brake(plan.SweepFacts{Target: c.target.Name, Orphans: c.orphans.Count(), Limit: c.limit, Released: released, Unreadable: c.health.Err()})
+	return plan.Brake(plan.SweepFacts{Target: c.target.Name, Orphans: c.orphans.Count(), Limit: c.limit, Released: released, Unreadable: c.health.Hidden()})
 }
 
 // Reconcile makes the orphans due whose grace is over, unless the brake holds.
@@ -67,7 +67,7 @@ func (c *Controller) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn
 		turn.After(retryTime)
 		return nil
 	}
-	if c.orphans.Count() == 0 && c.health.Err() == nil {
+	if c.orphans.Count() == 0 && c.health.Hidden() == nil {
 		// A release is used up, so that it does not cover the next accident.
 		_, err := c.target.Client.Annotate(ctx, target.Cached, api.AnnotationReleaseOrphans, "")
 		return err

@@ -26,13 +26,13 @@ func Observer(w *controller.Workspace, s Sources) func() Facts {
 	return func() Facts {
 		target := w.Target.Get()
 		f := Facts{
-			Spec: target.Spec, Generation: target.Generation, ClusterID: w.Target.ClusterID, Origin: w.Translator.Origin, Kubernetes: s.Kubernetes(),
-			Failures: w.Failures.List(), Unreadable: w.Health.Err(), Lacking: s.Lacking(), Gaps: w.Gaps.List(),
+			Target: w.Target.Name, Spec: target.Spec, Generation: target.Generation, ClusterID: w.Target.ClusterID, Origin: w.Translator.Origin, Kubernetes: s.Kubernetes(),
+			Failures: w.Failures.List(), Unreadable: w.Health.Fault(), Hidden: w.Health.Hidden(), Lacking: s.Lacking(), Gaps: w.Gaps.List(),
 			Orphans: w.Orphans.Count(), OrphanGrace: w.Options.OrphanGrace.Duration, Brake: s.Brake(), Webhooks: s.Webhooks(),
 		}
 		f.Capacity, f.Allocatable = s.Capacity.total()
 		for _, wanted := range w.Wanted().All {
-			resource := Resource{Name: wanted.Name, Err: cmp.Or(wanted.Err, w.Health.Of(wanted.Name))}
+			resource := Resource{Name: wanted.Name, Err: cmp.Or(wanted.Err, w.Health.Of(wanted.Name)), Denied: w.Health.Denied(wanted.Name)}
 			if r := w.Resources.Get(wanted.Name); r != nil {
 				resource.Served = r.Served
 			}
@@ -40,25 +40,8 @@ func Observer(w *controller.Workspace, s Sources) func() Facts {
 		}
 		slices.SortFunc(f.Resources, func(a, b Resource) int { return cmp.Compare(a.Name, b.Name) })
 		if f.Spec.Draining {
-			f.Left = left(w) + s.Bindings() + s.Twins()
+			f.Left = left(w, s)
 		}
 		return f
 	}
-}
-
-// left counts what a drain still has to remove. Orphans are not waited for: no drain removes them, or their namespaces.
-func left(w *controller.Workspace) (count int) {
-	for _, r := range w.Resources.All() {
-		for _, o := range r.Upstream.All() {
-			if controller.Holds(o, w.Target.Name) {
-				count++
-			}
-		}
-	}
-	for _, o := range w.Cluster.Namespaces.All() {
-		if w.Cluster.Namespaces.Applied(o) && !o.Deleting && controller.RetainedIn(o) == "" && w.Orphans.Count() == 0 {
-			count++
-		}
-	}
-	return count
 }

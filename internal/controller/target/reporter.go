@@ -2,6 +2,7 @@ package target
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -59,7 +60,7 @@ func (r *Reporter) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[s
 		turn.After(gatherTime)
 		return nil
 	}
-	if facts.Spec.Draining && (facts.Left > 0 || facts.Unreadable != nil) {
+	if facts.Spec.Draining && !meta.IsStatusConditionTrue(status.Conditions, api.ConditionDrained) {
 		turn.After(gatherTime)
 	}
 	const interval = api.HeartbeatInterval - gatherTime
@@ -76,7 +77,8 @@ func (r *Reporter) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[s
 	} else if err != nil {
 		return err
 	}
-	if r.written = &status; facts.Unreadable == nil && facts.Brake == nil {
+	denied := slices.ContainsFunc(facts.Resources, func(r Resource) bool { return r.Denied != nil })
+	if r.written = &status; facts.Unreadable == nil && facts.Brake == nil && !denied {
 		r.notices.Clear()
 	}
 	turn.After(interval)

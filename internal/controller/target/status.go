@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/publish"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/version"
@@ -22,6 +23,7 @@ const failuresListed = 100
 
 // Facts are all that the status shows.
 type Facts struct {
+	Target                        string
 	Spec                          api.SyncTargetSpec
 	Generation                    int64
 	ClusterID, Origin, Kubernetes string
@@ -31,15 +33,16 @@ type Facts struct {
 	Failures  []api.Failure
 	// Unreadable says why the caches may not show all that the servers have, and Lacking why a feature is off.
 	Unreadable, Lacking error
+	// Hidden says why some copy's original may be out of sight, which a resource that is Denied can cause too.
+	Hidden error
 	// Gaps are the optional features that are off.
 	Gaps []string
 
 	Orphans     int
 	OrphanGrace time.Duration
 	Brake       error
-	// Left counts what a drain still has to remove.
-	Left     int
-	Webhooks Webhooks
+	Left        Left
+	Webhooks    Webhooks
 }
 
 // Webhooks says how kcp calls those in the cluster.
@@ -55,6 +58,8 @@ type Resource struct {
 	Name   string
 	Served publish.Served
 	Err    error
+	// Denied is set too where the cause is a missing right upstream.
+	Denied error
 }
 
 // Status returns the present status. Conditions that are as they were keep their times.
@@ -65,10 +70,12 @@ func Status(f Facts, before api.SyncTargetStatus) api.SyncTargetStatus {
 		Conditions: slices.Clone(before.Conditions),
 		Failing:    len(f.Failures), Failures: f.Failures[:min(len(f.Failures), failuresListed)],
 	}
-	fault := f.Unreadable
+	fault, gaps := f.Unreadable, slices.Clone(f.Gaps)
 	for _, r := range f.Resources {
-		status.Resources = append(status.Resources, r.status(before.Resources))
-		if fault == nil && r.Err != nil {
+		status.Resources = append(status.Resources, r.status(f.Target, before.Resources))
+		if r.Denied != nil {
+			gaps = append(gaps, controller.Gap(r.Name, r.Denied))
+		} else if fault == nil && r.Err != nil {
 			fault = fmt.Errorf("%s: %w", r.Name, r.Err)
 		}
 	}
@@ -88,15 +95,19 @@ func Status(f Facts, before api.SyncTargetStatus) api.SyncTargetStatus {
 	} else {
 		meta.RemoveStatusCondition(&status.Conditions, api.ConditionWebhooks)
 	}
-	if len(f.Gaps) > 0 {
+	if len(gaps) > 0 {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-			Type: api.ConditionPermitted, Status: metav1.ConditionFalse, Reason: "MissingRights",
-			Message: "The agent does without " + strings.Join(f.Gaps, ", ") + ". Run syncer register again; syncer check lists the rules.",
+			Type: api.ConditionPermitted, Status: metav1.ConditionFalse, Reason: api.ReasonMissingRights,
+			Message: doesWithout(f.Target, gaps...),
 		})
 	} else {
 		meta.RemoveStatusCondition(&status.Conditions, api.ConditionPermitted)
 	}
 	return status
+}
+
+func doesWithout(target string, gaps ...string) string {
+	return "The agent does without " + strings.Join(gaps, ", ") + ". " + api.GrantRights(target)
 }
 
 func (w Webhooks) condition() metav1.Condition {
@@ -111,12 +122,14 @@ func (w Webhooks) condition() metav1.Condition {
 const serverSideApplyOnly = "This kcp cannot merge lists in a strategic merge patch, so such patches are refused. " +
 	"Use kubectl apply --server-side, replace, or patch --type json in place of client-side apply, edit and set image."
 
-func (r Resource) status(before []api.ResourceStatus) api.ResourceStatus {
+func (r Resource) status(target string, before []api.ResourceStatus) api.ResourceStatus {
 	entry, ready := api.ResourceStatus{Name: r.Name, Version: r.Served.Version}, readiness(r.Err)
 	if i := slices.IndexFunc(before, func(old api.ResourceStatus) bool { return old.Name == r.Name }); i >= 0 {
 		entry.Conditions = slices.Clone(before[i].Conditions)
 	}
-	if r.Err == nil && r.Served.ServerSideApplyOnly {
+	if r.Denied != nil {
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, api.ReasonMissingRights, doesWithout(target, controller.Gap(r.Name, r.Denied))
+	} else if r.Err == nil && r.Served.ServerSideApplyOnly {
 		ready.Reason, ready.Message = "ServerSideApplyOnly", serverSideApplyOnly
 	}
 	meta.SetStatusCondition(&entry.Conditions, ready)
@@ -144,21 +157,4 @@ func (f Facts) orphansHeld() metav1.Condition {
 		held.Reason, held.Message = "InGrace", fmt.Sprintf("%d copies have no original, and go after %s.", f.Orphans, f.OrphanGrace)
 	}
 	return held
-}
-
-// drained tells `syncer unregister` how much is left.
-func (f Facts) drained() metav1.Condition {
-	drained := metav1.Condition{Type: api.ConditionDrained, Status: metav1.ConditionFalse, Reason: "Draining", ObservedGeneration: f.Generation}
-	switch {
-	case f.Left > 0:
-		drained.Message = fmt.Sprintf("%d objects are left.", f.Left)
-	case f.Unreadable != nil:
-		drained.Message = "Not everything can be read: " + f.Unreadable.Error()
-	case f.Orphans > 0:
-		drained.Message = fmt.Sprintf("%d copies without an original stay in the cluster.", f.Orphans)
-		fallthrough
-	default:
-		drained.Status, drained.Reason = metav1.ConditionTrue, "Drained"
-	}
-	return drained
 }

@@ -15,15 +15,21 @@ import (
 
 func TestConditions(t *testing.T) {
 	forbidden, draining := errors.New("forbidden"), api.SyncTargetSpec{Draining: true}
+	denied := []Resource{{Name: "gadgets", Err: forbidden, Denied: forbidden}}
 	for want, facts := range map[string]Facts{
-		"Ready True Syncing":                            {},
-		"Ready True Paused":                             {Spec: api.SyncTargetSpec{Paused: true}},
-		"Ready False Starting":                          {Unreadable: watch.ErrNotListed},
-		"Ready False NotSyncing gadgets: forbidden":     {Resources: []Resource{{Name: "gadgets", Err: forbidden}}},
-		"Ready False NotSyncing forbidden":              {Lacking: forbidden},
-		"OrphansHeld False InGrace 2 copies":            {Orphans: 2},
-		"OrphansHeld True BrakeHolds forbidden":         {Orphans: 2, Brake: forbidden},
-		"Drained False Draining 3 objects":              {Spec: draining, Left: 3},
+		"Ready True Syncing":                                        {},
+		"Ready True Paused":                                         {Spec: api.SyncTargetSpec{Paused: true}},
+		"Ready False Starting":                                      {Unreadable: watch.ErrNotListed},
+		"Ready False NotSyncing gadgets: forbidden":                 {Resources: []Resource{{Name: "gadgets", Err: forbidden}}},
+		"Ready False NotSyncing forbidden":                          {Lacking: forbidden},
+		"OrphansHeld False InGrace 2 copies":                        {Orphans: 2},
+		"OrphansHeld True BrakeHolds forbidden":                     {Orphans: 2, Brake: forbidden},
+		"Drained False Draining 3 objects are left, such as web.\n": {Spec: draining, Left: Left{3, "web"}},
+		"such as web. Not everything can be read: forbidden. Run":   {Spec: draining, Left: Left{3, "web"}, Hidden: forbidden},
+		"Drained False MissingRights Not everything":                {Spec: draining, Hidden: forbidden},
+		"Drained True Drained \n":                                   {Spec: draining, Resources: denied},
+		"Ready True Syncing \n":                                     {Resources: denied},
+		"Permitted False MissingRights The agent does without gadgets (it is denied). Run syncer register east --upgrade": {Target: "east", Resources: denied},
 		"Drained False Draining Not everything":         {Spec: draining, Unreadable: forbidden},
 		"Drained True Drained 2 copies without an orig": {Spec: draining, Orphans: 2},
 	} {

@@ -64,7 +64,7 @@ func (c *Conversions) Reconcile(ctx context.Context, ref controller.Ref, turn *q
 			turn.Memo = Memo{}
 		}
 		_, err := apply.Patch(ctx, c.whole, state, restore)
-		return explain(err)
+		return explain(c.target.Name, err)
 	}
 	address := c.conversionAddress(crd)
 	c.Routes.set(ref, map[string]destination{address.Tail: {Route: meant.Route(), ca: string(meant.CA), converts: true}})
@@ -104,7 +104,7 @@ func (m *Memo) take(o *watch.Object) error {
 func (c *Conversions) nudge(ctx context.Context, state *watch.Object, gateway webhook.Gateway, address webhook.Address, memo *Memo) error {
 	written, err := c.whole.Merge(ctx, state, struct{}{})
 	if err != nil {
-		return explain(err)
+		return explain(c.target.Name, err)
 	}
 	if err := memo.take(written.Object); err != nil || memo.crd.Meant() == nil || memo.crd.Redirect(gateway, address) == nil {
 		return err

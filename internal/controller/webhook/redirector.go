@@ -44,7 +44,7 @@ func (c *Redirector) Reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[st
 	case needed && offered.URL != "":
 		want = webhook.Redirector(&c.target.Get().SyncTarget, offered.Gateway, c.addresses.OfRedirector())
 	}
-	return explain(keep(ctx, configurations, have, want))
+	return explain(c.target.Name, keep(ctx, configurations, have, want))
 }
 
 // redirection answers kcp's calls of that hook. It allows every write.

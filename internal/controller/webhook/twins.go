@@ -62,7 +62,7 @@ func (c *Twins) Reconcile(ctx context.Context, ref controller.Ref, turn *queue.T
 	}
 	if offered.URL == "" {
 		c.register(ref, nil)
-		return queue.Worst(explain(family.Write(ctx, nil)), unreachable(calls, offered.Known))
+		return queue.Worst(explain(c.target.Name, family.Write(ctx, nil)), unreachable(calls, offered.Known))
 	}
 	c.register(ref, calls)
 	var hooks []webhook.Hook
@@ -73,7 +73,7 @@ func (c *Twins) Reconcile(ctx context.Context, ref controller.Ref, turn *queue.T
 		}
 		hooks = append(hooks, call.Twin(offered.Gateway, c.addressOf(ref, call), agents))
 	}
-	return explain(family.Write(ctx, hooks))
+	return explain(c.target.Name, family.Write(ctx, hooks))
 }
 
 func (c *Twins) cacheOf(ref controller.Ref) apply.Client {

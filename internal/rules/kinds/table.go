@@ -25,6 +25,9 @@ var template = paths("spec.template.spec")
 // PodKind and ClaimKind describe the Pods and claims that the cluster's controllers make.
 var PodKind, ClaimKind = builtin[Pods], builtin[Claims]
 
+// AlwaysSynced reports whether a resource is one that every workspace serves, and that syncs whatever the settings say.
+func AlwaysSynced(resource string) bool { return resource == ConfigMaps || resource == Secrets }
+
 // Governs is short for that field of a resource's Kind, which no setting changes.
 func Governs(resource string) bool { return builtin[resource].Governs }
 

@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"net/http"
+	"sync/atomic"
+	"testing"
+
+	"github.com/kcp-syncer/syncer/test/harness"
+)
+
+const (
+	permitted    = `.status.conditions[?(@.type=="Permitted")].message`
+	upgradeHint  = "syncer register east --upgrade"
+	ingressesKey = "ingresses.networking.k8s.io"
+	plainIngress = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: door}, spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}}`
+)
+
+// startWithIngressesAdded runs an agent whose settings and rights in the cluster have Ingresses, and whose rights
+// upstream do not, as after a helm upgrade.
+func startWithIngressesAdded(t *testing.T, env *harness.Env, flags ...string) registration {
+	t.Helper()
+	r := newRegistration(t, env)
+	r.install("--resources=deployments,ingresses", "--serve-only=", "--mirror=", "--show=")
+	r.register("--resources=deployments", "--serve-only=", "--mirror=", "--show=")
+	account := r.Down.Access
+	account.Token = r.home.Kubectl("create", "token", "kcp-syncer-east")
+	r.LaunchAgent(append(flags, "--resources=deployments,ingresses", "--agent-namespace", r.home.Namespace,
+		"--from-kubeconfig", r.Connect(r.credential()).Kubeconfig, "--to-kubeconfig", r.Connect(account).Kubeconfig)...)
+
+	const own = `.status.resources[?(@.name=="` + ingressesKey + `")].conditions[0].message`
+	r.Up.Await(eastTarget, harness.Condition("Ready", "True"), harness.ResourceReady("deployments.apps", "True"), harness.ResourceReady(ingressesKey, "False"),
+		harness.Contains(own, `cannot list resource "ingresses"`), harness.Contains(own, upgradeHint),
+		harness.Contains(permitted, `cannot list resource "ingresses"`), harness.Contains(permitted, upgradeHint))
+	r.Up.AwaitServed("deployments.apps", ingressesKey)
+	return r
+}
+
+func TestMissingRightCostsOnlyItsResource(t *testing.T) {
+	env := harness.New(t)
+	port := newProbePort(t, env)
+	r := startWithIngressesAdded(t, env, port.flag(), noGrace)
+	port.await("/readyz", http.StatusOK)
+	port.await("/metrics", http.StatusOK, `kcp_syncer_workspace_ready\{.*\} 0`)
+
+	up := r.Place("shop")
+	up.Apply(plainIngress + "\n---\n" + configMapOf("spare", "x") + "\n---\n" + deploymentReading("reader", "spare"))
+	down := r.Mapped("shop")
+	awaitCopies(down, "deployment/reader", "configmap/spare")
+	vanish(up, "deployment/reader")
+	down.AwaitGone("deployment/reader")
+	down.AwaitGone("configmap/spare")
+	down.ExpectAbsent("ingress/door")
+
+	r.register("--resources=deployments,ingresses", "--serve-only=", "--mirror=", "--show=")
+	down.Await("ingress/door")
+	r.Up.Await(eastTarget, harness.ResourceReady(ingressesKey, "True"), harness.Condition("Permitted", ""))
+}
+
+func TestUnregisterNeedsNoRightThatWasNeverUsed(t *testing.T) {
+	r := startWithIngressesAdded(t, harness.New(t))
+	r.Place("shop").Apply(plainIngress + "\n---\n" + deployment("web", "web:1"))
+	down := r.Mapped("shop")
+	down.Await("deployment/web")
+
+	acceptUnregister(t, r.Env, []string{"unregister", "east", "--from-kubeconfig", r.Up.Kubeconfig})
+	r.Down.AwaitGone("ns/" + down.Namespace)
+}
+
+func TestUnregisterNamesWhatItWaitsFor(t *testing.T) {
+	env := harness.New(t)
+	var status atomic.Int32
+	agent := env.StartAgent("--resources=deployments,ingresses", "--from-kubeconfig="+failLists(env, env.Up, "ingresses", &status))
+	env.Place("shop").Apply(plainIngress + "\n---\n" + deployment("web", "web:1"))
+	down := env.Mapped("shop")
+	expectUntouched := awaitCopies(down, "deployment/web", "ingress/door")
+	unregister := func(flags ...string) string {
+		return env.SyncerWithInput("y\n", append([]string{"unregister", "east", "--from-kubeconfig", env.Up.Kubeconfig}, flags...)...).Stderr
+	}
+
+	status.Store(http.StatusForbidden)
+	agent.Restart()
+	env.Up.Await(eastTarget, harness.Condition("Ready", "True"), harness.ResourceReady(ingressesKey, "False"))
+	harness.Includes(t, "the refusal", unregister(), "shop/"+ingressesKey+"/door", upgradeHint)
+	expectUntouched()
+
+	// A drain by hand takes all that the agent can see, and leaves the rest in its namespace.
+	down.Patch("deployment/web", `metadata: {finalizers: [example.com/slow]}`)
+	env.Up.Patch(eastTarget, `spec: {draining: true}`)
+	const drained = `.status.conditions[?(@.type=="Drained")].message`
+	env.Up.Await(eastTarget, harness.Contains(drained, "example.com/slow"), harness.Contains(drained, upgradeHint))
+	down.Patch("deployment/web", `metadata: {finalizers: null}`)
+	env.Up.Await(eastTarget, harness.Contains(drained, "the cluster's namespace "+down.Namespace))
+	env.AwaitIdle()
+	down.Expect("ingress/door", harness.Field(".metadata.deletionTimestamp", ""))
+
+	down.Patch("ingress/door", `metadata: {finalizers: [example.com/slow]}`)
+	status.Store(0)
+	env.Up.Await(eastTarget, harness.ResourceReady(ingressesKey, "True"), harness.Contains(drained, "example.com/slow"))
+	harness.Includes(t, "the time-out", unregister("--timeout=5s"), "gave up", "shop/"+ingressesKey+"/door", "example.com/slow")
+	down.Patch("ingress/door", `metadata: {finalizers: null}`)
+	acceptUnregister(t, env, []string{"unregister", "east", "--from-kubeconfig", env.Up.Kubeconfig})
+}
