@@ -59,6 +59,7 @@ lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run
 
 demo:
+	@echo 'A first run downloads and compiles the servers, and can take about 12 minutes. Later runs take a minute or two.'
 	go run ./test/demo $(DEMOFLAGS)
 
 clean:

@@ -60,10 +60,8 @@ func main() {
 	if chosen == nil {
 		chosen = slices.DeleteFunc(scenarios, func(s scenario) bool { return s.onRequest })
 	}
-	os.Exit(lab.Main(lab.Options{}, func(l *lab.Lab) int {
-		// Each scenario starts servers of its own, so that none meets what another left.
-		l.KCP.Stop()
-		l.Cluster.Stop()
+	// Each scenario starts servers of its own, so that none meets what another left.
+	os.Exit(lab.Main(lab.Options{NoServers: true}, func(l *lab.Lab) int {
 		var all results
 		for _, s := range chosen {
 			calls := *runs

@@ -17,7 +17,7 @@ func main() {
 	flag.Parse()
 
 	noNode := lab.CheckNode()
-	os.Exit(lab.Main(lab.Options{Node: noNode == nil}, func(l *lab.Lab) int {
+	os.Exit(lab.Main(lab.Options{Node: noNode == nil, CurrentKCP: true}, func(l *lab.Lab) int {
 		d := &demo{lab: l, noNode: noNode}
 		if err := d.run(); err != nil {
 			fmt.Fprintln(os.Stderr, "demo:", err)

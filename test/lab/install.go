@@ -47,7 +47,7 @@ func (l *Lab) install(opts Options) error {
 	if err := os.Mkdir(filepath.Dir(l.Bin("syncer")), 0o755); err != nil {
 		return err
 	}
-	if err := l.installKubernetes(); err != nil {
+	if err := l.installKubernetes(opts.Node); err != nil {
 		return err
 	}
 	if opts.TestTools {
@@ -63,10 +63,18 @@ func (l *Lab) install(opts Options) error {
 	if err := l.installGoServer(source, etcdServer); err != nil {
 		return err
 	}
-	if err := l.linkOr("kcp", kcpVariable, func() error { return l.installGoServer(source, kcpServer) }); err != nil {
+	if err := l.linkOr("kcp", kcpVariable, func() error { return l.installKCP(source, opts) }); err != nil {
 		return err
 	}
 	return l.linkOr("syncer", "SYNCER_BIN", func() error { return l.buildSyncer(source, opts) })
+}
+
+func (l *Lab) installKCP(source string, opts Options) error {
+	build := func() error { return l.installGoServer(source, kcpServer) }
+	if opts.CurrentKCP {
+		return l.installKCPReleaseOr(build)
+	}
+	return build()
 }
 
 func (l *Lab) installTestTools(source string, withNode bool) error {
@@ -107,6 +115,7 @@ func (l *Lab) linkOr(name, variable string, install func() error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", variable, err)
 	}
+	say("using %s as %s, because %s is set", path, name, variable)
 	return os.Symlink(path, l.Bin(name))
 }
 

@@ -1,48 +1,44 @@
 package lab
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 )
 
 const kubernetesVersion = "1.34.3"
 
-var kubernetesPrograms = []string{
-	"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "kubelet", "kubectl",
-}
-
-func (l *Lab) installKubernetes() error {
-	fill := downloadKubernetes
+func (l *Lab) installKubernetes(withNode bool) error {
+	programs := []string{"kube-apiserver", "kube-controller-manager", "kubectl"}
+	if withNode {
+		programs = append(programs, "kube-scheduler", "kube-proxy", "kubelet")
+	}
+	install := kubernetesFromRelease
 	if _, err := exec.LookPath("micromamba"); err == nil {
-		fill = l.kubernetesFromConda
+		install = l.kubernetesFromConda
 	}
-	dir, err := Cached("kubernetes-"+kubernetesVersion, func(dir string) error { return fill(filepath.Join(dir, "env")) })
-	if err != nil {
-		return err
-	}
-	for _, name := range kubernetesPrograms {
-		if err := os.Symlink(filepath.Join(dir, "env", "bin", name), l.Bin(name)); err != nil {
+	for _, name := range programs {
+		path, err := install(name)
+		if err != nil {
+			return err
+		}
+		if err := os.Symlink(path, l.Bin(name)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *Lab) kubernetesFromConda(prefix string) error {
-	var packages []string
-	for _, part := range []string{"client", "node", "server"} {
-		packages = append(packages, "kubernetes-"+part+"="+kubernetesVersion)
-	}
-	return l.fromConda(prefix, packages...)
+// kubernetesFromConda installs all programs at its first call, since the servers' package depends on the node's.
+func (l *Lab) kubernetesFromConda(name string) (path string, err error) {
+	dir, err := Cached("kubernetes-"+kubernetesVersion, func(dir string) error {
+		return l.fromConda(filepath.Join(dir, "env"),
+			"kubernetes-client="+kubernetesVersion, "kubernetes-node="+kubernetesVersion, "kubernetes-server="+kubernetesVersion)
+	})
+	return filepath.Join(dir, "env", "bin", name), err
 }
 
 func (l *Lab) fromConda(prefix string, packages ...string) error {
@@ -50,46 +46,12 @@ func (l *Lab) fromConda(prefix string, packages ...string) error {
 	return l.show("micromamba", append(args, packages...)...)
 }
 
-func downloadKubernetes(prefix string) error {
+func kubernetesFromRelease(name string) (path string, err error) {
 	if runtime.GOOS != "linux" {
-		return errors.New("the Kubernetes servers are released for Linux only; install micromamba to take them from conda-forge")
+		return "", errors.New("the Kubernetes servers are released for Linux only; install micromamba to take them from conda-forge")
 	}
-	bin := filepath.Join(prefix, "bin")
-	if err := os.MkdirAll(bin, 0o755); err != nil {
-		return err
-	}
-	for _, name := range kubernetesPrograms {
-		url := fmt.Sprintf("https://dl.k8s.io/release/v%s/bin/linux/%s/%s", kubernetesVersion, runtime.GOARCH, name)
-		say("downloading %s", url)
-		if err := download(url, filepath.Join(bin, name)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// download saves a program that matches the checksum published beside it.
-func download(url, path string) error {
-	checksum, err := readURL(url + ".sha256")
-	if err != nil {
-		return err
-	}
-	program, err := readURL(url)
-	if err != nil {
-		return err
-	}
-	digest := sha256.Sum256(program)
-	if got, want := hex.EncodeToString(digest[:]), strings.TrimSpace(string(checksum)); got != want {
-		return fmt.Errorf("%s has the checksum %s, not %s", url, got, want)
-	}
-	return os.WriteFile(path, program, 0o755)
-}
-
-func readURL(url string) ([]byte, error) {
-	body, err := open(http.DefaultClient, url)
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	return io.ReadAll(body)
+	dir, err := Cached(name+"-"+kubernetesVersion, func(dir string) error {
+		return download(fmt.Sprintf("https://dl.k8s.io/release/v%s/bin/linux/%s/%s", kubernetesVersion, runtime.GOARCH, name), filepath.Join(dir, name))
+	})
+	return filepath.Join(dir, name), err
 }

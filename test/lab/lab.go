@@ -24,6 +24,10 @@ type Options struct {
 	Race bool
 	// Released builds ReleasedSyncer too.
 	Released bool
+	// CurrentKCP takes kcp's official release, where that can be downloaded, instead of building the pinned version.
+	CurrentKCP bool
+	// NoServers leaves Lab.KCP and Lab.Cluster nil, for a program that starts its own.
+	NoServers bool
 	// TestTools adds what only tests use: Helm, kcp's front proxy and, with a node, the cluster's DNS.
 	TestTools bool
 	// APIServerFlags are added to those of the cluster's kube-apiserver.
@@ -86,6 +90,9 @@ func runOnHost(opts Options, use func(*Lab) int) (int, error) {
 
 func (l *Lab) serve(opts Options, use func(*Lab) int) (int, error) {
 	defer l.releasePorts()
+	if opts.NoServers {
+		return use(l), nil
+	}
 	say("starting kcp and a cluster in %s", l.Dir)
 	var g errgroup.Group
 	g.Go(func() (err error) {
