@@ -39,6 +39,7 @@ test-unit:
 # Each package starts servers of its own, so they take turns.
 test-e2e:
 	$(GO_TEST) -p 1 -timeout 60m ./test/e2e/...
+	@go run -race ./test/lab/nodecheck
 
 # Too long for CI; see docs/development.md. The race detector would slow the agents until faults left them no time to work.
 soak:

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -11,7 +12,18 @@ func TestParseCgroups(t *testing.T) {
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v and the error %v, want %v", got, err, want)
 	}
-	if _, err := parseCgroups("1:name=systemd:/\n0::/user.slice\n"); err == nil {
-		t.Error("a machine with its controllers in cgroup v2 was accepted")
+}
+
+func TestCgroupV2IsNamedAsTheReasonForNoNode(t *testing.T) {
+	for machine, table := range map[string]string{
+		"a desktop":                      "0::/user.slice/user-1000.slice/session-2.scope\n",
+		"a container":                    "0::/\n",
+		"systemd's v1 hierarchy is left": "1:name=systemd:/\n0::/user.slice\n",
+		"a VPN has mounted net_cls":      "1:net_cls:/\n0::/user.slice\n",
+		"a cgroup is named memory":       "0::/a:memory:b\n",
+	} {
+		if _, err := parseCgroups(table); err == nil || !strings.Contains(err.Error(), "needs cgroup v1, and this machine has v2") {
+			t.Errorf("%s: the error is %v", machine, err)
+		}
 	}
 }
