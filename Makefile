@@ -11,9 +11,10 @@ GO_SOAK = go test -tags soak -count=1 -v -p 1 -timeout 3h -run '^($(SOAK_TESTS))
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 IMAGE ?= localhost/kcp-syncer:$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64
+QEMU_ARM64 ?= qemu-aarch64-static
 BINARIES = $(PLATFORMS:%=bin/%/syncer)
 
-.PHONY: bench build image dist $(BINARIES) test test-unit test-e2e soak conformance conformance-sample operators lint demo clean
+.PHONY: bench build image dist $(BINARIES) test test-unit test-e2e test-arm64 soak conformance conformance-sample operators lint demo clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/syncer ./cmd/syncer
@@ -40,6 +41,13 @@ test-unit:
 test-e2e:
 	$(GO_TEST) -p 1 -timeout 60m ./test/e2e/...
 	@go run -race ./test/lab/nodecheck
+
+# The binary of the arm64 image, under emulation, as register, agent, gateway and unregister.
+test-arm64: bin/linux/arm64/syncer
+	printf '#!/bin/sh\nexec "%s" "%s" "$$@"\n' '$(QEMU_ARM64)' '$(CURDIR)/$<' >$<-emulated
+	chmod +x $<-emulated
+	$<-emulated version
+	SYNCER_BIN='$(CURDIR)/$<-emulated' $(GO_TEST) -count=1 -run '^Test(RegisteredAgent|GatewayServesLogs)' ./test/e2e
 
 # Too long for CI; see docs/development.md. The race detector would slow the agents until faults left them no time to work.
 soak:
