@@ -34,6 +34,8 @@ const (
 	ConditionDrained = "Drained"
 	// ConditionWebhooks says that kcp can call webhooks in the cluster. It is absent unless a gateway passes calls on.
 	ConditionWebhooks = "Webhooks"
+	// ConditionNameServer says that the workspace's name server answers. It is absent unless one is installed.
+	ConditionNameServer = "NameServer"
 	// ConditionPermitted is false while a feature is off for the lack of a right, and absent otherwise.
 	ConditionPermitted = "Permitted"
 )

@@ -14,7 +14,7 @@ import (
 
 // marks are kept of every cached object. The functions below read them, and take nil for an object that has none.
 var marks = watch.Marks{
-	Labels:       []string{api.LabelTarget, api.LabelOrigin, api.LabelTwin},
+	Labels:       []string{api.LabelTarget, api.LabelOrigin, api.LabelTwin, api.LabelDNS},
 	Annotations:  []string{api.AnnotationUpstreamUID, api.AnnotationMirror, api.AnnotationRetained, api.AnnotationPublished, api.AnnotationConversion, api.AnnotationEdited},
 	FieldManager: api.FieldManager,
 }

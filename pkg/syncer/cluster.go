@@ -11,6 +11,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/controller/apis"
+	"github.com/kcp-syncer/syncer/internal/controller/nameserver"
 	"github.com/kcp-syncer/syncer/internal/controller/subresource"
 	"github.com/kcp-syncer/syncer/internal/controller/target"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
@@ -34,7 +35,7 @@ type cluster struct {
 	notices     *notice.Board
 	discovery   *apis.Discovery
 	caches      *controller.Caches
-	nameServers *controller.NameServers
+	nameServers *nameserver.Installed
 	capacity    target.Capacity
 	origins     origins
 	rollouts    *pace.Gate[controller.Ref]
@@ -50,7 +51,7 @@ type cluster struct {
 func newCluster(ctx context.Context, options *Options, server *connect.Server) (c *cluster, err error) {
 	c = &cluster{
 		options: options, server: server, notices: notice.New(klog.FromContext(ctx)), ready: make(chan struct{}),
-		nameServers: controller.NewNameServers(ctx, server, options.AgentNamespace),
+		nameServers: nameserver.NewInstalled(ctx, server, options.AgentNamespace),
 		rollouts:    pace.NewGate[controller.Ref](rolloutsAtOnce, rolloutTimeout), streams: pace.NewShares[string](subresource.Limit),
 	}
 	c.discovery, err = apis.NewDiscovery(server, options, c.notices)

@@ -10,6 +10,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller/apis"
 	"github.com/kcp-syncer/syncer/internal/controller/events"
 	"github.com/kcp-syncer/syncer/internal/controller/mirror"
+	"github.com/kcp-syncer/syncer/internal/controller/nameserver"
 	"github.com/kcp-syncer/syncer/internal/controller/namespace"
 	"github.com/kcp-syncer/syncer/internal/controller/offer"
 	"github.com/kcp-syncer/syncer/internal/controller/sweep"
@@ -22,6 +23,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/publish"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/plan"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
@@ -30,20 +33,21 @@ type controllers struct {
 	*controller.Workspace
 	setup
 
-	apis       *apis.Controller     // publishes resources, and starts their watches
-	types      *apis.TypeChecks     // admission policies, where a CRD cannot check types
-	readers    *apis.Readers        // every user's right to read CRDs
-	workloads  *workload.Triggers   // originals down, status up
-	trial      workload.Trial       // what the cluster would make of a write
-	offers     *offer.Controller    // the cluster's classes and the like, up
-	namespaces *namespace.Triggers  // the cluster's namespaces
-	tokens     *token.Triggers      // Pods' credentials
-	mirrors    *mirror.Triggers     // what the cluster's controllers make, up
-	relay      *events.Relay        // the cluster's Events, up; nil if that is off
-	warnings   *events.Warnings     // an Event for each failure
-	webhooks   *webhook.Controllers // kcp's calls of webhooks in the cluster
-	sweep      *sweep.Controller    // when orphans go
-	status     *target.Reporter     // the SyncTarget's status
+	apis       *apis.Controller       // publishes resources, and starts their watches
+	types      *apis.TypeChecks       // admission policies, where a CRD cannot check types
+	readers    *apis.Readers          // every user's right to read CRDs
+	workloads  *workload.Triggers     // originals down, status up
+	nameServer *nameserver.Controller // whether Pods get the workspace's
+	trial      workload.Trial         // what the cluster would make of a write
+	offers     *offer.Controller      // the cluster's classes and the like, up
+	namespaces *namespace.Triggers    // the cluster's namespaces
+	tokens     *token.Triggers        // Pods' credentials
+	mirrors    *mirror.Triggers       // what the cluster's controllers make, up
+	relay      *events.Relay          // the cluster's Events, up; nil if that is off
+	warnings   *events.Warnings       // an Event for each failure
+	webhooks   *webhook.Controllers   // kcp's calls of webhooks in the cluster
+	sweep      *sweep.Controller      // when orphans go
+	status     *target.Reporter       // the SyncTarget's status
 }
 
 // connect says what runs over what. Upstream's Namespaces have been listed: they decide what is worth caching.
@@ -61,7 +65,9 @@ func (c *controllers) connect(ctx context.Context) {
 	c.webhooks.Routes.Changes.Add(ctx, on[controller.Ref](c.status.Trigger))
 
 	c.cluster.discovery.Changes.Add(ctx, c.apis.Add, on[string](c.webhooks.Admission.Trigger))
-	c.cluster.nameServers.OnChange(ctx, c.Translator.Origin, c.workloads.AddAll)
+	c.cluster.nameServers.OnChange(ctx, c.Translator.Origin, c.nameServer.Trigger)
+	c.nameServer.Switches.Add(ctx, on[translate.DNS](c.workloads.AddAll))
+	c.nameServer.Changes.Add(ctx, on[plan.NameServerState](c.status.Trigger))
 	c.Cluster.Namespaces.OnChange(ctx, c.namespaces.ClusterChanged)
 	c.Cluster.Pods.OnChange(ctx, c.Usage.Changed, c.workloads.PodChanged)
 	c.Cluster.Autoscalers.OnChange(ctx, c.workloads.AutoscalerChanged)
@@ -142,7 +148,8 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 
 	namespaces := namespace.New(w, s.objects, s.maxNamespaces)
 	c.apis, c.types, c.readers = apis.New(ctx, w, s.publisher.Ensure), apis.NewTypeChecks(w, s.publisher), apis.NewReaders(w)
-	workloads := workload.New(w, s.cluster.nameServers.Translator(w.Translator), s.cluster.rollouts.Line(ctx, w.Needs.Wake))
+	c.nameServer = nameserver.New(w, s.cluster.nameServers)
+	workloads := workload.New(w, c.nameServer.Translator, s.cluster.rollouts.Line(ctx, w.Needs.Wake))
 	c.workloads, c.trial = workload.NewTriggers(w, workloads), workload.NewTrial(workloads)
 	c.offers = offer.New(ctx, w)
 	c.namespaces = namespace.NewTriggers(w, namespaces)
@@ -160,7 +167,7 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 	c.status = target.NewReporter(w, target.Observer(w, target.Sources{
 		Kubernetes: func() string { return s.cluster.discovery.Served().Version },
 		Capacity:   &s.cluster.capacity, Brake: c.sweep.Brake, Bindings: namespaces.Access.Kept, Lacking: func() error { return cmp.Or(c.relay.Err(), c.offers.Err()) },
-		Twins: c.webhooks.Written, Webhooks: func() target.Webhooks {
+		NameServer: c.nameServer.State, Twins: c.webhooks.Written, Webhooks: func() target.Webhooks {
 			offered := c.webhooks.Offers.Get()
 			return target.Webhooks{URL: offered.URL, Connected: offered.Connected, Served: c.webhooks.Routes.Count()}
 		},

@@ -26,7 +26,7 @@ func (c *controllers) copying() []runner {
 // working returns all queues but that of the status, which never rests.
 func (c *controllers) working() []runner {
 	all := append(c.copying(), c.apis, c.types, c.readers, c.tokens, c.mirrors, c.warnings,
-		c.webhooks.Twins, c.webhooks.Conversions, c.webhooks.Redirector, c.webhooks.Admission, c.offers, c.sweep)
+		c.webhooks.Twins, c.webhooks.Conversions, c.webhooks.Redirector, c.webhooks.Admission, c.offers, c.nameServer, c.sweep)
 	if c.relay != nil {
 		all = append(all, c.relay)
 	}

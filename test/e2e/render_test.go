@@ -33,11 +33,9 @@ func TestRenderPrintsTheAgentsCopies(t *testing.T) {
 	down := env.Mapped("shop")
 	origin := down.Get("namespace/" + down.Namespace).GetLabels()[api.LabelOrigin]
 
-	home := env.Down.In("rendering-agent")
-	home.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}}`, home.Namespace))
-	home.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Service, metadata: {name: %s, labels: {%s: %q}}, spec: {ports: [{port: 53}]}}`,
-		api.DNSName(origin), api.LabelDNS, origin))
-	nameServer := home.Get("service/" + api.DNSName(origin)).Field(".spec.clusterIP")
+	server := installNameServer(env, "rendering-agent")
+	server.startPod()
+	server.setReady("True")
 
 	up.Apply(deployment("web", "web:1"))
 	up.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: prices}, data: {tea: "3"}}`)
@@ -46,7 +44,7 @@ func TestRenderPrintsTheAgentsCopies(t *testing.T) {
 	}
 	copies := []harness.Object{
 		down.Await("namespace/" + down.Namespace),
-		down.Await("deployment/web", harness.Field(podTemplate+".dnsConfig.nameservers[0]", nameServer)),
+		down.Await("deployment/web", server.isUsed()),
 		down.Await("configmap/prices"),
 		down.Await("networkpolicy/everyone"),
 	}
@@ -60,7 +58,7 @@ func TestRenderPrintsTheAgentsCopies(t *testing.T) {
 	originals := up.Kubectl("get", "namespace/shop", "--output=yaml") + "\n---\n" +
 		up.Kubectl("get", "deployments,configmaps,networkpolicies", "--output=yaml")
 	result := env.SyncerWithInput(originals, "render", "--filename=-", "--output=json", settings,
-		"--origin="+origin, "--from-cluster="+env.Workspace.LogicalCluster, "--name-server="+nameServer)
+		"--origin="+origin, "--from-cluster="+env.Workspace.LogicalCluster, "--name-server="+server.address)
 	var rendered unstructured.UnstructuredList
 	if err := rendered.UnmarshalJSON([]byte(result.Stdout)); err != nil || len(rendered.Items) != len(copies) {
 		t.Fatalf("want %d copies, got the error %v and:\n%s%s", len(copies), err, result.Stdout, result.Stderr)

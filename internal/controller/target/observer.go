@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/rules/plan"
 )
 
 // Sources are the facts that other controllers have.
@@ -15,8 +16,9 @@ type Sources struct {
 	// Bindings counts the RoleBindings that have the agent's finalizer.
 	Bindings func() int
 	// Twins counts what the agent has written for webhooks.
-	Twins    func() int
-	Webhooks func() Webhooks
+	Twins      func() int
+	Webhooks   func() Webhooks
+	NameServer func() plan.NameServerState
 	// Lacking says why a feature is off that nothing else depends on.
 	Lacking func() error
 }
@@ -28,7 +30,7 @@ func Observer(w *controller.Workspace, s Sources) func() Facts {
 		f := Facts{
 			Target: w.Target.Name, Spec: target.Spec, Generation: target.Generation, ClusterID: w.Target.ClusterID, Origin: w.Translator.Origin, Kubernetes: s.Kubernetes(),
 			Failures: w.Failures.List(), Unreadable: w.Health.Fault(), Hidden: w.Health.Hidden(), Lacking: s.Lacking(), Gaps: w.Gaps.List(),
-			Orphans: w.Orphans.Count(), OrphanGrace: w.Options.OrphanGrace.Duration, Brake: s.Brake(), Webhooks: s.Webhooks(),
+			Orphans: w.Orphans.Count(), OrphanGrace: w.Options.OrphanGrace.Duration, Brake: s.Brake(), Webhooks: s.Webhooks(), NameServer: s.NameServer(),
 		}
 		f.Capacity, f.Allocatable = s.Capacity.total()
 		for _, wanted := range w.Wanted().All {

@@ -16,6 +16,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/publish"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/version"
 )
 
@@ -43,6 +44,7 @@ type Facts struct {
 	Brake       error
 	Left        Left
 	Webhooks    Webhooks
+	NameServer  plan.NameServerState
 }
 
 // Webhooks says how kcp calls those in the cluster.
@@ -94,6 +96,11 @@ func Status(f Facts, before api.SyncTargetStatus) api.SyncTargetStatus {
 		meta.SetStatusCondition(&status.Conditions, f.Webhooks.condition())
 	} else {
 		meta.RemoveStatusCondition(&status.Conditions, api.ConditionWebhooks)
+	}
+	if f.NameServer != plan.NoNameServer {
+		meta.SetStatusCondition(&status.Conditions, f.nameServer())
+	} else {
+		meta.RemoveStatusCondition(&status.Conditions, api.ConditionNameServer)
 	}
 	if len(gaps) > 0 {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{

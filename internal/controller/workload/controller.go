@@ -64,7 +64,7 @@ type object struct {
 
 // New returns a Controller. translator adds the name server to the workspace's, and rollouts paces the changes to
 // Pods that the agent's own settings cause.
-func New(w *controller.Workspace, translator func() (*translate.Translator, error), rollouts *pace.Line[controller.Ref]) *Controller {
+func New(w *controller.Workspace, translator func(context.Context) (*translate.Translator, error), rollouts *pace.Line[controller.Ref]) *Controller {
 	target, volumes := w.Translator.Target, volumes{claims: w.Cluster.Claims, target: w.Translator.Target, origin: w.Translator.Origin}
 	return &Controller{
 		observer: &observer{

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"testing"
@@ -34,7 +35,7 @@ func web(metadata, podFields string) string {
 func list(items ...string) []string { return items }
 
 func newController(t *testing.T, w *ct.World) *Controller {
-	return New(w.Workspace, func() (*translate.Translator, error) { return w.Translator, nil }, pace.NewGate[controller.Ref](2, time.Minute).Line(t.Context(), nil))
+	return New(w.Workspace, func(context.Context) (*translate.Translator, error) { return w.Translator, nil }, pace.NewGate[controller.Ref](2, time.Minute).Line(t.Context(), nil))
 }
 
 func run(t *testing.T, ref controller.Ref, cases map[string]ct.Case) {

@@ -15,12 +15,13 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
 // translation gives package translate what that asks for, and adjusts its result to the copy that runs.
 type translation struct {
-	translator  func() (*translate.Translator, error)
+	translator  func(context.Context) (*translate.Translator, error)
 	accounts    apply.Client
 	autoscalers controller.View
 	resources   *controller.Resources
@@ -31,6 +32,9 @@ type translation struct {
 
 // translate returns what the cluster should have, and declares what that needs.
 func (t translation) translate(ctx context.Context, o *object) (*translate.Copy, error) {
+	if err := t.awaitNameServer(ctx, o); err != nil {
+		return nil, err
+	}
 	want, err := t.draft(ctx, o)
 	if err != nil {
 		return nil, err
@@ -47,9 +51,21 @@ func (t translation) translate(ctx context.Context, o *object) (*translate.Copy,
 	return want, err
 }
 
+// awaitNameServer holds back a new workload whose Pods would start a moment too early to get the name server.
+func (t translation) awaitNameServer(ctx context.Context, o *object) error {
+	if o.copy != nil || len(o.resource.PodSpecs) == 0 || o.resource.NoDNS {
+		return nil
+	}
+	translator, err := t.translator(ctx)
+	if err == nil && translator.DNS.Starting {
+		return queue.Problemf(api.ReasonWaiting, "the workspace's name server is starting: waiting for it, for %s at most", plan.NameServerStartup)
+	}
+	return err
+}
+
 // draft translates the original by itself, and changes nothing but the object's foreign and scaled.
 func (t translation) draft(ctx context.Context, o *object) (*translate.Copy, error) {
-	translator, err := t.translator()
+	translator, err := t.translator(ctx)
 	if err == nil && len(o.resource.PodSpecs) > 0 {
 		err = controller.Listed(t.accounts, o.Namespace)
 	}

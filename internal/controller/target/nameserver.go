@@ -1,0 +1,30 @@
+package target
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/plan"
+)
+
+// nameServerStates finish a sentence about the name server.
+var nameServerStates = map[plan.NameServerState]string{
+	plan.NameServerStarting:      "is starting, and new workloads wait for it.",
+	plan.NameServerNeverAnswered: "has no ready Pod, so Pods keep the cluster's DNS, where SERVICE.NAMESPACE does not resolve. Look at its Deployment in the agent's namespace.",
+	plan.NameServerAnswering:     "answers, and Pods use it.",
+	plan.NameServerDown:          "has no ready Pod, so the Pods that use it resolve no name. Look at its Deployment in the agent's namespace.",
+	plan.NameServerUnchecked:     "is taken to answer, since the agent may not list and watch the Pods in its own namespace.",
+}
+
+func (f Facts) nameServer() metav1.Condition {
+	condition := metav1.Condition{
+		Type: api.ConditionNameServer, Status: metav1.ConditionFalse, Reason: string(f.NameServer),
+		Message: fmt.Sprintf("The name server %s %s", api.DNSName(f.Origin), nameServerStates[f.NameServer]),
+	}
+	if f.NameServer == plan.NameServerAnswering || f.NameServer == plan.NameServerUnchecked {
+		condition.Status = metav1.ConditionTrue
+	}
+	return condition
+}

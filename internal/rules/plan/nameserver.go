@@ -1,0 +1,58 @@
+package plan
+
+import "time"
+
+// NameServerStartup is how long after its installation new workloads may wait for a name server that is starting.
+const NameServerStartup = 2 * time.Minute
+
+// NameServerFacts describe a workspace's name server.
+type NameServerFacts struct {
+	// Installed says that its Service exists, and Age for how long it has.
+	Installed bool
+	Age       time.Duration
+	// Ready says that one of its Pods is, and Starting that one is on its way there, and has not failed.
+	Ready, Starting bool
+	// Unchecked says that the agent may not look at its Pods.
+	Unchecked bool
+	// Used says that it was Ready before, or that a copy has its address.
+	Used bool
+}
+
+// NameServerState says whether Pods get the name server, and why. It is the reason of the SyncTarget's condition.
+type NameServerState string
+
+// The states.
+const (
+	NoNameServer NameServerState = ""
+	// NameServerStarting holds new workloads back. They would roll within seconds, or if they run once, never get it.
+	NameServerStarting NameServerState = "Starting"
+	// NameServerNeverAnswered leaves Pods with the cluster's DNS.
+	NameServerNeverAnswered NameServerState = "NeverAnswered"
+	NameServerAnswering     NameServerState = "Answering"
+	// NameServerDown changes nothing: to switch back would replace every Pod, twice.
+	NameServerDown NameServerState = "Down"
+	// NameServerUnchecked takes the Service's word for it.
+	NameServerUnchecked NameServerState = "Unchecked"
+)
+
+// InUse reports whether Pods get it.
+func (s NameServerState) InUse() bool {
+	return s == NameServerAnswering || s == NameServerDown || s == NameServerUnchecked
+}
+
+// DecideNameServer returns its state.
+func DecideNameServer(f NameServerFacts) NameServerState {
+	switch {
+	case !f.Installed:
+		return NoNameServer
+	case f.Unchecked:
+		return NameServerUnchecked
+	case f.Ready:
+		return NameServerAnswering
+	case f.Used:
+		return NameServerDown
+	case f.Starting && f.Age < NameServerStartup:
+		return NameServerStarting
+	}
+	return NameServerNeverAnswered
+}
