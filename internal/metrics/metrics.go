@@ -35,6 +35,8 @@ type Workspace struct {
 	Orphans, OrphansHeld int
 	// NextExpiry is when the first of its Pods' tokens ends. It is zero without tokens.
 	NextExpiry time.Time
+	// CredentialExpiry is when the agent's own credential for it does. It is zero if that does not say.
+	CredentialExpiry time.Time
 }
 
 // Metrics are those of one agent.
@@ -102,12 +104,13 @@ var (
 	orphans = byWorkspace("kcp_syncer_orphans", "Copies without an original.")
 	held    = byWorkspace("kcp_syncer_orphans_held", "Copies without an original that the brake keeps.")
 	expiry  = byWorkspace("kcp_syncer_token_expiry_seconds", "Time until the first of the Pods' tokens expires.")
+	access  = byWorkspace("kcp_syncer_credential_expiry_seconds", "Time until the agent's own credential for the workspace expires.")
 )
 
 type collector func() []Workspace
 
 func (collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{ready, queued, pending, failing, orphans, held, expiry} {
+	for _, desc := range []*prometheus.Desc{ready, queued, pending, failing, orphans, held, expiry, access} {
 		out <- desc
 	}
 }
@@ -123,6 +126,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		}
 		if !w.NextExpiry.IsZero() {
 			values[expiry] = time.Until(w.NextExpiry).Seconds()
+		}
+		if !w.CredentialExpiry.IsZero() {
+			values[access] = time.Until(w.CredentialExpiry).Seconds()
 		}
 		for desc, value := range values {
 			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, w.Name)

@@ -17,7 +17,9 @@ var metricName = regexp.MustCompile(`\b(kcp_syncer|process|go)_\w+`)
 
 func scrape(t *testing.T) string {
 	t.Helper()
-	m := New(func() []Workspace { return []Workspace{{Name: "team", NextExpiry: time.Now()}} })
+	m := New(func() []Workspace {
+		return []Workspace{{Name: "team", NextExpiry: time.Now(), CredentialExpiry: time.Now()}}
+	})
 	m.Synced(Down, "pods", time.Now())
 	m.Failed("SyncFailed")
 	m.Called(Answered, time.Now())

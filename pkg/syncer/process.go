@@ -175,7 +175,7 @@ func (p *process) workspaceStates() []metrics.Workspace {
 	}
 	var states []metrics.Workspace
 	for _, w := range a.allWorkspaces() {
-		state := metrics.Workspace{Name: w.spec.String(), NextExpiry: w.expiries.First()}
+		state := metrics.Workspace{Name: w.spec.String(), NextExpiry: w.expiries.First(), CredentialExpiry: credentials.Expiry(w.spec.Kubeconfig, w.spec.Context)}
 		if c := w.current.Load(); c != nil {
 			c.measure(&state)
 		}
