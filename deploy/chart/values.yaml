@@ -24,6 +24,7 @@ config:
     - limitranges
     - endpoints
     - endpointslices.discovery.k8s.io
+    - resourceclaimtemplates.resource.k8s.io
   mirror:
     - pods
     - replicasets.apps

@@ -190,6 +190,7 @@ func Default() Options {
 			"limitranges",
 			"endpoints",
 			"endpointslices.discovery.k8s.io",
+			"resourceclaimtemplates.resource.k8s.io",
 		},
 		ServeOnly: []string{
 			"limitranges", "endpoints", "nodes", "ingressclasses.networking.k8s.io", "storageclasses.storage.k8s.io", "priorityclasses.scheduling.k8s.io",

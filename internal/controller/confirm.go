@@ -94,7 +94,7 @@ func (c *Confirm) NamespaceSeen(namespace *watch.Object) error {
 // APIDeleting reports whether a resource's CRD, or else its APIBinding, is being deleted. It is asked for the sake
 // of one object, which is known to be in that state or absent.
 func (c *Confirm) APIDeleting(ctx context.Context, r *Resource, ref Ref, known *watch.Object) (bool, error) {
-	if r.Role == kinds.Dependency && !r.Governs {
+	if kinds.AlwaysSynced(r.Name) {
 		return false, nil
 	}
 	resource := r.Served.GroupResource()

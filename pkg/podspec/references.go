@@ -31,6 +31,18 @@ func References(spec map[string]any) []Reference {
 	return slices.Compact(refs)
 }
 
+// ResourceClaimTemplates returns the name of each template from which the PodSpec claims devices, once and sorted.
+func ResourceClaimTemplates(spec map[string]any) []string {
+	var names []string
+	for _, claim := range root(spec).list("resourceClaims") {
+		if name := claim.text("resourceClaimTemplateName"); name != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // ServiceAccount returns the name of the account that the PodSpec asks to run as.
 func ServiceAccount(spec map[string]any) string { return serviceAccount(root(spec)) }
 

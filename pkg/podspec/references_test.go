@@ -104,3 +104,11 @@ volumes:
 		t.Error(diff)
 	}
 }
+
+func TestResourceClaimTemplates(t *testing.T) {
+	template := func(name any) any { return map[string]any{"resourceClaimTemplateName": name} }
+	claims := []any{template("b"), map[string]any{"resourceClaimName": "direct"}, template("a"), template("b"), template(true), "wrong"}
+	if got := podspec.ResourceClaimTemplates(map[string]any{"resourceClaims": claims}); !slices.Equal(got, []string{"a", "b"}) {
+		t.Errorf("got %v", got)
+	}
+}

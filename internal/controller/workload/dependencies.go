@@ -42,7 +42,7 @@ func (d dependencies) await(o *object) error {
 // check judges one dependency by the outcome of its own reconcile.
 func (d dependencies) check(need controller.Ref, outcome error) error {
 	r := d.resources.Get(need.Resource)
-	if wanted, _ := d.wanted().Get(need.Resource); need.Resource == kinds.Claims && !wanted.Synced {
+	if wanted, _ := d.wanted().Get(need.Resource); !wanted.Synced && !kinds.AlwaysSynced(need.Resource) {
 		return nil
 	} else if r == nil {
 		return d.resources.NotRunning(need.Resource)

@@ -31,7 +31,7 @@ func NewTriggers(w *controller.Workspace, c *Controller) *Triggers {
 
 // QueueOf returns the queue for a resource's objects.
 func (t *Triggers) QueueOf(resource string) *queue.Queue[controller.Ref, Memo] {
-	if resource == kinds.ConfigMaps || resource == kinds.Secrets || resource == kinds.Claims || kinds.Governs(resource) {
+	if kinds.RoleOf(resource) != kinds.Workload {
 		return t.Dependencies
 	}
 	return t.Workloads

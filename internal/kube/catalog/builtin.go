@@ -36,6 +36,8 @@ var builtins = []struct {
 	{"networking.k8s.io", "v1", "ingresses", "Ingress", "ing", true, false},
 	{"networking.k8s.io", "v1", "networkpolicies", "NetworkPolicy", "netpol", false, false},
 	{"policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget", "pdb", true, false},
+	{"resource.k8s.io", "v1", "resourceclaims", "ResourceClaim", "", true, false},
+	{"resource.k8s.io", "v1", "resourceclaimtemplates", "ResourceClaimTemplate", "", false, false},
 }
 
 // Builtin returns Kubernetes' own namespaced workload kinds, for use where there is no server to ask.

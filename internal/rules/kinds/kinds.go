@@ -66,7 +66,7 @@ type Kind struct {
 	Finalizers []string
 	// Dropped fields do not go down.
 	Dropped []Dropped
-	// Refused fields would reach beyond the workspace's namespaces; the value says how.
+	// Refused fields would reach beyond the workspace's namespaces; the value says how. They may be false or an empty list.
 	Refused map[field.Path]string
 	// DroppedKeys are the starts of labels and annotations that the cluster's controllers write.
 	DroppedKeys []string

@@ -18,6 +18,8 @@ const (
 	Services        = "services"
 	Endpoints       = "endpoints"
 	EndpointSlices  = "endpointslices.discovery.k8s.io"
+
+	ResourceClaimTemplates = "resourceclaimtemplates.resource.k8s.io"
 )
 
 var template = paths("spec.template.spec")
@@ -27,6 +29,9 @@ var PodKind, ClaimKind = builtin[Pods], builtin[Claims]
 
 // AlwaysSynced reports whether a resource is one that every workspace serves, and that syncs whatever the settings say.
 func AlwaysSynced(resource string) bool { return resource == ConfigMaps || resource == Secrets }
+
+// RoleOf is short for that field of a resource's Kind, which no setting changes.
+func RoleOf(resource string) Role { return builtin[resource].Role }
 
 // Governs is short for that field of a resource's Kind, which no setting changes.
 func Governs(resource string) bool { return builtin[resource].Governs }
@@ -153,6 +158,8 @@ var builtin = map[string]Kind{
 		DroppedKeys:    []string{"pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/storage-provisioner"},
 		NamespaceNames: []field.Path{"spec.dataSourceRef.namespace"},
 	},
+	ResourceClaimTemplates:           {Role: Dependency, Refused: adminAccess("spec.spec")},
+	"resourceclaims.resource.k8s.io": {Refused: adminAccess("spec"), Finalizers: []string{"resource.kubernetes.io/delete-protection"}},
 	// These tell of what other workspaces run.
 	"nodes":             {Dropped: []Dropped{{Path: "status.images"}, {Path: "status.volumesInUse"}, {Path: "status.volumesAttached"}}},
 	"persistentvolumes": {BoundTo: "spec.claimRef"},
@@ -208,6 +215,12 @@ func paths(texts ...string) []podspec.Path {
 		parsed[i] = podspec.MustParsePath(text)
 	}
 	return parsed
+}
+
+// adminAccess returns the fields by which the spec of a ResourceClaim asks for it, in v1 and in v1beta1.
+func adminAccess(spec field.Path) map[field.Path]string {
+	const why = "it would reach devices that other workspaces are using"
+	return map[field.Path]string{spec + ".devices.requests[*].exactly.adminAccess": why, spec + ".devices.requests[*].adminAccess": why}
 }
 
 func typeIs(name string) func(_, parent map[string]any) bool {

@@ -84,7 +84,7 @@ const rootCA = "kube-root-ca.crt"
 // Decide returns the verdict for one target.
 func Decide(target string, o Object) Verdict {
 	switch {
-	case o.Role == kinds.Dependency && (o.Listed || !o.Governs):
+	case o.Role == kinds.Dependency && (o.Listed || kinds.AlwaysSynced(o.Resource)):
 		return o.asDependency(target)
 	case !o.Listed:
 		return NotListed

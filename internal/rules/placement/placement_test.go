@@ -34,6 +34,9 @@ func TestDecide(t *testing.T) {
 		"a Secret in a placed Namespace":  {Object{Role: dependency, Resource: kinds.Secrets, Listed: true, Namespace: east}, NotNamed},
 		"a ConfigMap there":               {Object{Role: dependency, Resource: kinds.ConfigMaps, Namespace: east}, NotNamed},
 		"one where ConfigMaps are listed": {Object{Role: dependency, Resource: kinds.ConfigMaps, Listed: true, Namespace: east}, Placed},
+		"a named template of devices":     {Object{Role: dependency, Resource: kinds.ResourceClaimTemplates, Listed: true, Named: true}, Follows},
+		"one that nothing names":          {Object{Role: dependency, Resource: kinds.ResourceClaimTemplates, Listed: true, Namespace: east}, NotNamed},
+		"such templates are not listed":   {Object{Role: dependency, Resource: kinds.ResourceClaimTemplates, Named: true}, NotListed},
 		"upstream's CA":                   {Object{Role: dependency, Resource: kinds.ConfigMaps, Name: rootCA, Listed: true, Namespace: east}, NotNamed},
 	} {
 		if got := Decide("east", c.object); got != c.want {

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
 // optional are the uses for which an earlier register or chart gave no right. An upgrade must not need one, so the
@@ -15,8 +17,12 @@ var optional = map[string]Resource{
 	"endpoints":                       {Synced: true, Mirrored: true},
 	"endpointslices.discovery.k8s.io": {Synced: true},
 	"controllerrevisions.apps":        {Mirrored: true},
+	kinds.ResourceClaimTemplates:      {Synced: true},
 	"podtemplates":                    {Served: true},
 }
+
+// whereServed are the defaults that an older cluster lacks. There they are as good as not named.
+var whereServed = []string{kinds.ResourceClaimTemplates}
 
 func (r Resource) essential() Resource {
 	spared := optional[r.Name]

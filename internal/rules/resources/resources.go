@@ -63,6 +63,9 @@ func Resolve(lookup Lookup, options config.Options) Set {
 
 func (s *Set) add(lookup Lookup, list *[]schema.GroupResource, use Resource) {
 	use.API, use.Err = lookup(use.Name)
+	if errors.Is(use.Err, catalog.ErrUnknown) && slices.Contains(whereServed, use.Name) {
+		return
+	}
 	if use.Err == nil && !use.Namespaced && (use.Synced || use.Mirrored) {
 		use.Err = fmt.Errorf("resource %s is cluster-scoped, and only namespaced resources sync: take it off the list", use.Name)
 	} else if use.Err == nil && use.Namespaced && use.Shown {

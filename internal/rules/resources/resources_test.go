@@ -9,6 +9,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
 var served = catalog.Builtin().With(catalog.API{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "nodes"}, Kind: "Node"})
@@ -55,5 +56,15 @@ func TestOperatorsDefaultAccountReplacesOurs(t *testing.T) {
 	objects, err := NamespaceObjects(config.Options{}, config.Workspace{Objects: []config.Manifest{own}})
 	if err != nil || len(objects) != 1 || objects[0].Object["imagePullSecrets"] == nil {
 		t.Errorf("got %v and %v, want only the operator's", objects, err)
+	}
+}
+
+func TestDeviceTemplatesAreAnOptionalDefault(t *testing.T) {
+	const name = kinds.ResourceClaimTemplates
+	if r, _ := Resolve(served.Resolve, config.Default()).Get(name); !r.Synced || !r.Optional() {
+		t.Errorf("where the cluster has them, got %+v", r)
+	}
+	if s := Resolve(new(catalog.Catalog).Resolve, config.Options{Resources: []string{name}}); len(s.All)+len(s.Synced) > 0 {
+		t.Errorf("where it lacks them, got %+v", s)
 	}
 }

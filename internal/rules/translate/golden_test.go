@@ -109,11 +109,13 @@ func TestChangedInjectionNeedsANewVersion(t *testing.T) {
 func TestRefusalsNameTheirCause(t *testing.T) {
 	const pod = "apiVersion: v1, kind: Pod, "
 	for text, want := range map[string]string{
-		`apiVersion: v1, kind: Service, spec: {externalIPs: [192.0.2.1]}`:                                    "spec.externalIPs is not allowed",
-		`apiVersion: v1, kind: Secret, metadata: {name: kcp-syncer-x}`:                                       "the agent's own",
-		`apiVersion: networking.k8s.io/v1, kind: Ingress, spec: {tls: [{secretName: kcp-syncer-x}]}`:         "the agent's own",
-		pod + `metadata: {annotations: {kcp-syncer.dev/identity: root}}, spec: {containers: [{name: a}]}`:    `is "root"`,
-		pod + `metadata: {annotations: {kcp-syncer.dev/identity: cluster}}, spec: {containers: [{name: a}]}`: "operator to map",
+		`apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, spec: {spec: {devices: {requests: [{}, {exactly: {adminAccess: true}}]}}}`: "adminAccess is not allowed",
+		`apiVersion: resource.k8s.io/v1, kind: ResourceClaim, spec: {devices: {requests: [{adminAccess: true}]}}`:                                "adminAccess is not allowed",
+		`apiVersion: v1, kind: Service, spec: {externalIPs: [192.0.2.1]}`:                                                                        "spec.externalIPs is not allowed",
+		`apiVersion: v1, kind: Secret, metadata: {name: kcp-syncer-x}`:                                                                           "the agent's own",
+		`apiVersion: networking.k8s.io/v1, kind: Ingress, spec: {tls: [{secretName: kcp-syncer-x}]}`:                                             "the agent's own",
+		pod + `metadata: {annotations: {kcp-syncer.dev/identity: root}}, spec: {containers: [{name: a}]}`:                                        `is "root"`,
+		pod + `metadata: {annotations: {kcp-syncer.dev/identity: cluster}}, spec: {containers: [{name: a}]}`:                                     "operator to map",
 	} {
 		original := parse(t, "{"+text+", status: {}}")
 		if _, err := translator.Down(kindOf(t, original), original, accounts); err == nil || !strings.Contains(err.Error(), want) {

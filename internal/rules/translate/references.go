@@ -18,7 +18,16 @@ func References(kind kinds.Kind, obj *unstructured.Unstructured) []podspec.Refer
 	refs := namedOutside(kind, obj)
 	specs, _ := podspec.Find(obj.Object, kind.PodSpecs) // Down reports what is wrong with them.
 	for _, match := range specs {
-		refs = append(refs, podspec.References(match.Spec)...)
+		refs = append(refs, namedInside(match.Spec)...)
+	}
+	return refs
+}
+
+// namedInside lists what a PodSpec names.
+func namedInside(spec map[string]any) []podspec.Reference {
+	refs := podspec.References(spec)
+	for _, name := range podspec.ResourceClaimTemplates(spec) {
+		refs = append(refs, podspec.Reference{Resource: kinds.ResourceClaimTemplates, Name: name})
 	}
 	return refs
 }

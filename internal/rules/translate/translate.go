@@ -31,7 +31,7 @@ type Accounts func(name string) *corev1.ServiceAccount
 // Copy is what the cluster should hold for an original.
 type Copy struct {
 	Object *unstructured.Unstructured
-	// Needs lists the ConfigMaps, Secrets and claims that the copy names, the agent's own included.
+	// Needs lists the ConfigMaps, Secrets, claims and ResourceClaimTemplates that the copy names, the agent's own included.
 	Needs []podspec.Reference
 	// Tokens says what the token Secrets among them hold.
 	Tokens []Token
@@ -122,7 +122,7 @@ func content(obj map[string]any) map[string]any {
 func refuse(kind kinds.Kind, obj map[string]any) error {
 	for path, why := range kind.Refused {
 		for _, value := range path.Values(obj) {
-			if list, isList := value.([]any); !isList || len(list) > 0 {
+			if list, isList := value.([]any); value != false && (!isList || len(list) > 0) {
 				return fmt.Errorf("%s is not allowed: %s", path, why)
 			}
 		}
@@ -142,7 +142,7 @@ func drop(kind kinds.Kind, obj map[string]any) {
 
 func (c *Copy) listNeeds() error {
 	for _, match := range c.specs {
-		c.Needs = append(c.Needs, podspec.References(match.Spec)...)
+		c.Needs = append(c.Needs, namedInside(match.Spec)...)
 	}
 	for _, ref := range namedOutside(c.kind, c.Object) {
 		if api.Reserved(ref.Name) {
