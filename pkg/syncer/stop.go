@@ -38,7 +38,8 @@ func reportStop(ctx context.Context, a *agent, election *leader.Election) {
 				defer reopened.server.Close()
 				err = target.ReportStop(ctx, controller.NewTarget(reopened.server, a.options.SyncTargetName, a.cluster.id, nil), succeeded)
 			}
-			if err != nil {
+			// Of a workspace that it never reached, the log has the cause already.
+			if err != nil && w.servedOrigin != "" {
 				w.log.Info("Could not say on the SyncTarget that the agent has stopped", "cause", w.server.Explain(err))
 			}
 		})
