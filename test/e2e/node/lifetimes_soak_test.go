@@ -13,7 +13,8 @@ import (
 func TestPodWorksThroughThreeTokenLifetimesAndAnOutage(t *testing.T) {
 	const (
 		lifetime = 10 * time.Minute // the shortest that kcp grants
-		request  = "kubectl get configmap order --request-timeout=1m -o jsonpath={.data.item}"
+		// With --request-timeout, kubectl would pass the in-cluster configuration over.
+		request = "timeout 60 kubectl get configmap order -o jsonpath={.data.item}"
 	)
 	env := harness.New(t).WithNewKCP()
 	agent := env.StartAgent("--resources=deployments", "--token-lifetime="+lifetime.String())
