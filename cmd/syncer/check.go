@@ -7,28 +7,33 @@ import (
 	"github.com/kcp-syncer/syncer/internal/config"
 )
 
-const checkHelp = `Test an agent's set-up before it runs.
+const checkHelp = `Test an agent's set-up, and compare its settings with its rights.
 
-Give it the agent's own flags, config file and credentials. It goes on after a
-failure, exits with 1 if there was any, and leaves nothing on either server.
+Without --from-kubeconfig it takes the settings and the credentials of the agent
+that is installed in the cluster. For any other, give it the agent's own flags,
+config file and credentials. It goes on after a failure, exits with 1 if there
+was any, and leaves nothing on either server.
 Its only write is an empty Secret in each workspace, which it removes at once.`
 
 func newCheckCommand() *cobra.Command {
-	options := config.Default()
+	request := check.Request{Options: config.Default()}
 	cmd := &cobra.Command{
-		Use:     "check",
-		Short:   "Test an agent's set-up before it runs",
-		Long:    checkHelp,
-		Example: "  syncer check --from-kubeconfig kcp.kubeconfig --to-kubeconfig east.kubeconfig --sync-target-name east",
-		Args:    noArguments,
+		Use:   "check",
+		Short: "Test an agent's set-up, and compare its settings with its rights",
+		Long:  checkHelp,
+		Example: `  syncer check --sync-target-name east --to-kubeconfig east.kubeconfig   # the installed agent
+  syncer check --sync-target-name east --to-kubeconfig east.kubeconfig --from-kubeconfig kcp.kubeconfig`,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := options.Load(cmd.Flags()); err != nil {
+			if err := request.Load(cmd.Flags()); err != nil {
 				return err
 			}
-			return check.Run(cmd.Context(), options, cmd.OutOrStdout())
+			request.Flags = cmd.Flags()
+			return check.Run(cmd.Context(), request, cmd.OutOrStdout())
 		},
 	}
 	cmd.Flags().SortFlags = false
-	options.AddFlags(cmd.Flags())
+	cmd.Flags().StringArrayVar(&request.Values, "values", nil, "`FILE` of the chart's values, from which to take the settings; repeatable")
+	request.AddFlags(cmd.Flags())
 	return cmd
 }

@@ -30,5 +30,6 @@ With --webhook-listen, also pass kcp's calls of webhooks on to the Pods that ans
 	flags.StringVar(&options.Webhooks.Listen, "webhook-listen", "", "`ADDRESS` on which to take kcp's calls of webhooks; without it, there are none")
 	flags.StringVar(&options.Webhooks.URL, "webhook-url", "", "`URL` at which kcp reaches that listener, if not at its address")
 	flags.StringVar(&options.Webhooks.CAFile, "webhook-ca-file", "", "PEM `FILE` by which kcp verifies it, if not by the certificate itself; re-read when it changes")
+	flags.StringVar(&options.MetricsListen, "metrics-listen", "", "`ADDRESS` on which to serve /metrics, over plain HTTP")
 	return cmd
 }

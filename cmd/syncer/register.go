@@ -13,12 +13,21 @@ const registerHelp = `Add a cluster to one or more workspaces, and print the man
 
 In each workspace it makes the SyncTarget, and an account with the least rights
 that the settings need. It takes the agent's settings, with an administrator's
-kubeconfigs, and can be run again. The manifests hold a credential.`
+kubeconfigs, and can be run again. The manifests hold a credential.
+
+With --add or --upgrade it takes the settings from the installed agent, and with
+--values from the chart's values, so that they are written only once.`
 
 const registerExample = `  syncer register east --from-kubeconfig kcp.kubeconfig --image IMAGE | kubectl apply -f -
 
   # Let that agent serve one more workspace.
-  syncer register east --from-kubeconfig team.kubeconfig --add | kubectl apply -f -`
+  syncer register east --add --from-kubeconfig team.kubeconfig --to-context east | kubectl apply -f -
+
+  # Upgrade it, and its rights in all its workspaces.
+  syncer register east --upgrade --from-kubeconfig kcp.kubeconfig --to-context east --image IMAGE | kubectl apply -f -
+
+  # With the chart: print the values that let it serve a workspace.
+  syncer register east --from-kubeconfig kcp.kubeconfig --values values.yaml > workspace.yaml`
 
 func newRegisterCommand() *cobra.Command {
 	request := register.Request{Options: config.Default()}
@@ -33,7 +42,7 @@ func newRegisterCommand() *cobra.Command {
 			if err := request.Load(cmd.Flags()); err != nil {
 				return err
 			}
-			request.SyncTargetName, request.Log = args[0], cmd.ErrOrStderr()
+			request.SyncTargetName, request.Flags, request.Log = args[0], cmd.Flags(), cmd.ErrOrStderr()
 			manifests, err := request.Run(cmd.Context())
 			if err != nil {
 				return err
@@ -48,9 +57,12 @@ func newRegisterCommand() *cobra.Command {
 	flags.StringVar(&request.DNSImage, "dns-image", install.DefaultDNSImage, "CoreDNS `IMAGE` for each workspace's name server; empty installs none")
 	flags.BoolVar(&request.Default, "default", false, "run each namespace that names no target on this cluster")
 	flags.BoolVar(&request.Add, "add", false, "print only what an installed agent needs to serve these workspaces too")
+	flags.BoolVar(&request.Upgrade, "upgrade", false, "bring an installed agent's rights in all its workspaces up to date, and print its manifests without credentials")
+	flags.StringArrayVar(&request.Values, "values", nil, "`FILE` of the chart's values, from which to take the settings; repeatable")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "change nothing, and print the manifests with no real token")
-	flags.StringVar(&request.AgentServer, "agent-server", "", "https `URL` at which the cluster reaches kcp (default the kubeconfig's)")
-	flags.StringVar(&request.AgentCAFile, "agent-ca-file", "", "PEM `FILE` with the CA for that address (default the kubeconfig's)")
+	flags.StringVar(&request.Route.Server, "agent-server", "", "https `URL` at which the cluster reaches kcp (default the kubeconfig's)")
+	flags.StringVar(&request.Route.CAFile, "agent-ca-file", "", "PEM `FILE` with the CA for that address (default the kubeconfig's)")
+	flags.StringVar(&request.Route.Proxy, "agent-proxy", "", "`URL` of the proxy through which the cluster reaches kcp and the gateway, or none (default the kubeconfig's)")
 	flags.StringVar(&request.ThroughGateway, "through-gateway", "", "send Pods through the gateway, and write to `FILE` a kubeconfig that sends users through it")
 	addAgentSettings(flags, &request.Options)
 	return cmd
@@ -60,7 +72,7 @@ func newRegisterCommand() *cobra.Command {
 func addAgentSettings(flags *pflag.FlagSet, options *config.Options) {
 	var all pflag.FlagSet
 	options.AddFlags(&all)
-	all.Lookup("to-kubeconfig").Usage = "kubeconfig `FILE` of the cluster, only read, to look resources up; --namespaces needs it"
+	all.Lookup("to-kubeconfig").Usage = "kubeconfig `FILE` of the cluster, only read: for its resources, and the settings of an installed agent"
 	all.VisitAll(func(f *pflag.Flag) {
 		switch f.Name {
 		case "sync-target-name", "leader-elect", "credentials-dir", "listen":

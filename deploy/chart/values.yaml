@@ -1,6 +1,6 @@
 # The agent's image. Required.
 image: ""
-imagePullSecrets: []
+imagePullPolicy: ""
 
 # The agent's config file, as in docs/config.md. syncTargetName defaults to the release's name.
 config:
@@ -53,11 +53,46 @@ workloadCA: ""
 # The CA, in PEM, that verifies config.gateway. Empty means the system's.
 gatewayCA: ""
 
+# The workspaces to serve, by origin. `syncer register NAME --values FILE` prints them.
+workspaces: {}
+
 # One replica syncs, and the others stand by.
 replicas: 2
 resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {cpu: "2", memory: 1Gi}
+env: []
+envFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+podLabels: {}
+podAnnotations: {}
+affinity: {}
+# Empty spreads the replicas over nodes.
+topologySpreadConstraints: []
+# These are merged into contexts that meet Pod Security "restricted", and name no user or group.
+podSecurityContext: {}
+securityContext: {}
+
+# Each workspace's name server. It also takes imagePullPolicy, resources, podLabels, podAnnotations, affinity,
+# topologySpreadConstraints, podSecurityContext and securityContext of its own.
+dns:
+  # Empty installs none.
+  image: docker.io/coredns/coredns:1.14.7
+  replicas: 2
+
+# For the agent's and the name servers' Pods.
+imagePullSecrets: []
 nodeSelector: {}
 tolerations: []
 priorityClassName: ""
+
+# On every object.
+commonLabels: {}
+commonAnnotations: {}
+
+# For the Prometheus operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: ""

@@ -4,6 +4,7 @@ metadata:
   name: kcp-syncer-gateway
   labels: {app.kubernetes.io/name: kcp-syncer-gateway}
 spec:
+  type: ClusterIP
   # Leave session affinity off: an agent dials this one address until it has reached every replica.
   selector: {app.kubernetes.io/name: kcp-syncer-gateway}
   ports: [{name: https, port: 443, targetPort: https}]
@@ -15,5 +16,6 @@ metadata:
   name: kcp-syncer-webhooks
   labels: {app.kubernetes.io/name: kcp-syncer-gateway}
 spec:
+  type: ClusterIP
   selector: {app.kubernetes.io/name: kcp-syncer-gateway}
   ports: [{name: https, port: 443, targetPort: webhooks}]

@@ -35,6 +35,8 @@ func settingsOf(t reflect.Type) []setting {
 type decoder struct {
 	folder string
 	lines  map[place]int
+	// open are the places at which unknown keys are someone else's.
+	open []place
 }
 
 func (d decoder) decode(n *yaml.Node, v reflect.Value, p place) error {
@@ -70,10 +72,10 @@ func (d decoder) decodeStruct(n *yaml.Node, v reflect.Value, p place) error {
 	settings := settingsOf(v.Type())
 	for _, e := range entries {
 		i := slices.IndexFunc(settings, func(s setting) bool { return s.key == e.key })
-		if i < 0 {
+		if i < 0 && !slices.Contains(d.open, p) {
 			return unknownKey(e, settings, p)
 		}
-		if isNull(e.value) {
+		if i < 0 || isNull(e.value) {
 			continue
 		}
 		d.lines[p.key(e.key)] = e.line

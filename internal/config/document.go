@@ -23,7 +23,7 @@ const (
 	maxText     = 4 << 20
 )
 
-// parseDocument returns the one YAML document in data that is not empty.
+// parseDocument returns the one YAML document in data that is not empty, or nil if there is none.
 func parseDocument(data []byte) (*yaml.Node, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
@@ -41,7 +41,7 @@ func parseDocument(data []byte) (*yaml.Node, error) {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF) && root == nil:
-			return nil, errorOn(1, "the file is empty: %s", headerRemedy)
+			return nil, nil
 		case errors.Is(err, io.EOF):
 			return root, new(extent).measure(root, 1)
 		case err != nil:

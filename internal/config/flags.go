@@ -93,7 +93,11 @@ func addPodSpecPaths(kinds []Kind, resource string, paths ...string) []Kind {
 	if i < 0 {
 		return append(kinds, Kind{Resource: resource, PodSpecPaths: paths})
 	}
-	kinds[i].PodSpecPaths = append(kinds[i].PodSpecPaths, paths...)
+	for _, path := range paths {
+		if !slices.Contains(kinds[i].PodSpecPaths, path) {
+			kinds[i].PodSpecPaths = append(kinds[i].PodSpecPaths, path)
+		}
+	}
 	return kinds
 }
 

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -19,6 +21,8 @@ func (o *Options) addInstallationFlags(fs *pflag.FlagSet) {
 		"`NAME` of the cluster's namespace in which the agent is installed")
 	fs.StringVar(&o.ClusterDomain, "cluster-domain", o.ClusterDomain,
 		"`DOMAIN` in which the DNS names of the cluster's Services end")
+	fs.StringSliceVar(&o.DNSPassthrough, "dns-passthrough", o.DNSPassthrough,
+		"`LIST` of the cluster's namespaces whose Services resolve in Pods under their own names")
 	fs.StringVar(&o.Gateway, "gateway", o.Gateway,
 		"https `URL` of the gateway that serves kubectl logs, exec and port-forward")
 	fs.StringVar(&o.GatewayCAFile, "gateway-ca-file", o.GatewayCAFile,
@@ -51,8 +55,21 @@ func (o Options) validateInstallation() error {
 	return cmp.Or(
 		at("namespaces", validateItems(o.Namespaces, validateNamespace)),
 		at("agentNamespace", validateNamespace(o.AgentNamespace)),
+		at("dnsPassthrough", validateItems(o.DNSPassthrough, validateNamespace)),
+		at("clusterDNS", o.ClusterDNS.validate()),
 		at("logFormat", oneOf("--log-format", o.LogFormat, logFormats...)),
 	)
+}
+
+func (d ClusterDNS) validate() error {
+	if d.Port < 0 || d.Port > math.MaxUint16 {
+		return at("port", fmt.Errorf("%d is not a port: use one from 1 to %d", d.Port, math.MaxUint16))
+	} else if _, err := labels.ValidatedSelectorFromSet(d.PodLabels); err != nil {
+		return at("podLabels", err)
+	} else if d.Namespace == "" {
+		return nil
+	}
+	return at("namespace", validateNamespace(d.Namespace))
 }
 
 func validateNamespace(name string) error {

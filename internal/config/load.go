@@ -78,6 +78,8 @@ func (f *file) decode(data []byte) (map[place]int, error) {
 	root, err := parseDocument(data)
 	if err != nil {
 		return nil, err
+	} else if root == nil {
+		return nil, errorOn(1, "the file is empty: %s", headerRemedy)
 	}
 	if err := checkHeader(root); err != nil {
 		return nil, err

@@ -84,6 +84,10 @@ type Options struct {
 	AgentNamespace string `json:"agentNamespace,omitempty"`
 	// ClusterDomain ends the DNS names of the cluster's Services.
 	ClusterDomain string `json:"clusterDomain,omitempty"`
+	// ClusterDNS says where the cluster's own DNS runs, for the NetworkPolicies that allow it.
+	ClusterDNS ClusterDNS `json:"clusterDNS,omitzero"`
+	// DNSPassthrough lists the cluster's namespaces whose Services resolve in Pods under their own names, such as istio-system.
+	DNSPassthrough []string `json:"dnsPassthrough,omitempty"`
 	// Gateway is the URL of the gateway to which Pods' logs and streams are served. Empty means none.
 	Gateway string `json:"gateway,omitempty"`
 	// GatewayCAFile holds the CA that verifies it. Empty means the system's.
@@ -103,6 +107,16 @@ type Options struct {
 	WorkspaceDefaults WorkspaceDefaults `json:"workspaceDefaults,omitzero"`
 	// Workspaces gives settings to the workspaces of FromKubeconfig, or adds others.
 	Workspaces []Workspace `json:"workspaces,omitempty"`
+}
+
+// ClusterDNS describes the Pods that answer a cluster's DNS Service.
+type ClusterDNS struct {
+	// Namespace has them. Empty means kube-system.
+	Namespace string `json:"namespace,omitempty"`
+	// PodLabels select them. None means k8s-app: kube-dns.
+	PodLabels map[string]string `json:"podLabels,omitempty"`
+	// Port is the one on which they listen, which need not be the Service's. Zero means 53.
+	Port int `json:"port,omitempty"`
 }
 
 // Kind describes one resource to the agent.

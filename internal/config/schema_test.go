@@ -20,10 +20,42 @@ import (
 var update = flag.Bool("update", false, "write the JSON Schema again")
 
 func TestSchemaIsCurrent(t *testing.T) {
-	const path = "../../deploy/config.schema.json"
 	root := generator{t, fieldComments(t)}.schemaOf(reflect.ValueOf(file{Options: Default()}))
 	root.Dialect, root.Title = "http://json-schema.org/draft-07/schema#", fileKind
-	want, err := json.MarshalIndent(root, "", "  ")
+	expectGenerated(t, "../../deploy/config.schema.json", root)
+}
+
+// Only the property config of the chart's schema is generated.
+func TestChartSchemaIsCurrent(t *testing.T) {
+	const path = "../../deploy/chart/values.schema.json"
+	var chart map[string]any
+	if err := json.Unmarshal([]byte(contents(t, path)), &chart); err != nil {
+		t.Fatal(err)
+	}
+	config := generator{t, fieldComments(t)}.schemaOf(reflect.ValueOf(file{}))
+	config.Required = nil
+	chart["properties"].(map[string]any)["config"] = lenient(config)
+	expectGenerated(t, path, chart)
+}
+
+// lenient lets each key have no value, as the agent does.
+func lenient(s schema) schema {
+	s.Description = ""
+	if s.Items != nil {
+		s.Items = new(lenient(*s.Items))
+	}
+	for key, property := range s.Properties {
+		property = lenient(property)
+		if property.Type = []any{property.Type, "null"}; property.Enum != nil {
+			property.Pattern, property.Enum = "^("+strings.Join(property.Enum, "|")+")$", nil
+		}
+		s.Properties[key] = property
+	}
+	return s
+}
+
+func expectGenerated(t *testing.T, path string, content any) {
+	want, err := json.MarshalIndent(content, "", "  ")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +74,7 @@ type schema struct {
 	Dialect     string            `json:"$schema,omitempty"`
 	Title       string            `json:"title,omitempty"`
 	Description string            `json:"description,omitempty"`
-	Type        string            `json:"type"`
+	Type        any               `json:"type"`
 	Enum        []string          `json:"enum,omitempty"`
 	Pattern     string            `json:"pattern,omitempty"`
 	Default     any               `json:"default,omitempty"`

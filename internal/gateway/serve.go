@@ -31,6 +31,8 @@ type Options struct {
 	// AlwaysMerge merges strategic merge patches here, also where kcp could.
 	AlwaysMerge bool
 	Webhooks    WebhookOptions
+	// MetricsListen is the address for /metrics. Empty means none.
+	MetricsListen string
 }
 
 // Run serves until the context ends.
@@ -65,6 +67,12 @@ func Run(ctx context.Context, o Options) error {
 		}
 	}, 2*time.Second)
 
+	monitor := newMonitor(open)
+	stop, err := monitor.serve(o.MetricsListen)
+	if err != nil {
+		return err
+	}
+	defer stop()
 	servers, ctx := errgroup.WithContext(ctx)
 	if o.Webhooks.Listen != "" {
 		listener, err := net.Listen("tcp", o.Webhooks.Listen)
@@ -74,14 +82,16 @@ func Run(ctx context.Context, o Options) error {
 		defer listener.Close()
 		offer, _ := files.offers.get()
 		log.Info("Passing webhook calls on", "address", listener.Addr().String(), "url", offer.URL)
-		servers.Go(func() error { return serve(ctx, listener, webhookCalls{open}, files.config(tls.NoClientCert)) })
+		servers.Go(func() error {
+			return serve(ctx, listener, monitor.count("webhooks", webhookCalls{open}), files.config(tls.NoClientCert))
+		})
 	}
 	listener, err := net.Listen("tcp", o.Listen)
 	if err != nil {
 		return fmt.Errorf("--listen: %w: choose another address", err)
 	}
 	log.Info("Serving", "address", listener.Addr().String(), "kcp", upstream.base.String(), "replica", replica.ID)
-	chain := newChain(ctx, o, upstream, replica, open, &files.offers)
+	chain := monitor.count("api", newChain(ctx, o, upstream, replica, open, &files.offers))
 	// A client certificate is asked for only to tell its owner that it is of no use here.
 	servers.Go(func() error { return serve(ctx, listener, chain, files.config(tls.RequestClientCert)) })
 	return servers.Wait()

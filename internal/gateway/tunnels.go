@@ -56,6 +56,13 @@ func (t *tunnels) latest(id agentID) *tunnel.Tunnel {
 	return nil
 }
 
+// count returns the number of agents that have one.
+func (t *tunnels) count() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.open)
+}
+
 // of returns one for each agent of a workspace, by their names.
 func (t *tunnels) of(workspace logicalcluster.Name) (found []*tunnel.Tunnel) {
 	t.mu.Lock()

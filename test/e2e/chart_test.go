@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/kcp-syncer/syncer/internal/command/install"
 	"github.com/kcp-syncer/syncer/internal/command/manifest"
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/test/harness"
@@ -23,7 +25,10 @@ func TestChartAgreesWithRegister(t *testing.T) {
 	env.Place("shop")
 	for name, settings := range map[string]string{
 		"default": ``,
-		"narrow":  `namespaces: [shop], existingNamespaces: true, resources: [deployments.apps, services]`,
+		"narrow": `namespaces: [shop], existingNamespaces: true, resources: [deployments.apps, services],
+			podSecurityLevel: restricted, workspaceDefaults: {namespaceLabels: {team: "007"}}`,
+		"names":    `clusterDomain: east.example, dnsPassthrough: [istio-system, vault], workloadServer: "https://Proxy.kcp.svc.east.example:6443"`,
+		"no value": `gateway: null, workloadServer: "https://proxy.kcp"`,
 		"custom resources": `resources: [widgets.v1beta1.example.com, pods], tokenLifetime: 2h, orphanLimit: 0,
 			kinds: [{resource: rollouts.argoproj.io, podSpecPaths: [spec.template.spec]}, {resource: pods, runOnce: false}]`,
 		"policy": `workspaceDefaults: {objects: [
@@ -54,29 +59,38 @@ func TestChartAgreesWithRegister(t *testing.T) {
 			`{}`:                              "set image",
 			`{image: syncer, replcias: 1}`:    "replcias",
 			`{image: syncer, gatewayCA: pem}`: "set config.gateway",
-			`{image: syncer, config: {resources: [deploy]}}`: "write it as PLURAL.GROUP",
+			`{image: syncer, config: {resources: [deploy]}}`:               "write it as PLURAL.GROUP",
+			`{image: syncer, config: {resorces: [pods]}}`:                  "resorces",
+			`{image: syncer, config: {podSecurityLevel: open}}`:            "podSecurityLevel",
+			`{image: syncer, workspaces: {abcdefgh: {logicalCluster: a}}}`: "server",
 		} {
-			_, err := renderChart(env.For(t), values)
+			_, err := renderChart(env.For(t), agentChart, values)
 			harness.Refused(t, values, err, want)
 		}
 	})
 }
 
-// installedByBoth returns the objects that register prints, and requires the same of the chart.
+// installedByBoth returns the objects that register prints. It requires the same of the chart with the workspace in its
+// values, and of the chart with register --add.
 func installedByBoth(t *testing.T, env *harness.Env, settings, gatewayCA string) map[string]any {
-	chart, err := renderChart(env, fmt.Sprintf("{image: syncer, gatewayCA: %q, config: {%s}}", gatewayCA, settings))
-	if err != nil {
-		t.Fatal(err)
-	}
+	values := fmt.Sprintf("{image: syncer, gatewayCA: %q, config: {%s}}", gatewayCA, settings)
 	if gatewayCA != "" {
 		settings += ", gatewayCAFile: " + env.File("ca.crt", gatewayCA)
 	}
-	want := installedBy(t, env, dryRegister(t, env, settings, "--image=syncer"))
+	file := env.File("config.yaml", fmt.Sprintf("{apiVersion: kcp-syncer.dev/v1alpha1, kind: SyncerConfig, %s}", settings))
+	want := installedBy(t, env, dryRegister(t, env, "--config", file, "--image=syncer"))
 	// Helm makes the release's namespace itself.
 	delete(want, "Namespace/kcp-syncer")
-	got := installedBy(t, env, chart+"\n---\n"+dryRegister(t, env, settings, "--add"))
-	if diff := cmp.Diff(want, got); diff != "" {
+
+	fromValues := "--values=" + env.File("values.yaml", values)
+	added := installedBy(t, env, mustRender(t, env, agentChart, values)+"\n---\n"+dryRegister(t, env, fromValues, "--add"))
+	if diff := cmp.Diff(want, added); diff != "" {
 		t.Errorf("the objects (-register +chart and register --add):\n%s", diff)
+	}
+	// Helm would lose the race for a namespace's default ServiceAccount.
+	maps.DeleteFunc(added, func(name string, _ any) bool { return strings.HasSuffix(name, "/default") })
+	if diff := cmp.Diff(added, installedBy(t, env, mustRender(t, env, agentChart, values, dryRegister(t, env, fromValues)))); diff != "" {
+		t.Errorf("the objects (-register +chart alone):\n%s", diff)
 	}
 	return want
 }
@@ -100,15 +114,27 @@ func podSubresourceRights(t *testing.T, objects map[string]any) string {
 	return strings.Join(found, "; ")
 }
 
-func renderChart(env *harness.Env, values string) (string, error) {
-	return lab.Output(env.Lab.Command(env.Lab.Bin("helm"),
-		"template", env.Target, "../../deploy/chart", "--namespace=kcp-syncer", "--values", env.File("values.yaml", values)))
+const agentChart, gatewayChart = "../../deploy/chart", "../../deploy/gateway-chart"
+
+func renderChart(env *harness.Env, chart string, values ...string) (string, error) {
+	args := []string{"template", env.Target, chart, "--namespace=kcp-syncer"}
+	for _, text := range values {
+		args = append(args, "--values", env.File("values.yaml", text))
+	}
+	return lab.Output(env.Lab.Command(env.Lab.Bin("helm"), args...))
 }
 
-func dryRegister(t *testing.T, env *harness.Env, settings, flag string) string {
-	file := env.File("config.yaml", fmt.Sprintf("{apiVersion: kcp-syncer.dev/v1alpha1, kind: SyncerConfig, %s}", settings))
-	result := env.Syncer("register", env.Target, "--dry-run", "--config", file, flag,
-		"--from-kubeconfig", env.Up.Kubeconfig, "--to-kubeconfig", env.Down.Kubeconfig)
+func mustRender(t *testing.T, env *harness.Env, chart string, values ...string) string {
+	t.Helper()
+	manifests, err := renderChart(env, chart, values...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return manifests
+}
+
+func dryRegister(t *testing.T, env *harness.Env, flags ...string) string {
+	result := env.Syncer(append([]string{"register", env.Target, "--dry-run", "--from-kubeconfig", env.Up.Kubeconfig, "--to-kubeconfig", env.Down.Kubeconfig}, flags...)...)
 	if result.Code != 0 {
 		t.Fatalf("register failed: %s", result.Stderr)
 	}
@@ -129,6 +155,8 @@ func installedBy(t *testing.T, env *harness.Env, manifests string) map[string]an
 			unstructured.RemoveNestedField(o.Object, "data", "config.yaml")
 		}
 		unstructured.RemoveNestedField(o.Object, "spec", "template", "metadata", "annotations", "checksum/config")
+		unstructured.RemoveNestedField(o.Object, "metadata", "annotations", install.AnnotationChart)
+		unstructured.RemoveNestedField(o.Object, "metadata", "annotations", "helm.sh/resource-policy")
 		objects[path.Join(o.GetKind(), o.GetNamespace(), o.GetName())] = o.Object
 	}
 	return objects

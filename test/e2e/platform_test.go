@@ -63,3 +63,30 @@ func TestPodsGetTheRootsThatTheAgentTrusts(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestRegisterNamesAFrontProxyThatRefusesServiceAccounts(t *testing.T) {
+	result := newRegistration(t, harness.New(t).WithShardedKCP(lab.RefusesServiceAccounts)).run("--resources=pods")
+	harness.Equal(t, "the exit code", result.Code, 1)
+	harness.Equal(t, "the manifests", result.Stdout, "")
+	harness.Includes(t, "the error", result.Stderr, "does not accept the agent's ServiceAccount token", "auth.serviceAccount.enabled")
+}
+
+func TestPoliciesAllowAClusterDNSOfAnotherNameAndPort(t *testing.T) {
+	env := harness.New(t)
+	env.StartAgent("--config", env.File("config.yaml", `{apiVersion: kcp-syncer.dev/v1alpha1, kind: SyncerConfig, resources: [networkpolicies],
+  clusterDNS: {namespace: openshift-dns, podLabels: {dns.operator.openshift.io/daemonset-dns: default}, port: 5353}}`))
+	up := env.Place("shop")
+	for name, c := range map[string]struct{ egress, ports string }{
+		"usual-port": {`{ports: [{port: 53}]}`, "53 53 5353 5353"},
+		"its-port":   {`{ports: [{port: 5353}]}`, "53 53 5353 5353"},
+		"its-pods":   {`{to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: openshift-dns}}}]}`, "53 53 5353 5353"},
+		"no-dns":     {`{ports: [{port: 443}]}`, "443"},
+	} {
+		up.Apply(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: ` + name + `}, spec: {podSelector: {}, egress: [` + c.egress + `]}}`)
+		copied := env.Mapped("shop").Await("networkpolicy/" + name)
+		harness.Equal(t, "the last ports of "+name, copied.Field(".spec.egress[-1].ports[*].port"), c.ports)
+		if name != "no-dns" {
+			harness.Includes(t, "the peers of "+name, copied.Field(".spec.egress[-1].to"), `name":"openshift-dns"`, `daemonset-dns":"default"`)
+		}
+	}
+}

@@ -175,7 +175,7 @@ func TestRegisterWithoutAnAgent(t *testing.T) {
 		}
 	})
 
-	harness.Equal(t, "whether the mapping same has a name server", strings.Contains(r.register("--dry-run", "--namespace-mapping=same"), "coredns"), false)
+	harness.Equal(t, "whether the mapping same has a name server", strings.Contains(r.register("--dry-run", "--namespace-mapping=same"), "kcp-syncer-dns-"), false)
 
 	// New settings replace the Pods, and another workspace does not.
 	r.install()

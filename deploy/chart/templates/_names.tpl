@@ -10,8 +10,32 @@ kcp-syncer-{{ include "syncer.target" . }}
 {app.kubernetes.io/name: kcp-syncer, app.kubernetes.io/instance: {{ include "syncer.target" . | quote }}}
 {{- end }}
 
+{{/* Takes a list: the root, and metadata as a dict. It adds what all objects have. */}}
+{{- define "syncer.meta" -}}
+{{- $root := first . }}
+{{- $meta := dict "labels" (include "syncer.labels" $root | fromYaml) }}
+{{- $common := dict "labels" ($root.Values.commonLabels | default dict) }}
+{{- with $root.Values.commonAnnotations }}
+{{- $_ := set $common "annotations" . }}
+{{- end }}
+{{- mergeOverwrite (deepCopy $common) (deepCopy (last .)) $meta | toJson }}
+{{- end }}
+
 {{- define "syncer.metadata" -}}
-{name: {{ include "syncer.name" . }}, namespace: {{ .Release.Namespace | quote }}, labels: {{ include "syncer.labels" . }}}
+{{- include "syncer.meta" (list . (dict "name" (include "syncer.name" .) "namespace" .Release.Namespace)) }}
+{{- end }}
+
+{{- define "syncer.clusterScopedName" -}}
+{{ include "syncer.name" . }}:{{ .Release.Namespace }}
+{{- end }}
+
+{{- define "syncer.subjects" -}}
+[{kind: ServiceAccount, name: {{ include "syncer.name" . }}, namespace: {{ .Release.Namespace | quote }}}]
+{{- end }}
+
+{{/* With --reuse-values, the values of an earlier chart lack dns. */}}
+{{- define "syncer.dnsImage" -}}
+{{ dig "image" "docker.io/coredns/coredns:1.14.7" (.Values.dns | default dict) }}
 {{- end }}
 
 {{- define "syncer.settings" -}}

@@ -1,3 +1,4 @@
+{{- $pods := dict "root" . "part" .Values "labels" (include "syncer.labels" . | fromYaml) "settings" (include "syncer.settings" .) -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{ include "syncer.metadata" . }}
@@ -7,28 +8,11 @@ spec:
   strategy: {type: RollingUpdate}
   template:
     metadata:
-      labels: {{ include "syncer.labels" . }}
-      annotations:
-        # The agent reads its settings once, so a change must replace the Pods.
-        checksum/config: {{ include "syncer.settings" . | sha256sum | quote }}
+      # The agent reads its settings once, so a change must replace the Pods.
+      {{- include "syncer.podMetadata" $pods | nindent 6 }}
     spec:
       serviceAccountName: {{ include "syncer.name" . }}
-      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
-      {{- with get $.Values $key }}
-      {{ $key }}: {{ toJson . }}
-      {{- end }}
-      {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
-      topologySpreadConstraints:
-        - maxSkew: 1
-          topologyKey: kubernetes.io/hostname
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector: {matchLabels: {{ include "syncer.labels" . }}}
+      {{- include "syncer.pod" $pods | nindent 6 }}
       containers:
         - name: syncer
           image: {{ required "the agent has no image: set image" .Values.image | quote }}
@@ -41,18 +25,26 @@ spec:
           env:
             - name: GOMEMLIMIT
               valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
+            {{- range .Values.env }}
+            - {{ toJson . }}
+            {{- end }}
+          {{- with .Values.envFrom }}
+          envFrom: {{ toJson . }}
+          {{- end }}
           ports: [{name: http, containerPort: 8080}]
           livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 10, timeoutSeconds: 5}
           readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 10, timeoutSeconds: 5}
           resources: {{ toJson .Values.resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          {{- include "syncer.container" $pods | nindent 10 }}
           volumeMounts:
             - {name: config, mountPath: /etc/kcp-syncer, readOnly: true}
             - {name: credentials, mountPath: /var/run/kcp-syncer}
-          terminationMessagePolicy: FallbackToLogsOnError
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - {name: config, configMap: {name: {{ include "syncer.name" . }}}}
         - {name: credentials, emptyDir: {medium: Memory}}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
+        {{- end }}

@@ -1,5 +1,5 @@
 {{- $name := include "syncer.name" . }}
-{{- $clusterScoped := printf "%s:%s" $name .Release.Namespace -}}
+{{- $clusterScoped := include "syncer.clusterScopedName" . -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{ include "syncer.metadata" . }}
@@ -12,16 +12,19 @@ rules:
 {{- include "syncer.rule" (list "leases.coordination.k8s.io" "create") }}
 {{- include "syncer.rule" (list "leases.coordination.k8s.io" "get update" $name) }}
 {{- include "syncer.rule" (list "secrets" "get list watch create patch") }}
+{{- if .Values.config.existingNamespaces }}
+{{- include "syncer.rule" (list "pods" "list watch") }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {{ include "syncer.metadata" . }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
-subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}]
+subjects: {{ include "syncer.subjects" . }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {name: "{{ $clusterScoped }}", labels: {{ include "syncer.labels" . }}}
+metadata: {{ include "syncer.meta" (list . (dict "name" $clusterScoped)) }}
 rules:
 {{- include "syncer.globalRules" . }}
 {{- if not .Values.config.existingNamespaces }}
@@ -30,15 +33,15 @@ rules:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-metadata: {name: "{{ $clusterScoped }}", labels: {{ include "syncer.labels" . }}}
+metadata: {{ include "syncer.meta" (list . (dict "name" $clusterScoped)) }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "{{ $clusterScoped }}"}
-subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}]
+subjects: {{ include "syncer.subjects" . }}
 {{- if .Values.config.existingNamespaces }}
 ---
-# `syncer register --add` binds this in each namespace.
+# Each workspace binds this in its namespaces.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {name: "{{ $clusterScoped }}:namespaced", labels: {{ include "syncer.labels" . }}}
+metadata: {{ include "syncer.meta" (list . (dict "name" (print $clusterScoped ":namespaced"))) }}
 rules:
 {{- include "syncer.namespacedRules" . }}
 {{- end }}

@@ -5,10 +5,12 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -62,16 +64,23 @@ type warning string
 func (w warning) Error() string { return string(w) }
 
 // Run writes the outcome of each check to out, and returns an error if any failed.
-func Run(ctx context.Context, options config.Options, out io.Writer) error {
-	if err := options.Validate(); err != nil {
+func Run(ctx context.Context, r Request, out io.Writer) error {
+	agent, err := r.standIn(ctx)
+	defer os.RemoveAll(agent.dir)
+	if err := cmp.Or(err, agent.options.Validate()); err != nil {
 		return err
 	}
-	s, p := &setup{options: options, needs: rights.Needs{Options: options}}, &printer{out: out}
+	s, p := &setup{options: agent.options, user: agent.user, needs: rights.Needs{Options: agent.options}}, &printer{out: out}
 	defer s.cluster.close()
+	var prefix string
+	if agent.source != "" {
+		prefix = agent.dir + string(os.PathSeparator)
+		p.line("The settings are from " + agent.source + ".")
+	}
 	runAll(ctx, p, "Cluster", s, openingChecks)
 	for _, spec := range s.workspaces {
 		w := &workspace{setup: s, spec: spec}
-		runAll(ctx, p, "Workspace "+spec.String(), w, workspaceChecks)
+		runAll(ctx, p, "Workspace "+strings.TrimPrefix(spec.String(), prefix), w, workspaceChecks)
 		w.upstream.close()
 	}
 	runAll(ctx, p, "Cluster, for these workspaces", s, closingChecks)
@@ -122,6 +131,8 @@ func (p *printer) outcome(name, text string, err error) {
 type setup struct {
 	options    config.Options
 	workspaces []config.Workspace
+	// user is the agent's in the cluster, if the kubeconfig is not its own.
+	user string
 
 	cluster *side
 	needs   rights.Needs
@@ -130,7 +141,7 @@ type setup struct {
 }
 
 func (s *setup) connect(ctx context.Context) (found string, err error) {
-	s.cluster, err = reach(ctx, connect.Source{Side: connect.Cluster, Kubeconfig: s.options.ToKubeconfig, Context: s.options.ToContext})
+	s.cluster, err = reach(ctx, connect.Source{Side: connect.Cluster, Kubeconfig: s.options.ToKubeconfig, Context: s.options.ToContext, As: s.user})
 	return s.cluster.describe(), err
 }
 

@@ -74,11 +74,20 @@ func (s *side) tryNeeds(ctx context.Context, needs rights.Needs, grantsFor func(
 	found, err := s.tryGrants(ctx, grantsFor(needs))
 	if err == nil {
 		return found, nil
-	} else if _, essential := s.tryGrants(ctx, grantsFor(needs.Essential())); essential != nil {
+	} else if !errors.As(err, new(lacking)) {
 		return "", err
 	}
-	return "", warning("some features are off: run syncer register again, or " + err.Error())
+	remedy := upgradeCommand(needs.SyncTargetName) + ", or "
+	if _, essential := s.tryGrants(ctx, grantsFor(needs.Essential())); essential != nil {
+		return "", fmt.Errorf("the settings need rights that the agent lacks: run %s%w", remedy, err)
+	}
+	return "", warning("some features are off: run " + remedy + err.Error())
 }
+
+// lacking is the error of rules that are not granted.
+type lacking struct{ error }
+
+func upgradeCommand(target string) string { return "syncer register " + target + " --upgrade" }
 
 // renewedAccount returns the agent's ServiceAccount, if the agent renews its own token.
 func (w *workspace) renewedAccount() (namespace, name string) {
@@ -102,7 +111,7 @@ func (s *side) tryGrants(ctx context.Context, g grants) (string, error) {
 			role = "a Role in " + namespace
 		}
 		if len(missing) > 0 {
-			errs = append(errs, fmt.Errorf("add these rules to %s:\n%s", role, strings.Join(missing, "\n")))
+			errs = append(errs, lacking{fmt.Errorf("add these rules to %s:\n%s", role, strings.Join(missing, "\n"))})
 		}
 	}
 	return "all granted", errors.Join(errs...)

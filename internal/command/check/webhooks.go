@@ -35,7 +35,7 @@ func (w *workspace) findWebhooks(ctx context.Context) (string, error) {
 	if rules := w.needs.Webhooks(); w.passesCalls && rules != nil {
 		_, err := w.upstream.tryGrants(ctx, grants{metav1.NamespaceAll: rules})
 		if err != nil && len(calls) == 0 {
-			err = warning("none could be called: run syncer register again, with --gateway, or " + err.Error())
+			err = warning("none could be called: run " + upgradeCommand(w.options.SyncTargetName) + ", or " + err.Error())
 		}
 		return fmt.Sprintf("%d point at a synced Service, and go through the gateway", len(calls)), err
 	}

@@ -30,6 +30,9 @@ func (i Installation) corefile(w Workspace) string {
 	if name := serviceName(w.Server, i.ClusterDomain); name != "" {
 		unchanged += "|" + regexp.QuoteMeta(name)
 	}
+	for _, namespace := range i.DNSPassthrough {
+		unchanged += `|.+\.` + namespace + `\.(?:svc|pod)\.` + domain
+	}
 	return fmt.Sprintf(corefileFormat, dnsPort, port, unchanged, w.Origin, domain, i.ClusterDomain)
 }
 

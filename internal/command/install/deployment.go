@@ -16,7 +16,6 @@ import (
 const (
 	port     = 8080
 	portName = "http"
-	nonRoot  = int64(65532)
 )
 
 // Listen is the address of an installed agent's probes and metrics.
@@ -35,7 +34,7 @@ func (i Installation) deployment(settings *corev1.ConfigMap) *appsv1.Deployment 
 			ObjectMeta: metav1.ObjectMeta{
 				Labels: Labels(i.SyncTargetName),
 				// The agent reads its settings once, so a change must replace the Pods.
-				Annotations: checksum(settings.Data[settingsKey]),
+				Annotations: checksum(settings.Data[SettingsKey]),
 			},
 			Spec: i.podSpec(),
 		},
@@ -64,7 +63,7 @@ func (i Installation) container() corev1.Container {
 		Name:  "syncer",
 		Image: i.Image,
 		Args: []string{
-			"--config=" + path.Join(settingsDir, settingsKey),
+			"--config=" + path.Join(settingsDir, SettingsKey),
 			"--credentials-dir=" + credentialsDir, "--from-kubeconfig=" + credentialsDir,
 			"--leader-elect", "--listen=" + Listen,
 		},
@@ -89,10 +88,10 @@ func checksum(settings string) map[string]string {
 	return map[string]string{"checksum/config": fmt.Sprintf("%x", sha256.Sum256([]byte(settings)))}
 }
 
+// restrictedPod names no user or group: the image has one, and OpenShift admits only those that it chooses itself.
 func restrictedPod(sysctls ...corev1.Sysctl) *corev1.PodSecurityContext {
 	return &corev1.PodSecurityContext{
-		RunAsNonRoot: new(true), RunAsUser: new(nonRoot), RunAsGroup: new(nonRoot), FSGroup: new(nonRoot),
-		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}, Sysctls: sysctls,
+		RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}, Sysctls: sysctls,
 	}
 }
 

@@ -2,6 +2,7 @@ package install
 
 import (
 	"path"
+	"regexp"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -13,7 +14,13 @@ import (
 )
 
 // DefaultDNSImage is the CoreDNS that runs the workspaces' name servers.
-const DefaultDNSImage = "coredns/coredns:1.12.1"
+const DefaultDNSImage = "docker.io/coredns/coredns:1.14.7"
+
+// namedUser matches the tags of CoreDNS before 1.14.7. Those images give their user by name, which the kubelet cannot
+// tell from root.
+var namedUser = regexp.MustCompile(`coredns:v?1\.(\d|1[0-3])\.|coredns:v?1\.14\.[0-6]\b`)
+
+const coreDNSUser = int64(65532)
 
 const (
 	dnsPort     = 53
@@ -24,7 +31,7 @@ const (
 // nameServer returns a CoreDNS that answers for the workspace's own namespace names. It needs neither the agent
 // nor a credential.
 func (i Installation) nameServer(w Workspace) []Object {
-	if i.DNSImage == "" || w.Same {
+	if w.DNSImage == "" || w.Same {
 		return nil
 	}
 	// The Pods have none of the installation's labels, which the agent's Deployment selects.
@@ -38,7 +45,7 @@ func (i Installation) nameServer(w Workspace) []Object {
 			Strategy: appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType},
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: pods.MatchLabels, Annotations: checksum(corefile)},
-				Spec:       i.nameServerPod(meta.Name, pods),
+				Spec:       nameServerPod(meta.Name, w.DNSImage, pods),
 			},
 		}},
 		disruptionBudget(meta, pods),
@@ -50,13 +57,17 @@ func (i Installation) nameServer(w Workspace) []Object {
 }
 
 // nameServerPod listens on port 53 itself, since a NetworkPolicy sees the Pod's port and not the Service's.
-func (i Installation) nameServerPod(name string, pods *metav1.LabelSelector) corev1.PodSpec {
+func nameServerPod(name, image string, pods *metav1.LabelSelector) corev1.PodSpec {
+	security := restrictedPod(corev1.Sysctl{Name: "net.ipv4.ip_unprivileged_port_start", Value: strconv.Itoa(dnsPort)})
+	if namedUser.MatchString(image) {
+		security.RunAsUser = new(coreDNSUser)
+	}
 	return corev1.PodSpec{
 		AutomountServiceAccountToken: new(false),
-		SecurityContext:              restrictedPod(corev1.Sysctl{Name: "net.ipv4.ip_unprivileged_port_start", Value: strconv.Itoa(dnsPort)}),
+		SecurityContext:              security,
 		TopologySpreadConstraints:    spread(pods),
 		Containers: []corev1.Container{{
-			Name: "coredns", Image: i.DNSImage, Args: []string{"-conf", path.Join(corefileDir, corefileKey)},
+			Name: "coredns", Image: image, Args: []string{"-conf", path.Join(corefileDir, corefileKey)},
 			Ports: []corev1.ContainerPort{
 				{Name: "dns", Protocol: corev1.ProtocolUDP, ContainerPort: dnsPort},
 				{Name: "dns-tcp", Protocol: corev1.ProtocolTCP, ContainerPort: dnsPort},

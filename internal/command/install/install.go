@@ -25,6 +25,16 @@ const (
 	LabelComponent = "app.kubernetes.io/component"
 )
 
+// The annotations by which a later command learns how an agent was installed.
+const (
+	// AnnotationDNSImage, on the ConfigMap, is the name servers' image, or empty if there are to be none.
+	AnnotationDNSImage = api.Prefix + "dns-image"
+	// AnnotationChart, on a ConfigMap that the chart made, lists the origins in its values.
+	AnnotationChart = api.Prefix + "chart"
+	// AnnotationRegisteredAt, on a credential, is the address at which the administrator reached its kcp.
+	AnnotationRegisteredAt = api.Prefix + "registered-at"
+)
+
 const podSecurityLabel = "pod-security.kubernetes.io/enforce"
 
 // Object is a typed Kubernetes object.
@@ -38,11 +48,13 @@ type Installation struct {
 	// Needs holds the agent's settings. Its kubeconfigs are not passed on.
 	rights.Needs
 	Image string
-	// DNSImage is that of the workspaces' name servers. If it is empty they have none.
+	// DNSImage is noted for the workspaces that are added later.
 	DNSImage string
-	// WorkloadCA and GatewayCA are the contents of WorkloadCAFile and GatewayCAFile.
+	// WorkloadCA and GatewayCA stand for WorkloadCAFile and GatewayCAFile.
 	WorkloadCA, GatewayCA []byte
 	Workspaces            []Workspace
+	// Idle are the settings of workspaces that have no credential at present, as the agent's file has them.
+	Idle []config.Workspace
 }
 
 // Labels returns the labels of all that is installed for a target.

@@ -20,8 +20,12 @@ type Workspace struct {
 	origin.Mapper
 	// Server is the URL at which its Pods reach kcp.
 	Server string
-	// Credential is the agent's kubeconfig for it.
+	// Credential is the agent's kubeconfig for it. Without one, its Secret is left as it is.
 	Credential []byte
+	// DNSImage is that of its name server. If it is empty there is none.
+	DNSImage string
+	// RegisteredAt is the address at which the administrator reached kcp.
+	RegisteredAt string
 	// Policy has the settings that are the workspace's own, and no kubeconfig, context or path.
 	Policy config.Workspace
 }
@@ -53,11 +57,14 @@ func (i Installation) objectsOf(w Workspace) []Object {
 		}
 		objects = append(objects, i.grantee().grantEverywhere(i.clusterScopedName()+":"+w.Origin, rights.ReadNamespaces(mapped))...)
 	}
+	if w.Credential == nil {
+		return objects
+	}
 	return append(objects, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: i.AgentNamespace, Name: WorkspaceName(w.Origin),
 			Labels:      map[string]string{api.LabelCredential: i.SyncTargetName},
-			Annotations: map[string]string{api.AnnotationWorkspace: w.Name},
+			Annotations: map[string]string{api.AnnotationWorkspace: w.Name, AnnotationRegisteredAt: w.RegisteredAt},
 		},
 		Data: map[string][]byte{credentials.KubeconfigKey: w.Credential},
 	})

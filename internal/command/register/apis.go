@@ -65,6 +65,9 @@ func (r *Request) findNeeds(apis apis, workspaces []*workspace) (rights.Needs, e
 	for _, w := range workspaces {
 		err = cmp.Or(err, needs.Keep(apis.byKind, r.WithDefaults(w.Policy)))
 	}
+	for _, policy := range r.agent.Idle() {
+		err = cmp.Or(err, needs.Keep(apis.byKind, r.WithDefaults(policy)))
+	}
 	return needs, err
 }
 

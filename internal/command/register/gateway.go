@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/kcp-syncer/syncer/internal/config"
 )
 
 // gatewayUser names the entry for which users set their own token.
@@ -25,6 +27,14 @@ func (r *Request) sendPodsThroughGateway() error {
 		r.WorkloadServer = r.Gateway
 	}
 	return nil
+}
+
+// keepPodsAtGateway has Pods that go through the gateway follow it to a new address, or back to kcp.
+func (r *Request) keepPodsAtGateway(before config.Options) {
+	if before.Gateway != "" && before.WorkloadServer == before.Gateway && r.Gateway != before.Gateway && !r.Flags.Changed("workload-server") {
+		r.WorkloadServer = r.Gateway
+		r.say("Pods go through the gateway, so its change replaces them.")
+	}
 }
 
 // sendUsersThroughGateway writes a kubeconfig with a context for each workspace, and no credential.

@@ -1,5 +1,5 @@
-// Package register adds a cluster to workspaces. In each it makes the SyncTarget and an account with the rights
-// that the agent needs, and it returns the manifests that run the agent. It only ever reads the cluster.
+// Package register adds a cluster to workspaces, or brings its rights in them up to date. In each it makes the SyncTarget
+// and an account with the rights that the agent needs, and it returns what runs the agent. It only ever reads the cluster.
 package register
 
 import (
@@ -10,8 +10,11 @@ import (
 	"io"
 	"slices"
 
+	"github.com/spf13/pflag"
+
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/command/install"
+	"github.com/kcp-syncer/syncer/internal/command/installed"
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
 )
@@ -20,36 +23,46 @@ import (
 type Request struct {
 	// Options are the agent's settings, but with administrators' kubeconfigs.
 	config.Options
-	Image string
+	// Flags tells which settings were given. Only those replace an installed agent's.
+	Flags *pflag.FlagSet
+	// Values are files of the chart's values, which then have the settings.
+	Values []string
+	Image  string
 	// DNSImage is CoreDNS. If it is empty, no name server is installed.
 	DNSImage string
-	// AgentServer and AgentCAFile say how the cluster reaches kcp, if not as this machine does.
-	AgentServer, AgentCAFile string
+	Route    Route
 	// ThroughGateway is a file for a kubeconfig that sends users through the gateway. With it, Pods go that way too.
 	ThroughGateway string
 	// Default makes the cluster take each namespace that names no target.
 	Default bool
 	// Add leaves out all that an installed agent has already.
-	Add    bool
-	DryRun bool
+	Add bool
+	// Upgrade takes the workspaces that an installed agent serves, and leaves its credentials alone.
+	Upgrade bool
+	DryRun  bool
 	// Log takes what there is to tell the user.
 	Log io.Writer
+
+	// agent is empty unless the settings are an installed one's.
+	agent installed.Agent
 }
 
-// Run registers the cluster and returns its manifests. It looks at every workspace before it changes any, and
-// can be run again.
+// Run registers the cluster and returns its manifests, or values for the chart. It looks at every workspace before it
+// changes any, and can be run again.
 func (r *Request) Run(ctx context.Context) ([]byte, error) {
-	if err := cmp.Or(r.Validate(), r.validateOwn(), r.sendPodsThroughGateway()); err != nil {
+	installation, err := r.gatherSettings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(r.Validate(), r.validateOwn()); err != nil {
 		return nil, err
 	}
 	r.Namespaces = slices.Compact(slices.Sorted(slices.Values(r.Namespaces)))
-	agentCA, agentErr := readCA("--agent-ca-file", r.AgentCAFile)
-	workloadCA, workloadErr := readCA("--workload-ca-file", r.WorkloadCAFile)
-	gatewayCA, gatewayErr := readCA("--gateway-ca-file", r.GatewayCAFile)
-	if err := cmp.Or(agentErr, workloadErr, gatewayErr); err != nil {
-		return nil, err
+	find, prepare := r.findWorkspaces, r.join
+	if r.Upgrade {
+		find, prepare = r.findServed, r.upgrade
 	}
-	workspaces, err := r.findWorkspaces(ctx)
+	workspaces, err := find(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -57,30 +70,26 @@ func (r *Request) Run(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	needs, err := r.findNeeds(apis, workspaces)
-	if err != nil {
+	if installation.Needs, err = r.findNeeds(apis, workspaces); err != nil {
 		return nil, err
 	}
-	installation := install.Installation{Needs: needs, Image: r.Image, DNSImage: r.DNSImage, WorkloadCA: workloadCA, GatewayCA: gatewayCA}
 	for _, w := range workspaces {
-		token, err := r.join(ctx, w, needs, apis)
-		if err != nil {
+		if err := prepare(ctx, w, installation.Needs, apis); err != nil {
 			return nil, fmt.Errorf("workspace %s: %w", w.source, w.server.Explain(err))
 		}
-		if w.Credential, err = r.kubeconfig(w, agentCA, token); err != nil {
-			return nil, err
+		if !w.charted {
+			installation.Workspaces = append(installation.Workspaces, w.Workspace)
 		}
-		installation.Workspaces = append(installation.Workspaces, w.Workspace)
 	}
-	if err := r.sendUsersThroughGateway(workspaces, gatewayCA); err != nil {
+	if err := r.sendUsersThroughGateway(workspaces, installation.GatewayCA); err != nil {
 		return nil, err
 	}
-	return r.manifests(installation)
+	return r.output(installation, workspaces)
 }
 
 func (r *Request) validateOwn() error {
 	switch {
-	case r.Image == "" && !r.Add:
+	case r.Image == "" && !r.Add && !r.agent.Charted:
 		return errors.New("the agent has no image: set --image")
 	case r.Add && r.NamespaceMapping == config.MappingSame:
 		return errors.New("--namespace-mapping=same serves one workspace only: drop --add")
@@ -88,26 +97,35 @@ func (r *Request) validateOwn() error {
 		return errors.New("with --namespaces the agent may not publish APIs, so register does: give it --to-kubeconfig to read them from")
 	case slices.Contains(r.Namespaces, api.AgentsNamespace):
 		return fmt.Errorf("the namespace %s holds the agents' accounts: take it out of --namespaces", api.AgentsNamespace)
+	case r.Upgrade && r.Route != Route{}:
+		return errors.New("--upgrade leaves the credentials as they are, with their way to kcp: to change that, use --add for each workspace")
 	}
-	return validateAgentServer(r.AgentServer)
+	return r.Route.validate()
 }
 
-// join returns the agent's token for a workspace that is ready for it.
-func (r *Request) join(ctx context.Context, w *workspace, needs rights.Needs, apis apis) (string, error) {
+// join makes a workspace ready for the agent, and gives it a credential.
+func (r *Request) join(ctx context.Context, w *workspace, needs rights.Needs, apis apis) (err error) {
 	if r.DryRun {
-		return placeholderToken, r.describe(ctx, w, needs)
+		if w.Credential, err = w.kubeconfig(placeholderToken); err != nil {
+			return err
+		}
+		return r.describe(ctx, w, needs)
 	}
 	account, err := w.prepare(ctx, needs, apis)
 	if err != nil {
-		return "", err
+		return err
 	}
 	token, err := w.requestToken(ctx, account)
 	if err != nil {
-		return "", err
+		return err
+	}
+	if err := (trial{target: r.SyncTargetName, token: token.Token, say: r.say}).run(ctx, w); err != nil {
+		return err
 	}
 	r.say("Registered %s in %s, with the origin %s. Start the agent before %s, when this credential ends.",
 		r.SyncTargetName, w.source, w.Origin, token.ExpirationTimestamp.UTC().Format("2006-01-02 15:04 MST"))
-	return token.Token, nil
+	w.Credential, err = w.kubeconfig(token.Token)
+	return err
 }
 
 func (r *Request) describe(ctx context.Context, w *workspace, needs rights.Needs) (err error) {
@@ -125,9 +143,12 @@ func (r *Request) describe(ctx context.Context, w *workspace, needs rights.Needs
 	return nil
 }
 
-func (r *Request) manifests(installation install.Installation) ([]byte, error) {
-	if r.Add {
+func (r *Request) output(installation install.Installation, workspaces []*workspace) ([]byte, error) {
+	switch {
+	case r.Add || r.Upgrade && r.agent.Charted:
 		return install.YAML(installation.WorkspaceObjects())
+	case r.agent.Charted:
+		return valuesOf(workspaces)
 	}
 	objects, err := installation.Objects()
 	if err != nil {

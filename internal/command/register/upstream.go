@@ -27,21 +27,28 @@ func (w *workspace) prepare(ctx context.Context, needs rights.Needs, apis apis) 
 	target, err := w.applyTarget(ctx, needs)
 	if err != nil {
 		return "", err
-	} else if target.GetDeletionTimestamp() != nil {
-		return "", errDeleting(target)
 	}
-	// Someone else may have made it the default, and the agent needs the right all the same.
-	needs.Default, _, _ = unstructured.NestedBool(target.Object, "spec", "default")
-	if needs.Account, err = w.findAccount(ctx, target.GetName(), target.GetUID()); err != nil {
+	if needs, err = w.needsOf(ctx, target, needs); err != nil {
 		return "", err
 	}
-	return needs.Account, w.grant(ctx, needs, metav1.OwnerReference{
-		APIVersion: target.GetAPIVersion(), Kind: target.GetKind(), Name: target.GetName(), UID: target.GetUID(),
-	})
+	return needs.Account, w.grant(ctx, needs, target)
+}
+
+// needsOf adds what depends on the SyncTarget.
+func (w *workspace) needsOf(ctx context.Context, target *unstructured.Unstructured, needs rights.Needs) (_ rights.Needs, err error) {
+	if target.GetDeletionTimestamp() != nil {
+		return needs, errDeleting(target)
+	}
+	// Someone else may have made it the default, and the agent needs the right all the same.
+	isDefault, _, _ := unstructured.NestedBool(target.Object, "spec", "default")
+	needs.Default = needs.Default || isDefault
+	needs.Account, err = w.findAccount(ctx, target.GetName(), target.GetUID())
+	return needs, err
 }
 
 // grant leaves no moment in which an earlier account has the new rights, or a running agent has none.
-func (w *workspace) grant(ctx context.Context, needs rights.Needs, owner metav1.OwnerReference) error {
+func (w *workspace) grant(ctx context.Context, needs rights.Needs, target *unstructured.Unstructured) error {
+	owner := metav1.OwnerReference{APIVersion: target.GetAPIVersion(), Kind: target.GetKind(), Name: target.GetName(), UID: target.GetUID()}
 	if err := w.unbind(ctx, needs, stale); err != nil {
 		return err
 	}

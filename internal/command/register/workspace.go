@@ -1,6 +1,7 @@
 package register
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kcp-syncer/syncer/internal/command/install"
 	"github.com/kcp-syncer/syncer/internal/config"
@@ -16,7 +18,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
-	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
 var namespaces = corev1.SchemeGroupVersion.WithResource(kinds.Namespaces)
@@ -26,28 +27,46 @@ type workspace struct {
 	install.Workspace
 	source string
 	server *connect.Server
-	// forAgent says how the agent reaches it.
-	forAgent kubeconfig.Endpoint
+	// way is how the agent reaches kcp.
+	way clientcmdapi.Cluster
+	// charted says that the chart makes its objects in the cluster.
+	charted bool
 }
 
-func (r *Request) findWorkspaces(ctx context.Context) ([]*workspace, error) {
+// listSpecs returns the administrators' kubeconfigs.
+func (r *Request) listSpecs() ([]config.Workspace, error) {
 	// Without the shared settings, what is left in each entry is that workspace's own.
 	bare := r.Options
 	bare.PodSecurityLevel, bare.WorkspaceDefaults = "", config.WorkspaceDefaults{}
 	specs, err := bare.ListWorkspaces()
+	if err == nil && len(specs) == 0 {
+		err = errors.New("--from-kubeconfig names a folder with no kubeconfig in it")
+	}
+	return specs, err
+}
+
+func (r *Request) findWorkspaces(ctx context.Context) ([]*workspace, error) {
+	specs, err := r.listSpecs()
 	if err != nil {
 		return nil, err
-	} else if len(specs) == 0 {
-		return nil, errors.New("--from-kubeconfig names a folder with no kubeconfig in it")
 	}
 	var all []*workspace
 	for _, spec := range specs {
 		w, err := r.findWorkspace(ctx, spec)
+		if err == nil {
+			err = w.requireNamespaces(ctx, r.Namespaces)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("workspace %s: %w", spec, err)
 		}
 		if i := slices.IndexFunc(all, func(other *workspace) bool { return other.Origin == w.Origin }); i >= 0 {
 			return nil, fmt.Errorf("%s and %s are the same workspace: leave one out", all[i].source, w.source)
+		}
+		if err := r.Route.checkProxy(w.way, direct(w.server)); err != nil {
+			return nil, err
+		}
+		if warning := r.Route.warning(w.way, r.agent.Workspaces); warning != "" {
+			r.say("Warning: %s", warning)
 		}
 		all = append(all, w)
 	}
@@ -63,20 +82,28 @@ func (r *Request) findWorkspace(ctx context.Context, spec config.Workspace) (*wo
 	if err != nil {
 		return nil, server.Explain(err)
 	}
-	upstream := id.Upstream(server, r.SyncTargetName)
-	// The agent is a Pod too, and --agent-server is to it what --workload-server is to the others.
-	upstream.Server = upstream.ForPods(config.Options{WorkloadServer: r.AgentServer})
-	translator, err := translate.New(r.Options, spec, upstream)
+	w := &workspace{source: spec.String(), server: server}
+	w.Name, w.RegisteredAt, w.DNSImage = id.Name.String(), baseOf(server.Config.Host), r.DNSImage
+	spec.Kubeconfig, spec.Context, spec.Path = "", "", ""
+	w.Policy = spec
+	if r.Add && w.HasPolicy() {
+		return nil, errors.New("it has settings of its own, which belong in the agent's ConfigMap: register all workspaces again without --add")
+	} else if !w.HasPolicy() {
+		origin := r.agent.OriginOf(id, r.SyncTargetName)
+		if w.Policy = r.agent.Policy(origin); cmp.Or(w.Policy.Origin, origin) != origin {
+			return nil, fmt.Errorf("its settings give it the origin %s: name their kubeconfig %s, and use that origin as its key in the values",
+				w.Policy.Origin, install.WorkspaceName(w.Policy.Origin))
+		}
+	}
+	if w.way, err = r.Route.from(direct(server), r.agent.Workspaces); err != nil {
+		return nil, err
+	}
+	translator, err := translate.New(r.Options, w.Policy, id.Upstream(server, r.SyncTargetName))
 	if err != nil {
 		return nil, err
 	}
-	w := &workspace{source: spec.String(), server: server, forAgent: upstream.Server}
-	spec.Kubeconfig, spec.Context, spec.Path = "", "", ""
-	w.Workspace = install.Workspace{Name: id.Name.String(), Mapper: translator.Mapper, Server: upstream.ForPods(r.Options).URL, Policy: spec}
-	if r.Add && w.HasPolicy() {
-		return nil, errors.New("it has settings of its own, which belong in the agent's ConfigMap: register all workspaces again without --add")
-	}
-	return w, w.requireNamespaces(ctx, r.Namespaces)
+	w.Mapper, w.Server = translator.Mapper, cmp.Or(r.WorkloadServer, w.way.Server)
+	return w, nil
 }
 
 func (w *workspace) requireNamespaces(ctx context.Context, names []string) error {

@@ -36,6 +36,9 @@ func load(source Source, files fileSet) (endpoint, error) {
 	if e.verbatim = source.Anonymous; source.Anonymous {
 		e.user = clientcmdapi.AuthInfo{}
 	}
+	if source.As != "" {
+		e.user.Impersonate, e.user.ImpersonateUID, e.user.ImpersonateGroups, e.user.ImpersonateUserExtra = source.As, "", nil, nil
+	}
 	if err := e.complete(source.Path, files); err != nil {
 		return endpoint{}, fmt.Errorf("%s: %w", e.from, err)
 	}
@@ -113,7 +116,7 @@ func (e *endpoint) check() error {
 	switch {
 	case len(ca) > 0 && !x509.NewCertPool().AppendCertsFromPEM(ca):
 		return errors.New("its CA holds no certificate: give the server's CA in PEM")
-	case e.cluster.ProxyURL != "" && !isProxyURL(e.cluster.ProxyURL):
+	case e.cluster.ProxyURL != "" && !IsProxyURL(e.cluster.ProxyURL):
 		return errors.New("its proxy-url is not valid: write an http, https or socks5 URL")
 	case strings.ContainsFunc(e.user.Token, unicode.IsSpace):
 		return errors.New("its token has a space or a line break in it: paste it again in one piece")
@@ -123,7 +126,8 @@ func (e *endpoint) check() error {
 	return nil
 }
 
-func isProxyURL(s string) bool {
+// IsProxyURL reports whether client-go takes s for one.
+func IsProxyURL(s string) bool {
 	u, err := url.Parse(s)
 	return err == nil && slices.Contains([]string{"http", "https", "socks5"}, u.Scheme)
 }

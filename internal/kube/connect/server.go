@@ -38,6 +38,8 @@ type Source struct {
 	Path string
 	// Anonymous leaves the kubeconfig's credential unread, for a proxy whose requests carry their own.
 	Anonymous bool
+	// As is a user to impersonate.
+	As string
 	// QPS and Burst limit all the clients together. A QPS of zero means no limit.
 	QPS   float32
 	Burst int

@@ -1,4 +1,4 @@
-// Package probe is the agent's HTTP server: health, readiness, metrics and, on request, profiles.
+// Package probe is the plain HTTP server of the agent and the gateway: health, readiness, metrics and, on request, profiles.
 package probe
 
 import (
@@ -23,6 +23,11 @@ func Serve(address string, routes Routes) (stop func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("--listen: %w: choose another address", err)
 	}
+	return ServeOn(listener, routes), nil
+}
+
+// ServeOn is Serve for a listener that is open.
+func ServeOn(listener net.Listener, routes Routes) (stop func()) {
 	mux := http.NewServeMux()
 	// A restart mends no server, so health depends on none.
 	mux.Handle("GET /healthz", check(func() error { return nil }))
@@ -35,7 +40,7 @@ func Serve(address string, routes Routes) (stop func(), err error) {
 	}
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }()
-	return func() { _ = server.Close() }, nil
+	return func() { _ = server.Close() }
 }
 
 func check(problem func() error) http.HandlerFunc {

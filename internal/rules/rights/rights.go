@@ -191,6 +191,9 @@ func (n Needs) Cluster() Rules {
 	if n.CredentialsDir != "" {
 		r.Own = append(r.Own, rule(kinds.Secrets, read+" create patch"))
 	}
+	if n.ExistingNamespaces && !n.essential {
+		r.Own = append(r.Own, rule("pods", "list watch")) // Those of the name servers.
+	}
 	if n.Gateway != "" {
 		// A WebSocket is opened with get, and SPDY with create.
 		const open = "get create"

@@ -68,7 +68,7 @@ func New(options config.Options, workspace config.Workspace, upstream Upstream) 
 		NamespaceObjects: objects,
 		Confined:         slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "NetworkPolicy" }),
 		Policy:           NamespacePolicy{Workspace: upstream.Name.String(), PodSecurityLevel: workspace.PodSecurityLevel, Labels: workspace.NamespaceLabels},
-		DNS:              DNS{Namespace: options.AgentNamespace, Domain: options.ClusterDomain},
+		DNS:              DNS{Namespace: options.AgentNamespace, Domain: options.ClusterDomain, Cluster: options.ClusterDNS},
 	}, err
 }
 

@@ -1,0 +1,31 @@
+{{/* Each takes a dict: the root, the values of one part, its Pods' labels, and what else it names. */}}
+
+{{- define "syncer.podMetadata" -}}
+labels: {{ merge (deepCopy .labels) (.part.podLabels | default dict) | toJson }}
+annotations: {{ merge (dict "checksum/config" (sha256sum .settings)) (.part.podAnnotations | default dict) | toJson }}
+{{- end }}
+
+{{- define "syncer.pod" -}}
+{{- $security := merge (dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault")) (.security | default dict) -}}
+securityContext: {{ mergeOverwrite $security (.part.podSecurityContext | default dict) | toJson }}
+{{- $spread := dict "maxSkew" 1 "topologyKey" "kubernetes.io/hostname" "whenUnsatisfiable" "ScheduleAnyway" "labelSelector" (dict "matchLabels" .labels) }}
+topologySpreadConstraints: {{ .part.topologySpreadConstraints | default (list $spread) | toJson }}
+{{- with .part.affinity }}
+affinity: {{ toJson . }}
+{{- end }}
+{{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
+{{- with get $.root.Values $key }}
+{{ $key }}: {{ toJson . }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "syncer.container" -}}
+{{- $capabilities := merge (dict "drop" (list "ALL")) (.capabilities | default dict) }}
+{{- $security := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" $capabilities -}}
+securityContext: {{ mergeOverwrite $security (.part.securityContext | default dict) | toJson }}
+{{- with .part.imagePullPolicy }}
+imagePullPolicy: {{ quote . }}
+{{- end }}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}

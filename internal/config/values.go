@@ -1,0 +1,114 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Values are those of the chart's values that bear on rights and on workspaces. Helm checks the others.
+type Values struct {
+	Config     ChartConfig               `json:"config"`
+	DNS        ChartDNS                  `json:"dns"`
+	WorkloadCA string                    `json:"workloadCA"`
+	GatewayCA  string                    `json:"gatewayCA"`
+	Workspaces map[string]ChartWorkspace `json:"workspaces"`
+}
+
+// ChartConfig is a config file that need not say what it is.
+type ChartConfig struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Options
+}
+
+// ChartDNS describes the name servers.
+type ChartDNS struct {
+	// Image is nil for the default, and empty for no name servers.
+	Image *string `json:"image"`
+}
+
+// ChartWorkspace is what the chart needs to serve one workspace. Its key is the origin.
+type ChartWorkspace struct {
+	LogicalCluster string `json:"logicalCluster"`
+	// Server is kcp's address as the cluster sees it, and RegisteredAt as the administrator did.
+	Server       string `json:"server"`
+	RegisteredAt string `json:"registeredAt,omitempty"`
+	// Kubeconfig is empty where the operator makes the Secret.
+	Kubeconfig string `json:"kubeconfig,omitempty"`
+}
+
+// LoadValues reads files as Helm does: a later one wins, maps are merged, and null takes a key out.
+func LoadValues(files []string) (Values, error) {
+	merged := &yaml.Node{Kind: yaml.MappingNode}
+	for _, name := range files {
+		data, err := readFile(name)
+		if err != nil {
+			return Values{}, fmt.Errorf("--values: %w", err)
+		}
+		if merged, err = overlayValues(merged, data); err != nil {
+			return Values{}, fmt.Errorf("%s:%w", name, err)
+		}
+	}
+	return decodeValues(merged)
+}
+
+// overlayValues decodes the outcome, so that a mistake is found while its file is known.
+func overlayValues(base *yaml.Node, data []byte) (*yaml.Node, error) {
+	root, err := parseDocument(data)
+	if err != nil || root == nil {
+		return base, err
+	}
+	if checkHeader(root) == nil {
+		return nil, errorOn(root.Line, "this is a config file, and not the chart's values: give it to --config")
+	}
+	merged, err := mergeNodes(base, root, "")
+	if err == nil {
+		_, err = decodeValues(merged)
+	}
+	return merged, err
+}
+
+func mergeNodes(base, over *yaml.Node, p place) (*yaml.Node, error) {
+	if p != "" && resolve(over).Kind != yaml.MappingNode {
+		return over, nil
+	}
+	entries, err := entriesOf(over, p)
+	if err != nil {
+		return nil, err
+	}
+	old, _ := entriesOf(base, p) // What is no map is replaced.
+	for _, e := range entries {
+		earlier := &yaml.Node{}
+		if i := slices.IndexFunc(old, func(o entry) bool { return o.key == e.key }); i >= 0 {
+			earlier = old[i].value
+			old = slices.Delete(old, i, i+1)
+		}
+		if e.value, err = mergeNodes(earlier, e.value, p.key(e.key)); err != nil {
+			return nil, err
+		} else if !isNull(e.value) {
+			old = append(old, e)
+		}
+	}
+	merged := &yaml.Node{Kind: yaml.MappingNode, Line: over.Line}
+	for _, e := range old {
+		merged.Content = append(merged.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: e.key, Line: e.line}, e.value)
+	}
+	return merged, nil
+}
+
+func decodeValues(root *yaml.Node) (Values, error) {
+	values := Values{Config: ChartConfig{Options: Default()}}
+	d := decoder{lines: map[place]int{}, open: []place{"", ".dns"}}
+	if err := d.decode(root, reflect.ValueOf(&values).Elem(), ""); err != nil {
+		return values, err
+	}
+	for origin := range values.Workspaces {
+		if !originPattern.MatchString(origin) {
+			return values, errorOn(d.lines[place(".workspaces").key(origin)], "%q is not an origin: copy the workspace as syncer register printed it", origin)
+		}
+	}
+	return values, nil
+}

@@ -1,0 +1,101 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kcp-syncer/syncer/test/harness"
+)
+
+// usualValues are those that both charts take. Some look like numbers, booleans or templates.
+const usualValues = `
+image: mirror.example/syncer:1
+imagePullPolicy: Always
+imagePullSecrets: [{name: mirror}]
+commonLabels: {team: "007", app.kubernetes.io/name: other}
+commonAnnotations: {note: "a: {{ b }}"}
+podLabels: {mesh: "off", app.kubernetes.io/name: other}
+podAnnotations: {inject: "false"}
+env: [{name: HTTPS_PROXY, value: "http://proxy.example:3128"}]
+envFrom: [{secretRef: {name: proxy}}]
+extraVolumes: [{name: roots, configMap: {name: roots}}]
+extraVolumeMounts: [{name: roots, mountPath: /roots}]
+affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: infra, operator: Exists}]}]}}}
+tolerations: [{key: infra, operator: Exists}]
+podSecurityContext: {runAsUser: 1000650000}
+securityContext: {readOnlyRootFilesystem: false}
+serviceMonitor: {enabled: true, labels: {release: prometheus}, interval: 15s}
+`
+
+func TestChartsTakeTheUsualValues(t *testing.T) {
+	env := harness.New(t)
+	for chart, c := range map[string]struct{ name, own string }{
+		agentChart:   {"kcp-syncer-east", `{dns: {image: mirror.example/dns:1, replicas: 3}, workspaces: {"12345678": {logicalCluster: a, server: "https://kcp.example"}}}`},
+		gatewayChart: {"kcp-syncer-gateway", `kcp: {server: "https://kcp.example"}`},
+	} {
+		objects := installedBy(t, env, mustRender(t, env, chart, usualValues, c.own))
+		object := func(kind, name string) harness.Object {
+			content, _ := objects[kind+"/kcp-syncer/"+name].(map[string]any)
+			return harness.Object{Unstructured: &unstructured.Unstructured{Object: content}}
+		}
+		for name, content := range objects {
+			if content, isObject := content.(map[string]any); isObject {
+				o := unstructured.Unstructured{Object: content}
+				harness.Equal(t, "what all objects have, on "+name, o.GetLabels()["team"]+o.GetAnnotations()["note"], "007a: {{ b }}")
+			}
+		}
+		deployment := object("Deployment", c.name)
+		for path, want := range map[string]string{
+			".metadata.labels.mesh": "off", ".metadata.annotations.inject": "false", ".spec.imagePullSecrets[0].name": "mirror",
+			".spec.tolerations[0].key": "infra", ".spec.affinity..key": "infra", ".spec.volumes[2].name": "roots",
+			".spec.securityContext.runAsUser": "1000650000", ".spec.securityContext.runAsNonRoot": "true",
+			".spec.containers[0].env[1].name": "HTTPS_PROXY", ".spec.containers[0].envFrom[0].secretRef.name": "proxy",
+			".spec.containers[0].imagePullPolicy": "Always", ".spec.containers[0].volumeMounts[2].mountPath": "/roots",
+			".spec.containers[0].securityContext.readOnlyRootFilesystem": "false", ".spec.containers[0].securityContext.capabilities.drop[0]": "ALL",
+			`.metadata.labels.app\.kubernetes\.io/name`: deployment.Field(`.spec.selector.matchLabels.app\.kubernetes\.io/name`),
+		} {
+			harness.Equal(t, c.name+"'s "+path, deployment.Field(".spec.template"+path), want)
+		}
+		monitor := object("ServiceMonitor", c.name)
+		harness.Equal(t, "the ServiceMonitor", monitor.Field(".metadata.labels.release")+" "+monitor.Field(".spec.endpoints[0].interval"), "prometheus 15s")
+		if chart == agentChart {
+			dns := object("Deployment", "kcp-syncer-dns-12345678")
+			harness.Equal(t, "the name server", dns.Field(".spec.replicas")+dns.Field(podTemplate+".containers[0].image")+dns.Field(podTemplate+".imagePullSecrets[0].name"), "3mirror.example/dns:1mirror")
+			harness.Equal(t, "a Secret that the operator makes", objects["Secret/kcp-syncer/kcp-syncer-workspace-12345678"], nil)
+		}
+	}
+}
+
+func TestGatewayChartAgreesWithItsManifests(t *testing.T) {
+	env := harness.New(t)
+	files, _ := filepath.Glob("../../deploy/gateway/*.yaml")
+	var manifests []string
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		manifests = append(manifests, string(text))
+	}
+	want, got := installedBy(t, env, strings.Join(manifests, "---\n")), map[string]any{}
+	rendered := mustRender(t, env, gatewayChart, `{image: IMAGE, kcp: {server: "https://kcp.example"}, webhooks: {url: "https://kcp-syncer-webhooks.kcp-gateway.svc"}}`)
+	for name, o := range installedBy(t, env, rendered) {
+		unstructured.RemoveNestedField(o.(map[string]any), "metadata", "namespace")
+		unstructured.RemoveNestedField(o.(map[string]any), "spec", "template", "metadata", "annotations")
+		got[strings.Replace(name, "/kcp-syncer/", "/", 1)] = o
+	}
+	// The manifests have blanks for the operator to fill in.
+	delete(want, "ConfigMap/kcp-syncer-gateway")
+	delete(got, "ConfigMap/kcp-syncer-gateway")
+	harness.Equal(t, "the difference (-manifests +chart)", cmp.Diff(want, got), "")
+
+	for values, want := range map[string]string{`{image: a}`: "set kcp.server", `{image: a, kcp: {server: "kcp:6443"}}`: "server", `{service: {typ: NodePort}}`: "typ"} {
+		_, err := renderChart(env, gatewayChart, values)
+		harness.Refused(t, values, err, want)
+	}
+}

@@ -1,0 +1,160 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kcp-syncer/syncer/internal/command/install"
+	"github.com/kcp-syncer/syncer/test/harness"
+	"github.com/kcp-syncer/syncer/test/lab"
+)
+
+// onInstalled runs register with no setting but where the agent is.
+func (r registration) onInstalled(flags ...string) harness.Result {
+	return r.Syncer(append([]string{
+		"register", r.Target, "--from-kubeconfig", r.Up.Kubeconfig, "--to-kubeconfig", r.Down.Kubeconfig, "--agent-namespace", r.home.Namespace,
+	}, flags...)...)
+}
+
+func (r registration) apply(result harness.Result) {
+	r.t.Helper()
+	if result.Code != 0 {
+		r.t.Fatalf("register failed: %s", result.Stderr)
+	}
+	r.Down.In("").Kubectl("apply", "--server-side", "-f", r.File("manifests.yaml", result.Stdout))
+}
+
+func (r registration) check(flags ...string) harness.Result {
+	return r.Syncer(append([]string{"check", "--sync-target-name", r.Target, "--to-kubeconfig", r.Down.Kubeconfig, "--agent-namespace", r.home.Namespace}, flags...)...)
+}
+
+func (r registration) awaitCheck(code int, parts ...string) {
+	r.t.Helper()
+	harness.Eventually(r.t, fmt.Sprintf("check ends with %d and says %q", code, parts), func() error {
+		result := r.check()
+		for _, part := range parts {
+			if result.Code != code || !strings.Contains(result.Stdout, part) {
+				return fmt.Errorf("it ends with %d:\n%s%s", result.Code, result.Stdout, result.Stderr)
+			}
+		}
+		return nil
+	})
+}
+
+func (r registration) rightsUpstream() string {
+	return r.Up.Get("clusterrole/kcp-syncer-east").Field(".rules")
+}
+
+func TestSettingsAreWrittenOnce(t *testing.T) {
+	first := newRegistration(t, harness.New(t))
+	second := first.withEnv(first.WithNewWorkspace())
+	way, err := clientcmd.BuildConfigFromFlags("", first.Record(first.Up).Kubeconfig)
+	if err != nil {
+		t.Fatal(err)
+	}
+	first.install("--resources=deployments", "--mirror=", "--serve-only=", "--show=", "--default", "--dns-image=mirror.example/coredns:1.12.1",
+		"--dns-passthrough=istio-system", "--agent-server", way.Host, "--agent-ca-file", first.File("ca.crt", string(way.CAData)))
+
+	t.Log("another workspace gets the same settings, name server and way to kcp")
+	second.apply(second.onInstalled("--add"))
+	harness.Equal(t, "whether it may sync Services", strings.Contains(second.rightsUpstream(), `"services"`), false)
+	servers, agentHost := first.home.List("deployments", "kcp-syncer.dev/dns"), strings.Split(way.Host, "/clusters/")[0]
+	harness.Equal(t, "the name servers", len(servers), 2)
+	for i, server := range servers {
+		first.home.Expect("deployment/"+server.GetName(),
+			harness.Field(podTemplate+".containers[0].image", "mirror.example/coredns:1.12.1"), harness.Field(podTemplate+".securityContext.runAsUser", "65532"))
+		first.home.Expect("configmap/"+server.GetName(), harness.Contains(".data.Corefile", "istio-system"))
+		harness.Includes(t, "the credential", first.home.List("secrets")[i].SecretData("kubeconfig"), "server: "+agentHost+"/clusters/")
+	}
+	harness.Includes(t, "what other settings bring", second.onInstalled("--add", "--dry-run", "--resources=jobs").Stderr, "differ from the agent's")
+	first.awaitCheck(0, "accepts system:serviceaccount:"+first.home.Namespace+":kcp-syncer-east", "2 to serve")
+
+	t.Log("check shows what a new setting lacks")
+	checked := first.check("--resources=deployments,services")
+	harness.Equal(t, "the exit code", checked.Code, 1)
+	harness.Equal(t, "the places that lack rights", strings.Count(checked.Stdout, "FAIL  permissions: the settings need rights that the agent lacks: run syncer register east --upgrade"), 3)
+
+	t.Log("a dry run shows the change, and an upgrade makes it in both")
+	before, credential := first.rightsUpstream(), first.credential()
+	planned := first.onInstalled("--upgrade", "--resources=services", "--dry-run").Stderr
+	harness.Equal(t, "the plans", strings.Count(planned, "+ services: get, list, patch, watch\n"), 2)
+	harness.Includes(t, "the plan", planned, "- deployments.apps: get, list, patch, watch\n")
+	harness.Equal(t, "the rights after a dry run", first.rightsUpstream(), before)
+	upgraded := first.onInstalled("--upgrade", "--resources=deployments,services")
+	harness.Equal(t, "whether a credential is printed", strings.Contains(upgraded.Stdout, "kind: Secret"), false)
+	first.apply(upgraded)
+	first.home.Expect("deployment/kcp-syncer-east", harness.Field(podTemplate+".containers[0].image", "syncer:test"))
+	harness.Equal(t, "the token", first.credential().Token, credential.Token)
+	first.Up.Expect(eastTarget, harness.Field(".spec.default", "true"))
+	second.Up.Expect(eastTarget, harness.Field(".spec.default", ""))
+	first.awaitCheck(0, "2 to sync")
+	harness.Equal(t, "the workspaces that need nothing more", strings.Count(first.onInstalled("--upgrade").Stderr, "are up to date"), 2)
+
+	agent := first.start()
+	second.Up.AwaitServed("services")
+	second.Place("shop").Kubectl("create", "service", "clusterip", "web", "--tcp=80")
+	second.Mapped("shop").Await("service/web")
+	expectNoRefusal(t, agent)
+	agent.Stop()
+
+	t.Log("a Secret in the cluster registers nothing")
+	second.Up.Delete(eastTarget)
+	before = first.rightsUpstream()
+	refused := first.onInstalled("--upgrade", "--resources=jobs")
+	harness.Includes(t, "the error", refused.Stderr, second.Workspace.LogicalCluster, "has no SyncTarget east", "nothing was changed")
+	harness.Equal(t, "the other workspace's rights", first.rightsUpstream()+refused.Stdout, before)
+}
+
+func TestCheckRunsNoProgramThatTheClusterNames(t *testing.T) {
+	r := newRegistration(t, harness.New(t))
+	r.install("--resources=deployments")
+	trace, secret := filepath.Join(t.TempDir(), "ran"), r.home.List("secrets")[0]
+	plugIn := fmt.Sprintf("exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: touch, args: [%q]}", trace)
+	r.home.Patch("secret/"+secret.GetName(), fmt.Sprintf("stringData: {kubeconfig: %q}", strings.Replace(secret.SecretData("kubeconfig"), "token: "+r.credential().Token, plugIn, 1)))
+
+	harness.Includes(t, "the checks", r.check().Stdout, "Workspace "+secret.GetName(), "FAIL")
+	_, err := os.Stat(trace)
+	harness.Refused(t, "the program's file", err, "no such file")
+}
+
+func TestUpgradeTakesAReleasedInstallationAsItIs(t *testing.T) {
+	r := newRegistration(t, harness.New(t))
+	settings := r.File("config.yaml", fmt.Sprintf(`{apiVersion: kcp-syncer.dev/v1alpha1, kind: SyncerConfig, workers: 3,
+  workspaces: [{kubeconfig: %q, origin: rebuilt0, maxNamespaces: 7}]}`, r.Up.Kubeconfig))
+	r.withEnv(r.WithProgram(lab.ReleasedSyncer)).install("--config", settings)
+	r.awaitCheck(0, "warn  permissions: some features are off: run syncer register east --upgrade", "origin rebuilt0")
+
+	harness.Includes(t, "the answer without an image", r.onInstalled("--upgrade").Stderr, "set --image")
+	upgraded := r.onInstalled("--upgrade", "--image=syncer:new")
+	harness.Includes(t, "the changes", upgraded.Stderr, "+ resourcequotas: ")
+	r.apply(upgraded)
+	r.home.Expect("configmap/kcp-syncer-east", harness.Contains(`.data.config\.yaml`, "workers: 3"), harness.Contains(`.data.config\.yaml`, "maxNamespaces: 7"))
+	r.home.Expect("deployment/kcp-syncer-dns-rebuilt0", harness.Field(podTemplate+".containers[0].image", install.DefaultDNSImage))
+	for _, deployment := range r.home.List("deployments") {
+		harness.Equal(t, "the IDs of "+deployment.GetName(), strings.Contains(deployment.String(), "65532"), false)
+	}
+	harness.Eventually(t, "no right is missing", func() error {
+		if out := r.check().Stdout; strings.Count(out, "ok    permissions") != 2 {
+			return fmt.Errorf("check says:\n%s", out)
+		}
+		return nil
+	})
+}
+
+func TestUpgradeLosesNoChoice(t *testing.T) {
+	first := newRegistration(t, harness.New(t))
+	second, third := first.withEnv(first.WithNewWorkspace()), first.withEnv(first.WithNewWorkspace())
+	first.install("--resources=deployments", "--gateway=https://old.example", "--workload-server=https://old.example", "--config", first.File("config.yaml",
+		fmt.Sprintf(`{apiVersion: kcp-syncer.dev/v1alpha1, kind: SyncerConfig, workspaces: [{kubeconfig: %q, origin: idle0000, maxNamespaces: 7}]}`, third.Up.Kubeconfig)))
+	second.apply(second.onInstalled("--add", "--dns-image="))
+	first.home.Delete("secret/kcp-syncer-workspace-idle0000")
+
+	upgraded := first.onInstalled("--upgrade", "--gateway=https://new.example").Stdout
+	harness.Includes(t, "the manifests", upgraded, "maxNamespaces: 7", "workloadServer: https://new.example")
+	harness.Equal(t, "the Deployments of the agent and the first name server", strings.Count(upgraded, "\nkind: Deployment"), 2)
+}
