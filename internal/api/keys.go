@@ -23,6 +23,8 @@ const AgentsNamespace = "kcp-syncer"
 const (
 	// LabelTarget places a Namespace or an object on a cluster. An empty value keeps it upstream.
 	LabelTarget = Prefix + "target"
+	// LabelPlacement has a Placement choose the clusters instead. On one object, LabelTarget wins.
+	LabelPlacement = Prefix + "placement"
 	// AnnotationIdentity chooses whose credentials an object's Pods get.
 	AnnotationIdentity = Prefix + "identity"
 	// AnnotationPodSpecPaths, on a CRD, says where its objects hold PodSpecs.
@@ -33,6 +35,10 @@ const (
 
 // Keys that the agent writes upstream.
 const (
+	// AnnotationPlaced, beside LabelPlacement, holds the choice.
+	AnnotationPlaced = Prefix + "placed"
+	// ReportPrefix starts the annotation, one for each target, in which an original that runs in several has their statuses.
+	ReportPrefix = "status." + Prefix
 	// AnnotationAllocated records, by path, the values that the cluster chose.
 	AnnotationAllocated = Prefix + "allocated"
 	// AnnotationStarted holds the UID of a run-once object that has begun. A new object that is made from
@@ -66,6 +72,10 @@ const (
 	LabelCredential = Prefix + "credential"
 	// LabelDNS is on the Service and Pods of a workspace's name server, and holds its origin.
 	LabelDNS = Prefix + "dns"
+	// LabelFence marks a copy that its agent deletes once it has been out of touch with kcp for as long as
+	// AnnotationFenceAfter says. It holds a digest that tells that agent from others in the cluster.
+	LabelFence           = Prefix + "fence"
+	AnnotationFenceAfter = Prefix + "fence-after"
 	// NamespaceLabelPrefix starts the keys under which a Namespace carries its upstream labels, where they
 	// can be selected but mean nothing to the cluster.
 	NamespaceLabelPrefix = "upstream." + Prefix
@@ -104,6 +114,10 @@ const (
 	ReasonUnproven      = "OriginUnproven"
 	ReasonUndone        = "EditUndone"
 	ReasonAddress       = "ForeignAddress"
+	ReasonMoveBlocked   = "MoveBlocked"
+	ReasonNotPlaced     = "NotPlaced"
+	ReasonElsewhere     = "PodsElsewhere"
+	ReasonFailedOver    = "FailedOver"
 	ReasonFailed        = "SyncFailed"
 )
 

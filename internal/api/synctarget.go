@@ -36,6 +36,8 @@ const (
 	ConditionWebhooks = "Webhooks"
 	// ConditionNameServer says that the workspace's name server answers. It is absent unless one is installed.
 	ConditionNameServer = "NameServer"
+	// ConditionPlacement is false for an agent whose settings keep it from seeing the other clusters, and absent otherwise.
+	ConditionPlacement = "Placement"
 	// ConditionPermitted is false while a feature is off for the lack of a right, and absent otherwise.
 	ConditionPermitted = "Permitted"
 )
@@ -46,6 +48,8 @@ const (
 	ReasonStarting = "Starting"
 	// ReasonStopped says that the agent was stopped, and that no standby took over.
 	ReasonStopped = "Stopped"
+	// ReasonPinned says that a drain leaves some things where they are.
+	ReasonPinned = "Pinned"
 	// ReasonMissingRights says that only the lack of a right stands in the way.
 	ReasonMissingRights = "MissingRights"
 )
@@ -70,6 +74,7 @@ type SyncTargetSpec struct {
 	Unschedulable bool `json:"unschedulable,omitempty"`
 	Paused        bool `json:"paused,omitempty"`
 	Draining      bool `json:"draining,omitempty"`
+	Removing      bool `json:"removing,omitempty"`
 }
 
 // SyncTargetStatus is the agent's report. The CRD describes each field.
@@ -81,15 +86,28 @@ type SyncTargetStatus struct {
 	KubernetesVersion string              `json:"kubernetesVersion,omitempty"`
 	Capacity          corev1.ResourceList `json:"capacity,omitempty"`
 	Allocatable       corev1.ResourceList `json:"allocatable,omitempty"`
+	Room              corev1.ResourceList `json:"room,omitempty"`
+	Placement         *TargetPlacement    `json:"placement,omitempty"`
 	Conditions        []metav1.Condition  `json:"conditions,omitempty"`
 	Resources         []ResourceStatus    `json:"resources,omitempty"`
 	Failing           int                 `json:"failing"`
 	Failures          []Failure           `json:"failures,omitempty"`
 }
 
+// TargetPlacement is what the other agents must know of this one. An agent that does not know LabelPlacement has none.
+type TargetPlacement struct {
+	TakesPart bool      `json:"takesPart"`
+	Syncs     []string  `json:"syncs,omitempty"`
+	Keeps     []string  `json:"keeps,omitempty"`
+	Pinned    []Failure `json:"pinned,omitempty"`
+}
+
+// DeadAfter is the silence in which two heartbeats in a row have been missed.
+const DeadAfter = 3 * HeartbeatInterval
+
 // Alive reports whether the heartbeat is recent: no more than two in a row have been missed.
 func (s SyncTargetStatus) Alive(now time.Time) bool {
-	return now.Sub(s.LastHeartbeatTime.Time) < 3*HeartbeatInterval
+	return now.Sub(s.LastHeartbeatTime.Time) < DeadAfter
 }
 
 // Stopped reports whether the agent's last word was that it has stopped.
@@ -123,10 +141,12 @@ type Failure struct {
 var syncTargetCRD []byte
 
 // SyncTargetCRD returns the definition that serves SyncTargets.
-func SyncTargetCRD() *apiextensionsv1.CustomResourceDefinition {
+func SyncTargetCRD() *apiextensionsv1.CustomResourceDefinition { return embeddedCRD(syncTargetCRD) }
+
+func embeddedCRD(text []byte) *apiextensionsv1.CustomResourceDefinition {
 	crd := &apiextensionsv1.CustomResourceDefinition{}
-	if err := yaml.UnmarshalStrict(syncTargetCRD, crd); err != nil {
-		panic("the embedded SyncTarget CRD is malformed: " + err.Error())
+	if err := yaml.UnmarshalStrict(text, crd); err != nil {
+		panic("an embedded CRD is malformed: " + err.Error())
 	}
 	return crd
 }

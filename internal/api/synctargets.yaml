@@ -25,6 +25,8 @@ spec:
         - {name: Agent, type: string, jsonPath: .status.agentVersion, priority: 1}
         - {name: CPU, type: string, jsonPath: .status.allocatable.cpu, priority: 1}
         - {name: Memory, type: string, jsonPath: .status.allocatable.memory, priority: 1}
+        - {name: Free CPU, type: string, jsonPath: .status.room.cpu, priority: 1}
+        - {name: Free Memory, type: string, jsonPath: .status.room.memory, priority: 1}
         - {name: Default, type: boolean, jsonPath: .spec.default, priority: 1}
         - {name: Origin, type: string, jsonPath: .status.origin, priority: 1}
       schema:
@@ -41,7 +43,8 @@ spec:
                 default: {type: boolean, description: The agent places Namespaces that have no target label on this cluster.}
                 unschedulable: {type: boolean, description: The cluster takes nothing new. What runs there goes on.}
                 paused: {type: boolean, description: Only tokens and status move.}
-                draining: {type: boolean, description: Everything leaves the cluster as if its label had been taken off. The unregister command sets it.}
+                draining: {type: boolean, description: "What Placements have placed moves away, and what is pinned stays. In a workspace without Placements, everything leaves."}
+                removing: {type: boolean, description: "With draining, everything leaves the cluster at once, pinned or not. The unregister command sets both."}
             status:
               type: object
               properties:
@@ -52,6 +55,7 @@ spec:
                 kubernetesVersion: {type: string}
                 capacity: {type: object, additionalProperties: {type: string}, description: The sum over the cluster's nodes.}
                 allocatable: {type: object, additionalProperties: {type: string}, description: The sum over the cluster's nodes.}
+                room: {type: object, additionalProperties: {type: string}, description: What no Pod has requested on the nodes that take Pods.}
                 conditions: &conditions
                   type: array
                   x-kubernetes-list-type: map
@@ -79,7 +83,7 @@ spec:
                 failures:
                   description: The first 100 of those objects. Each of them has a Warning Event too.
                   type: array
-                  items:
+                  items: &failure
                     type: object
                     properties:
                       resource: {type: string}
@@ -87,3 +91,11 @@ spec:
                       name: {type: string}
                       reason: {type: string}
                       message: {type: string}
+                placement:
+                  description: What the other agents must know of this one.
+                  type: object
+                  properties:
+                    takesPart: {type: boolean, description: The agent has the rights that Placements need.}
+                    syncs: {type: array, items: {type: string}, description: The resources that it can take now.}
+                    keeps: {type: array, items: {type: string}, description: The Namespaces that it keeps although their labels name another cluster.}
+                    pinned: {type: array, items: *failure, description: "The first 100 Namespaces and objects that cannot leave, and why."}

@@ -30,6 +30,8 @@ func (o *Options) addServerFlags(fs *pflag.FlagSet) {
 		"`NAME` of the context to use in the cluster's kubeconfig")
 	fs.StringVar(&o.SyncTargetName, "sync-target-name", o.SyncTargetName,
 		"`NAME` by which workspaces place objects on this cluster, a DNS label")
+	fs.StringToStringVar(&o.Labels, "labels", o.Labels,
+		"`KEY=VALUE` pairs that the SyncTarget gets, for Placements to select it by")
 }
 
 func (o *Options) addWorkloadFlags(fs *pflag.FlagSet) {

@@ -87,3 +87,10 @@ func (o Options) PodsCAFile() (file string, own bool) {
 	}
 	return o.WorkloadCAFile, o.WorkloadCAFile == ""
 }
+
+func validateTargetLabels(pairs map[string]string) error {
+	if _, err := labels.ValidatedSelectorFromSet(pairs); err != nil {
+		return fmt.Errorf("--labels: %w", err)
+	}
+	return nil
+}

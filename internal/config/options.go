@@ -37,6 +37,8 @@ type Options struct {
 	ToContext string `json:"toContext,omitempty"`
 	// SyncTargetName is the name by which workspaces place objects on this cluster.
 	SyncTargetName string `json:"syncTargetName,omitempty"`
+	// Labels are given to the SyncTarget when it is registered or made, for Placements to select it by.
+	Labels map[string]string `json:"labels,omitempty"`
 
 	// Resources lists what to sync, besides the resources of Kinds.
 	Resources []string `json:"resources,omitempty"`

@@ -59,6 +59,7 @@ func (o Options) validateValues() error {
 		o.validateSources(),
 		at("fromCluster", validateWorkspacePath("--from-cluster", o.FromCluster)),
 		at("syncTargetName", validateTargetName(o.SyncTargetName)),
+		at("labels", validateTargetLabels(o.Labels)),
 		at("resources", o.validateResources()),
 		at("kinds", validateItems(o.Kinds, Kind.validate)),
 		at("endpointRanges", validateItems(o.EndpointRanges, validateRange)),

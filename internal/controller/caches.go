@@ -24,6 +24,8 @@ type Caches struct {
 	Wanted  func() resources.Set
 	// Serves reports whether an origin may be that of one of the agent's workspaces.
 	Serves func(origin string) bool
+	// NotePod returns what is kept of every Pod in the cluster.
+	NotePod func(*watch.Object) []string
 	// Start runs a new cache until the context ends.
 	Start func(context.Context, apply.Client)
 
@@ -115,6 +117,9 @@ func (c *Caches) config(scope *Scope, resource schema.GroupVersionResource) watc
 		cfg.Selector, cfg.Trim = "", c.trim
 	case wanted.Synced && resource != Secrets && resource != ConfigMaps:
 		cfg.Trim = c.trim
+	}
+	if resource == Pods {
+		cfg.Note = c.NotePod
 	}
 	if c.Options.ExistingNamespaces {
 		cfg.Scopes = scopes(scope.only, func(name string) watch.Scope { return by(scope.mapper.Map(name)) })

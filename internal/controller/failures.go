@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -109,8 +108,6 @@ func (f *Failures) List() []api.Failure {
 	for ref, v := range f.byRef {
 		list = append(list, api.Failure{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name, Reason: v.reason, Message: v.message})
 	}
-	slices.SortFunc(list, func(a, b api.Failure) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(list, compareFailures)
 	return list
 }

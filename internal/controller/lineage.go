@@ -69,6 +69,10 @@ func (l *Lineage) Descends(ctx context.Context, namespace string, o Relative) (_
 // unless the object Descends.
 func (l *Lineage) Upstream(namespace string, o Relative) *watch.Object {
 	upstream := o.Resource.Upstream.Get(namespace, o.Name)
+	// Where clusters that run one original make children of one name, the first one's mirror stands for all.
+	if shared := MirrorOf(upstream); shared != nil && shared.Target != l.target && o.Resource.Revision {
+		return upstream
+	}
 	if IsMirror(upstream, l.target) && MirrorOf(upstream).UID == o.UID || o.Resource.Cluster.Labelled(o.Object) && Linked(upstream, o.Object) {
 		return upstream
 	}
@@ -117,3 +121,6 @@ func MadeSince(o, other *watch.Object) bool {
 	const created = "metadata.creationTimestamp" // Times are in UTC, so they sort as text.
 	return o.Text(created) >= other.Text(created)
 }
+
+// OwnerKey names the object for which Pods are made, or a Pod that has none, by the cluster's name of its namespace.
+func OwnerKey(namespace, kind, name string) string { return namespace + "/" + kind + "/" + name }

@@ -14,18 +14,21 @@ import (
 
 // marks are kept of every cached object. The functions below read them, and take nil for an object that has none.
 var marks = watch.Marks{
-	Labels:       []string{api.LabelTarget, api.LabelOrigin, api.LabelTwin, api.LabelDNS},
-	Annotations:  []string{api.AnnotationUpstreamUID, api.AnnotationMirror, api.AnnotationRetained, api.AnnotationPublished, api.AnnotationConversion, api.AnnotationEdited},
+	Labels: []string{api.LabelTarget, api.LabelPlacement, api.LabelOrigin, api.LabelTwin, api.LabelDNS},
+	Annotations: []string{
+		api.AnnotationUpstreamUID, api.AnnotationMirror, api.AnnotationRetained, api.AnnotationPublished, api.AnnotationConversion, api.AnnotationEdited,
+		api.AnnotationPlaced,
+	},
 	FieldManager: api.FieldManager,
 }
 
-// LabelOf returns an object's target label.
+// LabelOf returns what an object says of its place.
 func LabelOf(o *watch.Object) placement.Label {
-	target, set := o.Mark(api.LabelTarget)
-	if set && slices.Contains(o.Notes, inheritedNote) {
+	label := placement.LabelFrom(o.Mark)
+	if label.Set && slices.Contains(o.Notes, inheritedNote) {
 		return placement.Label{}
 	}
-	return placement.Label{Target: target, Set: set}
+	return label
 }
 
 // OriginOf returns the origin label of a copy, or of a child that has inherited it.
@@ -79,12 +82,12 @@ func FinalizersWithout(o *watch.Object, target string, more ...string) []string 
 const inheritedNote = "/inherited"
 
 // Note returns what every cluster must know of an original without keeping its content: that its empty label does not
-// count, or the claims that follow it if it has a target of its own.
+// count, or the claims that follow it if it has a place of its own.
 func Note(kind kinds.Kind, o *watch.Object) (claims []string) {
 	if target, set := o.Mark(api.LabelTarget); set && target == "" && kind.Selector != "" && placement.Inherited(kind, o.Decode().Object) {
 		return []string{inheritedNote}
 	}
-	if LabelOf(o).Target != "" && len(kind.PodSpecs) > 0 && o.Mentions("claimName") {
+	if LabelOf(o).Somewhere() && len(kind.PodSpecs) > 0 && o.Mentions("claimName") {
 		for _, ref := range translate.References(kind, o.Decode()) {
 			if ref.Resource == kinds.Claims {
 				claims = append(claims, ref.Name)
@@ -96,7 +99,7 @@ func Note(kind kinds.Kind, o *watch.Object) (claims []string) {
 
 // ClaimsOf returns those claims.
 func ClaimsOf(o *watch.Object) []string {
-	if LabelOf(o).Target == "" {
+	if !LabelOf(o).Somewhere() {
 		return nil
 	}
 	return o.Notes

@@ -32,6 +32,7 @@ type Target struct {
 
 	end     func(error)
 	current atomic.Pointer[SyncTarget]
+	moves   atomic.Bool
 }
 
 // SyncTarget is the object, both decoded and as it is cached.
@@ -53,8 +54,28 @@ func NewTarget(server *connect.Server, name, clusterID string, end func(error)) 
 // Get returns the latest state.
 func (t *Target) Get() *SyncTarget { return t.current.Load() }
 
-// Spec returns the latest spec.
-func (t *Target) Spec() api.SyncTargetSpec { return t.Get().Spec }
+// Spec returns the latest spec, as the controllers of single objects are to take it. To them, a drain that moves
+// things away is only a cordon, and Draining means that everything must go.
+func (t *Target) Spec() api.SyncTargetSpec {
+	spec := t.Get().Spec
+	if t.Moving() {
+		spec.Draining, spec.Unschedulable = false, true
+	}
+	return spec
+}
+
+// Moving reports whether a drain is under way that leaves what is pinned.
+func (t *Target) Moving() bool {
+	spec := t.Get().Spec
+	return spec.Draining && !spec.Removing && t.moves.Load()
+}
+
+// DrainByMoving says whether drains in this workspace are of that kind.
+func (t *Target) DrainByMoving(moves bool) {
+	if t.moves.Swap(moves) != moves && t.Get().Spec.Draining {
+		t.Edits.Notify(t.Get().Spec)
+	}
+}
 
 // Accept takes a state, provided that the controllers may run under it.
 func (t *Target) Accept(o *watch.Object) error {

@@ -9,6 +9,7 @@ package controller
 
 import (
 	"context"
+	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -69,6 +70,8 @@ type Config struct {
 	Notices *notice.Board
 	Gaps    *Gaps
 	Log     klog.Logger
+	// Heard is told when each heartbeat that kcp has taken was sent.
+	Heard func(time.Time)
 	// End stops all controllers, when the workspace or its SyncTarget is no longer the same.
 	End func(error)
 }
@@ -103,12 +106,14 @@ type Workspace struct {
 	Failures  *Failures
 	Remarks   *Remarks
 	Backlog   *Backlog
+	Fleet     *Fleet
+	Moves     *Moves
 }
 
 // NewWorkspace sends nothing upstream. The cluster's caches that it uses run until the context ends.
 func NewWorkspace(ctx context.Context, c Config) *Workspace {
-	w := &Workspace{Config: c, Needs: &Needs{}, Orphans: &Orphans{log: c.Log}, Failures: &Failures{log: c.Log, metrics: c.Metrics}, Remarks: &Remarks{}}
-	w.Backlog = &Backlog{}
+	w := &Workspace{Config: c, Needs: &Needs{}, Orphans: &Orphans{log: c.Log}, Failures: &Failures{log: c.Log, metrics: c.Metrics}, Remarks: &Remarks{byRef: map[Ref][]remark{}}}
+	w.Backlog, w.Moves, w.Fleet = &Backlog{}, &Moves{}, NewFleet(ctx, c)
 	served := c.Options.Namespaces
 	w.Upstream.Namespaces = NewClient(c.Server, Namespaces, watch.Config{Scopes: namespaceScopes(served)})
 	w.Upstream.Accounts = NewClient(c.Server, ServiceAccounts, watch.Config{Scopes: scopes(served, inNamespace)})

@@ -11,9 +11,10 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/controller/apis"
+	"github.com/kcp-syncer/syncer/internal/controller/fence"
 	"github.com/kcp-syncer/syncer/internal/controller/nameserver"
+	"github.com/kcp-syncer/syncer/internal/controller/room"
 	"github.com/kcp-syncer/syncer/internal/controller/subresource"
-	"github.com/kcp-syncer/syncer/internal/controller/target"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
@@ -36,7 +37,8 @@ type cluster struct {
 	discovery   *apis.Discovery
 	caches      *controller.Caches
 	nameServers *nameserver.Installed
-	capacity    target.Capacity
+	room        room.Room
+	fence       fence.Fence
 	origins     origins
 	rollouts    *pace.Gate[controller.Ref]
 	streams     *pace.Shares[string]
@@ -55,7 +57,8 @@ func newCluster(ctx context.Context, options *Options, server *connect.Server) (
 		rollouts:    pace.NewGate[controller.Ref](rolloutsAtOnce, rolloutTimeout), streams: pace.NewShares[string](subresource.Limit),
 	}
 	c.discovery, err = apis.NewDiscovery(server, options, c.notices)
-	c.caches = &controller.Caches{Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, Start: c.startCache}
+	c.caches = &controller.Caches{Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, NotePod: room.NotePod, Start: c.startCache}
+	c.fence = fence.Fence{Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude}
 	return c, err
 }
 
@@ -73,10 +76,11 @@ func (c *cluster) run(ctx context.Context) {
 		}
 	}
 	if !c.options.ExistingNamespaces {
-		c.capacity.Watch(ctx, c.server)
+		c.room.WatchNodes(ctx, c.server)
 	}
 	c.nameServers.Start(ctx)
 	close(c.ready)
+	go c.fence.Run(ctx)
 	c.discovery.Run(ctx)
 }
 
@@ -99,5 +103,8 @@ func (c *cluster) startCache(ctx context.Context, cache apply.Client) {
 			c.notices.Post(c.server.Explain(err))
 		}
 	})
+	if cache.Resource == controller.Pods && !c.options.ExistingNamespaces {
+		c.room.FollowPods(ctx, cache.Store)
+	}
 	cache.Start(ctx)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller/nameserver"
 	"github.com/kcp-syncer/syncer/internal/controller/namespace"
 	"github.com/kcp-syncer/syncer/internal/controller/offer"
+	"github.com/kcp-syncer/syncer/internal/controller/placer"
 	"github.com/kcp-syncer/syncer/internal/controller/sweep"
 	"github.com/kcp-syncer/syncer/internal/controller/target"
 	"github.com/kcp-syncer/syncer/internal/controller/token"
@@ -37,6 +38,10 @@ type controllers struct {
 	types      *apis.TypeChecks       // admission policies, where a CRD cannot check types
 	readers    *apis.Readers          // every user's right to read CRDs
 	workloads  *workload.Triggers     // originals down, status up
+	fleet      *placer.Watcher        // the other clusters, and the Placements
+	placer     *placer.Triggers       // choices, and whether a move may start
+	placements *placer.Reporter       // the Placements' status
+	services   *placer.Services       // a Warning where a Service's Pods are elsewhere
 	nameServer *nameserver.Controller // whether Pods get the workspace's
 	trial      workload.Trial         // what the cluster would make of a write
 	offers     *offer.Controller      // the cluster's classes and the like, up
@@ -57,6 +62,7 @@ func (c *controllers) connect(ctx context.Context) {
 	c.Resources.Cluster.Add(ctx, c.namespaces.ContentsChanged, c.workloads.CopyChanged, c.tokens.CopyChanged, c.mirrors.ObjectChanged, usage)
 
 	c.Upstream.Namespaces.OnChange(ctx, c.namespaces.OriginalChanged, c.workloads.NamespaceChanged, c.mirrors.NamespaceChanged, c.rekey)
+	c.connectPlacement(ctx)
 	c.Upstream.Accounts.OnChange(ctx, c.Needs.AccountChanged)
 	c.Upstream.CRDs.OnChange(ctx, c.apis.CRDChanged)
 	c.offers.Watch(ctx, c.Workspace, c.listed)
@@ -88,6 +94,21 @@ func (c *controllers) connect(ctx context.Context) {
 		c.readers.Add(struct{}{})
 	}
 	c.apis.AddAll()
+}
+
+func (c *controllers) connectPlacement(ctx context.Context) {
+	c.Resources.Upstream.Add(ctx, c.placer.OriginalChanged, c.services.OriginalChanged, func(change controller.ResourceChange) { c.placements.UnitChanged(change.Change.Change) })
+	c.Upstream.Namespaces.OnChange(ctx, c.placer.NamespaceChanged, c.placements.UnitChanged)
+	c.Target.Edits.Add(ctx, on[api.SyncTargetSpec](c.placer.AddAll))
+	c.fleet.Changes.Add(ctx, on[struct{}](c.placer.AddAll, c.placements.Trigger, func() { c.listed(nil) }))
+	c.fleet.Peers.Add(ctx, on[struct{}](c.workloads.AddAll, c.mirrors.AddAll, c.webhooks.AddAll))
+	c.Moves.Asked.Add(ctx, c.placer.Add)
+	c.Moves.Changes.Add(ctx, c.workloads.MoveChanged, on[controller.Ref](c.status.Trigger))
+	c.cluster.room.Changes.Add(ctx, on[struct{}](c.placer.RoomChanged, func() {
+		if len(c.Fleet.Placements.All()) > 0 {
+			c.status.RoomChanged()
+		}
+	}))
 }
 
 // rekey queues the objects whose keys change when a Namespace with a cut name comes or goes.
@@ -151,6 +172,8 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 	c.nameServer = nameserver.New(w, s.cluster.nameServers)
 	workloads := workload.New(w, c.nameServer.Translator, s.cluster.rollouts.Line(ctx, w.Needs.Wake))
 	c.workloads, c.trial = workload.NewTriggers(w, workloads), workload.NewTrial(workloads)
+	c.fleet = placer.NewWatcher(ctx, w, func(ctx context.Context) error { return s.publisher.Install(ctx, api.PlacementCRD()) })
+	c.placer, c.placements, c.services = placer.NewTriggers(ctx, w, &s.cluster.room), placer.NewReporter(w), placer.NewServices(w)
 	c.offers = offer.New(ctx, w)
 	c.namespaces = namespace.NewTriggers(w, namespaces)
 	c.tokens = token.NewTriggers(w, token.New(w, s.endpoint, s.expiries))
@@ -166,7 +189,7 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 	c.sweep = sweep.New(w, c.busy)
 	c.status = target.NewReporter(w, target.Observer(w, target.Sources{
 		Kubernetes: func() string { return s.cluster.discovery.Served().Version },
-		Capacity:   &s.cluster.capacity, Brake: c.sweep.Brake, Bindings: namespaces.Access.Kept, Lacking: func() error { return cmp.Or(c.relay.Err(), c.offers.Err()) },
+		Nodes:      s.cluster.room.Totals, Brake: c.sweep.Brake, Bindings: namespaces.Access.Kept, Lacking: func() error { return cmp.Or(c.relay.Err(), c.offers.Err()) },
 		NameServer: c.nameServer.State, Twins: c.webhooks.Written, Webhooks: func() target.Webhooks {
 			offered := c.webhooks.Offers.Get()
 			return target.Webhooks{URL: offered.URL, Connected: offered.Connected, Served: c.webhooks.Routes.Count()}

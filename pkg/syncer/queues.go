@@ -23,10 +23,11 @@ func (c *controllers) copying() []runner {
 	return []runner{c.workloads.Workloads, c.workloads.Dependencies, c.namespaces}
 }
 
-// working returns all queues but that of the status, which never rests.
+// working returns all queues but those of the status and the fleet, which never rest.
 func (c *controllers) working() []runner {
 	all := append(c.copying(), c.apis, c.types, c.readers, c.tokens, c.mirrors, c.warnings,
-		c.webhooks.Twins, c.webhooks.Conversions, c.webhooks.Redirector, c.webhooks.Admission, c.offers, c.nameServer, c.sweep)
+		c.webhooks.Twins, c.webhooks.Conversions, c.webhooks.Redirector, c.webhooks.Admission, c.offers, c.nameServer, c.sweep,
+		c.placer, c.placements, c.services)
 	if c.relay != nil {
 		all = append(all, c.relay)
 	}
@@ -62,6 +63,7 @@ func (c *controllers) run(ctx context.Context, started func()) {
 	for _, q := range c.working() {
 		running.Go(func() { q.Run(ctx) })
 	}
+	running.Go(func() { c.fleet.Run(ctx) })
 	started()
 }
 

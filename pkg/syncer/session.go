@@ -3,6 +3,7 @@ package syncer
 import (
 	"context"
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,6 +16,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/publish"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
@@ -52,6 +54,7 @@ func (w *workspace) session(ctx context.Context) error {
 		Options: &w.agent.options, Translator: translator, Server: w.server, Caches: cluster.caches,
 		Target: controller.NewTarget(w.server, translator.Target, cluster.id, end),
 		Wanted: cluster.discovery.Wanted, Metrics: w.agent.metrics, Notices: w.notices, Gaps: &controller.Gaps{}, Log: w.log, End: end,
+		Heard: func(sent time.Time) { cluster.fence.Heard(translator.Origin, sent) },
 	})
 	if err != nil {
 		return err
@@ -91,9 +94,10 @@ func (w *workspace) prepare(ctx context.Context, id controller.WorkspaceID, conf
 	if err := publisher.Install(limited, api.SyncTargetCRD()); err != nil {
 		return nil, err
 	}
-	if err := target.Claim(limited, config.Target, !w.served.Is(id)); err != nil {
+	if err := target.Claim(limited, config.Target, !w.served.Is(id), config.Options.Labels); err != nil {
 		return nil, err
 	}
+	config.Heard(plan.HeardAtStart(config.Target.Get().Status.LastHeartbeatTime.Time, time.Now()))
 	s := setup{cluster: cluster, publisher: publisher, maxNamespaces: w.spec.MaxNamespaces, expiries: &w.expiries}
 	s.endpoint = func() kubeconfig.Endpoint { return w.endpoint(id) }
 	served := make([]schema.GroupVersionResource, len(config.Translator.NamespaceObjects))

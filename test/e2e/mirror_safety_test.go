@@ -16,7 +16,7 @@ func TestMirrorsGoWithoutTheirData(t *testing.T) {
 		env := env.For(t)
 		f := foundFamily(env, "moved")
 		expectKept := awaitCopies(f.down, "pvc/data-db-0")
-		env.WithTarget("west").Place("moved")
+		env.WithTarget("").Place("moved")
 		f.awaitNoMirrors()
 		expectKept()
 	})

@@ -38,6 +38,7 @@ func deploymentMounting(name, claim string) string {
 type journey struct {
 	east, west *harness.Env
 	up         *harness.Side
+	t          *testing.T
 }
 
 func (j journey) in(env *harness.Env) *harness.Side { return env.Mapped(j.up.Namespace) }
@@ -80,7 +81,7 @@ func TestMovesBetweenClusters(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			run(journey{east: east.For(t), west: west.For(t), up: east.For(t).Place(name)})
+			run(journey{east: east.For(t), west: west.For(t), up: east.For(t).Place(name), t: t})
 		})
 	}
 }
@@ -89,7 +90,7 @@ func (j journey) expectHandOver(move func()) {
 	letGo := holdBack(j.in(j.east), "deployment/web")
 	move()
 	j.in(j.east).Await("deployment/web", beingDeleted)
-	j.up.AwaitWarning("deployment/web", "HeldByOtherCluster")
+	j.west.AwaitIdle()
 	j.expectAbsentIn(j.west, "deployment/web")
 
 	letGo()
@@ -97,6 +98,7 @@ func (j journey) expectHandOver(move func()) {
 	j.expectAbsentIn(j.east, "deployment/web")
 	j.in(j.west).SetStatus("deployment/web", `{replicas: 2}`)
 	j.up.Await("deployment/web", harness.Field(".status.replicas", "2"), harness.Field(".metadata.finalizers[*]", "kcp-syncer.dev/west"))
+	harness.Equal(j.t, "the Warnings of a healthy move", j.up.Kubectl("get", "events", "--field-selector=type=Warning", "-o", "name"), "")
 }
 
 func moveByNamespaceLabel(j journey) {
@@ -124,14 +126,20 @@ func moveAllocatesAnew(j journey) {
 		harness.Field(".spec.clusterIP", moved.Field(".spec.clusterIP")), harness.Field(firstNodePort, moved.Field(firstNodePort)))
 }
 
-// expectDataToStay moves a workload away from its bound claim, back, away again, and then gives up the data.
+// expectDataToStay sees a move blocked by a bound claim. It then leaves that behind, comes back, leaves again, and gives up the data.
 // marked is the original that names the cluster with the data.
 func (j journey) expectDataToStay(workload, marked string, claim harness.Object) {
 	east, claimRef := j.in(j.east), "pvc/"+claim.GetName()
+	running := east.Get(workload)
+	j.moveTo(j.west)
+	j.up.AwaitWarning(workload, "its data is here, in the claim "+claim.GetName())
+	east.Expect(workload, stillIs(running))
+
 	leave := func() {
-		j.moveTo(j.west)
+		j.east.WithTarget("").Place(j.up.Namespace)
 		j.up.Await(marked, harness.Field(dataKeptIn, "east"))
 		east.AwaitGone(workload)
+		j.moveTo(j.west)
 		j.up.AwaitWarning(workload, "DataRetained")
 		j.expectAbsentIn(j.west, workload)
 		j.expectAbsentIn(j.west, claimRef)

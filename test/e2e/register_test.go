@@ -122,7 +122,7 @@ func TestRegisteredAgentNeedsNoOtherRights(t *testing.T) {
 	up.Await("deployment/web", harness.Field(".status.replicas", "1"))
 
 	up.Delete("deployment/deleted")
-	up.Patch("deployment/moved", `metadata: {labels: {kcp-syncer.dev/target: west}}`)
+	up.Patch("deployment/moved", `metadata: {labels: {kcp-syncer.dev/target: ""}}`)
 	up.AwaitGone("deployment/deleted")
 	down.AwaitGone("deployment/moved")
 	up.Await("deployment/moved", harness.Field(".metadata.finalizers", ""))

@@ -76,7 +76,7 @@ func statefulSetNamedForOperatorsClaim(s scenario) {
 	s.settle("later")
 	s.up.ExpectAbsent("pvc/data-db-0")
 
-	s.env.WithTarget("west").Place(s.up.Namespace)
+	s.env.WithTarget("").Place(s.up.Namespace)
 	down.Await("ns/"+down.Namespace, harness.Field(retainedMark, "east"))
 	down.Expect("pvc/data-db-1", harness.Field(retainedMark, "east"))
 	down.Expect("pvc/data-db-0", harness.Field(".metadata.resourceVersion", theirs.GetResourceVersion()))

@@ -86,5 +86,5 @@ func (w *workspace) syncsService(ctx context.Context, name types.NamespacedName)
 	} else if err != nil {
 		return false, err
 	}
-	return placement.LabelIn(service.Labels).Or(placement.LabelIn(ns.Labels)).Target != "", nil
+	return placement.LabelIn(service).Or(placement.LabelIn(ns)).Somewhere(), nil
 }

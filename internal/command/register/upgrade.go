@@ -88,11 +88,6 @@ func (r *Request) upgrade(ctx context.Context, w *workspace, needs rights.Needs,
 	if err != nil {
 		return err
 	}
-	if r.Default && !r.DryRun {
-		if target, err = w.applyTarget(ctx, needs); err != nil {
-			return err
-		}
-	}
 	if needs, err = w.needsOf(ctx, target, needs); err != nil {
 		return err
 	}
@@ -106,6 +101,11 @@ func (r *Request) upgrade(ctx context.Context, w *workspace, needs rights.Needs,
 		}
 		if err := w.grant(ctx, needs, target); err != nil {
 			return err
+		}
+		if r.Default || len(r.Labels) > 0 || r.Flags.Changed("labels") {
+			if _, err := w.applyTarget(ctx, needs); err != nil {
+				return err
+			}
 		}
 	}
 	switch {

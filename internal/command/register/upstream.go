@@ -1,6 +1,7 @@
 package register
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -65,7 +66,7 @@ func (w *workspace) publish(ctx context.Context, named resources.Set, apis apis)
 	if err != nil {
 		return err
 	}
-	if err := publisher.Install(ctx, api.SyncTargetCRD()); err != nil {
+	if err := cmp.Or(publisher.Install(ctx, api.SyncTargetCRD()), publisher.Install(ctx, api.PlacementCRD())); err != nil {
 		return err
 	}
 	for _, r := range named.All {
@@ -90,6 +91,7 @@ func (w *workspace) applyTarget(ctx context.Context, needs rights.Needs) (*unstr
 	target := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
 	target.SetGroupVersionKind(api.GroupVersion.WithKind(api.SyncTargetKind))
 	target.SetName(needs.SyncTargetName)
+	target.SetLabels(needs.Labels)
 	return w.server.Dynamic.Resource(api.SyncTargets).Apply(ctx, target.GetName(), target, applyOptions(target.GetName()))
 }
 

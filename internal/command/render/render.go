@@ -148,7 +148,7 @@ func (r *renderer) complete(result *Result) {
 		return
 	}
 	source := original
-	if result.resource.Role == kinds.Dependency && r.verdict(result) == placement.Placed {
+	if result.resource.Role == kinds.Dependency && r.verdict(result) == placement.Labelled {
 		source = r.Placed(original)
 	}
 	source, foreign := r.Reachable(result.resource.Kind, source, func(string) bool { return false })

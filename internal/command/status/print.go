@@ -52,6 +52,11 @@ func (r Report) Text(now time.Time) string {
 	table(&out, "", clusters)
 	section(&out, "Webhooks", webhooks)
 	section(&out, "Warnings", warnings)
+	for _, p := range r.Placements {
+		section(&out, "Placement "+p.Name+" ("+p.Mode+")", rows(p.Clusters, PlacementCluster.row))
+	}
+	section(&out, "Pinned", rows(r.Pinned, Problem.row))
+	section(&out, "Waiting for a cluster", rows(r.Waiting, Problem.row))
 	if r.Namespace != "" {
 		section(&out, "Where each runs", rows(r.Running, Object.row))
 	}
@@ -98,6 +103,21 @@ func (o Object) row() []string {
 		row = append(row, o.Target)
 	}
 	return row
+}
+
+func (c PlacementCluster) row() []string {
+	const most = 5
+	runs := "nothing"
+	if c.Objects > 0 {
+		runs = fmt.Sprintf("%d objects in %s", c.Objects, strings.Join(c.Namespaces[:min(len(c.Namespaces), most)], ", "))
+	}
+	if more := len(c.Namespaces) - most; more > 0 {
+		runs += fmt.Sprintf(" and %d more", more)
+	}
+	if c.PassedOver == "" {
+		return []string{c.Name, runs}
+	}
+	return []string{c.Name, runs, "passed over: it " + c.PassedOver}
 }
 
 func (p Problem) row() []string {

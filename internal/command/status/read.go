@@ -32,18 +32,22 @@ type snapshot struct {
 	namespace string
 	blind     bool
 
-	targets   []api.SyncTarget
-	workloads []workload
-	warned    []Problem // the latest Warning Event of each object and target
-	unread    []string
+	targets    []api.SyncTarget
+	placements []api.Placement
+	workloads  []workload
+	warned     []Problem // the latest Warning Event of each object and target
+	unread     []string
 }
 
 // workload is an object that labels place. Its Target is its own label, or else its Namespace's.
 type workload struct {
 	Object
 	labelled bool
-	follows  bool // a claim without a label of its own goes where the workloads that name it go
-	holders  []string
+	// placement is the one that chooses its clusters, and chosen are those.
+	placement string
+	chosen    []string
+	follows   bool // a claim without a label of its own goes where the workloads that name it go
+	holders   []string
 }
 
 type reader struct {
@@ -57,7 +61,7 @@ type reader struct {
 // Read reports on a workspace, or on one namespace of it. It writes nothing, and reads no Secret.
 func Read(ctx context.Context, server *connect.Server, namespace string) (Report, error) {
 	r := &reader{snapshot: snapshot{namespace: namespace}, server: server, living: map[string]map[types.UID]bool{}}
-	for _, step := range []func(context.Context) error{r.discover, r.readTargets, r.readWorkloads, r.readEvents} {
+	for _, step := range []func(context.Context) error{r.discover, r.readTargets, r.readPlacements, r.readWorkloads, r.readEvents} {
 		if err := step(ctx); err != nil {
 			return Report{}, server.Explain(err)
 		}
@@ -90,6 +94,22 @@ func (r *reader) readTargets(ctx context.Context) error {
 	return nil
 }
 
+func (r *reader) readPlacements(ctx context.Context) error {
+	list, err := r.server.Dynamic.Resource(api.Placements).List(ctx, metav1.ListOptions{})
+	if apierrors.IsNotFound(err) || r.blind {
+		return nil
+	} else if err != nil {
+		return r.tolerate(err)
+	}
+	r.placements = make([]api.Placement, len(list.Items))
+	for i, item := range list.Items {
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &r.placements[i]); err != nil {
+			return fmt.Errorf("upstream: the Placement %s is malformed: %w", item.GetName(), err)
+		}
+	}
+	return nil
+}
+
 // resources returns those of the default resources, and of any agent's, that the workspace serves.
 func (r *reader) resources() map[string]schema.GroupVersionResource {
 	names := config.Default().Resources
@@ -113,11 +133,11 @@ func (r *reader) resources() map[string]schema.GroupVersionResource {
 func (r *reader) readNamespaces(ctx context.Context) (map[string]placement.Label, error) {
 	labels, resource := map[string]placement.Label{}, corev1.SchemeGroupVersion.WithResource(kinds.Namespaces)
 	if r.namespace == "" {
-		return labels, r.each(ctx, resource, func(ns *metav1.PartialObjectMetadata) { labels[ns.Name] = placement.LabelIn(ns.Labels) })
+		return labels, r.each(ctx, resource, func(ns *metav1.PartialObjectMetadata) { labels[ns.Name] = placement.LabelIn(ns) })
 	}
 	ns, err := r.server.Metadata.Resource(resource).Get(ctx, r.namespace, metav1.GetOptions{})
 	if err == nil {
-		labels[ns.Name] = placement.LabelIn(ns.Labels)
+		labels[ns.Name] = placement.LabelIn(ns)
 	}
 	return labels, err
 }
@@ -145,14 +165,17 @@ func (r *reader) readWorkloads(ctx context.Context) error {
 
 // locate reads no PodSpec, so a cluster's finalizer on a claim stands for a workload there that names it.
 func locate(resource string, role kinds.Role, o *metav1.PartialObjectMetadata, namespace placement.Label) workload {
-	own := placement.LabelIn(o.Labels)
+	own := placement.LabelIn(o)
 	label := own.Or(namespace)
 	ifNamed := placement.Object{Resource: resource, Name: o.Name, Role: role, Listed: true, Label: own, Namespace: namespace, Named: true}
-	w := workload{holders: api.Holders(o.Finalizers), follows: placement.Decide(label.Target, ifNamed) == placement.Follows}
+	w := workload{holders: api.Holders(o.Finalizers), follows: placement.Decide("any", ifNamed) == placement.Follows}
 	if w.follows && len(w.holders) > 0 {
-		label = placement.Label{Target: w.holders[0], Set: true}
+		label = placement.On(w.holders[0])
 	}
 	w.Object, w.labelled = Object{Resource: resource, Namespace: o.Namespace, Name: o.Name, Target: label.Target}, label.Set
+	if w.placement = label.Placement; w.placement != "" {
+		w.chosen = label.Placed().Names()
+	}
 	return w
 }
 

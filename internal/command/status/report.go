@@ -16,8 +16,12 @@ import (
 // Report is the state of one workspace. Its JSON is the output of `syncer status -o json`.
 type Report struct {
 	// Namespace is the only one that the report covers, if any. Clusters is nil for a user who may not read them.
-	Namespace string    `json:"namespace,omitempty"`
-	Clusters  []Cluster `json:"clusters"`
+	Namespace  string      `json:"namespace,omitempty"`
+	Clusters   []Cluster   `json:"clusters"`
+	Placements []Placement `json:"placements"`
+	// Pinned has the Namespaces and objects that cannot leave a cluster, and Waiting those for which none is chosen.
+	Pinned  []Problem `json:"pinned"`
+	Waiting []Problem `json:"waiting"`
 	// Running has each workload once for each cluster that holds it.
 	Running   []Object  `json:"running"`
 	NotInSync []Problem `json:"notInSync"`
@@ -81,7 +85,7 @@ func (s *snapshot) judge(now time.Time) Report {
 		}
 		switch {
 		case w.labelled && w.Target == "" && len(w.holders) > 0: // a mirror, or made from one
-		case !w.labelled && w.follows:
+		case !w.labelled && w.follows, w.placement != "":
 		case !w.labelled:
 			r.Unplaced = append(r.Unplaced, w.Object)
 		case w.Target == "":
@@ -94,6 +98,7 @@ func (s *snapshot) judge(now time.Time) Report {
 		cluster, problems := s.judgeTarget(target, now)
 		r.Clusters, r.NotInSync = append(r.Clusters, cluster), append(r.NotInSync, problems...)
 	}
+	r.Placements, r.Pinned, r.Waiting = s.judgePlacements(now), s.pinned(), s.waiting(now)
 	if s.blind {
 		r.Clusters, r.NotInSync = nil, append(r.NotInSync, s.warned...)
 	}
@@ -120,7 +125,7 @@ func (s *snapshot) judgeTarget(target api.SyncTarget, now time.Time) (Cluster, [
 	}
 	c.NotInSync = status.Failing
 	for _, w := range s.workloads {
-		if w.Target == c.Name {
+		if w.Target == c.Name || slices.Contains(w.chosen, c.Name) {
 			c.Placed++
 		} else if !c.Stale && !c.Stopped || !slices.Contains(w.holders, c.Name) {
 			continue

@@ -57,7 +57,7 @@ func (r *Request) planUpstream(ctx context.Context) (step, error) {
 	return func(ctx context.Context) error {
 		if alive && !r.Force {
 			if err := r.drain(ctx); err != nil {
-				return fmt.Errorf("%w: run this again, add --force, or undo the drain by clearing spec.draining on the SyncTarget", err)
+				return fmt.Errorf("%w: run this again, add --force, or undo the drain by clearing spec.draining and spec.removing on the SyncTarget", err)
 			}
 		}
 		if err := r.spareNamespace(ctx, target); err != nil {
@@ -119,7 +119,7 @@ func (r *Request) syncTarget(ctx context.Context) (*api.SyncTarget, error) {
 }
 
 func (r *Request) drain(ctx context.Context) error {
-	patch := []byte(`{"spec": {"draining": true, "paused": null, "default": null}}`)
+	patch := []byte(`{"spec": {"draining": true, "removing": true, "paused": null, "default": null}}`)
 	if _, err := r.Upstream.Dynamic.Resource(api.SyncTargets).Patch(ctx, r.Target, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 		return r.Upstream.Explain(err)
 	}

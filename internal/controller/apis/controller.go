@@ -131,7 +131,8 @@ func (c *Controller) replace(name string, r *controller.Resource, memo *Memo) {
 
 // trim keeps the content of the objects that concern this cluster. Others are read if they come to.
 func (c *Controller) trim(o *watch.Object) *watch.Object {
-	if controller.LabelOf(o).Or(controller.LabelOf(c.namespaces.Get("", o.Namespace))).Target == c.target || controller.Holds(o, c.target) {
+	own := controller.LabelOf(o)
+	if own.Or(controller.LabelOf(c.namespaces.Get("", o.Namespace))).Includes(c.target) || controller.Holds(o, c.target) || own.Placement != "" && own.Choice == "" {
 		return o
 	}
 	return o.Metadata()

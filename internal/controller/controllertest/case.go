@@ -16,6 +16,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
@@ -38,6 +39,8 @@ type Case struct {
 	Forbidden, Refused string
 	// Unlisted is a resource that the agent cannot list upstream.
 	Unlisted string
+	// Pin keeps all that is labelled for another cluster from leaving.
+	Pin placement.Pin
 	// Outcomes are those of the other controllers, by resource. The default is success.
 	Outcomes map[string]error
 

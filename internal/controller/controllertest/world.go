@@ -38,6 +38,7 @@ import (
 var served = catalog.Builtin().With(
 	catalog.API{GroupVersionResource: controller.Namespaces, Kind: "Namespace"},
 	catalog.API{GroupVersionResource: controller.CRDs, Kind: "CustomResourceDefinition"},
+	catalog.API{GroupVersionResource: api.Placements, Kind: "Placement"},
 	catalog.API{GroupVersionResource: api.SyncTargets, Kind: api.SyncTargetKind},
 	catalog.API{GroupVersionResource: schema.GroupVersionResource{Group: "core.kcp.io", Version: "v1alpha1", Resource: "logicalclusters"}, Kind: "LogicalCluster"},
 	catalog.API{GroupVersionResource: webhook.Resources[webhook.Validating], Kind: webhook.Validating},
@@ -138,14 +139,16 @@ func (w *World) startCaches(ctx context.Context, upstream, cluster *connect.Serv
 	c := controller.Config{
 		Options: &options, Translator: translator, Server: upstream, UID: "upstream-cluster", Wanted: func() resources.Set { return wanted },
 		Gaps: &controller.Gaps{}, Metrics: metrics.New(nil), Notices: notice.New(logr.Discard()), Log: logr.Discard(), End: func(err error) { w.Ended = err },
+		Heard: func(time.Time) {},
 	}
 	c.Target = controller.NewTarget(upstream, "east", "this-cluster", c.End)
 	c.Caches = &controller.Caches{Server: cluster, Options: &options, Wanted: c.Wanted, Serves: func(string) bool { return true }, Start: Fill}
 	w.Workspace = controller.NewWorkspace(ctx, c)
 	w.Needs.QueueOf = func(ref controller.Ref) controller.Queue { return outcome{w.row.Outcomes[ref.Resource]} }
-	for _, cache := range []apply.Client{w.Upstream.Namespaces, w.Upstream.Accounts, w.Upstream.CRDs, c.Target.Client} {
+	for _, cache := range []apply.Client{w.Upstream.Namespaces, w.Upstream.Accounts, w.Upstream.CRDs, c.Target.Client, w.Fleet.Targets, w.Fleet.Placements} {
 		Fill(ctx, cache)
 	}
+	w.judgeMoves(kinds.Namespaces, w.Upstream.Namespaces.Store)
 	w.must(c.Target.Accept(c.Target.Client.Get("", "east")))
 	for _, r := range append(resources.Resolve(served.Resolve, config.Options{ServeOnly: []string{kinds.ConfigMaps, kinds.Secrets}}).All, wanted.All...) {
 		w.startResource(ctx, r)
@@ -167,8 +170,16 @@ func (w *World) startResource(ctx context.Context, wanted resources.Resource) {
 		}),
 	}
 	Fill(ctx, r.Upstream)
+	w.judgeMoves(r.Name, r.Upstream.Store)
 	w.Resources.Set(ctx, r.Name, r)
 	w.Resources.Published(r.Name, nil)
+}
+
+// judgeMoves stands in for package placer.
+func (w *World) judgeMoves(resource string, store watch.Store) {
+	for _, o := range store.All() {
+		w.Moves.Set(controller.Ref{Resource: resource, Namespace: o.Namespace, Name: o.Name}, controller.Move{Label: controller.LabelOf(o), Pin: w.row.Pin})
+	}
 }
 
 // outcome stands in for another controller's queue.

@@ -39,6 +39,8 @@ type Memo struct {
 	marks  string
 	agreed agreement
 	status controller.StatusWrites
+	// ready is what the revision of a split workload last showed.
+	ready int64
 }
 
 // pair is one reconcile's knowledge.
@@ -50,6 +52,8 @@ type pair struct {
 	namespace *watch.Object
 
 	mirror, child *apply.Object
+	// taken is another cluster's mirror, which a new one is to replace.
+	taken *watch.Object
 	// parent is the child's controller in the cluster, and owner what stands for that upstream. A claim may have neither.
 	parent controller.Relative
 	owner  *watch.Object
@@ -58,7 +62,7 @@ type pair struct {
 // New returns a Controller.
 func New(w *controller.Workspace) *Controller {
 	return &Controller{translator: w.Translator, confirm: w.Confirm, metrics: w.Metrics, editor: editor{w.Translator, w.Remarks}, backlog: w.Backlog, observer: &observer{
-		scope: w.Scope, resources: w.Resources, lineage: w.Lineage, target: w.Target, namespaces: w.Upstream.Namespaces.Store, crds: w.Upstream.CRDs.Store,
+		scope: w.Scope, resources: w.Resources, lineage: w.Lineage, target: w.Target, fleet: w.Fleet, namespaces: w.Upstream.Namespaces.Store, crds: w.Upstream.CRDs.Store,
 	}}
 }
 
@@ -97,25 +101,36 @@ func (c *Controller) show(ctx context.Context, p *pair) error {
 		_, err := r.Cluster.Label(ctx, p.child.Object, api.LabelOrigin, c.translator.Origin)
 		return err
 	}
-	if err := c.apply(ctx, p); err != nil || !r.Served.UpstreamStatus {
-		return err
-	}
-	_, pause, err := p.Memo.status.Push(ctx, r, p.mirror, p.child, translate.MirrorStatus(p.mirror.Content, p.child.Content), c.metrics)
-	p.After(pause)
-	return err
-}
-
-func (c *Controller) apply(ctx context.Context, p *pair) (err error) {
 	parent, err := p.loadParent(ctx)
 	if err != nil {
 		return err
 	}
+	if err := c.apply(ctx, p, parent); err != nil || !r.Served.UpstreamStatus {
+		return err
+	}
+	status := translate.MirrorStatus(p.mirror.Content, p.child.Content)
+	if parent != nil && parent.Exact && c.observer.splits(p.owner) {
+		status = translate.WithSplitReady(status, parent.Object)
+		if ready, _ := status["readyReplicas"].(int64); ready != p.Memo.ready {
+			p.Memo.ready, p.Memo.status = ready, controller.StatusWrites{}
+		}
+	}
+	_, pause, err := p.Memo.status.Push(ctx, r, p.mirror, p.child, status, c.metrics)
+	p.After(pause)
+	return err
+}
+
+func (c *Controller) apply(ctx context.Context, p *pair, parent *translate.Parent) (err error) {
 	if p.mirror == nil {
 		// kcp still takes a new object while it deletes the CRD, and then waits for that object to go.
-		if deleting, err := c.confirm.APIDeleting(ctx, p.resource, p.Ref, nil); deleting || err != nil {
+		if deleting, err := c.confirm.APIDeleting(ctx, p.resource, p.Ref, p.taken); deleting || err != nil {
 			return cmp.Or(err, queue.ErrStale)
 		}
-		p.mirror, err = p.resource.Upstream.Apply(ctx, c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, nil).Object, nil)
+		first := c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, nil).Object
+		if p.taken != nil {
+			first.SetResourceVersion(p.taken.ResourceVersion)
+		}
+		p.mirror, err = p.resource.Upstream.Apply(ctx, first, p.taken)
 		return err
 	}
 	want := c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, p.mirror.Content)

@@ -18,6 +18,7 @@ type observer struct {
 	resources        *controller.Resources
 	lineage          *controller.Lineage
 	target           *controller.Target
+	fleet            *controller.Fleet
 	namespaces, crds watch.Store
 	// parents leads from each child to its controller, whether or not that exists. That goes by its kind, as in
 	// an owner reference, in place of a resource.
@@ -35,8 +36,10 @@ func (b *observer) observe(ctx context.Context, p *pair) (err error) {
 	spec := b.target.Spec()
 	p.resource, p.namespace, p.facts.Paused, p.facts.Draining = r, b.namespaces.Get("", p.Namespace), spec.Paused, spec.Draining
 	mirror, child := r.Upstream.Get(p.Namespace, p.Name), r.Cluster.Get(p.Namespace, p.Name)
-	if mirror != nil && !controller.IsMirror(mirror, b.target.Name) {
-		mirror, child = nil, nil // An original has the name.
+	if b.outranks(r, mirror) {
+		p.taken, mirror = mirror, nil
+	} else if mirror != nil && !controller.IsMirror(mirror, b.target.Name) {
+		mirror, child = nil, nil // An original, or another cluster's mirror, has the name.
 	}
 	if child != nil && (child.Managers != nil || !r.Mirrored || p.namespace == nil) {
 		child = nil
@@ -66,6 +69,23 @@ func (b *observer) observe(ctx context.Context, p *pair) (err error) {
 	return b.observeParent(ctx, p)
 }
 
+// outranks reports whether an upstream object is another cluster's mirror, under a name that this one has a better right to.
+// Where several use one name, it is the first living one's.
+func (b *observer) outranks(r *controller.Resource, o *watch.Object) bool {
+	other := controller.MirrorOf(o)
+	if other == nil || other.Target == b.target.Name || o.Deleting || r.Role == kinds.Claim {
+		return false
+	}
+	fleet := b.fleet.Clusters()
+	return fleet.Alive(b.target.Name) && fleet.Speaks(b.target.Name, []string{other.Target})
+}
+
+// splits reports whether an upstream object's replicas are shared between clusters.
+func (b *observer) splits(o *watch.Object) bool {
+	label := controller.LabelOf(o).Or(controller.LabelOf(b.namespaces.Get("", o.Namespace)))
+	return label.Choice != "" && label.Placed().Splits()
+}
+
 func (b *observer) observeParent(ctx context.Context, p *pair) (err error) {
 	var parents []controller.Ref
 	child := controller.Relative{Object: p.child.Object, Resource: p.resource}
@@ -91,6 +111,6 @@ func (b *observer) observeClaim(ctx context.Context, p *pair) error {
 	child, running := p.facts.Child, maker.Object != nil && b.lineage.Upstream(p.Namespace, maker) != nil
 	child.Ownerless, child.Descends = true, maker.Object != nil || p.resource.Cluster.Labelled(p.child.Object)
 	child.Shown = controller.RetainedIn(p.child.Object) == "" && !b.target.Spec().Draining &&
-		(running || p.mirror != nil && controller.LabelOf(p.namespace).Target == b.target.Name)
+		(running || p.mirror != nil && controller.LabelOf(p.namespace).Includes(b.target.Name))
 	return err
 }

@@ -35,7 +35,7 @@ func (t *Triggers) ObjectChanged(c controller.ResourceChange) {
 		t.Add(ref)
 	}
 	if r.Selector == "" && !c.CameOrWent() && c.Before.Deleting == c.After.Deleting && controller.UpstreamUID(c.Before) == controller.UpstreamUID(c.After) &&
-		(c.Before.Managers == nil) == (c.After.Managers == nil) {
+		(c.Before.Managers == nil) == (c.After.Managers == nil) && (c.After.Managers != nil || !t.observer.splits(c.After)) {
 		return
 	}
 	for _, child := range t.observer.parents.Users(controller.Ref{Resource: r.Served.Kind, Namespace: ref.Namespace, Name: ref.Name}) {

@@ -106,7 +106,7 @@ func (c *Controller) observe(ref controller.Ref, original, have *watch.Object) p
 	return plan.NamespaceFacts{
 		Paused: spec.Paused, Unschedulable: spec.Unschedulable, Draining: spec.Draining, Operators: c.operators,
 		Exists: original != nil, Deleting: original != nil && original.Deleting,
-		Placed: controller.LabelOf(original).Target == c.target.Name, Needed: c.needs.Needed(ref),
+		Placed: controller.LabelOf(original).Includes(c.target.Name), Needed: c.needs.Needed(ref),
 		Made: c.cluster.Applied(have) && !have.Deleting, Linked: controller.Linked(original, have), Retained: controller.RetainedIn(have) != "",
 		Due: c.orphans.TakeDue(ref),
 	}

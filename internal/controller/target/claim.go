@@ -12,7 +12,7 @@ import (
 
 // Claim writes this cluster's ID into the SyncTarget. It makes a missing one only if it may: deleting the
 // SyncTarget revokes the cluster's tokens, which a running agent must not undo.
-func Claim(ctx context.Context, t *controller.Target, mayCreate bool) error {
+func Claim(ctx context.Context, t *controller.Target, mayCreate bool, labels map[string]string) error {
 	o, err := t.Client.Fetch(ctx, "", t.Name)
 	if err != nil {
 		return err
@@ -21,6 +21,7 @@ func Claim(ctx context.Context, t *controller.Target, mayCreate bool) error {
 		u := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{}}}
 		u.SetGroupVersionKind(api.GroupVersion.WithKind(api.SyncTargetKind))
 		u.SetName(t.Name)
+		u.SetLabels(labels)
 		created, err := t.Client.Create(ctx, u)
 		if err != nil {
 			return err

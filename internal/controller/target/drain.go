@@ -2,6 +2,7 @@ package target
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -38,6 +39,9 @@ func left(w *controller.Workspace, s Sources) (l Left) {
 	// Orphans are not waited for: no drain removes them, or their namespaces.
 	if w.Orphans.Count() == 0 {
 		l.addEach(namespacesToGo(w))
+	}
+	if w.Target.Moving() {
+		return l
 	}
 	l.add(s.Bindings(), "the agent's RoleBinding in a namespace, which has its finalizer")
 	l.add(s.Twins(), "a webhook's twin or a redirected CRD")
@@ -76,7 +80,7 @@ func namespacesToGo(w *controller.Workspace) (names []string) {
 }
 
 // drained tells `syncer unregister` what it is waiting for.
-func (f Facts) drained() metav1.Condition {
+func (f Facts) drained(pinned int) metav1.Condition {
 	drained := metav1.Condition{Type: api.ConditionDrained, Status: metav1.ConditionFalse, Reason: "Draining", ObservedGeneration: f.Generation}
 	var unread string
 	if f.Unreadable != nil {
@@ -85,6 +89,10 @@ func (f Facts) drained() metav1.Condition {
 		unread = fmt.Sprintf("Not everything can be read: %v. %s", f.Hidden, api.GrantRights(f.Target))
 	}
 	switch {
+	case f.Moving && pinned > 0:
+		first := f.Placement.Pinned[0]
+		drained.Reason, drained.Message = api.ReasonPinned, fmt.Sprintf("%d Namespaces or objects are pinned here, such as %s: %s. syncer status lists them.",
+			pinned, path.Join(first.Namespace, first.Resource, first.Name), first.Message)
 	case f.Left.Count > 0:
 		drained.Message = strings.TrimSpace(fmt.Sprintf("%d objects are left, such as %s. %s", f.Left.Count, f.Left.Example, unread))
 	case f.Unreadable != nil:

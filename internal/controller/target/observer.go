@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 )
@@ -11,8 +13,9 @@ import (
 // Sources are the facts that other controllers have.
 type Sources struct {
 	Kubernetes func() string
-	Capacity   *Capacity
-	Brake      func() error
+	// Nodes returns the sums over them.
+	Nodes func() (capacity, allocatable, room corev1.ResourceList)
+	Brake func() error
 	// Bindings counts the RoleBindings that have the agent's finalizer.
 	Bindings func() int
 	// Twins counts what the agent has written for webhooks.
@@ -29,16 +32,21 @@ func Observer(w *controller.Workspace, s Sources) func() Facts {
 		target := w.Target.Get()
 		f := Facts{
 			Target: w.Target.Name, Spec: target.Spec, Generation: target.Generation, ClusterID: w.Target.ClusterID, Origin: w.Translator.Origin, Kubernetes: s.Kubernetes(),
-			Failures: w.Failures.List(), Unreadable: w.Health.Fault(), Hidden: w.Health.Hidden(), Lacking: s.Lacking(), Gaps: w.Gaps.List(),
+			Failures: w.Failures.List(), Unreadable: cmp.Or(w.Health.Fault(), w.Fleet.Known()), Hidden: w.Health.Hidden(), Lacking: s.Lacking(), Gaps: w.Gaps.List(),
 			Orphans: w.Orphans.Count(), OrphanGrace: w.Options.OrphanGrace.Duration, Brake: s.Brake(), Webhooks: s.Webhooks(), NameServer: s.NameServer(),
 		}
-		f.Capacity, f.Allocatable = s.Capacity.total()
+		f.Capacity, f.Allocatable, f.Room = s.Nodes()
+		f.Placement.TakesPart, f.Moving, f.Chosen = w.Fleet.TakesPart(), w.Target.Moving(), len(w.Fleet.Policies()) > 0
+		f.Narrow = len(w.Options.Namespaces) > 0
+		f.Placement.Pinned, f.Placement.Keeps = w.Moves.Pinned(w.Target.Name)
 		for _, wanted := range w.Wanted().All {
 			resource := Resource{Name: wanted.Name, Err: cmp.Or(wanted.Err, w.Health.Of(wanted.Name)), Denied: w.Health.Denied(wanted.Name)}
 			if r := w.Resources.Get(wanted.Name); r != nil {
 				resource.Served = r.Served
 			}
-			f.Resources = append(f.Resources, resource)
+			if f.Resources = append(f.Resources, resource); wanted.Synced && resource.Err == nil {
+				f.Placement.Syncs = append(f.Placement.Syncs, wanted.Name)
+			}
 		}
 		slices.SortFunc(f.Resources, func(a, b Resource) int { return cmp.Compare(a.Name, b.Name) })
 		if f.Spec.Draining {

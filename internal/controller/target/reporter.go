@@ -18,8 +18,11 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
 
-// gatherTime lets changes that come together be reported together.
-const gatherTime = 500 * time.Millisecond
+// These let changes that come together be reported together.
+const (
+	gatherTime = 500 * time.Millisecond
+	roomTime   = 2 * time.Second
+)
 
 // Reporter writes the SyncTarget's status when it changes, and as a heartbeat. Its queue has one key.
 type Reporter struct {
@@ -28,19 +31,23 @@ type Reporter struct {
 	observe func() Facts
 	notices *notice.Board
 	end     func(error)
+	heard   func(time.Time)
 	// written is nil until the first write.
 	written *api.SyncTargetStatus
 }
 
 // NewReporter returns one that asks observe for the facts.
 func NewReporter(w *controller.Workspace, observe func() Facts) *Reporter {
-	r := &Reporter{target: w.Target, observe: observe, notices: w.Notices, end: w.End}
+	r := &Reporter{target: w.Target, observe: observe, notices: w.Notices, end: w.End, heard: w.Heard}
 	r.Queue = controller.ChoreQueue(w, 1, r.Reconcile)
 	return r
 }
 
 // Trigger has it look again soon.
 func (r *Reporter) Trigger() { r.AddAfter(struct{}{}, gatherTime) }
+
+// RoomChanged has it look again, though not as soon.
+func (r *Reporter) RoomChanged() { r.AddAfter(struct{}{}, roomTime) }
 
 // TargetChanged is told of each change to the SyncTarget, on which an earlier agent may report its stop late.
 func (r *Reporter) TargetChanged(watch.Change) {
@@ -64,7 +71,7 @@ func (r *Reporter) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[s
 		turn.After(gatherTime)
 	}
 	const interval = api.HeartbeatInterval - gatherTime
-	if rest := interval - time.Since(before.LastHeartbeatTime.Time); r.written != nil && rest > 0 && equality.Semantic.DeepEqual(status, *before) {
+	if rest := interval - time.Since(before.LastHeartbeatTime.Time); r.written != nil && rest > 0 && same(status, *before, facts.Chosen) {
 		turn.After(rest)
 		return nil
 	}
@@ -77,12 +84,21 @@ func (r *Reporter) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[s
 	} else if err != nil {
 		return err
 	}
+	r.heard(status.LastHeartbeatTime.Time)
 	denied := slices.ContainsFunc(facts.Resources, func(r Resource) bool { return r.Denied != nil })
 	if r.written = &status; facts.Unreadable == nil && facts.Brake == nil && !denied {
 		r.notices.Clear()
 	}
 	turn.After(interval)
 	return nil
+}
+
+// same leaves the room to the next heartbeat, unless Placements go by it.
+func same(a, b api.SyncTargetStatus, withRoom bool) bool {
+	if !withRoom {
+		a.Room = b.Room
+	}
+	return equality.Semantic.DeepEqual(a, b)
 }
 
 // takingOver reports whether an agent that is starting should let its predecessor's Ready stand, so that a handover

@@ -28,7 +28,12 @@ type Facts struct {
 	Spec                          api.SyncTargetSpec
 	Generation                    int64
 	ClusterID, Origin, Kubernetes string
-	Capacity, Allocatable         corev1.ResourceList
+	Capacity, Allocatable, Room   corev1.ResourceList
+	Placement                     api.TargetPlacement
+	// Chosen says that the workspace has Placements, and Moving that a drain leaves what is pinned.
+	Chosen, Moving bool
+	// Narrow says that the agent serves only some namespaces.
+	Narrow bool
 
 	Resources []Resource
 	Failures  []api.Failure
@@ -72,6 +77,9 @@ func Status(f Facts, before api.SyncTargetStatus) api.SyncTargetStatus {
 		Conditions: slices.Clone(before.Conditions),
 		Failing:    len(f.Failures), Failures: f.Failures[:min(len(f.Failures), failuresListed)],
 	}
+	status.Room, status.Placement = f.Room, &f.Placement
+	pinned := len(f.Placement.Pinned)
+	f.Placement.Pinned = f.Placement.Pinned[:min(pinned, failuresListed)]
 	fault, gaps := f.Unreadable, slices.Clone(f.Gaps)
 	for _, r := range f.Resources {
 		status.Resources = append(status.Resources, r.status(f.Target, before.Resources))
@@ -88,7 +96,7 @@ func Status(f Facts, before api.SyncTargetStatus) api.SyncTargetStatus {
 	meta.SetStatusCondition(&status.Conditions, ready)
 	meta.SetStatusCondition(&status.Conditions, f.orphansHeld())
 	if f.Spec.Draining {
-		meta.SetStatusCondition(&status.Conditions, f.drained())
+		meta.SetStatusCondition(&status.Conditions, f.drained(pinned))
 	} else {
 		meta.RemoveStatusCondition(&status.Conditions, api.ConditionDrained)
 	}
@@ -101,6 +109,14 @@ func Status(f Facts, before api.SyncTargetStatus) api.SyncTargetStatus {
 		meta.SetStatusCondition(&status.Conditions, f.nameServer())
 	} else {
 		meta.RemoveStatusCondition(&status.Conditions, api.ConditionNameServer)
+	}
+	if f.Narrow {
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type: api.ConditionPlacement, Status: metav1.ConditionFalse, Reason: "SomeNamespaces",
+			Message: "With --namespaces the agent sees no other cluster. It takes no part in Placements, and does not check a move before it starts.",
+		})
+	} else {
+		meta.RemoveStatusCondition(&status.Conditions, api.ConditionPlacement)
 	}
 	if len(gaps) > 0 {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{

@@ -28,6 +28,7 @@ func TestConditions(t *testing.T) {
 		"such as web. Not everything can be read: forbidden. Run":   {Spec: draining, Left: Left{3, "web"}, Hidden: forbidden},
 		"Drained False MissingRights Not everything":                {Spec: draining, Hidden: forbidden},
 		"Drained True Drained \n":                                   {Spec: draining, Resources: denied},
+		"Placement False SomeNamespaces":                            {Narrow: true},
 		"Ready True Syncing \n":                                     {Resources: denied},
 		"Permitted False MissingRights The agent does without gadgets (it is denied). Run syncer register east --upgrade": {Target: "east", Resources: denied},
 		"Drained False Draining Not everything":         {Spec: draining, Unreadable: forbidden},
@@ -66,7 +67,7 @@ func TestClaim(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := c.Start(t)
-			w.Expect(Claim(t.Context(), w.Target, false))
+			w.Expect(Claim(t.Context(), w.Target, false, nil))
 		})
 	}
 }

@@ -71,7 +71,7 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 		return err
 	}
 	err = c.act(ctx, o, plan.DecideOwn(facts))
-	if controller.LabelOf(o.resource.Upstream.Get(o.Namespace, o.Name)).Target == c.target.Name && err == nil {
+	if controller.LabelOf(o.resource.Upstream.Get(o.Namespace, o.Name)).Includes(c.target.Name) && err == nil {
 		return &queue.Problem{Err: translate.ErrReserved, Reason: api.ReasonInvalid}
 	}
 	return err

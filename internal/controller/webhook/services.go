@@ -11,6 +11,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/graph"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 )
 
 // services says which are this cluster's, and remembers who has asked.
@@ -19,11 +20,12 @@ type services struct {
 	namespaces apply.Client
 	needs      *controller.Needs
 	target     *controller.Target
+	fleet      *controller.Fleet
 	named      graph.Graph[controller.Ref]
 }
 
 func newServices(w *controller.Workspace) *services {
-	return &services{resources: w.Resources, namespaces: w.Upstream.Namespaces, needs: w.Needs, target: w.Target}
+	return &services{resources: w.Resources, namespaces: w.Upstream.Namespaces, needs: w.Needs, target: w.Target, fleet: w.Fleet}
 }
 
 // follow has an object queued when one of these, or its Namespace, changes.
@@ -44,6 +46,10 @@ func (s *services) here(name types.NamespacedName) (bool, error) {
 	o := r.Upstream.Get(name.Namespace, name.Name)
 	if o == nil {
 		return false, r.Upstream.Listed(name.Namespace)
+	}
+	if placed := s.labelOf(o).Placed(); placed.Has(s.target.Name) && !s.fleet.Clusters().Speaks(s.target.Name, placed.Names()) ||
+		slices.Contains(placed.Lost, s.target.Name) {
+		return false, nil // Of several clusters that have it, one is called.
 	}
 	return controller.Holds(o, s.target.Name) || r.Synced && len(api.Holders(o.Finalizers)) == 0 && !s.ordered(o) && s.placed(o), nil
 }
@@ -71,6 +77,8 @@ func (s *services) ordered(o *watch.Object) bool {
 	return s.target.Spec().Draining || o.Deleting || ns == nil || ns.Deleting
 }
 
-func (s *services) placed(o *watch.Object) bool {
-	return controller.LabelOf(o).Or(controller.LabelOf(s.namespaces.Get("", o.Namespace))).Target == s.target.Name
+func (s *services) placed(o *watch.Object) bool { return s.labelOf(o).Includes(s.target.Name) }
+
+func (s *services) labelOf(o *watch.Object) placement.Label {
+	return controller.LabelOf(o).Or(controller.LabelOf(s.namespaces.Get("", o.Namespace)))
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
@@ -32,6 +33,7 @@ type Controller struct {
 	up       up
 	removal  removal
 	orphans  *controller.Orphans
+	fleet    *controller.Fleet
 }
 
 // Memo is what is remembered of an object between reconciles.
@@ -43,6 +45,8 @@ type Memo struct {
 	echo int64
 	// waiting is since when the status has waited for mirrors.
 	waiting time.Time
+	// living counts the peers whose reports the status last had.
+	living int
 }
 
 // object is one reconcile's knowledge. Each write replaces original or copy by the server's answer.
@@ -53,6 +57,7 @@ type object struct {
 	facts    plan.Facts
 	// placed says that a label, and not only a workload's naming it, puts the original here.
 	placed bool
+	site   site
 	// scaled says that the cluster sets the replicas, and foreign has the addresses that the copy is left without.
 	scaled  bool
 	foreign translate.ForeignAddresses
@@ -70,6 +75,7 @@ func New(w *controller.Workspace, translator func(context.Context) (*translate.T
 		observer: &observer{
 			scope: w.Scope, resources: w.Resources, namespaces: w.Upstream.Namespaces, translator: w.Translator,
 			target: w.Target, needs: w.Needs, usage: w.Usage, orphans: w.Orphans,
+			sites: sites{fleet: w.Fleet, moves: w.Moves, resources: w.Resources, target: target},
 		},
 		down: down{
 			translation: translation{
@@ -77,11 +83,11 @@ func New(w *controller.Workspace, translator func(context.Context) (*translate.T
 				addresses: &addresses{resources: w.Resources, lineage: w.Lineage}, needs: w.Needs, rollouts: rollouts,
 			},
 			dependencies: dependencies{needs: w.Needs, resources: w.Resources, wanted: w.Wanted, target: target},
-			applier:      w.Applier, volumes: volumes, metrics: w.Metrics, target: target,
+			applier:      w.Applier, volumes: volumes, metrics: w.Metrics, target: target, fleet: w.Fleet, namespaces: w.Upstream.Namespaces,
 		},
 		up:      up{lineage: w.Lineage, backlog: w.Backlog, metrics: w.Metrics, target: target},
 		removal: removal{confirm: w.Confirm, volumes: volumes, target: target, origin: w.Translator.Origin},
-		orphans: w.Orphans,
+		orphans: w.Orphans, fleet: w.Fleet,
 	}
 }
 
@@ -140,9 +146,9 @@ func (c *Controller) act(ctx context.Context, o *object, action plan.Action) err
 	case plan.Discard:
 		return releaseCopy(ctx, o)
 	case plan.Rest, plan.Orphan:
-		return rest(ctx, o)
+		return queue.Worst(rest(ctx, o), o.refused())
 	}
-	return obstacle(o.facts, action)
+	return obstacle(o.facts, action, c.fleet.Clusters())
 }
 
 func rest(ctx context.Context, o *object) error {
@@ -156,18 +162,25 @@ func rest(ctx context.Context, o *object) error {
 	return expire(ctx, o)
 }
 
+// handOver is how long a living cluster may take to stop a workload before that is told.
+const handOver = 5 * time.Minute
+
 // obstacle words the actions that wait for someone else.
-func obstacle(f plan.Facts, action plan.Action) error {
+func obstacle(f plan.Facts, action plan.Action, fleet placement.Fleet) error {
 	switch action {
 	case plan.WaitForHolder:
 		others := slices.DeleteFunc(f.Original.Holders, func(target string) bool { return target == f.Target })
-		return queue.Problemf(api.ReasonHeld, "waiting for cluster %s to let go of it; if that cluster is gone for good, run: syncer unregister %s --force",
+		problem := queue.Problemf(api.ReasonHeld, "waiting for cluster %s to let go of it; if that cluster is gone for good, run: syncer unregister %s --force",
 			strings.Join(others, " and "), others[0])
+		if holder := fleet.Get(others[0]); holder != nil && holder.Alive && !holder.Paused {
+			problem.Patience = handOver
+		}
+		return problem
 	case plan.WaitForData:
 		return queue.Problemf(api.ReasonRetained, "its data is retained in cluster %s: move it back, or remove the annotation %s to start on an empty volume",
 			f.Original.RetainedIn, api.AnnotationRetained)
 	case plan.WaitForCapacity:
-		return queue.Problemf(api.ReasonUnschedulable, "the SyncTarget is unschedulable: place the object elsewhere, or clear spec.unschedulable")
+		return queue.Problemf(api.ReasonUnschedulable, "the SyncTarget is unschedulable or draining: place the object elsewhere, or clear that in its spec")
 	}
 	return fmt.Errorf("no such action: %s", action)
 }
@@ -193,6 +206,19 @@ func (o *object) leftOut() error {
 		return nil
 	}
 	return &queue.Problem{Err: o.foreign, Reason: api.ReasonAddress}
+}
+
+// refused reports why an original that is placed here runs nowhere.
+func (o *object) refused() error {
+	if o.site.refusal == "" {
+		return nil
+	}
+	return queue.Problemf(api.ReasonInvalid, "%s", o.site.refusal)
+}
+
+// othersHold reports whether another cluster has the original too.
+func (o *object) othersHold() bool {
+	return slices.ContainsFunc(api.Holders(o.original.Finalizers), func(name string) bool { return name != o.facts.Target })
 }
 
 func (o *object) linked() bool { return o.facts.Copy != nil && o.facts.Copy.Linked }

@@ -15,6 +15,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
@@ -69,10 +70,13 @@ func TestDeployment(t *testing.T) {
 		"may not be listed":        {Upstream: list(web("", "")), Forbidden: "deployments", Err: "may not list deployments.apps"},
 		"needs no other list":      {Upstream: list(web(held, "")), Forbidden: "horizontalpodautoscalers", Writes: list("cluster apply deployments/web")},
 
-		"is deleted":          {Upstream: list(web(deleted, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
-		"is let go after it":  {Upstream: list(web(deleted, "")), Writes: list("upstream " + release + "[]")},
-		"is being backed up":  {Upstream: list(web(`finalizers: [kcp-syncer.dev/east, example.com/backup], `+ct.Deleting, "")), Copies: list("Deployment web")},
-		"is moved":            {Upstream: list(web(moved, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
+		"is deleted":         {Upstream: list(web(deleted, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
+		"is let go after it": {Upstream: list(web(deleted, "")), Writes: list("upstream " + release + "[]")},
+		"is being backed up": {Upstream: list(web(`finalizers: [kcp-syncer.dev/east, example.com/backup], `+ct.Deleting, "")), Copies: list("Deployment web")},
+		"is moved":           {Upstream: list(web(moved, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
+		"cannot move": {
+			Upstream: list(web(moved, "")), Copies: list("Deployment web"), Pin: placement.Pin{Reason: placement.PinnedNowhere}, Writes: list("cluster apply deployments/web"),
+		},
 		"was moved back":      {Upstream: list(web(moved, "")), Copies: list("Deployment web"), Unseen: list(web(held, "")), Err: "a cache is behind"},
 		"is moved in a pause": {Spec: api.SyncTargetSpec{Paused: true}, Upstream: list(web(moved, "")), Copies: list("Deployment web")},
 		"is absent":           {Copies: list("Deployment web")},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/metrics"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
@@ -19,6 +20,8 @@ type down struct {
 	applier      *controller.Applier
 	volumes      volumes
 	metrics      *metrics.Metrics
+	fleet        *controller.Fleet
+	namespaces   apply.Client
 	target       string
 }
 
@@ -44,6 +47,11 @@ func (d down) sync(ctx context.Context, o *object) error {
 			return err
 		}
 	}
+	if isNew && o.site.chosen {
+		if err := d.confirmChoice(ctx, o); err != nil {
+			return err
+		}
+	}
 	seen := o.original.Seen
 	if err := d.hold(ctx, o); err != nil {
 		return err
@@ -65,6 +73,16 @@ func (d down) sync(ctx context.Context, o *object) error {
 		o.Accounted(upstreamVersion(o.original.Object), clusterVersion(o.copy.Object))
 	}
 	return nil
+}
+
+// confirmChoice keeps an agent that was away from making anew what has failed over, or is about to.
+func (d down) confirmChoice(ctx context.Context, o *object) error {
+	if o.site.fenceAfter > 0 && !d.fleet.InTouch() {
+		return queue.ErrStale
+	} else if !controller.Holds(o.original.Object, d.target) {
+		return nil
+	}
+	return d.namespaces.Confirm(ctx, "", o.Namespace, o.namespace)
 }
 
 // hold puts the finalizer on the original. The write fails if the original has changed, so two clusters

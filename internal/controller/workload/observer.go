@@ -26,6 +26,7 @@ type observer struct {
 	needs      *controller.Needs
 	usage      *controller.Usage
 	orphans    *controller.Orphans
+	sites      sites
 	// deletions has, by Ref, the UID of each original whose deletion a watch has reported, while it has a copy.
 	deletions sync.Map
 }
@@ -53,7 +54,7 @@ func (b *observer) observe(ctx context.Context, o *object) error {
 	if err := b.observeCopy(ctx, o, original); err != nil {
 		return err
 	}
-	if err := b.observeOriginal(o, original); err != nil {
+	if err := b.observeOriginal(ctx, o, original); err != nil {
 		return err
 	}
 	if err := b.observeUse(ctx, o); err != nil {
@@ -74,7 +75,7 @@ func (b *observer) observe(ctx context.Context, o *object) error {
 // concerns reports whether someone is waiting for this cluster to take the object.
 func (b *observer) concerns(o *object) bool {
 	label := controller.LabelOf(o.resource.Upstream.Get(o.Namespace, o.Name))
-	return b.needs.Needed(o.Ref) || label.Or(controller.LabelOf(b.namespaces.Get("", o.Namespace))).Target == b.target.Name
+	return b.needs.Needed(o.Ref) || label.Or(controller.LabelOf(b.namespaces.Get("", o.Namespace))).Includes(b.target.Name)
 }
 
 func (b *observer) observeCopy(ctx context.Context, o *object, original *watch.Object) error {
@@ -99,7 +100,7 @@ func (b *observer) observeCopy(ctx context.Context, o *object, original *watch.O
 	return nil
 }
 
-func (b *observer) observeOriginal(o *object, original *watch.Object) error {
+func (b *observer) observeOriginal(ctx context.Context, o *object, original *watch.Object) error {
 	if original == nil {
 		return nil
 	}
@@ -109,15 +110,21 @@ func (b *observer) observeOriginal(o *object, original *watch.Object) error {
 	}
 	r := o.resource
 	named := r.Role != kinds.Workload && b.needs.Needed(o.Ref)
-	verdict := placement.Decide(b.target.Name, placement.Object{
+	facts := placement.Object{
 		Resource: r.Name, Name: o.Name, Role: r.Role, Governs: r.Governs, Listed: r.Synced, Label: controller.LabelOf(original), Namespace: controller.LabelOf(o.namespace),
 		Named: named, NamedElsewhere: r.Role == kinds.Claim && b.namedElsewhere(o.Ref),
-	})
-	eligible := !o.facts.Draining && controller.MirrorOf(original) == nil
-	o.original, o.placed = &apply.Object{Object: original}, eligible && verdict == placement.Placed
+	}
+	eligible, deleting := !o.facts.Draining && controller.MirrorOf(original) == nil, original.Deleting || o.namespace.Deleting
+	if eligible && facts.GoesByLabel() {
+		if err := b.observeSite(ctx, o, original, &facts); err != nil && !deleting {
+			return err
+		}
+	}
+	verdict := placement.Decide(b.target.Name, facts)
+	o.original, o.placed = &apply.Object{Object: original}, eligible && verdict == placement.Labelled
 	o.facts.Original = &plan.Original{
-		Wanted: eligible && verdict.Wanted(), Named: named, Holders: api.Holders(original.Finalizers),
-		Deleting: original.Deleting || o.namespace.Deleting, Finalizing: r.AwaitsFinalizers(original.Finalizers),
+		Wanted: eligible && verdict.Wanted(), Named: named, Holders: o.site.rivals(r, api.Holders(original.Finalizers)),
+		Deleting: deleting, Finalizing: r.AwaitsFinalizers(original.Finalizers),
 	}
 	if r.Role == kinds.Claim || r.ClaimTemplates != "" {
 		o.facts.Original.RetainedIn = controller.RetainedIn(original)
@@ -125,11 +132,24 @@ func (b *observer) observeOriginal(o *object, original *watch.Object) error {
 	return nil
 }
 
+// observeSite replaces the label that counts by what it comes to.
+func (b *observer) observeSite(ctx context.Context, o *object, original *watch.Object, facts *placement.Object) error {
+	unit, label := o.Ref, &facts.Label
+	if !label.Set {
+		unit, label = controller.NamespaceRef(o.Namespace), &facts.Namespace
+	}
+	found, err := b.sites.of(ctx, o, original, unit, *label)
+	if err == nil {
+		o.site, *label = found, found.label
+	}
+	return err
+}
+
 // namedElsewhere reports whether a workload that is labelled for another cluster names the claim.
 func (b *observer) namedElsewhere(claim controller.Ref) bool {
 	return slices.ContainsFunc(b.resources.All(), func(r *controller.Resource) bool {
 		return len(r.PodSpecs) > 0 && slices.ContainsFunc(r.Upstream.In(claim.Namespace), func(o *watch.Object) bool {
-			return slices.Contains(controller.ClaimsOf(o), claim.Name) && !o.Deleting && controller.LabelOf(o).Target != b.target.Name
+			return slices.Contains(controller.ClaimsOf(o), claim.Name) && !o.Deleting && !controller.LabelOf(o).Includes(b.target.Name) && !controller.Holds(o, b.target.Name)
 		})
 	})
 }

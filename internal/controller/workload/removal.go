@@ -100,7 +100,8 @@ func (r removal) deleteCopy(ctx context.Context, o *object, why string) error {
 	return o.resource.Cluster.Delete(ctx, o.copy.Object, propagation)
 }
 
-// release lets go of an original of which nothing runs here, and takes back what the cluster had put on it.
+// release lets go of an original of which nothing runs here, and takes back what the cluster had put on it,
+// unless that is now another's.
 func (r removal) release(ctx context.Context, o *object) error {
 	if !o.linked() {
 		if err := r.confirmNoCopy(ctx, o); err != nil {
@@ -120,12 +121,16 @@ func (r removal) release(ctx context.Context, o *object) error {
 			return err
 		}
 	}
-	if !o.resource.RunOnce && !o.resource.Governs {
+	if !o.resource.RunOnce && !o.resource.Governs && !o.othersHold() {
 		if err := offerStatus(ctx, o, nil); err != nil {
 			return err
 		}
 	}
-	released := cmp.Or(translate.ShowAllocated(o.resource.Kind, o.original.Content, nil), o.original.Content.DeepCopy())
+	released := o.original.Content.DeepCopy()
+	if !o.othersHold() {
+		released = cmp.Or(translate.ShowAllocated(o.resource.Kind, o.original.Content, nil), released)
+	}
+	unstructured.RemoveNestedField(released.Object, "metadata", "annotations", api.ReportPrefix+r.target)
 	if hasData {
 		_ = unstructured.SetNestedField(released.Object, r.target, "metadata", "annotations", api.AnnotationRetained) // Annotations are a map.
 	}

@@ -19,6 +19,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
+var errSplitScaled = errors.New("an autoscaler cannot work where replicas are split between clusters: use a Placement with the mode One or Each")
+
 // translation gives package translate what that asks for, and adjusts its result to the copy that runs.
 type translation struct {
 	translator  func(context.Context) (*translate.Translator, error)
@@ -75,6 +77,13 @@ func (t translation) draft(ctx context.Context, o *object) (*translate.Copy, err
 	source, kind := o.original.Content, o.resource.Kind
 	if kind.Role == kinds.Dependency && o.placed {
 		source = translator.Placed(source)
+	}
+	if replicas, scales := translate.Replicas.Get(source.Object).(int64); scales && len(kind.PodSpecs) > 0 && o.site.placed.Splits() {
+		source = translate.WithReplicas(source, o.site.placed.Share(replicas, o.Namespace+"/"+o.Name, translator.Target))
+	}
+	if o.site.fenceAfter > 0 {
+		fenced := *translator
+		fenced.FenceAfter, translator = o.site.fenceAfter, &fenced
 	}
 	if source, o.foreign, err = t.addresses.reachable(ctx, translator, o, source); err != nil {
 		return nil, err
@@ -167,7 +176,7 @@ func respectCluster(o *object, want *translate.Copy, echo bool) {
 // scaledByCluster reports whether an autoscaler has set the copy's replicas, or an owner that has adopted it may.
 func (t translation) scaledByCluster(ctx context.Context, o *object) (bool, error) {
 	switch {
-	case o.copy == nil || o.copy.Managers == nil:
+	case o.copy == nil || o.copy.Managers == nil || o.site.placed.Splits():
 		return false, nil
 	case slices.Contains(o.resource.Editable, translate.Replicas) && o.copy.Controller() != nil:
 		return true, nil

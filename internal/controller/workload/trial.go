@@ -58,6 +58,9 @@ func (t Trial) Try(ctx context.Context, write controller.Write) (warnings []stri
 	if !t.placedHere(ctx, o) {
 		return nil, nil
 	}
+	if r.Autoscales && o.site.placed.Splits() {
+		return nil, errSplitScaled
+	}
 	t.prepare(ctx, o)
 	if before == nil && r.Cluster.Labelled(r.Cluster.Get(o.Namespace, o.Name)) {
 		return nil, nil // It will adopt or replace that one, whose ports and share of a quota would count against it.
@@ -91,15 +94,16 @@ func (t Trial) placedHere(ctx context.Context, o *object) bool {
 		spec := t.observer.target.Spec()
 		return o.namespace != nil && (label.Set || !spec.Default || spec.Unschedulable)
 	})
-	if _, own := o.original.Content.GetLabels()[api.LabelTarget]; o.resource.Role == kinds.Claim && !own {
+	if o.resource.Role == kinds.Claim && !placement.LabelIn(o.original.Content).Set {
 		// It goes with the workloads that name it.
 		if holders := api.Holders(o.original.Content.GetFinalizers()); len(holders) > 0 {
-			label.Target = holders[0]
+			label = placement.On(holders[0])
 		} else if t.observer.namedElsewhere(o.Ref) {
 			return false
 		}
 	}
-	return label.Target == t.observer.target.Name && o.namespace != nil && !o.namespace.Deleting
+	o.site.placed = label.Placed()
+	return label.Includes(t.observer.target.Name) && o.namespace != nil && !o.namespace.Deleting
 }
 
 // prepare has the cluster's namespace made, with what governs it, as the object's own reconcile would.
@@ -109,7 +113,7 @@ func (t Trial) prepare(ctx context.Context, o *object) {
 	if t.observer.target.Spec().Unschedulable {
 		return
 	}
-	if controller.LabelOf(o.namespace).Target != t.observer.target.Name {
+	if !controller.LabelOf(o.namespace).Includes(t.observer.target.Name) {
 		user := controller.Ref{Namespace: o.Namespace, Name: rand.String(10)}
 		t.observer.needs.Declare(user, needs)
 		time.AfterFunc(trialHold, func() { t.observer.needs.Declare(user, nil) })

@@ -70,7 +70,7 @@ func (t *Triggers) OriginalChanged(c controller.ResourceChange) {
 	}
 
 	before, after := controller.ClaimsOf(c.Before), controller.ClaimsOf(c.After)
-	if c.CameOrWent() || !slices.Equal(before, after) || movedOrEnding(c.Change.Change) {
+	if c.CameOrWent() || !slices.Equal(before, after) || movedOrEnding(c.Change.Change) || controller.Holds(c.Before, target) != controller.Holds(c.After, target) {
 		for _, claim := range slices.Concat(before, after) {
 			t.Dependencies.Add(controller.Ref{Resource: kinds.Claims, Namespace: c.Namespace, Name: claim})
 		}
@@ -92,9 +92,18 @@ func movedOrEnding(c watch.Change) bool {
 // NamespaceChanged queues the originals that an upstream Namespace places.
 func (t *Triggers) NamespaceChanged(c watch.Change) {
 	if c.CameOrWent() || movedOrEnding(c) {
-		for _, r := range t.observer.resources.All() {
-			t.addOriginals(r, r.Upstream.In(c.Latest().Name))
-		}
+		t.MoveChanged(controller.NamespaceRef(c.Latest().Name))
+	}
+}
+
+// MoveChanged queues the originals of a unit.
+func (t *Triggers) MoveChanged(unit controller.Ref) {
+	if unit.Resource != kinds.Namespaces {
+		t.QueueOf(unit.Resource).Add(unit)
+		return
+	}
+	for _, r := range t.observer.resources.All() {
+		t.addOriginals(r, r.Upstream.In(unit.Name))
 	}
 }
 

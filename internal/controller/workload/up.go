@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
@@ -33,9 +34,11 @@ type up struct {
 
 // report writes the status, and the values that the cluster has allocated.
 func (u up) report(ctx context.Context, o *object) error {
-	// A quota can be in several clusters, and shows its use in the one that has its Namespace.
-	if !o.linked() || o.resource.Governs && controller.LabelOf(o.original.Object).Or(controller.LabelOf(o.namespace)).Target != u.target {
+	if !o.linked() || !u.concerns(o) {
 		return nil
+	}
+	if err := u.pass(ctx, o); err != nil || o.site.follower {
+		return err
 	}
 	if err := markStarted(ctx, o); err != nil {
 		return err
@@ -46,7 +49,7 @@ func (u up) report(ctx context.Context, o *object) error {
 	if u.awaitsMirrors(o) {
 		return nil
 	}
-	written, pause, err := o.Memo.status.Push(ctx, o.resource, o.original, o.copy, copyStatus(o), u.metrics)
+	written, pause, err := o.Memo.status.Push(ctx, o.resource, o.original, o.copy, summedStatus(o), u.metrics)
 	if o.After(pause); o.setOriginal(written, err) != nil {
 		return err
 	}
@@ -59,6 +62,45 @@ func (u up) report(ctx context.Context, o *object) error {
 		return releaseCopy(ctx, o)
 	}
 	return nil
+}
+
+// concerns reports whether this cluster has a say in the status. One that is leaving has none once another has taken over.
+// A quota can be in several clusters, and shows its use in the first that has its Namespace.
+func (u up) concerns(o *object) bool {
+	if o.resource.Governs {
+		placed := controller.LabelOf(o.original.Object).Or(controller.LabelOf(o.namespace)).Placed()
+		return placed.Has(u.target) && placed.Home() == u.target
+	}
+	return o.facts.Original.Wanted || !o.othersHold()
+}
+
+// pass keeps the report from which another cluster sums the status up.
+func (u up) pass(ctx context.Context, o *object) error {
+	var report *string
+	if o.site.follower {
+		if text := translate.Report(copyStatus(o)); text != "" {
+			report = &text
+		}
+	}
+	key := api.ReportPrefix + u.target
+	if have, _, _ := unstructured.NestedString(o.original.Content.Object, "metadata", "annotations", key); have == ptr.Deref(report, "") || o.site.follower && u.awaitsMirrors(o) {
+		return nil
+	}
+	// Its peers write at the same time, and so it names no version.
+	return o.setOriginal(o.resource.Upstream.Merge(ctx, o.original.Object, map[string]any{
+		"metadata": map[string]any{"uid": o.original.UID, "annotations": map[string]*string{key: report}},
+	}))
+}
+
+func summedStatus(o *object) map[string]any {
+	living := len(slices.DeleteFunc(slices.Clone(o.site.peers), func(p translate.Peer) bool { return !p.Alive }))
+	if o.Memo.living != living {
+		o.Memo.living, o.Memo.status = living, controller.StatusWrites{}
+	}
+	if o.site.peers == nil {
+		return copyStatus(o)
+	}
+	return translate.Sum(o.original.Content, copyStatus(o), o.site.peers, !o.site.placed.Splits())
 }
 
 // awaitsMirrors lets the mirrors in a namespace go first, so that whoever sees a Job complete also finds its Pods.
@@ -81,7 +123,7 @@ func (u up) showChoices(ctx context.Context, o *object) error {
 			return err
 		}
 	}
-	if shown := translate.ShowScale(o.original.Content, o.copy.Content); o.scaled && shown != nil {
+	if shown := translate.ShowScale(o.original.Content, o.copy.Content); o.scaled && shown != nil && o.site.peers == nil {
 		if err := o.setOriginal(o.resource.Upstream.Update(ctx, o.original, shown)); err != nil {
 			return err
 		}

@@ -48,8 +48,8 @@ func (s *shared) notify(c Change) {
 	s.mu.RLock()
 	p := s.partOf(c.Latest())
 	s.mu.RUnlock()
-	if p != nil {
-		defer survive(c.Latest())
+	defer survive(c.Latest())
+	if s.changes.Notify(c); p != nil {
 		p.changes.Notify(c)
 	}
 }

@@ -63,6 +63,8 @@ type shared struct {
 	config Config
 	feeds  []*feed
 	lists  Listeners[error]
+	// changes are those of all parts.
+	changes Listeners[Change]
 
 	mu    sync.RWMutex
 	parts map[string]*part
@@ -125,6 +127,21 @@ func (s Store) OnChange(ctx context.Context, listeners ...func(Change)) {
 			listener(Change{After: o, Listed: true})
 		}
 	}
+}
+
+// OnAnyChange calls a listener after each change to any part, until the context ends.
+func (s Store) OnAnyChange(ctx context.Context, listener func(Change)) { s.changes.Add(ctx, listener) }
+
+// Everything returns the objects of all parts, in no order.
+func (s Store) Everything() (all []*Object) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, p := range s.parts {
+		for _, objects := range p.objects {
+			all = slices.AppendSeq(all, maps.Values(objects))
+		}
+	}
+	return all
 }
 
 // OnList calls the listeners after each attempt to list, and when a watch cannot be opened.

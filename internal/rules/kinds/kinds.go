@@ -43,6 +43,12 @@ type Kind struct {
 	Governs bool
 	// RunOnce objects are never made a second time, and their PodSpecs are translated once.
 	RunOnce bool
+	// Parallelism holds the number of Pods that a run-once object has at a time.
+	Parallelism field.Path
+	// Single objects go to one cluster of several, as do those that run once or have data.
+	Single bool
+	// Autoscales says that its objects set the replicas of others.
+	Autoscales bool
 	// NoDNS keeps its Pods from using the workspace's name server.
 	NoDNS bool
 	// Revision objects are their owner's record of one of its templates, so a mirror must show that exactly.

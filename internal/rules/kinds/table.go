@@ -36,6 +36,11 @@ func RoleOf(resource string) Role { return builtin[resource].Role }
 // Governs is short for that field of a resource's Kind, which no setting changes.
 func Governs(resource string) bool { return builtin[resource].Governs }
 
+// HasData reports whether a resource's objects are claims, or can make some.
+func HasData(resource string) bool {
+	return builtin[resource].Role == Claim || builtin[resource].ClaimTemplates != ""
+}
+
 // queued returns the fields by which a queue such as Kueue starts an object, and steers the Pods of its PodSpecs.
 func queued(suspend field.Path, podSpecs ...field.Path) []field.Path {
 	fields := []field.Path{suspend}
@@ -88,7 +93,7 @@ var builtin = map[string]Kind{
 		ClaimTemplates: "spec.volumeClaimTemplates[*].metadata.name",
 	},
 	"jobs.batch": {
-		PodSpecs: template, RunOnce: true, TTL: "spec.ttlSecondsAfterFinished",
+		PodSpecs: template, RunOnce: true, TTL: "spec.ttlSecondsAfterFinished", Parallelism: "spec.parallelism",
 		Owned:  []Owned{{Path: "spec.selector", Chosen: manualSelector}},
 		Shared: append(queued("spec.suspend", "spec.template.spec"), "spec.parallelism", "spec.completions"),
 		Dropped: []Dropped{
@@ -104,7 +109,9 @@ var builtin = map[string]Kind{
 		DroppedKeys: []string{"batch.kubernetes.io/job-tracking"},
 		Editable:    []field.Path{"spec.suspend", "spec.parallelism", "spec.activeDeadlineSeconds", "spec.ttlSecondsAfterFinished"},
 	},
-	"cronjobs.batch": {PodSpecs: paths("spec.jobTemplate.spec.template.spec")},
+	"cronjobs.batch":                       {PodSpecs: paths("spec.jobTemplate.spec.template.spec"), Single: true},
+	"horizontalpodautoscalers.autoscaling": {Autoscales: true},
+	"scaledobjects.keda.sh":                {Autoscales: true},
 	Services: {
 		Selector:   "spec.selector",
 		Finalizers: []string{"service.kubernetes.io/load-balancer-cleanup"},

@@ -1,23 +1,67 @@
-// Package placement says in which cluster an upstream object belongs. The agent and every command ask here.
+// Package placement says in which clusters an upstream object belongs. The agent and every command ask here.
 package placement
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
-// Label is the target label of an object or a Namespace. One that is set and empty keeps the object upstream.
+// Label is what an object or a Namespace says of its place. One that is set and otherwise empty keeps the object upstream.
 type Label struct {
 	Target string
 	Set    bool
+	// Placement counts only without a target label. Choice is then the text of a Placed.
+	Placement, Choice string
 }
 
-// LabelIn reads the label.
-func LabelIn(labels map[string]string) Label {
-	target, set := labels[api.LabelTarget]
-	return Label{target, set}
+// On returns the label that names one cluster.
+func On(target string) Label { return Label{Target: target, Set: true} }
+
+// LabelFrom reads it from a function that looks up labels and annotations.
+func LabelFrom(mark func(key string) (value string, set bool)) Label {
+	if target, set := mark(api.LabelTarget); set {
+		return On(target)
+	}
+	if name, _ := mark(api.LabelPlacement); name != "" {
+		choice, _ := mark(api.AnnotationPlaced)
+		return Label{Set: true, Placement: name, Choice: choice}
+	}
+	return Label{}
+}
+
+// LabelIn reads it from metadata.
+func LabelIn(o metav1.Object) Label {
+	labels, annotations := o.GetLabels(), o.GetAnnotations()
+	return LabelFrom(func(key string) (value string, set bool) {
+		if key == api.AnnotationPlaced {
+			value, set = annotations[key]
+		} else {
+			value, set = labels[key]
+		}
+		return value, set
+	})
+}
+
+// Somewhere reports whether it asks for any cluster.
+func (l Label) Somewhere() bool { return l.Target != "" || l.Placement != "" }
+
+// Placed returns the clusters that it stands for now.
+func (l Label) Placed() Placed {
+	if l.Target != "" {
+		return Placed{Members: []Member{{Name: l.Target}}}
+	}
+	return ParsePlaced(l.Choice)
+}
+
+// Includes reports whether a target is one of them.
+func (l Label) Includes(target string) bool {
+	if l.Choice == "" {
+		return l.Target == target && target != ""
+	}
+	return l.Placed().Has(target)
 }
 
 // Inherited reports whether an object has its empty label only because it was made from a mirror's labels, as by
@@ -32,7 +76,7 @@ func Inherited(kind kinds.Kind, obj map[string]any) bool {
 
 // LabelOf returns the label of a whole object, unless that is Inherited.
 func LabelOf(kind kinds.Kind, obj *unstructured.Unstructured) Label {
-	if label := LabelIn(obj.GetLabels()); label.Target != "" || !Inherited(kind, obj.Object) {
+	if label := LabelIn(obj); label.Somewhere() || !Inherited(kind, obj.Object) {
 		return label
 	}
 	return Label{}
@@ -64,8 +108,8 @@ type Verdict string
 
 // The verdicts.
 const (
-	// Placed objects belong in the cluster by a label.
-	Placed Verdict = "Placed"
+	// Labelled objects belong in the cluster by a label.
+	Labelled Verdict = "Labelled"
 	// Follows says that the object belongs there for as long as a workload names it.
 	Follows Verdict = "Follows"
 
@@ -76,7 +120,7 @@ const (
 )
 
 // Wanted reports whether the cluster should have a copy.
-func (v Verdict) Wanted() bool { return v == Placed || v == Follows }
+func (v Verdict) Wanted() bool { return v == Labelled || v == Follows }
 
 // rootCA is in every namespace on both sides, and each side has its own.
 const rootCA = "kube-root-ca.crt"
@@ -90,12 +134,23 @@ func Decide(target string, o Object) Verdict {
 		return NotListed
 	case o.Role == kinds.Claim && !o.Label.Set && o.Named:
 		return Follows
-	case o.Label.Or(o.Namespace).Target != target:
+	case !o.Label.Or(o.Namespace).Includes(target):
 		return LabelledOther
 	case o.Role == kinds.Claim && !o.Label.Set && o.NamedElsewhere:
 		return NamedElsewhere
 	}
-	return Placed
+	return Labelled
+}
+
+// GoesByLabel reports whether a label, its own or its Namespace's, decides where the object belongs.
+func (o Object) GoesByLabel() bool {
+	switch o.Role {
+	case kinds.Dependency:
+		return o.Label.Set || o.Listed && o.Resource == kinds.ConfigMaps && o.Name != rootCA
+	case kinds.Claim:
+		return o.Listed && (o.Label.Set || !o.Named)
+	}
+	return o.Listed
 }
 
 // asDependency takes a Namespace's label for ConfigMaps where the operator lists them, and never for a Secret.
@@ -105,11 +160,11 @@ func (o Object) asDependency(target string) Verdict {
 		label = label.Or(o.Namespace)
 	}
 	switch {
-	case label.Target == target:
-		return Placed
+	case label.Includes(target):
+		return Labelled
 	case o.Label == Label{Set: true}:
 		return LabelledOther
-	case o.Named, o.Governs && o.Namespace.Target == target:
+	case o.Named, o.Governs && o.Namespace.Includes(target):
 		return Follows
 	}
 	return NotNamed

@@ -113,6 +113,12 @@ func (n Needs) Upstream() Rules {
 		Own: []rbacv1.PolicyRule{rule(kinds.ServiceAccounts+"/token", "create", n.Account)},
 	}
 	published := append([]string{catalog.CRDName(api.SyncTargets.GroupResource())}, n.definitions()...)
+	places := len(n.Namespaces) == 0 && !n.essential
+	if places {
+		placements := api.Placements.GroupResource()
+		published = append(published, catalog.CRDName(placements))
+		r.Global = append(r.Global, rule(target, read), rule(placements.String(), read), rule(placements.String()+"/status", "patch"))
+	}
 	for _, resource := range n.Synced {
 		verbs := read + " patch"
 		if kind, _ := kinds.For(resource, nil); kind.TTL != "" {
@@ -133,7 +139,7 @@ func (n Needs) Upstream() Rules {
 		r.Global = append(r.Global, n.typePolicies()...)
 		r.Global = append(r.Global, rule("clusterrolebindings.rbac.authorization.k8s.io", "get", api.ReadersName(n.SyncTargetName)))
 	}
-	if n.Default {
+	if n.Default || places {
 		r.Global = append(r.Global, rule(kinds.Namespaces, "patch", n.Namespaces...))
 	}
 	if len(n.Namespaces) > 0 {

@@ -20,6 +20,9 @@ func (t *Translator) metadata(kind kinds.Kind, original *unstructured.Unstructur
 	if kind.Role == kinds.Dependency && original.GetLabels()[api.LabelTarget] == t.Target {
 		labels[api.LabelTarget] = t.Target
 	}
+	if t.FenceAfter > 0 {
+		labels[api.LabelFence], annotations[api.AnnotationFenceAfter] = t.Agent, t.FenceAfter.String()
+	}
 	if uid := original.GetUID(); uid != "" {
 		annotations[api.AnnotationUpstreamUID] = string(uid)
 	}

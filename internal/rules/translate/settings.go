@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	corev1 "k8s.io/api/core/v1"
@@ -37,6 +38,14 @@ type Translator struct {
 	EndpointRanges []netip.Prefix
 	Policy         NamespacePolicy
 	DNS            DNS
+	// Agent tells this one from others in the cluster. With FenceAfter, a copy gets the marks of a fence.
+	Agent      string
+	FenceAfter time.Duration
+}
+
+// AgentID returns the value of Translator.Agent.
+func AgentID(options config.Options) string {
+	return origin.Digest(options.AgentNamespace, options.SyncTargetName)
 }
 
 // Upstream is what the agent learns of a workspace by reaching it.
@@ -62,9 +71,9 @@ func New(options config.Options, workspace config.Workspace, upstream Upstream) 
 	}
 	objects, err := resources.NamespaceObjects(options, workspace)
 	return &Translator{
-		EndpointRanges: ranges,
-		Mapper:         origin.Mapper{Origin: cmp.Or(workspace.Origin, upstream.Home), Same: options.NamespaceMapping == config.MappingSame},
-		Target:         options.SyncTargetName, Home: upstream.Home, Env: env, ClusterAccounts: workspace.ServiceAccounts,
+		EndpointRanges: ranges, Agent: AgentID(options),
+		Mapper: origin.Mapper{Origin: cmp.Or(workspace.Origin, upstream.Home), Same: options.NamespaceMapping == config.MappingSame},
+		Target: options.SyncTargetName, Home: upstream.Home, Env: env, ClusterAccounts: workspace.ServiceAccounts,
 		NamespaceObjects: objects,
 		Confined:         slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "NetworkPolicy" }),
 		Policy:           NamespacePolicy{Workspace: upstream.Name.String(), PodSecurityLevel: workspace.PodSecurityLevel, Labels: workspace.NamespaceLabels},

@@ -108,6 +108,13 @@ func (t *Translator) Placed(original *unstructured.Unstructured) *unstructured.U
 	return placed
 }
 
+// WithReplicas returns an original that asks for one cluster's share.
+func WithReplicas(original *unstructured.Unstructured, share int64) *unstructured.Unstructured {
+	part := original.DeepCopy()
+	_ = unstructured.SetNestedField(part.Object, share, "spec", "replicas") // It has some already.
+	return part
+}
+
 // content returns a deep copy of all but the metadata and status.
 func content(obj map[string]any) map[string]any {
 	copied := make(map[string]any, len(obj))

@@ -133,13 +133,26 @@ func tektonDeletes(t *testing.T, env *harness.Env) {
 	down.AwaitGone("namespace/" + down.Namespace)
 }
 
-func tektonUsesAnotherTarget(_ *testing.T, env *harness.Env) {
+func tektonUsesAnotherTarget(t *testing.T, env *harness.Env) {
 	west := env.WithTarget("west")
-	west.StartAgent()
+	west.StartAgent("--labels=name=west")
 	up := west.Place("elsewhere")
 	up.Apply(taskRunOf(greetingTask))
 	awaitGreeting(up)
 	up.Expect(taskPod, harness.Field(".metadata.finalizers", `["kcp-syncer.dev/west"]`))
+
+	t.Log("a run's label places its Pod, in any cluster that takes one")
+	applyPlacement(env, "any", "clusters: [{selector: {matchLabels: {name: west}}}, {selector: {}}]", "east", "west")
+	env.Up.Kubectl("create", "namespace", "spread")
+	up = env.Up.In("spread")
+	for _, target := range []string{"west", "east"} {
+		up.Apply(strings.Replace(taskRunOf(greetingTask), "name: job", "name: job, labels: {kcp-syncer.dev/placement: any}", 1))
+		awaitGreeting(up)
+		up.Expect(taskPod, harness.Field(".metadata.finalizers[*]", "kcp-syncer.dev/"+target))
+		up.Delete(taskRun)
+		up.AwaitGone(taskPod)
+		env.Up.Patch("synctargets/west", "spec: {unschedulable: true}")
+	}
 }
 
 func tektonOutlastsTheAgent(t *testing.T, env *harness.Env, agent *harness.Agent) {

@@ -2,6 +2,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web}
 spec:
+  replicas: {{ .Values.replicas | default 1 }}
   selector: {matchLabels: {app: web}}
   template:
     metadata: {labels: {app: web}}
@@ -9,6 +10,7 @@ spec:
       containers:
       - name: app
         image: {{ .Values.image }}
+        command: [sh, -c, "echo $EDITION; trap exit TERM; sleep infinity & wait"]
         env: [{name: EDITION, value: {{ .Values.edition }}}]
 ---
 apiVersion: v1

@@ -1,0 +1,80 @@
+package placer
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+)
+
+// Triggers turns changes into work for a Controller.
+type Triggers struct {
+	*queue.Queue[controller.Ref, Memo]
+	controller *Controller
+}
+
+// NewTriggers returns a Controller's queue.
+func NewTriggers(ctx context.Context, w *controller.Workspace, room Room) *Triggers {
+	t := &Triggers{}
+	t.controller = New(ctx, w, room, func(ref controller.Ref) { t.Add(ref) })
+	t.Queue = queue.New(queue.Config[controller.Ref, Memo]{
+		Reconcile: t.controller.Reconcile, Workers: w.Options.Workers / 4,
+		Report: func(ref controller.Ref, result queue.Result) { w.Failures.Report("placer", ref, result) },
+	})
+	return t
+}
+
+// settled reports whether a unit has a target, and no drain or earlier choice to deal with. Its workloads ask for the rest.
+func (t *Triggers) settled(o *watch.Object) bool {
+	_, chosen := o.Mark(api.AnnotationPlaced)
+	label, target := controller.LabelOf(o), t.controller.target
+	return !chosen && label.Placement == "" && (label.Target != target.Name || !target.Moving())
+}
+
+func (t *Triggers) unitChanged(ref controller.Ref, c watch.Change) {
+	if !t.settled(c.Before) || !t.settled(c.After) || t.controller.moves.Has(ref) {
+		t.Add(ref)
+	}
+}
+
+// NamespaceChanged is told of each change to an upstream Namespace.
+func (t *Triggers) NamespaceChanged(c watch.Change) {
+	name := c.Latest().Name
+	if t.unitChanged(controller.NamespaceRef(name), c); c.CameOrWent() || controller.LabelOf(c.Before) != controller.LabelOf(c.After) {
+		for _, r := range t.controller.units.resources.All() {
+			t.addAll(r.Name, r.Upstream.In(name))
+		}
+	}
+}
+
+// OriginalChanged is told of each change upstream. What follows a Namespace matters only as it comes, goes or changes hands.
+func (t *Triggers) OriginalChanged(c controller.ResourceChange) {
+	t.unitChanged(c.Ref(), c.Change.Change)
+	if !c.CameOrWent() && slices.Equal(c.Before.Finalizers, c.After.Finalizers) && controller.LabelOf(c.Before) == controller.LabelOf(c.After) {
+		return
+	}
+	ref := controller.NamespaceRef(c.Namespace)
+	if !t.settled(t.controller.units.namespaces.Get("", c.Namespace)) || t.controller.moves.Has(ref) {
+		t.AddAfter(ref, gatherTime)
+	}
+}
+
+// RoomChanged wakes the units that wait for some.
+func (t *Triggers) RoomChanged() { t.controller.jobs.roomChanged() }
+
+// AddAll queues every unit that is not settled.
+func (t *Triggers) AddAll() {
+	t.addAll(controller.Namespaces.Resource, t.controller.units.namespaces.All())
+	for _, r := range t.controller.units.resources.All() {
+		t.addAll(r.Name, r.Upstream.All())
+	}
+}
+
+func (t *Triggers) addAll(resource string, objects []*watch.Object) {
+	for _, o := range objects {
+		t.unitChanged(controller.Ref{Resource: resource, Namespace: o.Namespace, Name: o.Name}, watch.Change{After: o})
+	}
+}

@@ -1,0 +1,109 @@
+package placer
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
+)
+
+// silenceCheck is how often the clock is read for clusters that fall silent.
+const silenceCheck = time.Second
+
+// Watcher runs the caches of the Fleet, and tells apart from heartbeats what has really changed in it. Its queue has one key.
+type Watcher struct {
+	*queue.Queue[struct{}, struct{}]
+	// Changes hears of all that bears on a choice. Peers hears only of what bears on single objects: which other clusters
+	// live, what they sync, and what they keep.
+	Changes, Peers watch.Listeners[struct{}]
+
+	fleet   *controller.Fleet
+	target  *controller.Target
+	install func(context.Context) error
+	start   func()
+
+	installed, moving bool
+	all, peers        string
+}
+
+// NewWatcher returns one that calls install to have Placements served, and starts the caches for the context.
+func NewWatcher(ctx context.Context, w *controller.Workspace, install func(context.Context) error) *Watcher {
+	c := &Watcher{fleet: w.Fleet, target: w.Target, install: install, start: sync.OnceFunc(func() { w.Fleet.Placements.Start(ctx) })}
+	c.Queue = controller.ChoreQueue(w, 1, c.Reconcile)
+	own := w.Target.Get()
+	drained := meta.FindStatusCondition(own.Status.Conditions, api.ConditionDrained)
+	c.moving = drained != nil && drained.Reason == api.ReasonPinned && drained.ObservedGeneration == own.Generation
+	w.Target.DrainByMoving(true) // Nothing is stopped before it is known whether it could move.
+	w.Fleet.Events.Add(ctx, c.Add)
+	if c.installed = len(w.Options.Namespaces) > 0; !c.installed {
+		w.Fleet.Targets.Start(ctx)
+	}
+	c.Add(struct{}{})
+	return c
+}
+
+// Reconcile compares the Fleet with how it last was.
+func (c *Watcher) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[struct{}]) error {
+	var err error
+	if !c.installed {
+		if err = c.install(ctx); connect.Unpermitted(err) {
+			err = nil // The cache meets that too, and names it.
+		}
+		c.installed = err == nil
+		c.start()
+	}
+	if c.fleet.Known() == nil {
+		c.compare(turn)
+	}
+	return err
+}
+
+func (c *Watcher) compare(turn *queue.Turn[struct{}]) {
+	fleet, policies := c.fleet.Clusters(), c.fleet.Policies()
+	// Deleting the last Placement stops nothing, even during a drain.
+	c.moving = len(policies) > 0 || c.moving && c.target.Get().Spec.Draining
+	c.target.DrainByMoving(c.moving)
+
+	all, peers := describe(c.target.Name, fleet, policies)
+	if all = fmt.Sprint(all, c.fleet.TakesPart(), c.moving); all != c.all {
+		c.all = all
+		c.Changes.Notify(struct{}{})
+	}
+	if peers != c.peers {
+		c.peers = peers
+		c.Peers.Notify(struct{}{})
+	}
+	if len(fleet) > 1 {
+		turn.After(silenceCheck)
+	}
+}
+
+func describe(target string, fleet placement.Fleet, policies map[string]*placement.Policy) (all, peers string) {
+	names := slices.Sorted(maps.Keys(policies))
+	for _, name := range names {
+		all += fmt.Sprintln(name, policies[name].PlacementSpec)
+	}
+	for _, c := range fleet {
+		steady := *c
+		steady.Room, steady.Silent = nil, 0
+		all += fmt.Sprintln(steady)
+		for _, name := range names {
+			all += fmt.Sprint(c.Silent >= policies[name].FailoverAfter.Duration)
+		}
+		if c.Name != target {
+			peers += fmt.Sprintln(c.Name, c.Alive, c.Paused, c.Syncs, c.Keeps, fleet.Alive(target))
+		}
+	}
+	return all, peers
+}

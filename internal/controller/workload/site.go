@@ -1,0 +1,134 @@
+package workload
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+)
+
+// site is where an original is to run, all things considered.
+type site struct {
+	// label stands in for the one that counts, which may name a cluster that cannot take it, or several.
+	label placement.Label
+	// chosen says that a Placement has chosen this cluster. placed is then its choice, with no members for a single object.
+	chosen bool
+	placed placement.Placed
+	// peers are the other clusters that run it too, and follower says that one of them writes its status.
+	peers    []translate.Peer
+	follower bool
+	// refusal says why it runs nowhere.
+	refusal    string
+	fenceAfter time.Duration
+}
+
+// rivals returns the holders but for those that may have a copy beside this cluster's.
+func (s site) rivals(r *controller.Resource, holders []string) []string {
+	return slices.DeleteFunc(holders, func(name string) bool {
+		return slices.Contains(s.placed.Lost, name) && !r.RunOnce && r.Role != kinds.Claim ||
+			slices.ContainsFunc(s.peers, func(p translate.Peer) bool { return p.Name == name })
+	})
+}
+
+// sites works that out from the caches.
+type sites struct {
+	fleet     *controller.Fleet
+	moves     *controller.Moves
+	resources *controller.Resources
+	target    string
+}
+
+// of takes the label that counts for an original, and the unit that has it.
+func (s sites) of(ctx context.Context, o *object, original *watch.Object, unit controller.Ref, label placement.Label) (site, error) {
+	held := controller.Holds(original, s.target)
+	if !label.Includes(s.target) {
+		stays, err := s.stays(ctx, o, original, unit, label)
+		if stays {
+			label = placement.On(s.target)
+		}
+		return site{label: label}, err
+	}
+	if !held && unit != o.Ref {
+		if keeper := s.fleet.Clusters().Keeper(o.Namespace, s.target); keeper != "" {
+			return site{label: placement.On(keeper)}, nil
+		}
+	}
+	if label.Placement == "" || o.resource.Role == kinds.Dependency {
+		return site{label: label}, nil
+	}
+	if err := s.fleet.Known(); err != nil {
+		return site{}, err
+	}
+	found, err := s.share(ctx, o, original, site{label: label, chosen: true, placed: label.Placed()})
+	if err != nil || s.fleet.Policy(label.Placement).FenceAfter() == 0 || len(o.resource.PodSpecs) == 0 || o.resource.RunOnce ||
+		found.peers != nil && !found.placed.Splits() {
+		return found, err
+	}
+	move, err := s.await(unit, label)
+	found.fenceAfter = move.FenceAfter
+	return found, err
+}
+
+// stays reports whether an original remains here, or comes here, although its label names other clusters.
+func (s sites) stays(ctx context.Context, o *object, original *watch.Object, unit controller.Ref, label placement.Label) (bool, error) {
+	holders := api.Holders(original.Finalizers)
+	switch {
+	case !label.Somewhere() || o.facts.Paused:
+		return false, nil
+	case len(holders) == 0: // A Namespace that is kept here stays whole.
+		move, _ := s.moves.Get(unit, label)
+		return unit != o.Ref && move.Pin != placement.Pin{}, nil
+	case !slices.Contains(holders, s.target) || slices.ContainsFunc(holders, label.Includes):
+		return false, nil
+	case label.Placement != "" && o.resource.RunOnce:
+		whole, err := o.resource.Upstream.Load(ctx, original)
+		if err != nil || !translate.Finished(whole.Content) {
+			return err == nil, err // No other cluster would run it.
+		}
+	}
+	move, err := s.await(unit, label)
+	return move.Pin != placement.Pin{}, err
+}
+
+func (s sites) await(unit controller.Ref, label placement.Label) (controller.Move, error) {
+	move, known := s.moves.Get(unit, label)
+	if !known {
+		s.moves.Asked.Notify(unit)
+		return move, queue.ErrWaiting
+	}
+	return move, nil
+}
+
+// share deals with a choice of several clusters.
+func (s sites) share(ctx context.Context, o *object, original *watch.Object, found site) (site, error) {
+	placed, holders := found.placed, api.Holders(original.Finalizers)
+	if o.resource.Autoscales && placed.Splits() {
+		return site{label: placement.On(""), refusal: errSplitScaled.Error()}, nil
+	} else if len(placed.Members) == 1 {
+		return found, nil
+	}
+	whole, err := o.resource.Upstream.Load(ctx, original)
+	if err != nil {
+		return found, err
+	}
+	if claims := controller.ClaimsNamed(o.resource, whole.Content); claims != nil || controller.IsSingle(o.resource, whole.Content) {
+		found.label = placement.On(placed.Home(append(holders, s.resources.Anchor(o.Namespace, original, claims))...))
+		found.placed.Members = nil
+		return found, nil
+	}
+	fleet := s.fleet.Clusters()
+	for _, name := range placed.Names() {
+		if c := fleet.Get(name); name != s.target && (slices.Contains(holders, name) || c != nil && slices.Contains(c.Syncs, o.Resource)) {
+			found.peers = append(found.peers, translate.Peer{Name: name, Alive: fleet.Alive(name)})
+		}
+	}
+	found.follower = !fleet.Speaks(s.target, slices.DeleteFunc(holders, func(name string) bool { return !placed.Has(name) }))
+	return found, nil
+}
