@@ -27,6 +27,9 @@ type StatusWrites struct {
 	upstream, cluster time.Time
 }
 
+// Outdate says that the status has changed although neither object has.
+func (w *StatusWrites) Outdate() { w.upstream = time.Time{} }
+
 // Push shows a status of an object in the cluster on the upstream one, and returns that as it then is. If it is too
 // early, Push returns how long to wait. The conditions of a Pod's readiness gates go the other way.
 func (w *StatusWrites) Push(ctx context.Context, r *Resource, upstream, cluster *apply.Object, status map[string]any, m *metrics.Metrics) (*apply.Object, time.Duration, error) {

@@ -61,6 +61,17 @@ func TestSplitSharesReplicasAndSumsTheStatus(t *testing.T) {
 		up.Await("pod/web-"+target, heldBy(target), harness.Field(".metadata.ownerReferences[0].uid", string(revision.GetUID())))
 	}
 
+	t.Log("a move that cannot start leaves the shares as they are")
+	f.Up.Kubectl("label", "ns/shop", "kcp-syncer.dev/target=wset")
+	up.AwaitWarning("deployment/web", "the cluster wset has no SyncTarget")
+	up.Kubectl("scale", "deployment/web", "--replicas=3")
+	rollOut(east, 2, 2)
+	rollOut(west, 1, 1)
+	up.Await("deployment/web", harness.Field(".status.readyReplicas", "3"))
+	f.Up.Kubectl("label", "ns/shop", "kcp-syncer.dev/target-")
+	up.Kubectl("scale", "deployment/web", "--replicas=6")
+	rollOut(east, 4, 4)
+
 	t.Log("a cluster that joins takes its share")
 	f.join(f.WithTarget("north"), flags...)
 	rollOut(east, 2, 2)

@@ -139,7 +139,7 @@ func (s *Side) AwaitOutput(want string, args ...string) {
 	s.t.Helper()
 	Eventually(s.t, fmt.Sprintf("kubectl %v prints %q", args, want), func() error {
 		if got, err := s.TryKubectl(args...); got != want {
-			return fmt.Errorf("it prints %q: %w", got, err)
+			return errors.Join(fmt.Errorf("it prints %q", got), err)
 		}
 		return nil
 	})

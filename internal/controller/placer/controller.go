@@ -111,8 +111,9 @@ func (c *Controller) forget(ctx context.Context, ref controller.Ref, u *unit, tu
 }
 
 // dropChoice takes the annotation off a unit that no longer goes by a Placement, or it would count again with the next.
+// While several clusters hold the unit, their shares are in it.
 func (c *Controller) dropChoice(ctx context.Context, u *unit) error {
-	if _, has := u.Mark(api.AnnotationPlaced); !has || u.Label.Placement != "" || !c.fleet.TakesPart() || !u.fleet.Leads(c.target.Name) {
+	if _, has := u.Mark(api.AnnotationPlaced); !has || u.Label.Placement != "" || len(u.Holders) > 1 || !c.fleet.TakesPart() || !u.fleet.Leads(c.target.Name) {
 		return nil
 	}
 	_, err := u.client.Annotate(ctx, u.Object, api.AnnotationPlaced, "")

@@ -45,8 +45,8 @@ type Memo struct {
 	echo int64
 	// waiting is since when the status has waited for mirrors.
 	waiting time.Time
-	// living counts the peers whose reports the status last had.
-	living int
+	// sum is what the status over several clusters last came to.
+	sum string
 }
 
 // object is one reconcile's knowledge. Each write replaces original or copy by the server's answer.
@@ -75,7 +75,7 @@ func New(w *controller.Workspace, translator func(context.Context) (*translate.T
 		observer: &observer{
 			scope: w.Scope, resources: w.Resources, namespaces: w.Upstream.Namespaces, translator: w.Translator,
 			target: w.Target, needs: w.Needs, usage: w.Usage, orphans: w.Orphans,
-			sites: sites{fleet: w.Fleet, moves: w.Moves, resources: w.Resources, target: target},
+			sites: sites{fleet: w.Fleet, moves: w.Moves, resources: w.Resources, namespaces: w.Upstream.Namespaces.Store, target: target},
 		},
 		down: down{
 			translation: translation{

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -39,10 +40,11 @@ func (s site) rivals(r *controller.Resource, holders []string) []string {
 
 // sites works that out from the caches.
 type sites struct {
-	fleet     *controller.Fleet
-	moves     *controller.Moves
-	resources *controller.Resources
-	target    string
+	fleet      *controller.Fleet
+	moves      *controller.Moves
+	resources  *controller.Resources
+	namespaces watch.Store
+	target     string
 }
 
 // of takes the label that counts for an original, and the unit that has it.
@@ -50,10 +52,12 @@ func (s sites) of(ctx context.Context, o *object, original *watch.Object, unit c
 	held := controller.Holds(original, s.target)
 	if !label.Includes(s.target) {
 		stays, err := s.stays(ctx, o, original, unit, label)
-		if stays {
-			label = placement.On(s.target)
+		if err != nil || !stays {
+			return site{label: label}, err
+		} else if len(api.Holders(original.Finalizers)) < 2 {
+			return site{label: placement.On(s.target)}, nil
 		}
-		return site{label: label}, err
+		return s.share(ctx, o, original, site{label: placement.On(s.target), placed: s.lastChoice(original)})
 	}
 	if !held && unit != o.Ref {
 		if keeper := s.fleet.Clusters().Keeper(o.Namespace, s.target); keeper != "" {
@@ -95,6 +99,21 @@ func (s sites) stays(ctx context.Context, o *object, original *watch.Object, uni
 	}
 	move, err := s.await(unit, label)
 	return move.Pin != placement.Pin{}, err
+}
+
+// lastChoice returns the holders of an original that cannot leave them, with the weights that they had.
+func (s sites) lastChoice(original *watch.Object) (last placement.Placed) {
+	own, _ := original.Mark(api.AnnotationPlaced)
+	inherited, _ := s.namespaces.Get("", original.Namespace).Mark(api.AnnotationPlaced)
+	before := placement.ParsePlaced(cmp.Or(own, inherited))
+	for _, name := range api.Holders(original.Finalizers) {
+		member := placement.Member{Name: name}
+		if i := slices.Index(before.Names(), name); i >= 0 {
+			member = before.Members[i]
+		}
+		last.Members = append(last.Members, member)
+	}
+	return last
 }
 
 func (s sites) await(unit controller.Ref, label placement.Label) (controller.Move, error) {
