@@ -112,7 +112,7 @@ func (s step) report(cluster *server, copied *object) error {
 }
 
 func (s step) bind(cluster *server, copied *object) error {
-	if copied.Field(".spec.volumeName") != "" {
+	if copied.bound() {
 		return errMoot
 	}
 	return cluster.patch(s.slot, unchanged(copied, fmt.Sprintf(`spec: {volumeName: volume-%d}`, s.number)))

@@ -50,6 +50,8 @@ func (a *audit) placement(where slot) string {
 	return a.originals[slot{kind: namespaces, name: where.namespace}].label()
 }
 
+func (a *audit) sentElsewhere(where slot) bool { return a.placement(where) == otherTarget(a.target) }
+
 func (a *audit) wanted(where slot) bool {
 	if !where.kind.isDependency() {
 		return a.placement(where) == a.target

@@ -130,6 +130,7 @@ func (o *object) life() int {
 
 func (o *object) deleting() bool { return o.GetDeletionTimestamp() != nil }
 func (o *object) retained() bool { return o.GetAnnotations()[api.AnnotationRetained] != "" }
+func (o *object) bound() bool    { return o.Field(".spec.volumeName") != "" }
 func (o *object) isChild() bool  { return len(o.GetOwnerReferences()) > 0 }
 
 func (o *object) backingUp() bool { return slices.Contains(o.GetFinalizers(), backupFinalizer) }

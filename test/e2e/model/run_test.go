@@ -177,7 +177,20 @@ func (w *world) differences() (findings []finding) {
 	for _, cluster := range w.clusters {
 		copies, err := cluster.snapshot()
 		must(w.t, err)
-		findings = append(findings, (&audit{ledger: w.ledger, target: cluster.target, originals: originals, copies: copies}).run()...)
+		a := &audit{ledger: w.ledger, target: cluster.target, originals: originals, copies: copies}
+		w.unblockMoves(a)
+		findings = append(findings, a.run()...)
 	}
 	return findings
+}
+
+// unblockMoves deletes each bound claim that should leave its cluster. It would rightly keep all that moves with it there for ever.
+func (w *world) unblockMoves(a *audit) {
+	for where, copied := range a.copies {
+		if original := a.originals[where]; original != nil && original.life() == copied.life() && copied.bound() && !copied.retained() && a.sentElsewhere(where) {
+			if err := (step{world: w, slot: where}).delete(original, w.ledger.lives[original.life()]); !moot(err) {
+				must(w.t, err)
+			}
+		}
+	}
 }
