@@ -68,6 +68,7 @@ func TestSplitSharesReplicasAndSumsTheStatus(t *testing.T) {
 	rollOut(east, 2, 2)
 	rollOut(west, 1, 1)
 	up.Await("deployment/web", harness.Field(".status.readyReplicas", "3"))
+	up.Expect("hpa/web", heldBy())
 	f.Up.Kubectl("label", "ns/shop", "kcp-syncer.dev/target-")
 	up.Kubectl("scale", "deployment/web", "--replicas=6")
 	rollOut(east, 4, 4)

@@ -30,6 +30,9 @@ type site struct {
 	fenceAfter time.Duration
 }
 
+// splitScaled is that of an autoscaler where replicas are split.
+var splitScaled = site{label: placement.On(""), refusal: errSplitScaled.Error()}
+
 // rivals returns the holders but for those that may have a copy beside this cluster's.
 func (s site) rivals(r *controller.Resource, holders []string) []string {
 	return slices.DeleteFunc(holders, func(name string) bool {
@@ -54,10 +57,8 @@ func (s sites) of(ctx context.Context, o *object, original *watch.Object, unit c
 		stays, err := s.stays(ctx, o, original, unit, label)
 		if err != nil || !stays {
 			return site{label: label}, err
-		} else if len(api.Holders(original.Finalizers)) < 2 {
-			return site{label: placement.On(s.target)}, nil
 		}
-		return s.share(ctx, o, original, site{label: placement.On(s.target), placed: s.lastChoice(original)})
+		return s.keep(ctx, o, original)
 	}
 	if !held && unit != o.Ref {
 		if keeper := s.fleet.Clusters().Keeper(o.Namespace, s.target); keeper != "" {
@@ -101,19 +102,25 @@ func (s sites) stays(ctx context.Context, o *object, original *watch.Object, uni
 	return move.Pin != placement.Pin{}, err
 }
 
-// lastChoice returns the holders of an original that cannot leave them, with the weights that they had.
-func (s sites) lastChoice(original *watch.Object) (last placement.Placed) {
+// keep deals with an original that cannot leave. Where several clusters hold it, they keep the weights that they had.
+func (s sites) keep(ctx context.Context, o *object, original *watch.Object) (site, error) {
 	own, _ := original.Mark(api.AnnotationPlaced)
-	inherited, _ := s.namespaces.Get("", original.Namespace).Mark(api.AnnotationPlaced)
-	before := placement.ParsePlaced(cmp.Or(own, inherited))
-	for _, name := range api.Holders(original.Finalizers) {
-		member := placement.Member{Name: name}
-		if i := slices.Index(before.Names(), name); i >= 0 {
-			member = before.Members[i]
-		}
-		last.Members = append(last.Members, member)
+	inherited, _ := s.namespaces.Get("", o.Namespace).Mark(api.AnnotationPlaced)
+	last, holders := placement.ParsePlaced(cmp.Or(own, inherited)), api.Holders(original.Finalizers)
+	found := site{label: placement.On(s.target)}
+	if o.resource.Autoscales && last.Splits() {
+		return splitScaled, nil
+	} else if len(holders) < 2 {
+		return found, nil
 	}
-	return last
+	for _, name := range holders {
+		member := placement.Member{Name: name}
+		if i := slices.Index(last.Names(), name); i >= 0 {
+			member = last.Members[i]
+		}
+		found.placed.Members = append(found.placed.Members, member)
+	}
+	return s.share(ctx, o, original, found)
 }
 
 func (s sites) await(unit controller.Ref, label placement.Label) (controller.Move, error) {
@@ -129,7 +136,7 @@ func (s sites) await(unit controller.Ref, label placement.Label) (controller.Mov
 func (s sites) share(ctx context.Context, o *object, original *watch.Object, found site) (site, error) {
 	placed, holders := found.placed, api.Holders(original.Finalizers)
 	if o.resource.Autoscales && placed.Splits() {
-		return site{label: placement.On(""), refusal: errSplitScaled.Error()}, nil
+		return splitScaled, nil
 	} else if len(placed.Members) == 1 {
 		return found, nil
 	}
