@@ -14,7 +14,7 @@ PLATFORMS ?= linux/amd64 linux/arm64
 QEMU_ARM64 ?= qemu-aarch64-static
 BINARIES = $(PLATFORMS:%=bin/%/syncer)
 
-.PHONY: bench build image dist $(BINARIES) test test-unit test-e2e test-arm64 soak conformance conformance-sample operators lint demo clean
+.PHONY: bench build image dist $(BINARIES) test test-unit test-e2e test-arm64 soak conformance conformance-sample operators lint demo demo-fleet clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/syncer ./cmd/syncer
@@ -70,6 +70,10 @@ lint: $(GOLANGCI_LINT)
 demo:
 	@echo 'A first run downloads and compiles the servers, and can take about 12 minutes. Later runs take a minute or two.'
 	go run ./test/demo $(DEMOFLAGS)
+
+demo-fleet:
+	@echo 'This takes about 4 minutes, 2 of them in waiting for a failover. A first run also downloads and compiles the servers, which can take about 12 more.'
+	go run ./test/demo -fleet $(DEMOFLAGS)
 
 clean:
 	rm -rf bin dist

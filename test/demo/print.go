@@ -7,25 +7,37 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/kcp-syncer/syncer/test/lab"
 )
 
 func heading(text string) { fmt.Printf("\n%s\n%s\n", text, strings.Repeat("=", len(text))) }
 
 func prompt(where, command string) { fmt.Printf("\n%s$ %s\n", where, command) }
 
+// typed joins arguments, with quotes around those that a shell would take apart.
+func typed(args []string) string {
+	words := slices.Clone(args)
+	for i, word := range words {
+		if strings.ContainsAny(word, ` "\*[`) {
+			words[i] = "'" + word + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
 // show prints a kubectl command as a user would type it, and then its output.
 func show(where string, cmd *exec.Cmd, args []string) error {
-	prompt(where, "kubectl "+strings.Join(args, " "))
-	out, err := lab.Output(cmd)
-	fmt.Println(out)
-	return err
+	prompt(where, "kubectl "+typed(args))
+	out, err := cmd.CombinedOutput()
+	fmt.Println(strings.TrimSpace(string(out)))
+	if err != nil {
+		return fmt.Errorf("kubectl %s: %w", typed(args), err)
+	}
+	return nil
 }
 
 // showRefusal is show for a command that the server must forbid.
 func showRefusal(where string, kubectl program, args ...string) error {
-	prompt(where, "kubectl "+strings.Join(args, " "))
+	prompt(where, "kubectl "+typed(args))
 	out, _ := kubectl(args...).CombinedOutput()
 	answer, _, _ := strings.Cut(string(out), "\n")
 	if !strings.Contains(answer, "Forbidden") {

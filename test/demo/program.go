@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kcp-syncer/syncer/test/lab"
+	"github.com/kcp-syncer/syncer/test/standin"
 )
 
 const credentialsDir = "/var/run/secrets/kubernetes.io/serviceaccount"
@@ -20,7 +21,7 @@ const credentialsDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 type program func(args ...string) *exec.Cmd
 
 func (d *demo) inPod() (program, error) {
-	if _, err := d.await(d.down, "wait", "deployment/web", "--for=condition=Available", "--timeout=5s"); err != nil {
+	if _, err := d.agent.await(d.down, "wait", "deployment/web", "--for=condition=Available", "--timeout=5s"); err != nil {
 		return nil, err
 	}
 	return func(args ...string) *exec.Cmd {
@@ -40,9 +41,7 @@ func (d *demo) asLocalProcess() (program, error) {
 	if err := d.mount(copied.Spec.Template.Spec, dir); err != nil {
 		return nil, err
 	}
-	status := fmt.Sprintf(`{"status": {"observedGeneration": %d, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1}}`,
-		copied.Generation)
-	_, err = lab.Output(d.down.kubectl("patch", "deployment/web", "--subresource=status", "--type=merge", "--patch", status))
+	err = standin.RollOut(context.Background(), d.down.client(), copied)
 	return func(args ...string) *exec.Cmd {
 		cmd := d.lab.Command(d.lab.Bin("kubectl"), args...)
 		cmd.Env = append(cmd.Env, "KUBECONFIG="+filepath.Join(dir, "kubeconfig"), "HOME="+dir)
@@ -55,7 +54,7 @@ func (d *demo) mount(pod corev1.PodSpec, dir string) error {
 	if len(pod.Volumes) != 1 || pod.Volumes[0].Secret == nil {
 		return errors.New("the copy does not mount one Secret")
 	}
-	text, err := d.await(d.down, "get", "secret", pod.Volumes[0].Secret.SecretName, "-o", "json")
+	text, err := d.agent.await(d.down, "get", "secret", pod.Volumes[0].Secret.SecretName, "-o", "json")
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/kcp-syncer/syncer/test/lab"
 )
@@ -19,6 +20,9 @@ type side struct {
 func (s side) kubectl(args ...string) *exec.Cmd {
 	return s.Kubectl(append([]string{"--namespace=" + s.namespace}, args...)...)
 }
+
+// client is for what the demo does unseen.
+func (s side) client() kubernetes.Interface { return kubernetes.NewForConfigOrDie(s.Config()) }
 
 func (s side) show(input string, args ...string) error {
 	cmd := s.kubectl(args...)

@@ -3,7 +3,6 @@ package main
 import (
 	_ "embed"
 	"fmt"
-	"path/filepath"
 
 	"github.com/kcp-syncer/syncer/test/lab"
 )
@@ -22,19 +21,16 @@ type demo struct {
 	// noNode says why the cluster has no node, if it has none.
 	noNode   error
 	up, down side
-	agent    *lab.Process
+	agent    agent
 }
 
-func (d *demo) run() error {
-	for _, step := range []func() error{d.startAgent, d.deploy, d.showRewrite, d.runProgram, d.showStatus} {
-		if err := step(); err != nil {
-			return err
-		}
-	}
-	return nil
+func (d *demo) steps() []func() error {
+	return []func() error{d.join, d.deploy, d.showRewrite, d.runProgram, d.showStatus}
 }
 
-func (d *demo) startAgent() error {
+func (d *demo) sides() []side { return []side{d.up, d.down} }
+
+func (d *demo) join() error {
 	heading("1. The agent joins an empty kcp workspace to a cluster")
 	workspace, err := d.lab.KCP.NewWorkspace("demo")
 	if err != nil {
@@ -43,16 +39,13 @@ func (d *demo) startAgent() error {
 	d.up = side{Endpoint: workspace.Endpoint, name: "kcp", namespace: namespace}
 	d.down = side{Endpoint: d.lab.Cluster.Endpoint, name: "cluster"}
 
-	prompt("agent", "syncer --from-kubeconfig KCP --to-kubeconfig CLUSTER --sync-target-name "+target)
-	d.agent = d.lab.NewProcess(filepath.Join(d.lab.Dir, "agent.log"), d.lab.Bin("syncer"),
-		"--from-kubeconfig", d.up.Kubeconfig, "--to-kubeconfig", d.down.Kubeconfig, "--sync-target-name", target)
-	if err := d.agent.Start(); err != nil {
+	if d.agent, err = startAgent(d.lab, d.up, d.down, target); err != nil {
 		return err
 	}
-	if _, err := d.await(d.up, "wait", "synctarget/"+target, "--for=condition=Ready", "--timeout=5s"); err != nil {
+	if _, err := d.agent.await(d.up, "wait", "synctarget/"+target, "--for=condition=Ready", "--timeout=5s"); err != nil {
 		return err
 	}
-	if _, err := d.await(d.up, "get", "deployments"); err != nil {
+	if _, err := d.agent.await(d.up, "get", "deployments"); err != nil {
 		return err
 	}
 	return d.up.show("", "get", "synctargets")
@@ -69,7 +62,7 @@ func (d *demo) deploy() error {
 
 func (d *demo) showRewrite() error {
 	var err error
-	d.down.namespace, err = d.await(d.down, "get", "deployments", "--all-namespaces", "-o", "jsonpath={.items[0].metadata.namespace}")
+	d.down.namespace, err = d.agent.await(d.down, "get", "deployments", "--all-namespaces", "-o", "jsonpath={.items[0].metadata.namespace}")
 	if err != nil {
 		return err
 	}
@@ -117,13 +110,4 @@ func (d *demo) showStatus() error {
 		return err
 	}
 	return d.up.show("", "get", "deployments")
-}
-
-// await repeats a kubectl command until it succeeds, for as long as the agent runs.
-func (d *demo) await(s side, args ...string) (out string, err error) {
-	err = d.agent.Await(func() error {
-		out, err = lab.Output(s.kubectl(args...))
-		return err
-	})
-	return out, err
 }

@@ -1,4 +1,5 @@
-// Package standin has servers that take the place of a kubelet and of a webhook's Pod, for a cluster that has no node.
+// Package standin takes the place of what a cluster without a node lacks: a Node, its kubelet, a webhook's Pod, and the
+// controllers that write a workload's status.
 package standin
 
 import (
