@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -69,8 +70,14 @@ func (r *rig) publish(l load, flags ...string) {
 	defer agent.Stop()
 	until("the SyncTarget is ready", func() bool {
 		u, err := l.up.Resource(api.SyncTargets).Get(ctx, target, metav1.GetOptions{})
-		return err == nil && field.Path("status.conditions[*].status").Text(u.Object) == "True"
+		return err == nil && isReady(u)
 	})
+}
+
+func isReady(syncTarget *unstructured.Unstructured) bool {
+	var t api.SyncTarget
+	must(runtime.DefaultUnstructuredConverter.FromUnstructured(syncTarget.Object, &t))
+	return meta.IsStatusConditionTrue(t.Status.Conditions, api.ConditionReady)
 }
 
 // addTo puts the workspace's kubeconfig into a folder that an agent serves.

@@ -42,6 +42,9 @@ var scenarios = []scenario{
 	{name: "workspaces", run: manyWorkspaces, repeats: true},
 	{name: "gateway", run: gateway, repeats: true},
 	{name: "webhook", run: webhook, repeats: true},
+	{name: "labelling", run: labelling, repeats: true},
+	{name: "failover", run: failover, repeats: true},
+	{name: "jobs", run: queueJobs, repeats: true},
 	{name: "settings", run: settings, repeats: true},
 	{name: "profile", run: profile, onRequest: true},
 }

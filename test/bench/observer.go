@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"sync"
 	"time"
@@ -16,9 +15,9 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 )
 
-// observer keeps one number for each object of a watch, so that waiting costs the servers nothing.
+// observer keeps one number for each object of some watches, so that waiting costs the servers nothing.
 type observer struct {
-	stop func()
+	watches []watch.Interface
 
 	mu      sync.Mutex
 	changed *sync.Cond
@@ -28,38 +27,63 @@ type observer struct {
 type sighting struct {
 	namespace string
 	value     int64
+	// since is when a watch first showed that value.
+	since time.Time
 }
 
-func observe(version string, open cache.WatchFuncWithContext, value func(runtime.Object) int64) *observer {
+// follow hands each event after a resource version to a function, in order, until the watch is stopped.
+func follow(version string, open cache.WatchFuncWithContext, handle func(watch.Event)) watch.Interface {
 	w := got(watchtools.NewRetryWatcherWithContext(ctx, version, &cache.ListWatch{WatchFuncWithContext: open}))
-	o := &observer{stop: w.Stop, seen: map[string]sighting{}}
-	o.changed = sync.NewCond(&o.mu)
 	go func() {
 		for event := range w.ResultChan() {
-			m, ok := event.Object.(metav1.Object)
-			if !ok {
+			if event.Type == watch.Error {
 				must(fmt.Errorf("a watch failed: %v", event.Object))
 			}
-			o.mu.Lock()
-			o.seen[m.GetName()] = sighting{m.GetNamespace(), value(event.Object)}
-			o.mu.Unlock()
-			o.changed.Broadcast()
+			handle(event)
 		}
 	}()
+	return w
+}
+
+func newObserver() *observer {
+	o := &observer{seen: map[string]sighting{}}
+	o.changed = sync.NewCond(&o.mu)
 	return o
 }
 
-func observeGenerations(config *rest.Config) *observer {
-	client := got(metadata.NewForConfig(config)).Resource(deployments)
-	list := got(client.List(ctx, metav1.ListOptions{Limit: 1}))
-	return observe(list.ResourceVersion, client.Watch, func(o runtime.Object) int64 { return o.(metav1.Object).GetGeneration() })
+func (o *observer) add(version string, open cache.WatchFuncWithContext, value func(runtime.Object) int64) {
+	o.watches = append(o.watches, follow(version, open, func(event watch.Event) {
+		m, n := event.Object.(metav1.Object), value(event.Object)
+		o.mu.Lock()
+		if last, known := o.seen[m.GetName()]; !known || last.value != n || last.namespace != m.GetNamespace() {
+			o.seen[m.GetName()] = sighting{m.GetNamespace(), n, time.Now()}
+		}
+		o.mu.Unlock()
+		o.changed.Broadcast()
+	}))
+}
+
+func (o *observer) stop() {
+	for _, w := range o.watches {
+		w.Stop()
+	}
+}
+
+// observeGenerations sees the Deployments of some clusters as if they were one.
+func observeGenerations(clusters ...*rest.Config) *observer {
+	o := newObserver()
+	for _, config := range clusters {
+		client := got(metadata.NewForConfig(config)).Resource(deployments)
+		list := got(client.List(ctx, metav1.ListOptions{Limit: 1}))
+		o.add(list.ResourceVersion, client.Watch, func(o runtime.Object) int64 { return o.(metav1.Object).GetGeneration() })
+	}
+	return o
 }
 
 func (s server) observe(resource schema.GroupVersionResource, value func(runtime.Object) int64) *observer {
-	list := got(s.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1}))
-	return observe(list.GetResourceVersion(), func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-		return s.Resource(resource).Watch(ctx, options)
-	}, value)
+	o, list := newObserver(), got(s.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1}))
+	o.add(list.GetResourceVersion(), s.Resource(resource).Watch, value)
+	return o
 }
 
 func (o *observer) get(name string) sighting {

@@ -124,6 +124,12 @@ func (r *rig) newLoad(name string, count, namespaces int) load {
 	return load{Workspace: w, up: connect(w.Config()), name: name, count: count, namespaces: namespaces}
 }
 
+// part returns a further load in the same workspace.
+func (l load) part(name string, count, namespaces int) load {
+	l.name, l.count, l.namespaces = name, count, namespaces
+	return l
+}
+
 func (l load) nameOf(i int) string      { return fmt.Sprintf("%s-%d", l.name, i) }
 func (l load) namespaceOf(i int) string { return fmt.Sprintf("%s-ns%d", l.name, i%l.namespaces) }
 
@@ -145,8 +151,11 @@ func (l load) deployment(i int) object {
 }
 
 // place creates the Deployments upstream, in Namespaces that are labelled for a target.
-func (l load) place(on string) {
+func (l load) place(on string) { l.create(object{"kcp-syncer.dev/target": on}) }
+
+// create makes the Deployments upstream, in Namespaces with some labels.
+func (l load) create(labels object) {
 	l.up.awaitServed(deployments)
-	each(l.namespaces, func(i int) { l.up.createNamespace(l.namespaceOf(i), object{"kcp-syncer.dev/target": on}) })
+	each(l.namespaces, func(i int) { l.up.createNamespace(l.namespaceOf(i), labels) })
 	each(l.count, func(i int) { l.up.create(deployments, l.deployment(i)) })
 }

@@ -131,9 +131,7 @@ func elsewhere(r *rig) {
 		}
 		base := peaks()
 
-		other := l
-		other.name, other.count, other.namespaces = "other", 10*coreCount, 100
-		other.place("west")
+		l.part("other", 10*coreCount, 100).place("west")
 		each(2000, func(i int) {
 			l.up.create(secrets, object{
 				"apiVersion": "v1", "kind": "Secret", "metadata": object{"name": fmt.Sprint("unnamed-", i), "namespace": l.namespaceOf(0)},
