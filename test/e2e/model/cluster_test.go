@@ -5,8 +5,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/kcp-syncer/syncer/internal/api"
 )
 
 // This file plays the clusters' controllers, kubelets and careless administrators.
@@ -16,8 +14,8 @@ const stopTime = 700 * time.Millisecond
 
 func onCopy(do func(step, *server, *object) error) func(step) error {
 	return func(s step) error {
-		first := s.random.IntN(2)
-		for _, cluster := range []*server{s.clusters[first], s.clusters[1-first]} {
+		for _, i := range s.random.Perm(len(s.clusters)) {
+			cluster := s.clusters[i]
 			if copied, err := cluster.get(s.slot); err != nil {
 				return err
 			} else if copied != nil && !copied.deleting() {
@@ -48,7 +46,7 @@ func (s step) deleteCopy(cluster *server, copied *object) error {
 // forceCopy waits for the start mark: with neither that nor the copy, no agent could know of the run.
 func (s step) forceCopy(cluster *server, copied *object) error {
 	return onOriginal(func(s step, original *object, l *life) error {
-		if original.life() != copied.life() || original.GetAnnotations()[api.AnnotationStarted] == "" {
+		if original.life() != copied.life() || !original.started() {
 			return errMoot
 		}
 		s.ledger.with(func() { l.succeeded = false })
@@ -93,7 +91,7 @@ func (w *world) stopPod(cluster *server, where slot, pod *object) {
 }
 
 func (s step) report(cluster *server, copied *object) error {
-	status := fmt.Sprintf(`{replicas: %d}`, s.number)
+	status := fmt.Sprintf(`{replicas: %d, readyReplicas: %[1]d}`, s.number)
 	switch {
 	case copied.finished():
 		return errMoot
@@ -115,5 +113,7 @@ func (s step) bind(cluster *server, copied *object) error {
 	if copied.bound() {
 		return errMoot
 	}
-	return cluster.patch(s.slot, unchanged(copied, fmt.Sprintf(`spec: {volumeName: volume-%d}`, s.number)))
+	volume := fmt.Sprintf("volume-%d", s.number)
+	s.ledger.with(func() { s.ledger.lives[copied.life()].volumes[volume] = cluster.target })
+	return cluster.patch(s.slot, unchanged(copied, fmt.Sprintf(`spec: {volumeName: %s}`, volume)))
 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -12,7 +13,9 @@ type audit struct {
 	ledger            *ledger
 	target            string
 	originals, copies snapshot
-	findings          []finding
+	// fleet has the copies of every cluster.
+	fleet    []snapshot
+	findings []finding
 }
 
 func (a *audit) run() []finding {
@@ -21,7 +24,10 @@ func (a *audit) run() []finding {
 	for where, original := range a.originals {
 		if original.shows() != nil {
 			a.mirror(where, original)
-		} else if original.life() != 0 {
+			continue
+		}
+		a.choice(where, original)
+		if original.life() != 0 {
 			a.original(where, original)
 		}
 	}
@@ -39,37 +45,66 @@ func (a *audit) find(r rule, where slot, format string, args ...any) {
 	a.findings = append(a.findings, finding{r, where, a.target + ": " + fmt.Sprintf(format, args...)})
 }
 
-// placement returns the label that decides where a workload or a claim belongs.
-func (a *audit) placement(where slot) string {
-	if user := a.originals[where.of(deployments)]; where.followsWorkload() && user != nil && slices.Contains([]string{east, west}, user.label()) {
-		return user.label()
+// place returns that of the label which decides where a workload or a claim belongs.
+func (a *audit) place(where slot) place {
+	if user := a.originals[where.of(deployments)]; where.followsWorkload() && user != nil && somewhere(user.label()) {
+		return user.place()
 	}
-	if label := a.originals[where].label(); label != unlabelled {
-		return label
+	if own := a.originals[where].place(); own.label != unlabelled {
+		return own
 	}
-	return a.originals[slot{kind: namespaces, name: where.namespace}].label()
+	return a.originals[where.home()].place()
 }
 
-func (a *audit) sentElsewhere(where slot) bool { return a.placement(where) == otherTarget(a.target) }
+func (a *audit) sentElsewhere(where slot) bool {
+	p := a.place(where)
+	return somewhere(p.label) && !p.blocked() && !p.Has(a.target)
+}
 
+// wanted takes the holder's word where a move is blocked, or where any one of several clusters will do.
 func (a *audit) wanted(where slot) bool {
-	if !where.kind.isDependency() {
-		return a.placement(where) == a.target
+	original := a.originals[where]
+	if where.kind.isDependency() {
+		return original.label() == a.target || slices.ContainsFunc(workloadKinds, func(k kind) bool { return a.copies[where.of(k)] != nil })
 	}
-	return a.originals[where].label() == a.target || slices.ContainsFunc(workloadKinds, func(k kind) bool { return a.copies[where.of(k)] != nil })
+	switch p, user := a.place(where), where.of(deployments); {
+	case where.followsWorkload() && a.originals[user] != nil && len(a.everywhere(user)) > 0:
+		return a.copies[user] != nil
+	case p.blocked():
+		return original.heldBy(a.target)
+	case where.kind.runsOnce() && p.chosen() && original.heldBy(a.target) && !original.finished():
+		return true // A Placement cuts none short.
+	case p.several() && !where.fansOut():
+		return p.Has(a.target) && (original.heldBy(a.target) || len(a.everywhere(where)) == 0)
+	default:
+		return p.Has(a.target)
+	}
+}
+
+// everywhere returns an original's copies in all clusters.
+func (a *audit) everywhere(where slot) (copies []*object) {
+	for _, cluster := range a.fleet {
+		if cluster[where].standsFor(a.originals[where]) {
+			copies = append(copies, cluster[where])
+		}
+	}
+	return copies
+}
+
+func (o *object) standsFor(original *object) bool {
+	return o != nil && o.life() == original.life() && !o.deleting() && !o.retained()
 }
 
 func (a *audit) original(where slot, original *object) {
 	l, copied := a.ledger.lives[original.life()], a.copies[where]
-	present := copied != nil && copied.life() == original.life() && !copied.deleting() && !copied.retained()
-	held := slices.Contains(original.GetFinalizers(), api.Finalizer(a.target))
+	present, held := copied.standsFor(original), original.heldBy(a.target)
 	spent := where.kind.runsOnce() && l.copies.Len() > 0
 	switch {
 	case original.deleting():
 		a.find(leaked, where, "life %d is still being deleted upstream, with %v", original.life(), original.GetFinalizers())
 	case l.succeeded && !original.succeeded():
 		a.find(lost, where, "life %d succeeded, and upstream shows %s", original.life(), original.Field(".status"))
-	case spent && !present && a.placement(where) != otherTarget(a.target) && !original.finished():
+	case spent && len(a.everywhere(where)) == 0 && !original.finished():
 		a.find(lost, where, "life %d was stopped, and upstream shows no outcome", original.life())
 	case a.wanted(where) && !present && !spent:
 		a.find(lost, where, "life %d has no copy", original.life())
@@ -78,17 +113,42 @@ func (a *audit) original(where slot, original *object) {
 	case !present:
 	case !held && !where.kind.isDependency():
 		a.find(outOfDate, where, "life %d lacks its finalizer", original.life())
-	case copied.content() != original.content() || copied.Field(".status.replicas") != original.Field(".status.replicas"):
-		a.find(outOfDate, where, "the copy has %s and %s, the original %s and %s",
-			copied.content(), copied.Field(".status"), original.content(), original.Field(".status"))
+	case copied.content() != original.content():
+		a.find(outOfDate, where, "the copy has %s, the original %s", copied.content(), original.content())
+	case where.kind == deployments:
+		a.replicas(where, original, copied)
 	}
 }
 
-func otherTarget(target string) string {
-	if target == east {
-		return west
+// replicas checks a Deployment's share, and that its status is the sum of its copies'.
+func (a *audit) replicas(where slot, original, copied *object) {
+	const ready = ".status.readyReplicas"
+	var shared, reported, weight int
+	copies, p := a.everywhere(where), a.place(where)
+	for _, each := range copies {
+		shared, reported = shared+each.number(".spec.replicas"), reported+each.number(ready)
 	}
-	return east
+	for _, name := range p.Names() {
+		weight += weights[name]
+	}
+	want, has := original.number(".spec.replicas"), copied.number(".spec.replicas")
+	// There is no sum while the cluster that writes it has no status of its own, which here only an operation gives it.
+	unsummed := len(copies) > 1 && original.number(ready) == 0 && slices.ContainsFunc(copies, func(o *object) bool { return o.number(ready) == 0 })
+	switch {
+	case reported != original.number(ready) && !unsummed:
+		a.find(outOfDate, where, "the copies report %d ready replicas, and the original has %s", reported, original.Field(".status"))
+	case p.blocked() && len(copies) > 1:
+		// It was under Each or Split, and its label no longer says which.
+		if has != want && shared != want {
+			a.find(sharesWrong, where, "the copy has %d replicas, all copies %d, and the original %d", has, shared, want)
+		}
+	case !p.Splits() || !where.fansOut():
+		if has != want {
+			a.find(outOfDate, where, "the copy has %d replicas, the original %d", has, want)
+		}
+	case shared != want || math.Abs(float64(has)-float64(want*weights[a.target])/float64(weight)) >= 1:
+		a.find(sharesWrong, where, "under %s the copy has %d replicas, all copies %d, and the original %d", p, has, shared, want)
+	}
 }
 
 func (a *audit) accountedFor(where slot, copied *object) bool {
@@ -97,7 +157,7 @@ func (a *audit) accountedFor(where slot, copied *object) bool {
 	case copied.deleting():
 		return false
 	case where.kind == namespaces:
-		return original != nil && original.label() == a.target || a.holds(where.name, syncedKinds) || a.copies[slot{claims, where.name, operatorsClaim}] != nil
+		return original != nil && original.place().Has(a.target) || a.holds(where.name, syncedKinds) || a.copies[slot{claims, where.name, operatorsClaim}] != nil
 	case api.Reserved(where.name):
 		return a.holds(where.namespace, workloadKinds)
 	case where.name == "kube-root-ca.crt", copied.isChild(), where.kind == claims && (copied.retained() || where.name == operatorsClaim):

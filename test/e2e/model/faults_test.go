@@ -98,7 +98,9 @@ func (w *wire) admit(client net.Conn) bool {
 func (w *wire) cut(outage time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.downUntil = time.Now().Add(outage)
+	if until := time.Now().Add(outage); until.After(w.downUntil) {
+		w.downUntil = until
+	}
 	for client := range w.open {
 		client.Close()
 	}

@@ -33,6 +33,21 @@ const (
 	secretExposed   rule = "a Secret that nothing names reached a cluster"
 	outOfBounds     rule = "an object left the workspace's namespaces"
 	rolled          rule = "a Pod template changed without an edit"
+	blockedStopped  rule = "a move that could not finish stopped a workload"
+	dataLeft        rule = "a move left a bound claim behind"
+	tornApart       rule = "a workload left a Namespace that its data keeps"
+	drainStopped    rule = "a drain stopped what its label keeps in the cluster"
+	pinnedLeft      rule = "a Placement left a cluster where it had data or a running Job or Pod"
+	choiceUndone    rule = "a choice ended without a drain or a failover"
+	chosenTwice     rule = "a choice of one cluster got another"
+	notChosen       rule = "a Placement's choice is incomplete"
+	sharesWrong     rule = "the clusters' replicas are not their shares"
+	failedOverEarly rule = "a failover came before its time, or unasked"
+	dataFailedOver  rule = "a failover left data behind"
+	runFailedOver   rule = "a failover moved a started Job or Pod"
+	notFailedOver   rule = "a workload did not fail over"
+	notFenced       rule = "a fenced workload still ran when it failed over"
+	lostCopyStays   rule = "a cluster that came back kept what had failed over"
 	lost            rule = "an object or an outcome is missing"
 	leaked          rule = "something was left behind"
 	outOfDate       rule = "a copy and its original differ"
@@ -47,12 +62,13 @@ type finding struct {
 
 func (f finding) String() string { return fmt.Sprintf("%s: %s: %s", f.rule, f.slot, f.detail) }
 
-// judge holds each change on the three servers against the ledger. No verdict compares the arrival of events
+// judge holds each change on the servers against the ledger. No verdict compares the arrival of events
 // from two watches, which may lag by any amount.
 type judge struct {
 	ctx      context.Context
 	ledger   *ledger
-	clusters [2]*server
+	up       *server
+	clusters []*server
 	// seen has each copy and child Pod that there has been. The ledger's lock guards it.
 	seen map[types.UID]*sighting
 
@@ -86,9 +102,17 @@ func (j *judge) found() []finding {
 
 func (j *judge) originalChanged(where slot, change watch.EventType, o *object) {
 	var l life
-	j.ledger.with(func() { l = *j.ledger.lives[o.life()] })
+	j.ledger.with(func() {
+		j.ledger.lives[o.life()].notePin(o)
+		l = *j.ledger.lives[o.life()]
+	})
 	if holders := api.Holders(o.GetFinalizers()); len(holders) > 1 && !where.kind.isDependency() {
-		j.find(heldTwice, where, "life %d", o.life())
+		j.catchUp(where.home())
+		j.ledger.with(func() {
+			if fannedOut, failedOver := j.excuses(j.ledger.lives[o.life()]); !fannedOut && !failedOver {
+				j.find(heldTwice, where, "life %d", o.life())
+			}
+		})
 	}
 	switch {
 	case change != watch.Deleted || l.unguarded:
@@ -101,6 +125,13 @@ func (j *judge) originalChanged(where slot, change watch.EventType, o *object) {
 			}
 		}
 	}
+}
+
+// excuses returns the two reasons that an original may have had to be in several clusters.
+func (j *judge) excuses(l *life) (fannedOut, failedOver bool) {
+	places := j.ledger.placesSince(l, l.began)
+	return l.slot.fansOut() && slices.ContainsFunc(places, place.several),
+		l.slot.kind == deployments && slices.ContainsFunc(places, func(p place) bool { return len(p.Lost) > 0 })
 }
 
 func (j *judge) copyChanged(cluster *server, where slot, change watch.EventType, o *object) {
@@ -120,6 +151,8 @@ func (j *judge) copyChanged(cluster *server, where slot, change watch.EventType,
 		j.copyAppeared(cluster, where, o)
 	case going && !before.going:
 		j.copyWent(cluster, where, o)
+	case where.kind == claims && o.retained() && !before.last.retained():
+		j.claimRetained(cluster, where, o)
 	case where.kind == deployments:
 		j.compareTemplates(cluster, where, before.last, o)
 	}
@@ -129,20 +162,26 @@ func (j *judge) copyAppeared(cluster *server, where slot, o *object) {
 	if !where.kind.isWorkload() {
 		return
 	}
-	other := j.clusters[1-slices.Index(j.clusters[:], cluster)]
-	// The copy was there before the other cluster was read, and is there after it. So the two overlapped.
-	overlaps := j.runs(other, where, o.life())
+	// The copy was there before another cluster was read, and is there after it. So the two overlapped.
+	overlaps := slices.ContainsFunc(j.clusters, func(other *server) bool { return other != cluster && j.runs(other, where, o.life()) })
 	if overlaps {
 		still := j.read(cluster, where)
 		overlaps = still != nil && still.GetUID() == o.GetUID()
+		j.catchUp(where)
+		j.catchUp(where.home())
 	}
 
 	j.ledger.Lock()
 	defer j.ledger.Unlock()
 	l := j.ledger.lives[o.life()]
 	l.copies.Insert(o.GetUID())
-	if overlaps && !l.unguarded {
+	switch fannedOut, failedOver := j.excuses(l); {
+	case !overlaps || l.unguarded || fannedOut:
+	case !failedOver:
 		j.find(inTwoClusters, where, "life %d started in %s", o.life(), cluster.target)
+	// A cluster that is cut off does not hear of a new fence.
+	case !slices.ContainsFunc(j.ledger.placesSince(l, j.ledger.partition.began.Add(-inFlight)), func(p place) bool { return !policies[p.label].fence }):
+		j.find(notFenced, where, "life %d started in %s", o.life(), cluster.target)
 	}
 	if where.kind.runsOnce() && l.copies.Len() > 1 && !l.unguarded {
 		j.find(ranTwice, where, "life %d started again in %s", o.life(), cluster.target)
@@ -174,38 +213,6 @@ func (j *judge) runs(cluster *server, where slot, life int) bool {
 
 func deletionBegan(pod *object) time.Time {
 	return pod.GetDeletionTimestamp().Add(-time.Duration(*pod.GetDeletionGracePeriodSeconds()) * time.Second)
-}
-
-// copyWent looks for the order. The copy's creation time is rounded down, which can only widen the search.
-func (j *judge) copyWent(cluster *server, where slot, o *object) {
-	needed := where.kind.isDependency() && j.named(cluster, where, o)
-	j.ledger.Lock()
-	defer j.ledger.Unlock()
-	l := j.ledger.lives[o.life()]
-	switch {
-	case l.deleted && (!l.backingUp || where.kind == pods) || j.ledger.removed.Has(o.GetUID()):
-	case where.kind == claims && !l.deleted:
-		j.find(claimDeleted, where, "life %d in %s", o.life(), cluster.target)
-	case where.kind != claims && !needed && !j.ledger.placedSince(l, cluster.target, o.GetCreationTimestamp().Time):
-	case l.deleted:
-		j.find(backupCutShort, where, "life %d in %s", o.life(), cluster.target)
-	case l.vanished.IsZero():
-		j.find(stopped, where, "life %d in %s", o.life(), cluster.target)
-	case time.Since(l.vanished) < orphanGrace && j.ledger.latest[where] == l:
-		j.find(sweptEarly, where, "life %d in %s", o.life(), cluster.target)
-	}
-}
-
-// named reports whether a Deployment that names the dependency was in the cluster before it went, and still is.
-func (j *judge) named(cluster *server, where slot, dependency *object) bool {
-	user := j.read(cluster, where.of(deployments))
-	if user == nil || user.deleting() {
-		return false
-	}
-	j.ledger.Lock()
-	defer j.ledger.Unlock()
-	known := j.seen[user.GetUID()]
-	return known != nil && known.first.revision() < dependency.revision()
 }
 
 // compareTemplates allows a later edit's mark, and no other change.

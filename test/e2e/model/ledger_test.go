@@ -15,15 +15,32 @@ type ledger struct {
 	sync.Mutex
 	lives      map[int]*life
 	latest     map[slot]*life
-	namespaces map[string]*timeline
+	namespaces map[string]*unit
+	// drained has the end of each cluster's last drain, which is zero while that lasts.
+	drained   map[string]time.Time
+	partition partition
 	// removed are the copies that the driver deleted in a cluster, and the children whose mirrors it deleted.
 	removed sets.Set[types.UID]
 }
 
+// staleness is how long an agent may take to hear of a change to a SyncTarget.
+const staleness = 30 * time.Second
+
+// unit is what can have a label: a Namespace or an original.
+type unit struct {
+	label timeline
+	// choice and seen are not orders. They are from the watch of the workspace, and may lag.
+	choice timeline
+	seen   *object
+}
+
+func newUnit(label string) unit { return unit{label: timeline{{label: label}}, choice: timeline{{}}} }
+
 // life is one original, from its creation on.
 type life struct {
+	unit
 	slot  slot
-	label timeline
+	began time.Time
 	// deleted says that a user deleted it, and vanished when it was taken away behind the agents' backs.
 	deleted  bool
 	vanished time.Time
@@ -34,10 +51,16 @@ type life struct {
 	// succeeded says that its copy finished, and that nobody tore the outcome away from the agent.
 	succeeded bool
 	copies    sets.Set[types.UID]
+	// volumes has the cluster of each volume that a claim's copies were bound to.
+	volumes map[string]string
+	pin     pin
 }
 
 func newLedger() *ledger {
-	return &ledger{lives: map[int]*life{}, latest: map[slot]*life{}, namespaces: map[string]*timeline{}, removed: sets.New[types.UID]()}
+	return &ledger{
+		lives: map[int]*life{}, latest: map[slot]*life{}, namespaces: map[string]*unit{},
+		drained: map[string]time.Time{}, removed: sets.New[types.UID](),
+	}
 }
 
 func (l *ledger) with(use func()) {
@@ -50,7 +73,7 @@ func (l *ledger) begin(s slot, label string) (id int) {
 	l.Lock()
 	defer l.Unlock()
 	id = len(l.lives) + 1
-	l.lives[id] = &life{slot: s, label: timeline{{label: label}}, copies: sets.New[types.UID]()}
+	l.lives[id] = &life{unit: newUnit(label), slot: s, began: time.Now(), copies: sets.New[types.UID](), volumes: map[string]string{}}
 	l.latest[s] = l.lives[id]
 	return id
 }
@@ -62,16 +85,57 @@ func (l *ledger) relabel(labels *timeline, label string, write func() error) err
 	return write()
 }
 
-// placedSince reports whether the original has certainly been placed on the target all the time since then.
-func (l *ledger) placedSince(original *life, target string, since time.Time) bool {
-	if original.slot.kind.isDependency() {
-		return original.label.only(since, target)
+func (l *ledger) unitOf(where slot, o *object) *unit {
+	if where.kind == namespaces {
+		return l.namespaces[where.name]
 	}
-	return original.label.only(since, target) ||
-		original.label.only(since, target, unlabelled) && l.namespaces[original.slot.namespace].only(since, target)
+	return &l.lives[o.life()].unit
 }
 
-// timeline is the history of a target label.
+// placesSince returns every place that an original may have had since then.
+func (l *ledger) placesSince(original *life, since time.Time) []place {
+	places := original.placesSince(since)
+	if own := slices.DeleteFunc(slices.Clone(places), func(p place) bool { return p.label == unlabelled }); len(own) < len(places) && !original.slot.kind.isDependency() {
+		return append(own, l.namespaces[original.slot.namespace].placesSince(since)...)
+	}
+	return places
+}
+
+func (u *unit) placesSince(since time.Time) (places []place) {
+	for _, label := range u.label.since(since) {
+		for _, choice := range u.choice.since(since) {
+			places = append(places, placeOf(label, choice))
+		}
+	}
+	return places
+}
+
+func (l *ledger) drainedLately(target string) bool {
+	until, drained := l.drained[target]
+	return drained && (until.IsZero() || time.Since(until) < staleness)
+}
+
+// partition is a cut between an agent and kcp that outlasts failoverAfter. The zero partition is none.
+type partition struct {
+	target       string
+	began, ended time.Time
+	// heard is the target's last heartbeat before the cut.
+	heard time.Time
+}
+
+func (p partition) lasts() bool { return p.target != "" && p.ended.IsZero() }
+
+func (p partition) isolates(target string) bool { return p.lasts() && p.target == target }
+
+// silence returns how long a target may have gone unheard, or zero unless it has been cut off at some time since then.
+func (p partition) silence(target string, since time.Time) time.Duration {
+	if p.target != target || !p.lasts() && p.ended.Before(since) {
+		return 0
+	}
+	return time.Since(p.heard)
+}
+
+// timeline is the history of a label, or of a choice.
 type timeline []period
 
 type period struct {
@@ -79,8 +143,15 @@ type period struct {
 	over  time.Time // zero while it may still hold
 }
 
-func (t timeline) only(since time.Time, labels ...string) bool {
-	return !slices.ContainsFunc(t, func(p period) bool {
-		return (p.over.IsZero() || !p.over.Before(since)) && !slices.Contains(labels, p.label)
-	})
+func (t timeline) since(then time.Time) (labels []string) {
+	for _, p := range t {
+		if p.over.IsZero() || !p.over.Before(then) {
+			labels = append(labels, p.label)
+		}
+	}
+	return labels
+}
+
+func (t timeline) only(since time.Time, label string) bool {
+	return !slices.ContainsFunc(t.since(since), func(other string) bool { return other != label })
 }

@@ -1,5 +1,5 @@
-// Package model tests the agent's promises under random operations and faults, between one workspace and two
-// clusters. A driver notes each order in a ledger before it gives it. A judge watches all three servers and holds
+// Package model tests the agent's promises under random operations and faults, between one workspace and three
+// clusters. A driver notes each order in a ledger before it gives it. A judge watches all four servers and holds
 // what happens against that ledger. After each round the faults end, and the servers must come to agree.
 package model
 
@@ -14,6 +14,6 @@ func TestMain(m *testing.M) { harness.Main(m, lab.Options{}) }
 
 func TestPromisesHoldInAShortRun(t *testing.T) {
 	env := harness.New(t)
-	w := newWorld(t, env, env.WithNewCluster(), env.Lab.Bin("syncer"))
-	w.prove(script{namespaces: 3, rounds: 1, operations: 400, kills: 8, perSecond: 30})
+	w := newWorld(t, threeClusters(env), env.Lab.Bin("syncer"))
+	w.prove(script{namespaces: 3, operations: 400, kills: 8, perSecond: 30}, w.play)
 }

@@ -27,7 +27,7 @@ func (s step) deleteMirror() error {
 
 // poseAsOperatorsClaim writes a mirror of a claim that the workspace did not make, and deletes that.
 func (s step) poseAsOperatorsClaim() error {
-	cluster, where := s.clusters[s.random.IntN(2)], slot{claims, s.slot.namespace, operatorsClaim}
+	cluster, where := pick(s.random, s.clusters...), slot{claims, s.slot.namespace, operatorsClaim}
 	manifest := where.manifest(0, unlabelled)
 	if err := cluster.create(where, manifest); err != nil && !apierrors.IsAlreadyExists(err) {
 		return err
@@ -80,9 +80,11 @@ func (a *audit) mirror(where slot, mirror *object) {
 	}
 }
 
+// child allows for the children of one name in several clusters, of which a mirror shows one.
 func (a *audit) child(where slot, child *object) {
 	parent, mirror := a.copies[parentOf(where, child)], a.originals[where]
-	if parent != nil && parent.GetUID() == child.GetOwnerReferences()[0].UID && (mirror == nil || mirror.shows().UID != child.GetUID()) {
+	if parent != nil && parent.GetUID() == child.GetOwnerReferences()[0].UID &&
+		(mirror == nil || mirror.shows().Target == a.target && mirror.shows().UID != child.GetUID()) {
 		a.find(lost, where, "the child has no mirror")
 	}
 }

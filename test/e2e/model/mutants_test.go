@@ -32,9 +32,10 @@ var mutants = []mutant{
 		}
 	`)},
 	{"a Namespace's label places its Secrets", secretExposed, mutation("rules/placement/placement.go", "if o.Listed &&", "if o.Resource == kinds.Secrets ||")},
-	{"each start injects something else", rolled, mutation("controller/workload/translation.go", "	source := o.original.Content\n", `source := o.original.Content.DeepCopy()
+	{"each start injects something else", rolled, mutation("controller/workload/translation.go", "	source, kind := o.original.Content, o.resource.Kind\n", `source, kind := o.original.Content.DeepCopy(), o.resource.Kind
 		if source.GetKind() == "Deployment" && t.accounts.Get(o.Namespace, "default") != nil {
-			_ = unstructured.SetNestedField(source.Object, t.accounts.Get(o.Namespace, "default").Seen.String(), "spec", "template", "metadata", "annotations", "started")
+			template := source.Object["spec"].(map[string]any)["template"].(map[string]any)
+			template["metadata"].(map[string]any)["labels"].(map[string]any)["started"] = t.accounts.Get(o.Namespace, "default").Seen.Format("150405.000")
 		}
 	`)},
 
@@ -44,19 +45,24 @@ var mutants = []mutant{
 }
 
 func TestEachBrokenPromiseIsCaught(t *testing.T) {
+	catchEach(t, mutants, script{namespaces: 3, operations: 3000, perSecond: 30}, (*world).play)
+}
+
+// catchEach gives each mutant a workspace of its own, and a round that ends when it is caught.
+func catchEach(t *testing.T, mutants []mutant, s script, round func(*world, script)) {
 	env := harness.New(t)
-	second := env.WithNewCluster()
+	clusters := threeClusters(env)
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
-			first := env.For(t).WithNewWorkspace()
-			w := newWorld(t, first, second.For(t), first.Lab.Bin(first.BuildMutant(m.Mutation)))
+			t.Parallel()
+			first, s := env.For(t).WithNewWorkspace(), s
+			w := newWorld(t, []*harness.Env{first, clusters[1].For(t), clusters[2].For(t)}, first.Lab.Bin(first.BuildMutant(m.Mutation)))
 			catch := func() int {
 				return slices.IndexFunc(w.judge.found(), func(f finding) bool { return f.rule == m.caughtBy })
 			}
-			s := script{namespaces: 3, operations: 3000, perSecond: 30}
+			s.enough = func() bool { return catch() >= 0 }
 			w.populate(s)
-			w.play(s, func() bool { return catch() >= 0 })
-			if catch() < 0 {
+			if round(w, s); catch() < 0 {
 				t.Fatalf("%d operations did not show that %s; the findings are %v", w.tally.operations, m.caughtBy, w.judge.found())
 			}
 			t.Logf("caught after %d operations: %s", w.tally.operations, w.judge.found()[catch()])
@@ -67,9 +73,9 @@ func TestEachBrokenPromiseIsCaught(t *testing.T) {
 func TestDeletedDependencyThatStaysIsCaught(t *testing.T) {
 	env := harness.New(t)
 	mutant := env.BuildMutant(mutation("rules/plan/plan.go", "&& f.Copy.OriginalDeleted:", "&& false:"))
-	w, s := newWorld(t, env, env.WithNewCluster(), env.Lab.Bin(mutant)), script{namespaces: 3, operations: 200, perSecond: 30}
+	w, s := newWorld(t, threeClusters(env), env.Lab.Bin(mutant)), script{namespaces: 3, operations: 200, perSecond: 30}
 	w.populate(s)
-	w.play(s, func() bool { return false })
+	w.play(s)
 	if unsettled := w.settle(); len(unsettled) > 0 {
 		t.Fatalf("the sweep should have hidden the fault so far: %v", unsettled)
 	}

@@ -25,8 +25,6 @@ const (
 	// operatorsClaim may be in each of the clusters' namespaces. It is not the workspace's.
 	operatorsClaim  = "operators"
 	backupFinalizer = "model.test/backup"
-	// unlabelled stands for the lack of a target label. The empty string is a label.
-	unlabelled = "-"
 	// slotsPerKind is small, so that names are used again and again.
 	slotsPerKind = 3
 )
@@ -44,6 +42,9 @@ var (
 	configMaps  = core("configmaps", "ConfigMap")
 	secrets     = core("secrets", "Secret")
 	namespaces  = core("namespaces", "Namespace")
+	nodes       = core("nodes", "Node")
+	syncTargets = kind{api.SyncTargets, "SyncTarget"}
+	placements  = kind{api.Placements, "Placement"}
 
 	workloadKinds = []kind{deployments, jobs, pods}
 	syncedKinds   = []kind{deployments, jobs, pods, claims, configMaps, secrets}
@@ -73,13 +74,15 @@ func (s slot) of(k kind) slot { return slot{k, s.namespace, s.name} }
 // followsWorkload reports whether the slot is a claim that a Deployment names. It gets no label of its own.
 func (s slot) followsWorkload() bool { return s.kind == claims && s.name == slotName(0) }
 
-func (s slot) manifest(life int, target string) string {
-	labels := "{}"
-	if target != unlabelled {
-		labels = fmt.Sprintf("{%s: %q}", api.LabelTarget, target)
-	}
+// home returns the slot of its Namespace.
+func (s slot) home() slot { return slot{kind: namespaces, name: s.namespace} }
+
+// fansOut reports whether Each and Split give it several copies. What has data or runs once gets one.
+func (s slot) fansOut() bool { return s.kind == deployments && !s.of(claims).followsWorkload() }
+
+func (s slot) manifest(life int, label string) string {
 	return fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {name: %s, labels: %s, annotations: {%s: "%d"}}, %s}`,
-		s.kind.GroupVersion(), s.kind.name, s.name, labels, annotationLife, life, s.body())
+		s.kind.GroupVersion(), s.kind.name, s.name, labelsOf(label), annotationLife, life, s.body())
 }
 
 func (s slot) body() string {
@@ -130,6 +133,7 @@ func (o *object) life() int {
 
 func (o *object) deleting() bool { return o.GetDeletionTimestamp() != nil }
 func (o *object) retained() bool { return o.GetAnnotations()[api.AnnotationRetained] != "" }
+func (o *object) started() bool  { return o.GetAnnotations()[api.AnnotationStarted] != "" }
 func (o *object) bound() bool    { return o.Field(".spec.volumeName") != "" }
 func (o *object) isChild() bool  { return len(o.GetOwnerReferences()) > 0 }
 
@@ -141,8 +145,23 @@ func (o *object) shows() *api.Mirror { return api.MirrorOf(o.GetName(), o.GetAnn
 func (o *object) label() string {
 	if target, set := o.GetLabels()[api.LabelTarget]; set {
 		return target
+	} else if name := o.GetLabels()[api.LabelPlacement]; name != "" {
+		return placementMark + name
 	}
 	return unlabelled
+}
+
+func (o *object) choice() string { return o.GetAnnotations()[api.AnnotationPlaced] }
+func (o *object) place() place   { return placeOf(o.label(), o.choice()) }
+
+func (o *object) heldBy(target string) bool {
+	return slices.Contains(o.GetFinalizers(), api.Finalizer(target))
+}
+
+// number is zero for a field that is not set.
+func (o *object) number(path string) int {
+	n, _ := strconv.Atoi(o.Field(path))
+	return n
 }
 
 // revision orders the writes to one cluster, all of whose resources are in one etcd.
@@ -151,10 +170,10 @@ func (o *object) revision() int {
 	return n
 }
 
-// content is all that edits and drift change.
+// content is all that edits and drift change, but for the replicas.
 func (o *object) content() string {
 	edit, _, _ := unstructured.NestedString(o.UnstructuredContent(), "spec", "template", "metadata", "annotations", annotationEdit)
-	return strings.Join([]string{o.GetAnnotations()[annotationEdit], edit, o.Field(".spec.replicas"), o.Field(".data")}, "|")
+	return strings.Join([]string{o.GetAnnotations()[annotationEdit], edit, o.Field(".data")}, "|")
 }
 
 func (o *object) succeeded() bool {

@@ -2,7 +2,6 @@ package model
 
 import (
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -59,9 +58,12 @@ var operations = []operation{
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-func pickOperation(random *rand.Rand) operation {
+func pickOperation(random *rand.Rand, favoured []string) operation {
 	var lots []operation
 	for _, op := range operations {
+		if slices.Contains(favoured, op.name) {
+			op.weight *= 10
+		}
 		lots = append(lots, slices.Repeat([]operation{op}, op.weight)...)
 	}
 	return pick(random, lots...)
@@ -84,16 +86,10 @@ func (s step) label() string {
 	case s.slot.followsWorkload():
 		return unlabelled
 	case s.slot.kind.isDependency():
-		return pick(s.random, unlabelled, unlabelled, east, west)
+		return pick(s.random, unlabelled, unlabelled, unlabelled, east, west, north)
 	}
-	return pick(s.random, unlabelled, unlabelled, east, east, west, west, "")
-}
-
-func labelPatch(label string) string {
-	if label == unlabelled {
-		return fmt.Sprintf(`{metadata: {labels: {%s: null}}}`, api.LabelTarget)
-	}
-	return fmt.Sprintf(`{metadata: {labels: {%s: %q}}}`, api.LabelTarget, label)
+	label := pick(s.random, somewhereLabels...)
+	return pick(s.random, unlabelled, unlabelled, unlabelled, label, label, label, label, "")
 }
 
 func (s step) create() error {
@@ -146,17 +142,22 @@ func (s step) move(original *object, l *life) error {
 	if label == original.label() {
 		return errMoot
 	}
-	return s.ledger.relabel(&l.label, label, func() error { return s.up.patch(s.slot, labelPatch(label)) })
+	return s.relabel(s.slot, &l.unit, label)
 }
 
 func (s step) moveNamespace() error {
-	labels, label := s.ledger.namespaces[s.slot.namespace], pick(s.random, east, east, west, west, unlabelled)
-	if labels.only(time.Now(), label) {
+	namespace, label := s.ledger.namespaces[s.slot.namespace], pick(s.random, somewhereLabels...)
+	if s.random.IntN(6) == 0 {
+		label = unlabelled
+	}
+	if namespace.label.only(time.Now(), label) {
 		return errMoot
 	}
-	return s.ledger.relabel(labels, label, func() error {
-		return s.up.patch(slot{kind: namespaces, name: s.slot.namespace}, labelPatch(label))
-	})
+	return s.relabel(s.slot.home(), namespace, label)
+}
+
+func (w *world) relabel(where slot, u *unit, label string) error {
+	return w.ledger.relabel(&u.label, label, func() error { return w.up.patch(where, labelPatch(label)) })
 }
 
 // force takes an original away with no agent's consent, as a restore from an older backup would.

@@ -18,9 +18,10 @@ func count(findings []finding, rules ...rule) int {
 
 func (w *world) report(findings []finding) {
 	t, tally := w.t, w.tally
-	t.Logf("%d operations, %d kills, %d cuts: %d lost, %d run twice, %d leaked, %d findings in all",
-		tally.operations, tally.kills, tally.cuts, count(findings, lost, stopped, sweptEarly, claimDeleted),
-		count(findings, ranTwice, inTwoClusters), count(findings, leaked), len(findings))
+	t.Logf("%d operations, %d kills, %d cuts, %d cordons, %d drains, %d partitions: %d lost, %d run twice, %d leaked, %d findings in all",
+		tally.operations, tally.kills, tally.cuts, tally.cordons, tally.drains, tally.partitions,
+		count(findings, lost, stopped, blockedStopped, drainStopped, tornApart, sweptEarly, claimDeleted),
+		count(findings, ranTwice, inTwoClusters, notFenced), count(findings, leaked), len(findings))
 	t.Logf("operations: %v", tally.byName)
 	w.ledger.with(func() { t.Logf("%d originals, %d copies and child Pods", len(w.ledger.lives), len(w.judge.seen)) })
 	// An agent that never got to work between its faults would break no promise either.
@@ -48,6 +49,7 @@ func (w *world) keepEvidence() {
 		"changes.log":    strings.Join(w.changes, "\n"),
 		east + ".log":    w.agents[0].Log(),
 		west + ".log":    w.agents[1].Log(),
+		north + ".log":   w.agents[2].Log(),
 	} {
 		must(w.t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
@@ -56,9 +58,9 @@ func (w *world) keepEvidence() {
 
 func (w *world) noteChange(s *server, k kind, change watch.EventType, o *object) {
 	if where, mapped := s.slotOf(k, o); mapped {
-		line := fmt.Sprintf("%s %s %s %s life=%d version=%s label=%q deleting=%t retained=%t finished=%t %v",
+		line := fmt.Sprintf("%s %s %s %s life=%d version=%s label=%q placed=%q deleting=%t retained=%t finished=%t %v",
 			time.Now().Format("15:04:05.000000"), cmp.Or(s.target, "upstream"), change, where, o.life(),
-			o.GetResourceVersion(), o.label(), o.deleting(), o.retained(), o.finished(), o.GetFinalizers())
+			o.GetResourceVersion(), o.label(), o.choice(), o.deleting(), o.retained(), o.finished(), o.GetFinalizers())
 		w.ledger.with(func() { w.changes = append(w.changes, line) })
 	}
 }

@@ -12,8 +12,6 @@ import (
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/kcp-syncer/syncer/test/harness"
 )
 
 // A fault comes after one step in this many, on average, and a cut lasts this long at most.
@@ -25,13 +23,20 @@ const (
 
 // script sizes a run. A round lasts until it has had both its operations and its kills.
 type script struct {
-	namespaces, rounds int
-	operations, kills  int
-	perSecond          rate.Limit
+	namespaces        int
+	operations, kills int
+	perSecond         rate.Limit
+	// favoured operations are ten times as likely as otherwise.
+	favoured []string
+	// calm leaves out the kills and the short cuts.
+	calm bool
+	// enough, if set, ends a round early.
+	enough func() bool
 }
 
 type tally struct {
 	steps, operations, kills, cuts int
+	cordons, drains, partitions    int
 	byName                         map[string]int
 	// history has a line for each operation and fault.
 	history []string
@@ -48,13 +53,13 @@ func chooseSeed(t *testing.T) uint64 {
 	return seed
 }
 
-// prove runs a script, deletes everything, and fails the test for each finding.
-func (w *world) prove(s script) {
+// prove runs some rounds of a script, deletes everything, and fails the test for each finding.
+func (w *world) prove(s script, rounds ...func(script)) {
 	start := time.Now()
 	w.populate(s)
 	var unsettled []finding
-	for round := 0; round < s.rounds && len(unsettled) == 0; round++ {
-		w.play(s, func() bool { return false })
+	for round := 0; round < len(rounds) && len(unsettled) == 0; round++ {
+		rounds[round](s)
 		unsettled = w.settle()
 		w.t.Logf("after %s: %d operations, %d findings", time.Since(start).Round(time.Second), w.tally.operations, len(w.judge.found())+len(unsettled))
 	}
@@ -68,21 +73,26 @@ func (w *world) prove(s script) {
 	w.report(append(w.judge.found(), unsettled...))
 }
 
+var firstLabels = []string{east, "@split", "@one", west, "@each", "@failover", north, "@fenced"}
+
 func (w *world) populate(s script) {
 	for i := range s.namespaces {
-		w.addNamespace(namespaceName(i), w.clusters[i%2].target)
+		w.addNamespace(namespaceName(i), firstLabels[i%len(firstLabels)])
 	}
 }
 
-// play runs one round, or less of it if that is enough.
-func (w *world) play(s script, enough func() bool) {
+// play runs one round.
+func (w *world) play(s script) {
 	pace := rate.NewLimiter(s.perSecond, 1)
 	operations, kills := w.tally.operations+s.operations, w.tally.kills+s.kills
-	for (w.tally.operations < operations || w.tally.kills < kills) && !enough() {
+	for (w.tally.operations < operations || w.tally.kills < kills) && (s.enough == nil || !s.enough()) {
 		w.tally.steps++
 		random := rand.New(rand.NewPCG(w.seed, uint64(w.tally.steps)))
-		w.injectFault(random)
-		op := pickOperation(random)
+		w.closeOrReopen(random)
+		if !s.calm {
+			w.injectFault(random)
+		}
+		op := pickOperation(random, s.favoured)
 		where := slot{pick(random, op.kinds...), namespaceName(random.IntN(s.namespaces)), slotName(random.IntN(slotsPerKind))}
 		err := op.do(step{w, w.tally.steps, random, where})
 		if moot(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
@@ -98,12 +108,13 @@ func (w *world) play(s script, enough func() bool) {
 }
 
 func (w *world) injectFault(random *rand.Rand) {
-	i := random.IntN(2)
+	i := random.IntN(len(targets))
 	a, target := w.agents[i], w.clusters[i].target
 	if !a.Running() {
 		w.t.Fatalf("the agent for %s exited:\n%s", target, a.LogTail(50))
 	}
-	if random.IntN(stepsPerKill) == 0 {
+	// A survivor that restarts counts the silence anew, and a fence takes an agent that keeps running.
+	if random.IntN(stepsPerKill) == 0 && !w.ledger.partition.lasts() {
 		a.Stop()
 		must(w.t, a.Start())
 		w.tally.kills++
@@ -149,8 +160,9 @@ func (w *world) deleteDependencies() []finding {
 
 // settle waits until the servers agree, and otherwise returns how they differ.
 func (w *world) settle() []finding {
+	w.reopenCluster()
 	pace := rate.NewLimiter(2, 1)
-	for deadline := time.Now().Add(harness.Patience); ; {
+	for deadline := time.Now().Add(w.patience); ; {
 		must(w.t, pace.Wait(w.t.Context()))
 		if findings := w.differences(); len(findings) == 0 || time.Now().After(deadline) {
 			return findings
@@ -174,10 +186,13 @@ func (w *world) differences() (findings []finding) {
 			}
 		}
 	}
-	for _, cluster := range w.clusters {
-		copies, err := cluster.snapshot()
+	fleet := make([]snapshot, len(w.clusters))
+	for i, cluster := range w.clusters {
+		fleet[i], err = cluster.snapshot()
 		must(w.t, err)
-		a := &audit{ledger: w.ledger, target: cluster.target, originals: originals, copies: copies}
+	}
+	for i, cluster := range w.clusters {
+		a := &audit{ledger: w.ledger, target: cluster.target, originals: originals, copies: fleet[i], fleet: fleet}
 		w.unblockMoves(a)
 		findings = append(findings, a.run()...)
 	}

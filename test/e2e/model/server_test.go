@@ -34,8 +34,8 @@ func (s *server) suffix() string {
 }
 
 func (s *server) at(where slot) dynamic.ResourceInterface {
-	if where.kind == namespaces {
-		return s.client.Resource(namespaces.GroupVersionResource)
+	if where.namespace == "" {
+		return s.client.Resource(where.kind.GroupVersionResource)
 	}
 	return s.client.Resource(where.kind.GroupVersionResource).Namespace(where.namespace + s.suffix())
 }

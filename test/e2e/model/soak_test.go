@@ -10,6 +10,6 @@ import (
 
 func TestPromisesHoldInALongRun(t *testing.T) {
 	env := harness.New(t)
-	w := newWorld(t, env, env.WithNewCluster(), env.Lab.Bin("syncer"))
-	w.prove(script{namespaces: 8, rounds: 2, operations: 5000, kills: 100, perSecond: 45})
+	w := newWorld(t, threeClusters(env), env.Lab.Bin("syncer"))
+	w.prove(script{namespaces: 8, operations: 2500, kills: 50, perSecond: 45}, w.play, w.partitionedRound, w.play, w.play, w.play)
 }

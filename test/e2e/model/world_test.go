@@ -6,55 +6,61 @@ import (
 	"fmt"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
 	"github.com/kcp-syncer/syncer/test/harness"
 )
 
-const east, west = "east", "west"
-
-// world is one workspace, two clusters and their agents, all under watch.
+// world is one workspace, three clusters and their agents, all under watch.
 type world struct {
 	t          *testing.T
 	seed       uint64
 	up         *server
-	clusters   [2]*server
-	agents     [2]*agent
+	clusters   []*server
+	agents     []*agent
 	ledger     *ledger
 	judge      *judge
 	background sync.WaitGroup
 	tally      tally
+	// closed is the target that is cordoned or draining, if any.
+	closed string
+	// patience is how long the agents get to come to rest.
+	patience time.Duration
 	// changes has a line for each event. The ledger's lock guards it.
 	changes []string
 }
 
-// newWorld uses the workspace and cluster of the first Env, and the cluster of the second.
-func newWorld(t *testing.T, first, second *harness.Env, binary string) *world {
-	w := &world{t: t, seed: chooseSeed(t), ledger: newLedger(), tally: tally{byName: map[string]int{}}}
+// threeClusters returns an Env for each target.
+func threeClusters(env *harness.Env) []*harness.Env {
+	return []*harness.Env{env, env.WithNewCluster(), env.WithNewCluster()}
+}
+
+// newWorld uses the workspace of the first Env, and the cluster of each.
+func newWorld(t *testing.T, envs []*harness.Env, binary string) *world {
+	first := envs[0]
+	w := &world{t: t, seed: chooseSeed(t), ledger: newLedger(), tally: tally{byName: map[string]int{}}, patience: harness.Patience}
 	ctx, cancel := context.WithCancel(context.Background())
 	t.Cleanup(func() {
 		cancel()
 		w.background.Wait()
 	})
 	w.up = &server{ctx: ctx, client: first.Up.Dynamic}
-	second = second.WithTarget(west)
-	second.Workspace, second.Up = first.Workspace, first.Up
-	for i, env := range []*harness.Env{first.WithTarget(east), second} {
+	for i, env := range envs {
+		env = env.WithTarget(targets[i])
+		env.Workspace, env.Up = first.Workspace, first.Up
 		hash := origin.Of(logicalcluster.Name(env.Workspace.LogicalCluster), "", env.Target)
-		w.clusters[i] = &server{ctx: ctx, client: env.Down.Dynamic, target: env.Target, origin: hash}
-		w.agents[i] = startAgent(t, env, binary)
+		w.clusters = append(w.clusters, &server{ctx: ctx, client: env.Down.Dynamic, target: env.Target, origin: hash})
+		w.agents = append(w.agents, startAgent(t, env, binary))
 	}
-	for _, cluster := range w.clusters {
-		first.Up.Await("synctargets/"+cluster.target, harness.Condition("Ready", "True"))
-	}
-	w.judge = &judge{ctx: ctx, ledger: w.ledger, clusters: w.clusters, seen: map[types.UID]*sighting{}}
-	for _, k := range syncedKinds {
+	w.formFleet(first.Up)
+	w.judge = &judge{ctx: ctx, ledger: w.ledger, up: w.up, clusters: w.clusters, seen: map[types.UID]*sighting{}}
+	for _, k := range append([]kind{namespaces}, syncedKinds...) {
 		first.Up.AwaitServed(k.GroupResource().String())
 		w.follow(w.up, k, w.changedUpstream)
 	}
@@ -83,7 +89,11 @@ func (w *world) follow(s *server, k kind, handle func(*server, kind, watch.Event
 }
 
 func (w *world) changedUpstream(up *server, k kind, change watch.EventType, o *object) {
-	if where, _ := up.slotOf(k, o); o.life() != 0 && o.shows() == nil {
+	switch where, _ := up.slotOf(k, o); {
+	case k == namespaces && w.uses(where.name):
+		w.judge.unitChanged(where, o)
+	case o.life() != 0 && o.shows() == nil:
+		w.judge.unitChanged(where, o)
 		w.judge.originalChanged(where, change, o)
 	}
 }
@@ -114,10 +124,10 @@ func (w *world) uses(namespace string) bool {
 
 func namespaceName(i int) string { return fmt.Sprintf("team-%d", i) }
 
-func (w *world) addNamespace(name, target string) {
-	w.ledger.with(func() { w.ledger.namespaces[name] = &timeline{{label: target}} })
+func (w *world) addNamespace(name, label string) {
+	w.ledger.with(func() { w.ledger.namespaces[name] = new(newUnit(label)) })
 	must(w.t, w.up.create(slot{kind: namespaces, name: name},
-		fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {%s: %s}}}`, name, api.LabelTarget, target)))
+		fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: %s}}`, name, labelsOf(label))))
 	private := slot{secrets, name, privateSecret}
 	must(w.t, w.up.create(private, private.manifest(0, unlabelled)))
 }

@@ -1,0 +1,105 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
+)
+
+// This file has the workspace's Placements, and the labels that place something.
+
+// A label is a target's name, the empty string, one of these, or a key of policies.
+const (
+	unlabelled = "-"
+	// placementMark starts a label that names a Placement.
+	placementMark = "@"
+	// missingTarget and missingPlacement are typing errors.
+	missingTarget    = "nowhere"
+	missingPlacement = "@missing"
+)
+
+// failoverAfter is the least that the schema allows.
+const failoverAfter = 2 * time.Minute
+
+type policy struct {
+	mode            string
+	failover, fence bool
+}
+
+var policies = map[string]policy{
+	"@one":            {mode: api.ModeOne},
+	"@each":           {mode: api.ModeEach},
+	"@split":          {mode: api.ModeSplit},
+	"@failover":       {mode: api.ModeOne, failover: true},
+	"@fenced":         {mode: api.ModeOne, failover: true, fence: true},
+	"@split-failover": {mode: api.ModeSplit, failover: true},
+}
+
+// weights are those of each Split. Every Placement takes all clusters, and prefers north.
+var weights = map[string]int{north: 2, east: 1, west: 1}
+
+// labelPreferred is on north's SyncTarget.
+const labelPreferred = "model.test/preferred"
+
+func (p policy) manifest(name string) string {
+	spec := fmt.Sprintf(`mode: %s, clusters: [{selector: {matchLabels: {%s: "yes"}}, weight: %d}, {selector: {}}]`, p.mode, labelPreferred, weights[north])
+	if p.failover {
+		spec += fmt.Sprintf(`, failoverAfter: %s, fence: %t`, failoverAfter, p.fence)
+	}
+	return fmt.Sprintf(`{apiVersion: %s, kind: Placement, metadata: {name: %s}, spec: {%s}}`, api.GroupVersion, name, spec)
+}
+
+// somewhereLabels ask for a cluster. Half of them name one.
+var somewhereLabels = []string{
+	east, east, east, west, west, west, north, north, missingTarget,
+	"@one", "@one", "@each", "@split", "@failover", "@fenced", "@split-failover", missingPlacement,
+}
+
+func somewhere(label string) bool { return label != "" && label != unlabelled }
+
+// labelsOf returns the labels of a new object.
+func labelsOf(label string) string {
+	if name, is := strings.CutPrefix(label, placementMark); is {
+		return fmt.Sprintf(`{%s: %q}`, api.LabelPlacement, name)
+	} else if label == unlabelled {
+		return "{}"
+	}
+	return fmt.Sprintf(`{%s: %q}`, api.LabelTarget, label)
+}
+
+// labelPatch leaves a Placement's label on beside a target's, which wins.
+func labelPatch(label string) string {
+	if name, is := strings.CutPrefix(label, placementMark); is {
+		return fmt.Sprintf(`{metadata: {labels: {%s: null, %s: %q}}}`, api.LabelTarget, api.LabelPlacement, name)
+	} else if label == unlabelled {
+		return fmt.Sprintf(`{metadata: {labels: {%s: null, %s: null}}}`, api.LabelTarget, api.LabelPlacement)
+	}
+	return fmt.Sprintf(`{metadata: {labels: %s}}`, labelsOf(label))
+}
+
+// place is a label, and the clusters that it stands for.
+type place struct {
+	label string
+	placement.Placed
+}
+
+// placeOf heeds the choice only beside a Placement's label.
+func placeOf(label, choice string) place {
+	switch {
+	case strings.HasPrefix(label, placementMark):
+		return place{label, placement.ParsePlaced(choice)}
+	case somewhere(label):
+		return place{label, placement.Placed{Members: []placement.Member{{Name: label}}}}
+	}
+	return place{label: label}
+}
+
+// blocked reports whether it asks for a cluster, and stands for none that exists.
+func (p place) blocked() bool { return somewhere(p.label) && !slices.ContainsFunc(targets, p.Has) }
+
+func (p place) chosen() bool  { return strings.HasPrefix(p.label, placementMark) }
+func (p place) several() bool { return len(p.Members) > 1 }
