@@ -172,7 +172,7 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 	c.nameServer = nameserver.New(w, s.cluster.nameServers)
 	workloads := workload.New(w, c.nameServer.Translator, s.cluster.rollouts.Line(ctx, w.Needs.Wake))
 	c.workloads, c.trial = workload.NewTriggers(w, workloads), workload.NewTrial(workloads)
-	c.fleet = placer.NewWatcher(ctx, w, func(ctx context.Context) error { return s.publisher.Install(ctx, api.PlacementCRD()) })
+	c.fleet = placer.NewWatcher(ctx, w)
 	c.placer, c.placements, c.services = placer.NewTriggers(ctx, w, &s.cluster.room), placer.NewReporter(w), placer.NewServices(w)
 	c.offers = offer.New(ctx, w)
 	c.namespaces = namespace.NewTriggers(w, namespaces)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller/apis"
 	"github.com/kcp-syncer/syncer/internal/controller/namespace"
 	"github.com/kcp-syncer/syncer/internal/controller/target"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/publish"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
@@ -79,6 +81,22 @@ func (w *workspace) session(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
+// installOwnAPIs does both at once, and before all else: for a while after each new CRD, kcp fails the OpenAPI request that
+// publishing needs.
+func installOwnAPIs(ctx context.Context, publisher *publish.Publisher, withPlacements bool) error {
+	var installs errgroup.Group
+	installs.Go(func() error { return publisher.Install(ctx, api.SyncTargetCRD()) })
+	if withPlacements {
+		installs.Go(func() error {
+			if err := publisher.Install(ctx, api.PlacementCRD()); !connect.Unpermitted(err) {
+				return err
+			}
+			return nil // The cache meets that too, and names it.
+		})
+	}
+	return installs.Wait()
+}
+
 // prepare takes the SyncTarget, and returns controllers that do not run yet.
 func (w *workspace) prepare(ctx context.Context, id controller.WorkspaceID, config controller.Config) (*controllers, error) {
 	cluster := w.agent.cluster
@@ -91,7 +109,7 @@ func (w *workspace) prepare(ctx context.Context, id controller.WorkspaceID, conf
 	if config.UID, err = controller.WorkspaceUID(limited, w.server); err != nil {
 		return nil, err
 	}
-	if err := publisher.Install(limited, api.SyncTargetCRD()); err != nil {
+	if err := installOwnAPIs(limited, publisher, len(config.Options.Namespaces) == 0); err != nil {
 		return nil, err
 	}
 	if err := target.Claim(limited, config.Target, !w.served.Is(id), config.Options.Labels); err != nil {

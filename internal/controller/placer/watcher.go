@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
-	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
@@ -28,45 +26,36 @@ type Watcher struct {
 	// live, what they sync, and what they keep.
 	Changes, Peers watch.Listeners[struct{}]
 
-	fleet   *controller.Fleet
-	target  *controller.Target
-	install func(context.Context) error
-	start   func()
+	fleet  *controller.Fleet
+	target *controller.Target
 
-	installed, moving bool
-	all, peers        string
+	moving     bool
+	all, peers string
 }
 
-// NewWatcher returns one that calls install to have Placements served, and starts the caches for the context.
-func NewWatcher(ctx context.Context, w *controller.Workspace, install func(context.Context) error) *Watcher {
-	c := &Watcher{fleet: w.Fleet, target: w.Target, install: install, start: sync.OnceFunc(func() { w.Fleet.Placements.Start(ctx) })}
+// NewWatcher returns one that starts the caches for the context.
+func NewWatcher(ctx context.Context, w *controller.Workspace) *Watcher {
+	c := &Watcher{fleet: w.Fleet, target: w.Target}
 	c.Queue = controller.ChoreQueue(w, 1, c.Reconcile)
 	own := w.Target.Get()
 	drained := meta.FindStatusCondition(own.Status.Conditions, api.ConditionDrained)
 	c.moving = drained != nil && drained.Reason == api.ReasonPinned && drained.ObservedGeneration == own.Generation
 	w.Target.DrainByMoving(true) // Nothing is stopped before it is known whether it could move.
 	w.Fleet.Events.Add(ctx, c.Add)
-	if c.installed = len(w.Options.Namespaces) > 0; !c.installed {
+	if len(w.Options.Namespaces) == 0 {
 		w.Fleet.Targets.Start(ctx)
+		w.Fleet.Placements.Start(ctx)
 	}
 	c.Add(struct{}{})
 	return c
 }
 
 // Reconcile compares the Fleet with how it last was.
-func (c *Watcher) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[struct{}]) error {
-	var err error
-	if !c.installed {
-		if err = c.install(ctx); connect.Unpermitted(err) {
-			err = nil // The cache meets that too, and names it.
-		}
-		c.installed = err == nil
-		c.start()
-	}
+func (c *Watcher) Reconcile(_ context.Context, _ struct{}, turn *queue.Turn[struct{}]) error {
 	if c.fleet.Known() == nil {
 		c.compare(turn)
 	}
-	return err
+	return nil
 }
 
 func (c *Watcher) compare(turn *queue.Turn[struct{}]) {
