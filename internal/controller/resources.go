@@ -137,6 +137,16 @@ func (s *Resources) Started() error {
 	return nil
 }
 
+// unpublished names a synced resource whose copies are out of sight until another attempt to publish it succeeds.
+func (s *Resources) unpublished() error {
+	for _, w := range s.wanted().All {
+		if w.Synced && w.Err == nil && s.Get(w.Name) == nil && !Denied(s.outcome(w.Name)) {
+			return fmt.Errorf("%s: %w", w.Name, watch.ErrNotListed)
+		}
+	}
+	return nil
+}
+
 // Where returns the running resources that matter to a question about a namespace, once their caches in the cluster
 // have listed it.
 func (s *Resources) Where(namespace string, matters func(*Resource) bool) ([]*Resource, error) {

@@ -39,6 +39,8 @@ type Case struct {
 	Forbidden, Refused string
 	// Unlisted is a resource that the agent cannot list upstream.
 	Unlisted string
+	// Unpublished is a resource whose publishing has failed for now.
+	Unpublished string
 	// Pin keeps all that is labelled for another cluster from leaving.
 	Pin placement.Pin
 	// Outcomes are those of the other controllers, by resource. The default is success.

@@ -3,6 +3,7 @@ package controllertest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -156,6 +157,10 @@ func (w *World) startCaches(ctx context.Context, upstream, cluster *connect.Serv
 }
 
 func (w *World) startResource(ctx context.Context, wanted resources.Resource) {
+	if wanted.Name == w.row.Unpublished {
+		w.Resources.Published(wanted.Name, errors.New("upstream is failing"))
+		return
+	}
 	kind, err := kinds.For(wanted.GroupResource(), nil)
 	w.must(err)
 	r := &controller.Resource{

@@ -204,3 +204,14 @@ func TestDeploymentThatAWatchReportsGone(t *testing.T) {
 		})
 	}
 }
+
+func TestDependencyIsNotUnusedWhileAKindIsUnpublished(t *testing.T) {
+	for unpublished, wantUnused := range map[string]bool{"": true, "deployments.apps": false} {
+		var since controller.UnusedSince
+		w := ct.Case{Copies: list("Secret key"), Unpublished: unpublished}.Start(t)
+		_, _, err := w.Usage.InUse(t.Context(), ct.Ref("secrets", "key"), &since)
+		if unused := since != (controller.UnusedSince{}); err != nil || unused != wantUnused {
+			t.Errorf("with %q unpublished, unused is %v (%v)", unpublished, unused, err)
+		}
+	}
+}
