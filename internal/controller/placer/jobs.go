@@ -15,14 +15,23 @@ import (
 
 // Room is the cluster's. An owner is as from controller.OwnerKey.
 type Room interface {
+	// Left is nil while it is not known.
+	Left() placement.Room
 	// Take keeps room if there is enough now, and reports whether there was.
 	Take(owner string, demands []placement.Demand) bool
 	// Keep does so in any case. Without demands, it gives the room back.
 	Keep(owner string, demands []placement.Demand)
 }
 
-// gatherTime makes one look at the waiting units of the many changes by which a Pod ends.
-const gatherTime = 100 * time.Millisecond
+// roomTime makes one look at the waiting units of the changes that come together.
+const roomTime = 5 * time.Millisecond
+
+// waiter is a unit that this cluster would take, but for the room.
+type waiter struct {
+	controller.Ref
+	made    time.Time
+	demands []placement.Demand
+}
 
 // jobs has the Pods and Jobs that are placed by themselves wait until this cluster, or another, has room for them.
 type jobs struct {
@@ -30,15 +39,15 @@ type jobs struct {
 	mapper origin.Mapper
 	wake   func(controller.Ref)
 
-	mu sync.Mutex
-	// waiting has the time at which each was made, and owners the keys under which room is kept.
-	waiting map[controller.Ref]time.Time
-	owners  map[controller.Ref]string
-	due     bool
+	mu      sync.Mutex
+	waiting map[controller.Ref]waiter
+	// owners has the keys under which room is kept.
+	owners map[controller.Ref]string
+	due    bool
 }
 
 func newJobs(ctx context.Context, room Room, mapper origin.Mapper, wake func(controller.Ref)) *jobs {
-	j := &jobs{room: room, mapper: mapper, wake: wake, waiting: map[controller.Ref]time.Time{}, owners: map[controller.Ref]string{}}
+	j := &jobs{room: room, mapper: mapper, wake: wake, waiting: map[controller.Ref]waiter{}, owners: map[controller.Ref]string{}}
 	context.AfterFunc(ctx, func() {
 		j.mu.Lock()
 		owners := slices.Collect(maps.Values(j.owners))
@@ -64,7 +73,7 @@ func (j *jobs) count(u *unit, target string) {
 	if u.RunOnce && u.content != nil && u.Label.Includes(target) && !u.finished {
 		j.room.Keep(j.own(u))
 		j.stopWaiting(u.Ref)
-	} else if u.Label.Choice != "" || u.Label.Placement == "" {
+	} else if u.Label.Choice != "" || u.Label.Placement == "" || u.started || len(u.Holders) > 0 {
 		j.forget(u.Ref)
 	}
 }
@@ -72,6 +81,7 @@ func (j *jobs) count(u *unit, target string) {
 // offer takes the place of the first choice: any cluster that qualifies may take the unit, once it has room.
 func (j *jobs) offer(u *unit, target string, choice placement.Choice) placement.Choice {
 	if choice.Waiting != "" {
+		j.stopWaiting(u.Ref)
 		return choice
 	}
 	if u.claims == nil {
@@ -80,24 +90,33 @@ func (j *jobs) offer(u *unit, target string, choice placement.Choice) placement.
 		choice = placement.Choose(target, u.policy, here, u.fleet)
 	}
 	if choice.Waiting = "no cluster that qualifies has room for it now"; !choice.Write {
+		j.stopWaiting(u.Ref)
 		return choice
 	}
-	j.mu.Lock()
-	j.waiting[u.Ref] = u.content.Content.GetCreationTimestamp().Time
-	j.mu.Unlock()
 	owner, demands := j.own(u)
 	if u.claims == nil && u.policy.PrefersRoomier(target, u.Unit, u.fleet, demands) && !u.hasDeferred() {
 		choice.Write = false
-	} else {
-		choice.Write = j.room.Take(owner, demands)
+		j.stopWaiting(u.Ref)
+		return choice
+	}
+	j.mu.Lock()
+	j.waiting[u.Ref] = waiter{u.Ref, u.content.Content.GetCreationTimestamp().Time, demands}
+	j.mu.Unlock()
+	if choice.Write = j.room.Take(owner, demands); choice.Write {
+		j.stopWaiting(u.Ref)
 	}
 	return choice
 }
 
+// stopWaiting passes a unit's turn on to the next.
 func (j *jobs) stopWaiting(ref controller.Ref) {
 	j.mu.Lock()
-	defer j.mu.Unlock()
+	_, waited := j.waiting[ref]
 	delete(j.waiting, ref)
+	j.mu.Unlock()
+	if waited {
+		j.roomChanged()
+	}
 }
 
 // forget gives a unit's room back.
@@ -105,14 +124,13 @@ func (j *jobs) forget(ref controller.Ref) {
 	j.mu.Lock()
 	owner, kept := j.owners[ref]
 	delete(j.owners, ref)
-	delete(j.waiting, ref)
 	j.mu.Unlock()
-	if kept {
+	if j.stopWaiting(ref); kept {
 		j.room.Keep(owner, nil)
 	}
 }
 
-// roomChanged soon wakes those that wait, the oldest first.
+// roomChanged soon wakes as many of those that wait as there is room for.
 func (j *jobs) roomChanged() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -120,15 +138,24 @@ func (j *jobs) roomChanged() {
 		return
 	}
 	j.due = true
-	time.AfterFunc(gatherTime, func() {
+	time.AfterFunc(roomTime, func() {
 		j.mu.Lock()
 		j.due = false
-		line := slices.SortedFunc(maps.Keys(j.waiting), func(a, b controller.Ref) int {
-			return cmp.Or(j.waiting[a].Compare(j.waiting[b]), cmp.Compare(a.Name, b.Name))
-		})
+		line := slices.Collect(maps.Values(j.waiting))
 		j.mu.Unlock()
-		for _, ref := range line {
+		for _, ref := range fitting(line, j.room.Left()) {
 			j.wake(ref)
 		}
 	})
+}
+
+// fitting shares some room out, to the oldest first.
+func fitting(line []waiter, left placement.Room) (refs []controller.Ref) {
+	slices.SortFunc(line, func(a, b waiter) int { return cmp.Or(a.made.Compare(b.made), cmp.Compare(a.Name, b.Name)) })
+	for _, w := range line {
+		if rest, fits := left.Without(w.demands...); fits {
+			left, refs = rest, append(refs, w.Ref)
+		}
+	}
+	return refs
 }

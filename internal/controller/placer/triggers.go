@@ -3,12 +3,16 @@ package placer
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
+
+// gatherTime makes one look at a Namespace of the many changes in it.
+const gatherTime = 100 * time.Millisecond
 
 // Triggers turns changes into work for a Controller.
 type Triggers struct {

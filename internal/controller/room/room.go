@@ -78,6 +78,13 @@ func (r *Room) left() placement.Room {
 	return left
 }
 
+// Left returns what no Pod has or is about to have, or nil if that is not known.
+func (r *Room) Left() placement.Room {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.left()
+}
+
 // Totals adds the nodes up.
 func (r *Room) Totals() (capacity, allocatable, room corev1.ResourceList) {
 	r.mu.Lock()
