@@ -137,21 +137,23 @@ func (s *Resources) Started() error {
 	return nil
 }
 
-// unpublished names a synced resource whose copies are out of sight until another attempt to publish it succeeds.
-func (s *Resources) unpublished() error {
+// Unpublished names a synced resource whose objects are out of sight until another attempt to publish it succeeds, if there is one.
+func (s *Resources) Unpublished() string {
 	for _, w := range s.wanted().All {
 		if w.Synced && w.Err == nil && s.Get(w.Name) == nil && !Denied(s.outcome(w.Name)) {
-			return fmt.Errorf("%s: %w", w.Name, watch.ErrNotListed)
+			return w.Name
 		}
 	}
-	return nil
+	return ""
 }
 
-// Where returns the running resources that matter to a question about a namespace, once their caches in the cluster
-// have listed it.
+// Where returns the resources that matter to a question about a namespace, once their caches in the cluster have listed it.
+// One that is unpublished might matter too.
 func (s *Resources) Where(namespace string, matters func(*Resource) bool) ([]*Resource, error) {
 	if err := s.Started(); err != nil {
 		return nil, err
+	} else if name := s.Unpublished(); name != "" {
+		return nil, fmt.Errorf("%s: %w", name, watch.ErrNotListed)
 	}
 	found := slices.DeleteFunc(s.All(), func(r *Resource) bool { return !matters(r) })
 	for _, r := range found {

@@ -62,7 +62,7 @@ func (u *Usage) named(ctx context.Context, ref Ref) (bool, error) {
 		return r.Synced && (len(r.PodSpecs) > 0 || len(r.SecretNames) > 0 && ref.Resource == kinds.Secrets ||
 			slices.Contains(slices.Collect(maps.Values(r.Annotations)), ref.Resource))
 	})
-	if err = cmp.Or(err, u.resources.unpublished(), u.pods.Listed(ref.Namespace)); err != nil {
+	if err = cmp.Or(err, u.pods.Listed(ref.Namespace)); err != nil {
 		return false, err
 	}
 	governor := u.resources.Get(ref.Resource)

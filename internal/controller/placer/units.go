@@ -130,6 +130,7 @@ func (b units) observe(ctx context.Context, u *unit) (err error) {
 		if u.members, err = b.membersOf(u.namespace); err != nil {
 			return err
 		}
+		u.Unseen = b.resources.Unpublished()
 	}
 	for _, m := range u.members {
 		u.Resources, u.Holders = append(u.Resources, m.resource.Name), append(u.Holders, api.Holders(m.Finalizers)...)

@@ -42,10 +42,7 @@ func NewWatcher(ctx context.Context, w *controller.Workspace) *Watcher {
 	c.moving = drained != nil && drained.Reason == api.ReasonPinned && drained.ObservedGeneration == own.Generation
 	w.Target.DrainByMoving(true) // Nothing is stopped before it is known whether it could move.
 	w.Fleet.Events.Add(ctx, c.Add)
-	if len(w.Options.Namespaces) == 0 {
-		w.Fleet.Targets.Start(ctx)
-		w.Fleet.Placements.Start(ctx)
-	}
+	w.Fleet.Start(ctx)
 	c.Add(struct{}{})
 	return c
 }

@@ -136,6 +136,8 @@ func (c *chooser) leave() {
 		c.Pin = pinnedByData(c.unit.Data[c.target])
 	case !evicted && slices.Contains(c.unit.Running, c.target):
 		c.Pin = Pin{PinnedRunning, "a Pod or Job has yet to finish here, and would not be run again"}
+	case !evicted && c.unit.Unseen != "":
+		c.Pin = pinnedUnseen(c.unit.Unseen)
 	case !c.replaceable(c.target):
 		c.Pin = Pin{PinnedNowhere, "no other cluster qualifies: " + c.causes()}
 	default:

@@ -48,6 +48,7 @@ func TestChoose(t *testing.T) {
 
 		"a drain":                    {one, "east draining, north, west", "east", Unit{Holders: east}, "east writes west"},
 		"a drain with data":          {one, "east draining, west", "east", Unit{Data: dataIn("east")}, "east pins Data"},
+		"a drain that is blind":      {one, "east draining, west", "east", Unit{Unseen: deployments}, "east pins NotSyncing"},
 		"a drain with a Job":         {one, "east draining, west", "east", Unit{Running: east}, "east pins Running"},
 		"a drain to nowhere":         {one, "east draining, west dead", "east", Unit{}, "east pins NoCluster"},
 		"a removal waits for no one": {one, "east removing, west", "east", Unit{Data: dataIn("east"), Running: east}, "east writes west"},

@@ -22,6 +22,8 @@ type Unit struct {
 	Anchor string
 	// Claimant is the cluster whose earlier agent would take it by another label.
 	Claimant string
+	// Unseen is a resource that this agent cannot read now, and of which the unit may have objects.
+	Unseen string
 	// RunOnce says that it is a Pod or Job by itself.
 	RunOnce bool
 }
@@ -35,10 +37,15 @@ const (
 	PinnedByData   = "Data"
 	PinnedRunning  = "Running"
 	PinnedNowhere  = "NoCluster"
+	PinnedUnseen   = "NotSyncing"
 )
 
 func pinnedByData(what string) Pin {
 	return Pin{PinnedByData, fmt.Sprintf("its data is here, in %s: to leave that behind, first set the label %s to the empty value", what, api.LabelTarget)}
+}
+
+func pinnedUnseen(resource string) Pin {
+	return Pin{PinnedUnseen, resource + " does not sync now, and its objects would be left behind: see the SyncTarget's status"}
 }
 
 // Leave says what keeps a unit in a cluster that its label no longer includes. A move starts only when it can finish.
@@ -49,6 +56,8 @@ func Leave(target string, u Unit, f Fleet) Pin {
 	}
 	if data := u.Data[target]; data != "" {
 		return pinnedByData(data)
+	} else if u.Unseen != "" {
+		return pinnedUnseen(u.Unseen)
 	}
 	pin := Pin{PinnedNowhere, "the Placement " + u.Label.Placement + " has chosen no cluster for it"}
 	for _, name := range placed.Names() {

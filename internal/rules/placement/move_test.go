@@ -20,6 +20,7 @@ func TestAMoveStartsOnlyWhenItCanFinish(t *testing.T) {
 		"one that lacks a kind":   {"west bare", Unit{Label: west, Resources: []string{deployments}}, Pin{PinnedNowhere, deployments}},
 		"data here":               {"west", Unit{Label: west, Data: dataIn("east")}, Pin{PinnedByData, "the claim db"}},
 		"data there":              {"west", Unit{Label: west, Data: dataIn("west")}, Pin{}},
+		"a kind out of sight":     {"west", Unit{Label: west, Unseen: deployments}, Pin{PinnedUnseen, deployments}},
 		"no choice yet":           {"west", Unit{Label: chosen("")}, Pin{PinnedNowhere, "Placement eu"}},
 		"one member is enough":    {"north dead, west", Unit{Label: chosen("north,west")}, Pin{}},
 		"no member can":           {"north paused, west paused", Unit{Label: chosen("north,west")}, Pin{PinnedNowhere, "is paused"}},
