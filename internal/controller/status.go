@@ -3,6 +3,8 @@ package controller
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"hash/maphash"
 	"reflect"
 	"time"
 
@@ -22,13 +24,18 @@ const (
 // StatusWrites is what is remembered of one object's.
 type StatusWrites struct {
 	limit *rate.Limiter
-	// Upstream's schema may prune some of a status, and sending it again would not help until either object has
+	// Upstream's schema may prune some of a status, and sending the same again would not help until the object has
 	// arrived anew. A list follows each change of a schema.
-	upstream, cluster time.Time
+	sent    uint64
+	written time.Time
 }
 
-// Outdate says that the status has changed although neither object has.
-func (w *StatusWrites) Outdate() { w.upstream = time.Time{} }
+var statusSeed = maphash.MakeSeed()
+
+func digest(status map[string]any) uint64 {
+	text, _ := json.Marshal(status) // It was read from JSON.
+	return maphash.Bytes(statusSeed, text)
+}
 
 // Push shows a status of an object in the cluster on the upstream one, and returns that as it then is. If it is too
 // early, Push returns how long to wait. The conditions of a Pod's readiness gates go the other way.
@@ -43,7 +50,7 @@ func (w *StatusWrites) Push(ctx context.Context, r *Resource, upstream, cluster 
 }
 
 func (w *StatusWrites) push(ctx context.Context, r *Resource, upstream, cluster *apply.Object, status map[string]any, m *metrics.Metrics) (*apply.Object, time.Duration, error) {
-	if shows(upstream, status) || w.upstream.Equal(upstream.Seen) && w.cluster.Equal(cluster.Seen) {
+	if shows(upstream, status) || w.written.Equal(upstream.Seen) && w.sent == digest(status) {
 		return upstream, 0, nil
 	}
 	if w.limit == nil {
@@ -54,7 +61,7 @@ func (w *StatusWrites) push(ctx context.Context, r *Resource, upstream, cluster 
 	}
 	written, err := WriteStatus(ctx, r, upstream, status)
 	if err == nil {
-		w.upstream, w.cluster = written.Seen, cluster.Seen
+		w.written, w.sent = written.Seen, digest(status)
 		m.Synced(metrics.Up, r.Name, cluster.Seen)
 	}
 	return written, 0, err

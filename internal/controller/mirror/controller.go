@@ -39,8 +39,6 @@ type Memo struct {
 	marks  string
 	agreed agreement
 	status controller.StatusWrites
-	// ready is what the revision of a split workload last showed.
-	ready int64
 }
 
 // pair is one reconcile's knowledge.
@@ -111,9 +109,6 @@ func (c *Controller) show(ctx context.Context, p *pair) error {
 	status := translate.MirrorStatus(p.mirror.Content, p.child.Content)
 	if parent != nil && parent.Exact && c.observer.splits(p.owner) {
 		status = translate.WithSplitReady(status, parent.Object)
-		if ready, _ := status["readyReplicas"].(int64); ready != p.Memo.ready {
-			p.Memo.ready, p.Memo.status = ready, controller.StatusWrites{}
-		}
 	}
 	_, pause, err := p.Memo.status.Push(ctx, r, p.mirror, p.child, status, c.metrics)
 	p.After(pause)

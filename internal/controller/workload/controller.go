@@ -45,8 +45,6 @@ type Memo struct {
 	echo int64
 	// waiting is since when the status has waited for mirrors.
 	waiting time.Time
-	// sum is what the status over several clusters last came to.
-	sum string
 }
 
 // object is one reconcile's knowledge. Each write replaces original or copy by the server's answer.

@@ -93,17 +93,10 @@ func (u up) pass(ctx context.Context, o *object) error {
 }
 
 func summedStatus(o *object) map[string]any {
-	status, sum := copyStatus(o), ""
-	if o.site.peers != nil {
-		status = translate.Sum(o.original.Content, status, o.site.peers, !o.site.placed.Splits())
-		sum = translate.Report(status)
+	if o.site.peers == nil {
+		return copyStatus(o)
 	}
-	// A peer may die, or its report come with the answer to this agent's own write.
-	if o.Memo.sum != sum {
-		o.Memo.sum = sum
-		o.Memo.status.Outdate()
-	}
-	return status
+	return translate.Sum(o.original.Content, copyStatus(o), o.site.peers, !o.site.placed.Splits())
 }
 
 // awaitsMirrors lets the mirrors in a namespace go first, so that whoever sees a Job complete also finds its Pods.
