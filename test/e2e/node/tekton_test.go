@@ -1,8 +1,10 @@
 package node
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kcp-syncer/syncer/test/harness"
 	"github.com/kcp-syncer/syncer/test/tekton"
@@ -196,7 +198,17 @@ func tektonIsAppliedAgainAndDeleted(t *testing.T, env *harness.Env, manifest str
 	}
 
 	up.Kubectl("delete", "--ignore-not-found", "--wait=false", "-f", manifest)
-	up.AwaitOutput("", "get", "--ignore-not-found", "-f", manifest, "-o", "name")
+	harness.Eventually(t, "all of Tekton has gone", func() error {
+		left, err := up.TryKubectl("get", "--ignore-not-found", "-f", manifest, "-o", "name")
+		for name := range strings.FieldsSeq(left) {
+			if strings.HasPrefix(name, "customresourcedefinition.") {
+				// The server's cleanup of a CRD gives up where it conflicts with its own last write, until the CRD changes.
+				_, _ = up.TryKubectl("annotate", "--overwrite", name, "example.com/wake="+time.Now().Format("15:04"))
+			}
+			err = fmt.Errorf("%s is left", name)
+		}
+		return err
+	})
 	down.AwaitGone("namespace/" + down.Namespace)
 	up.AwaitOutput("kcp-syncer-admission-"+env.Target, "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations",
 		"-o", "jsonpath={.items[*].metadata.name}")
