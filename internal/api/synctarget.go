@@ -54,9 +54,12 @@ const (
 	ReasonMissingRights = "MissingRights"
 )
 
+// UpgradeCommand gives an agent the rights that this release asks for.
+func UpgradeCommand(target string) string { return "syncer register " + target + " --upgrade" }
+
 // GrantRights words the remedy for ReasonMissingRights.
 func GrantRights(target string) string {
-	return "Run syncer register " + target + " --upgrade; syncer check lists the rules."
+	return "Run " + UpgradeCommand(target) + "; syncer check lists the rules."
 }
 
 // SyncTarget stands for one cluster in one workspace.

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -26,6 +25,9 @@ type Fleet struct {
 	// Events hears of each change, once it shows here.
 	Events watch.Listeners[struct{}]
 
+	// Narrow says that the agent serves only some namespaces, and so lists neither.
+	Narrow bool
+
 	own string
 
 	mu       sync.RWMutex
@@ -33,9 +35,18 @@ type Fleet struct {
 	policies map[string]*placement.Policy
 	// since is when this agent last came back into touch with kcp.
 	since time.Time
-	// These are nil once a cache has been listed, or else say why it will not be.
-	targetsErr, placementsErr error
+
+	targetsSight, placementsSight sight
 }
+
+// sight is what has become of listing a cache.
+type sight int
+
+const (
+	awaited sight = iota
+	visible
+	hidden
+)
 
 // heard is a SyncTarget, and the time by this agent's clock at which its heartbeat last advanced.
 type heard struct {
@@ -43,30 +54,38 @@ type heard struct {
 	at time.Time
 }
 
-var errNarrow = errors.New("an agent with --namespaces lists nothing workspace-wide")
-
-// NewFleet returns one whose caches are not started. With --namespaces they never are.
+// NewFleet returns one that is not started.
 func NewFleet(ctx context.Context, c Config) *Fleet {
 	f := &Fleet{
 		Targets: NewClient(c.Server, api.SyncTargets, watch.Config{}), Placements: NewClient(c.Server, api.Placements, watch.Config{}),
 		own: c.Target.Name, targets: map[string]heard{}, policies: map[string]*placement.Policy{}, since: time.Now(),
-		targetsErr: watch.ErrNotListed, placementsErr: watch.ErrNotListed,
+		Narrow: len(c.Options.Namespaces) > 0,
 	}
-	if len(c.Options.Namespaces) > 0 {
-		f.targetsErr, f.placementsErr = errNarrow, errNarrow
+	if f.Narrow {
+		f.targetsSight, f.placementsSight = hidden, hidden
 	}
 	f.Targets.OnChange(ctx, f.targetChanged)
 	f.Placements.OnChange(ctx, f.placementChanged)
-	listed := func(feature string, outcome *error) func(error) {
+	listed := func(feature string, outcome *sight) func(error) {
 		return func(err error) {
-			if _ = c.Gaps.Note(feature, err); err == nil || connect.Unpermitted(err) || apierrors.IsNotFound(err) {
-				f.change(func() { *outcome = err })
+			if _ = c.Gaps.Note(feature, err); err == nil {
+				f.change(func() { *outcome = visible })
+			} else if connect.Unpermitted(err) || apierrors.IsNotFound(err) {
+				f.change(func() { *outcome = hidden })
 			}
 		}
 	}
-	f.Targets.OnList(ctx, listed("checking a move before it starts", &f.targetsErr))
-	f.Placements.OnList(ctx, listed("Placements", &f.placementsErr))
+	f.Targets.OnList(ctx, listed("checking a move before it starts", &f.targetsSight))
+	f.Placements.OnList(ctx, listed("Placements", &f.placementsSight))
 	return f
+}
+
+// Start runs the caches until the context ends.
+func (f *Fleet) Start(ctx context.Context) {
+	if !f.Narrow {
+		f.Targets.Start(ctx)
+		f.Placements.Start(ctx)
+	}
 }
 
 func (f *Fleet) change(edit func()) {
@@ -111,7 +130,7 @@ func (f *Fleet) placementChanged(c watch.Change) {
 func (f *Fleet) Known() error {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	if f.targetsErr == watch.ErrNotListed || f.placementsErr == watch.ErrNotListed { //nolint:errorlint // It is the first value, and never wrapped.
+	if f.targetsSight == awaited || f.placementsSight == awaited {
 		return watch.ErrNotListed
 	}
 	return nil
@@ -121,7 +140,7 @@ func (f *Fleet) Known() error {
 func (f *Fleet) TakesPart() bool {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return f.targetsErr == nil && f.placementsErr == nil
+	return f.targetsSight == visible && f.placementsSight == visible
 }
 
 // InTouch reports whether the agent's last heartbeat has come back through the watch, so that kcp both hears and answers it.
@@ -136,7 +155,7 @@ func (f *Fleet) Clusters() (fleet placement.Fleet) {
 	judges := f.InTouch()
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	if f.targetsErr != nil {
+	if f.targetsSight != visible {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.targets)) {

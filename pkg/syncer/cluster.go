@@ -58,7 +58,7 @@ func newCluster(ctx context.Context, options *Options, server *connect.Server) (
 	}
 	c.discovery, err = apis.NewDiscovery(server, options, c.notices)
 	c.caches = &controller.Caches{Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, NotePod: room.NotePod, Start: c.startCache}
-	c.fence = fence.Fence{Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude}
+	c.fence = fence.Fence{Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, Awaited: c.origins.awaited}
 	return c, err
 }
 

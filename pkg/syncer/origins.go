@@ -42,3 +42,10 @@ func (o *origins) mayInclude(origin string) bool {
 	defer o.mu.RUnlock()
 	return origin != "" && o.users[origin]+o.users[""] > 0
 }
+
+// awaited reports whether a workspace has yet to tell its origin.
+func (o *origins) awaited() bool {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	return o.users[""] > 0
+}

@@ -77,7 +77,7 @@ func (s *side) tryNeeds(ctx context.Context, needs rights.Needs, grantsFor func(
 	} else if !errors.As(err, new(lacking)) {
 		return "", err
 	}
-	remedy := upgradeCommand(needs.SyncTargetName) + ", or "
+	remedy := api.UpgradeCommand(needs.SyncTargetName) + ", or "
 	if _, essential := s.tryGrants(ctx, grantsFor(needs.Essential())); essential != nil {
 		return "", fmt.Errorf("the settings need rights that the agent lacks: run %s%w", remedy, err)
 	}
@@ -86,8 +86,6 @@ func (s *side) tryNeeds(ctx context.Context, needs rights.Needs, grantsFor func(
 
 // lacking is the error of rules that are not granted.
 type lacking struct{ error }
-
-func upgradeCommand(target string) string { return "syncer register " + target + " --upgrade" }
 
 // renewedAccount returns the agent's ServiceAccount, if the agent renews its own token.
 func (w *workspace) renewedAccount() (namespace, name string) {

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
@@ -35,7 +36,7 @@ func (w *workspace) findWebhooks(ctx context.Context) (string, error) {
 	if rules := w.needs.Webhooks(); w.passesCalls && rules != nil {
 		_, err := w.upstream.tryGrants(ctx, grants{metav1.NamespaceAll: rules})
 		if err != nil && len(calls) == 0 {
-			err = warning("none could be called: run " + upgradeCommand(w.options.SyncTargetName) + ", or " + err.Error())
+			err = warning("none could be called: run " + api.UpgradeCommand(w.options.SyncTargetName) + ", or " + err.Error())
 		}
 		return fmt.Sprintf("%d point at a synced Service, and go through the gateway", len(calls)), err
 	}

@@ -34,11 +34,11 @@ func (s *snapshot) fleet(now time.Time) (fleet placement.Fleet) {
 
 // judgePlacements does not go by their status, which needs a living agent.
 func (s *snapshot) judgePlacements(now time.Time) []Placement {
-	all := []Placement{}
+	all, fleet := []Placement{}, s.fleet(now)
 	for _, p := range s.placements {
 		policy := placement.NewPolicy(p.Spec)
 		judged := Placement{Name: p.Name, Mode: policy.Mode, Clusters: []PlacementCluster{}}
-		for _, c := range s.fleet(now) {
+		for _, c := range fleet {
 			cluster := PlacementCluster{Name: c.Name, Namespaces: []string{}, PassedOver: policy.PassedOver(c, nil)}
 			for _, w := range s.workloads {
 				if w.placement == p.Name && slices.Contains(w.holders, c.Name) {

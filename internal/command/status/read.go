@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -85,29 +86,32 @@ func (r *reader) readTargets(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	r.targets = make([]api.SyncTarget, len(list.Items))
-	for i, item := range list.Items {
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &r.targets[i]); err != nil {
-			return fmt.Errorf("upstream: the SyncTarget %s is malformed: %w", item.GetName(), err)
-		}
-	}
-	return nil
+	r.targets, err = decode[api.SyncTarget](list)
+	return err
 }
 
 func (r *reader) readPlacements(ctx context.Context) error {
+	if r.blind {
+		return nil
+	}
 	list, err := r.server.Dynamic.Resource(api.Placements).List(ctx, metav1.ListOptions{})
-	if apierrors.IsNotFound(err) || r.blind {
+	if apierrors.IsNotFound(err) {
 		return nil
 	} else if err != nil {
 		return r.tolerate(err)
 	}
-	r.placements = make([]api.Placement, len(list.Items))
+	r.placements, err = decode[api.Placement](list)
+	return err
+}
+
+func decode[T any](list *unstructured.UnstructuredList) ([]T, error) {
+	all := make([]T, len(list.Items))
 	for i, item := range list.Items {
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &r.placements[i]); err != nil {
-			return fmt.Errorf("upstream: the Placement %s is malformed: %w", item.GetName(), err)
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &all[i]); err != nil {
+			return nil, fmt.Errorf("upstream: the %s %s is malformed: %w", item.GetKind(), item.GetName(), err)
 		}
 	}
-	return nil
+	return all, nil
 }
 
 // resources returns those of the default resources, and of any agent's, that the workspace serves.

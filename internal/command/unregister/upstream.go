@@ -171,7 +171,7 @@ func outOfReach(target *api.SyncTarget, held []object) error {
 		ready := meta.FindStatusCondition(resource.Conditions, api.ConditionReady)
 		i := slices.IndexFunc(held, func(o object) bool { return o.resource.GroupResource().String() == resource.Name })
 		if i >= 0 && ready != nil && ready.Reason == api.ReasonMissingRights {
-			return fmt.Errorf("%s holds %s, which its agent has no right to drain until you run syncer register %[1]s --upgrade", target.Name, held[i])
+			return fmt.Errorf("%s holds %s, which its agent has no right to drain until you run %s", target.Name, held[i], api.UpgradeCommand(target.Name))
 		}
 	}
 	return nil

@@ -29,8 +29,9 @@ type Fence struct {
 	Server  *connect.Server
 	Options *config.Options
 	Wanted  func() resources.Set
-	// Serves reports whether an origin may be that of one of the agent's workspaces. Any may, while one has not answered.
-	Serves func(origin string) bool
+	// Serves reports whether an origin may be that of one of the agent's workspaces, and Awaited whether one has yet to tell its own.
+	Serves  func(origin string) bool
+	Awaited func() bool
 
 	mu    sync.Mutex
 	heard map[string]time.Time // by origin
@@ -50,7 +51,7 @@ func (f *Fence) contact(started time.Time) plan.Contact {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	maps.DeleteFunc(f.heard, func(origin string, _ time.Time) bool { return !f.Serves(origin) })
-	return plan.Contact{Started: started, Heard: maps.Clone(f.heard), Incomplete: f.Serves("any")}
+	return plan.Contact{Started: started, Heard: maps.Clone(f.heard), Incomplete: f.Awaited()}
 }
 
 // Run works until the context ends.

@@ -37,7 +37,7 @@ func Observer(w *controller.Workspace, s Sources) func() Facts {
 		}
 		f.Capacity, f.Allocatable, f.Room = s.Nodes()
 		f.Placement.TakesPart, f.Moving, f.Chosen = w.Fleet.TakesPart(), w.Target.Moving(), len(w.Fleet.Policies()) > 0
-		f.Narrow = len(w.Options.Namespaces) > 0
+		f.Narrow = w.Fleet.Narrow
 		f.Placement.Pinned, f.Placement.Keeps = w.Moves.Pinned(w.Target.Name)
 		for _, wanted := range w.Wanted().All {
 			resource := Resource{Name: wanted.Name, Err: cmp.Or(wanted.Err, w.Health.Of(wanted.Name)), Denied: w.Health.Denied(wanted.Name)}

@@ -93,40 +93,30 @@ func Status(f Facts, before api.SyncTargetStatus) api.SyncTargetStatus {
 	if ready.Status == metav1.ConditionTrue && f.Spec.Paused {
 		ready.Reason, ready.Message = "Paused", "Only tokens and status move."
 	}
-	meta.SetStatusCondition(&status.Conditions, ready)
-	meta.SetStatusCondition(&status.Conditions, f.orphansHeld())
-	if f.Spec.Draining {
-		meta.SetStatusCondition(&status.Conditions, f.drained(pinned))
-	} else {
-		meta.RemoveStatusCondition(&status.Conditions, api.ConditionDrained)
-	}
-	if f.Webhooks.URL != "" || f.Webhooks.Served > 0 {
-		meta.SetStatusCondition(&status.Conditions, f.Webhooks.condition())
-	} else {
-		meta.RemoveStatusCondition(&status.Conditions, api.ConditionWebhooks)
-	}
-	if f.NameServer != plan.NoNameServer {
-		meta.SetStatusCondition(&status.Conditions, f.nameServer())
-	} else {
-		meta.RemoveStatusCondition(&status.Conditions, api.ConditionNameServer)
-	}
-	if f.Narrow {
-		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-			Type: api.ConditionPlacement, Status: metav1.ConditionFalse, Reason: "SomeNamespaces",
-			Message: "With --namespaces the agent sees no other cluster. It takes no part in Placements, and does not check a move before it starts.",
-		})
-	} else {
-		meta.RemoveStatusCondition(&status.Conditions, api.ConditionPlacement)
-	}
-	if len(gaps) > 0 {
-		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-			Type: api.ConditionPermitted, Status: metav1.ConditionFalse, Reason: api.ReasonMissingRights,
-			Message: doesWithout(f.Target, gaps...),
-		})
-	} else {
-		meta.RemoveStatusCondition(&status.Conditions, api.ConditionPermitted)
+	for _, c := range []struct {
+		metav1.Condition
+		shown bool
+	}{
+		{ready, true},
+		{f.orphansHeld(), true},
+		{f.drained(pinned), f.Spec.Draining},
+		{f.Webhooks.condition(), f.Webhooks.URL != "" || f.Webhooks.Served > 0},
+		{f.nameServer(), f.NameServer != plan.NoNameServer},
+		{takesNoPart, f.Narrow},
+		{metav1.Condition{Type: api.ConditionPermitted, Status: metav1.ConditionFalse, Reason: api.ReasonMissingRights, Message: doesWithout(f.Target, gaps...)}, len(gaps) > 0},
+	} {
+		if c.shown {
+			meta.SetStatusCondition(&status.Conditions, c.Condition)
+		} else {
+			meta.RemoveStatusCondition(&status.Conditions, c.Type)
+		}
 	}
 	return status
+}
+
+var takesNoPart = metav1.Condition{
+	Type: api.ConditionPlacement, Status: metav1.ConditionFalse, Reason: "SomeNamespaces",
+	Message: "With --namespaces the agent sees no other cluster. It takes no part in Placements, and does not check a move before it starts.",
 }
 
 func doesWithout(target string, gaps ...string) string {

@@ -158,7 +158,7 @@ func refOf(c apply.Client, name string) controller.Ref {
 // explain words the refusal of a write. An agent that was registered without --gateway has no right to any.
 func explain(target string, err error) error {
 	if apierrors.IsForbidden(err) {
-		return queue.Problemf(api.ReasonWebhook, "the agent may not point kcp at the gateway: run syncer register %s --upgrade (%w)", target, err)
+		return queue.Problemf(api.ReasonWebhook, "the agent may not point kcp at the gateway: run %s (%w)", api.UpgradeCommand(target), err)
 	}
 	return err
 }
