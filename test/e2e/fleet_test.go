@@ -161,7 +161,7 @@ func TestPlacementChoosesOneClusterAndKeepsIt(t *testing.T) {
 	up.Await("deployment/web", heldBy("east"))
 	f.Up.Await("placements/eu", harness.Field(".status.runs", "east (1)"))
 	harness.Includes(t, "the columns", f.Up.Kubectl("get", "placements"), "One", "east (1)", "west does not match")
-	harness.Includes(t, "syncer status", f.status(), "Placement eu (One):", "1 objects in shop", "passed over: it does not match")
+	harness.Includes(t, "syncer status", f.status(), "Placement eu (One):", "1 placed in shop", "passed over: it does not match")
 
 	t.Log("an object's label wins, and a change from target to placement restarts nothing")
 	f.set("west", "unschedulable: false")

@@ -109,7 +109,7 @@ func (c PlacementCluster) row() []string {
 	const most = 5
 	runs := "nothing"
 	if c.Objects > 0 {
-		runs = fmt.Sprintf("%d objects in %s", c.Objects, strings.Join(c.Namespaces[:min(len(c.Namespaces), most)], ", "))
+		runs = fmt.Sprintf("%d placed in %s", c.Objects, strings.Join(c.Namespaces[:min(len(c.Namespaces), most)], ", "))
 	}
 	if more := len(c.Namespaces) - most; more > 0 {
 		runs += fmt.Sprintf(" and %d more", more)

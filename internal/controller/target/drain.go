@@ -91,7 +91,7 @@ func (f Facts) drained(pinned int) metav1.Condition {
 	switch {
 	case f.Moving && pinned > 0:
 		first := f.Placement.Pinned[0]
-		drained.Reason, drained.Message = api.ReasonPinned, fmt.Sprintf("%d Namespaces or objects are pinned here, such as %s: %s. syncer status lists them.",
+		drained.Reason, drained.Message = api.ReasonPinned, fmt.Sprintf("%d pinned here, such as %s: %s. syncer status lists all.",
 			pinned, path.Join(first.Namespace, first.Resource, first.Name), first.Message)
 	case f.Left.Count > 0:
 		drained.Message = strings.TrimSpace(fmt.Sprintf("%d objects are left, such as %s. %s", f.Left.Count, f.Left.Example, unread))
