@@ -56,6 +56,7 @@ func newRegisterCommand() *cobra.Command {
 	flags.StringVar(&request.Image, "image", "", "the agent's `IMAGE`")
 	flags.StringVar(&request.DNSImage, "dns-image", install.DefaultDNSImage, "CoreDNS `IMAGE` for each workspace's name server; empty installs none")
 	flags.BoolVar(&request.Default, "default", false, "run each namespace that names no target on this cluster")
+	flags.StringVar((*string)(&request.Export), "export", "", "bind this `WORKSPACE:NAME` from syncer export in each workspace, which must be empty or have it")
 	flags.BoolVar(&request.Add, "add", false, "print only what an installed agent needs to serve these workspaces too")
 	flags.BoolVar(&request.Upgrade, "upgrade", false, "bring an installed agent's rights in all its workspaces up to date, and print its manifests without credentials")
 	flags.StringArrayVar(&request.Values, "values", nil, "`FILE` of the chart's values, from which to take the settings; repeatable")

@@ -64,6 +64,10 @@ const (
 	MatchNoAgent = Prefix + "no-agent"
 )
 
+// AnnotationExportKey, on an APIExport, holds a digest of the secret by which its hook calls the gateway. kcp copies an annotation
+// with this prefix to each APIBinding.
+const AnnotationExportKey = "extra.apis.kcp.io/kcp-syncer-admission"
+
 // Keys that the agent writes in the cluster.
 const (
 	// LabelOrigin says which workspace and target an object belongs to.
@@ -109,6 +113,7 @@ const (
 	ReasonUnschedulable = "TargetUnschedulable"
 	ReasonWebhook       = "WebhookUnreachable"
 	ReasonBlindSpot     = "WebhookBlindSpot"
+	ReasonBoundKind     = "WebhookSkipped"
 	ReasonLimit         = "NamespaceLimit"
 	ReasonStarted       = "AlreadyStarted"
 	ReasonUnproven      = "OriginUnproven"

@@ -7,22 +7,19 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/publish"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
-var (
-	logicalClusters = schema.GroupVersionResource{Group: "core.kcp.io", Version: "v1alpha1", Resource: "logicalclusters"}
-	apiBindings     = schema.GroupVersionResource{Group: "apis.kcp.io", Version: "v1alpha1", Resource: "apibindings"}
-)
+// LogicalClusters has one object in each workspace, named cluster.
+var LogicalClusters = schema.GroupVersionResource{Group: "core.kcp.io", Version: "v1alpha1", Resource: "logicalclusters"}
 
 // The ways in which a workspace does not stay.
 var (
@@ -42,7 +39,7 @@ type Confirm struct {
 
 // WorkspaceUID returns that of the LogicalCluster, with ErrWorkspaceDeleting if that is being deleted.
 func WorkspaceUID(ctx context.Context, server *connect.Server) (types.UID, error) {
-	workspace, err := server.Metadata.Resource(logicalClusters).Get(ctx, "cluster", metav1.GetOptions{})
+	workspace, err := server.Metadata.Resource(LogicalClusters).Get(ctx, "cluster", metav1.GetOptions{})
 	if err != nil {
 		return "", server.Explain(err)
 	} else if workspace.DeletionTimestamp != nil {
@@ -105,21 +102,16 @@ func (c *Confirm) APIDeleting(ctx context.Context, r *Resource, ref Ref, known *
 		return false, c.server.Explain(err)
 	}
 	if !c.narrowed { // Else it may not list APIBindings.
-		bindings, err := c.server.Dynamic.Resource(apiBindings).List(ctx, metav1.ListOptions{})
+		bindings, err := publish.ListBindings(ctx, c.server.REST)
 		if err != nil {
 			return false, c.server.Explain(err)
 		}
-		if slices.ContainsFunc(bindings.Items, func(binding unstructured.Unstructured) bool { return unbinds(&binding, resource) }) {
+		if slices.ContainsFunc(bindings, func(b publish.Binding) bool {
+			return b.Metadata.DeletionTimestamp != nil && b.Provides(resource) != nil
+		}) {
 			return true, nil
 		}
 	}
 	// The CRD may have finished going since the object was seen, and taken the object along.
 	return false, r.Upstream.Confirm(ctx, ref.Namespace, ref.Name, known)
-}
-
-func unbinds(binding *unstructured.Unstructured, resource schema.GroupResource) bool {
-	return binding.GetDeletionTimestamp() != nil &&
-		slices.ContainsFunc(field.Path("status.boundResources").Maps(binding.Object), func(bound map[string]any) bool {
-			return bound["group"] == resource.Group && bound["resource"] == resource.Resource
-		})
 }

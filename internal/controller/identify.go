@@ -28,7 +28,7 @@ func Identify(ctx context.Context, server *connect.Server) (id WorkspaceID, _ er
 	if err == nil {
 		id.DefaultNamespace = witness.UID
 	} else if apierrors.IsNotFound(err) {
-		witness, err = server.Metadata.Resource(logicalClusters).Get(ctx, "cluster", metav1.GetOptions{})
+		witness, err = server.Metadata.Resource(LogicalClusters).Get(ctx, "cluster", metav1.GetOptions{})
 	}
 	if err != nil {
 		return WorkspaceID{}, err

@@ -83,7 +83,7 @@ func Run(ctx context.Context, o Options) error {
 		offer, _ := files.offers.get()
 		log.Info("Passing webhook calls on", "address", listener.Addr().String(), "url", offer.URL)
 		servers.Go(func() error {
-			return serve(ctx, listener, monitor.count("webhooks", webhookCalls{open}), files.config(tls.NoClientCert))
+			return serve(ctx, listener, monitor.count("webhooks", exportCalls{webhookCalls{open}, open}), files.config(tls.NoClientCert))
 		})
 	}
 	listener, err := net.Listen("tcp", o.Listen)

@@ -11,7 +11,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 )
 
-// webhookCalls is all that the second listener serves. It sends a call to the agent that its path names. kcp
+// webhookCalls sends a call to the second listener on to the agent that its path names. kcp
 // presents no credential, so it is for that agent to check the secret in the rest of the path.
 type webhookCalls struct{ tunnels *tunnels }
 

@@ -70,7 +70,8 @@ func (c *controllers) connect(ctx context.Context) {
 	c.webhooks.Offers.Changes.Add(ctx, on[tunnel.Offered](c.status.Trigger))
 	c.webhooks.Routes.Changes.Add(ctx, on[controller.Ref](c.status.Trigger))
 
-	c.cluster.discovery.Changes.Add(ctx, c.apis.Add, on[string](c.webhooks.Admission.Trigger))
+	c.cluster.discovery.Changes.Add(ctx, c.apis.Recheck, on[string](c.webhooks.Admission.Trigger))
+	c.apis.Bound.Add(ctx, on[string](c.webhooks.AddAll))
 	c.cluster.nameServers.OnChange(ctx, c.Translator.Origin, c.nameServer.Trigger)
 	c.nameServer.Switches.Add(ctx, on[translate.DNS](c.workloads.AddAll))
 	c.nameServer.Changes.Add(ctx, on[plan.NameServerState](c.status.Trigger))
@@ -168,7 +169,7 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 	}
 
 	namespaces := namespace.New(w, s.objects, s.maxNamespaces)
-	c.apis, c.types, c.readers = apis.New(ctx, w, s.publisher.Ensure), apis.NewTypeChecks(w, s.publisher), apis.NewReaders(w)
+	c.apis, c.types, c.readers = apis.New(ctx, w, s.publisher), apis.NewTypeChecks(w, s.publisher), apis.NewReaders(w)
 	c.nameServer = nameserver.New(w, s.cluster.nameServers)
 	workloads := workload.New(w, c.nameServer.Translator, s.cluster.rollouts.Line(ctx, w.Needs.Wake))
 	c.workloads, c.trial = workload.NewTriggers(w, workloads), workload.NewTrial(workloads)

@@ -104,6 +104,9 @@ func (w *workspace) prepare(ctx context.Context, id controller.WorkspaceID, conf
 	if err != nil {
 		return nil, err
 	}
+	if len(config.Options.Namespaces) > 0 {
+		publisher.ReadByName()
+	}
 	limited, cancel := context.WithTimeout(ctx, queue.Timeout)
 	defer cancel()
 	if config.UID, err = controller.WorkspaceUID(limited, w.server); err != nil {

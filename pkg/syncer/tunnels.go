@@ -20,6 +20,7 @@ func keepTunnels(ctx context.Context, c *controllers) {
 	subresource.Register(mux, c.Workspace, c.cluster.streams)
 	mux.Handle(tunnel.OpenAPIPattern, apis.OpenAPI{Cluster: c.Caches.Server, Wanted: c.Wanted})
 	mux.Handle(http.MethodPost+" "+tunnel.CallPath, webhook.NewHandler(c.Workspace, c.webhooks, c.trial.Try))
+	mux.Handle(tunnel.ExportPattern, webhook.NewExported(c.Workspace, c.trial.Try))
 	mux.Handle(tunnel.WrittenPattern, webhook.Written{Twins: c.webhooks.Twins})
 	dialer := tunnel.Dialer{
 		Gateway: c.Options.Gateway, Workspace: c.Translator.Policy.Workspace, Target: c.Target.Name,

@@ -33,6 +33,8 @@ type Request struct {
 	Route    Route
 	// ThroughGateway is a file for a kubeconfig that sends users through the gateway. With it, Pods go that way too.
 	ThroughGateway string
+	// Export is bound in each workspace that lacks it.
+	Export Export
 	// Default makes the cluster take each namespace that names no target.
 	Default bool
 	// Add leaves out all that an installed agent has already.
@@ -99,8 +101,10 @@ func (r *Request) validateOwn() error {
 		return fmt.Errorf("the namespace %s holds the agents' accounts: take it out of --namespaces", api.AgentsNamespace)
 	case r.Upgrade && r.Route != Route{}:
 		return errors.New("--upgrade leaves the credentials as they are, with their way to kcp: to change that, use --add for each workspace")
+	case r.Upgrade && r.Export != "":
+		return errors.New("--export is for workspaces that are empty, and --upgrade for those that are served: give one of them")
 	}
-	return r.Route.validate()
+	return cmp.Or(r.Export.validate(), r.Route.validate())
 }
 
 // join makes a workspace ready for the agent, and gives it a credential.
@@ -110,6 +114,9 @@ func (r *Request) join(ctx context.Context, w *workspace, needs rights.Needs, ap
 			return err
 		}
 		return r.describe(ctx, w, needs)
+	}
+	if err := w.export.bind(ctx, w.server); err != nil {
+		return err
 	}
 	account, err := w.prepare(ctx, needs, apis)
 	if err != nil {
@@ -133,6 +140,9 @@ func (r *Request) describe(ctx context.Context, w *workspace, needs rights.Needs
 		return err
 	}
 	r.say("Dry run: the token is a placeholder. %s would get:\n  SyncTarget %s", w.source, r.SyncTargetName)
+	if w.export != "" {
+		r.say("  an APIBinding of %s, unless it has one", w.export)
+	}
 	for _, o := range install.Upstream(needs) {
 		u, err := install.Unstructured(o)
 		if err != nil {

@@ -28,7 +28,8 @@ type workspace struct {
 	source string
 	server *connect.Server
 	// way is how the agent reaches kcp.
-	way clientcmdapi.Cluster
+	way    clientcmdapi.Cluster
+	export Export
 	// charted says that the chart makes its objects in the cluster.
 	charted bool
 }
@@ -54,7 +55,7 @@ func (r *Request) findWorkspaces(ctx context.Context) ([]*workspace, error) {
 	for _, spec := range specs {
 		w, err := r.findWorkspace(ctx, spec)
 		if err == nil {
-			err = w.requireNamespaces(ctx, r.Namespaces)
+			err = cmp.Or(w.requireNamespaces(ctx, r.Namespaces), w.export.check(ctx, w.server))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("workspace %s: %w", spec, err)
@@ -82,7 +83,7 @@ func (r *Request) findWorkspace(ctx context.Context, spec config.Workspace) (*wo
 	if err != nil {
 		return nil, server.Explain(err)
 	}
-	w := &workspace{source: spec.String(), server: server}
+	w := &workspace{source: spec.String(), server: server, export: r.Export}
 	w.Name, w.RegisteredAt, w.DNSImage = id.Name.String(), baseOf(server.Config.Host), r.DNSImage
 	spec.Kubeconfig, spec.Context, spec.Path = "", "", ""
 	w.Policy = spec

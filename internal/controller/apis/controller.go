@@ -3,9 +3,11 @@ package apis
 import (
 	"context"
 	"reflect"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
@@ -16,17 +18,22 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 )
 
-// Publish makes upstream serve a resource of the cluster, as Publisher.Ensure does.
-type Publish func(context.Context, catalog.API) (publish.Served, error)
+// Publisher is as publish.Publisher.
+type Publisher interface {
+	Ensure(context.Context, catalog.API) (publish.Served, error)
+	Refresh()
+}
 
 // Controller is that of one workspace. Its keys are the names of resources.
 type Controller struct {
 	*queue.Queue[string, Memo]
 	// Guarded hears the name of each resource that is published without the schemas of its lists.
 	Guarded watch.Listeners[string]
+	// Bound hears the name of each that starts to run, and comes from an APIBinding.
+	Bound watch.Listeners[string]
 	// lifetime is that of the watches that it starts.
 	lifetime   context.Context
-	publish    Publish
+	publisher  Publisher
 	server     *connect.Server
 	wanted     func() resources.Set
 	resources  *controller.Resources
@@ -41,9 +48,9 @@ type Controller struct {
 type Memo struct{ stop *context.CancelFunc }
 
 // New returns a Controller whose watches end with the context.
-func New(ctx context.Context, w *controller.Workspace, publish Publish) *Controller {
+func New(ctx context.Context, w *controller.Workspace, publisher Publisher) *Controller {
 	c := &Controller{
-		lifetime: ctx, publish: publish, server: w.Server, wanted: w.Wanted, resources: w.Resources,
+		lifetime: ctx, publisher: publisher, server: w.Server, wanted: w.Wanted, resources: w.Resources,
 		caches: w.Caches, scope: w.Scope, namespaces: w.Upstream.Namespaces.Store, target: w.Target.Name, listed: w.LogListFailure,
 	}
 	c.Queue = controller.ChoreQueue(w, w.Options.Workers, c.Reconcile)
@@ -68,11 +75,32 @@ func (c *Controller) AddAll() {
 
 // CRDChanged is told of each change to a CRD upstream.
 func (c *Controller) CRDChanged(change watch.Change) {
+	if routine(change) {
+		return
+	}
 	for _, r := range c.wanted().All {
 		if r.Err == nil && catalog.CRDName(r.GroupResource()) == change.Latest().Name {
-			c.Add(r.Name)
+			c.Recheck(r.Name)
 		}
 	}
+}
+
+// routine reports whether an agent has published a CRD, or kcp has taken that up. A second list is not: kcp may have been upgraded.
+func routine(c watch.Change) bool {
+	if _, published := c.After.Mark(api.AnnotationPublished); !published || c.After.Deleting {
+		return false
+	}
+	return c.Before == nil || !c.Listed && !c.CameOrWent() && !slices.ContainsFunc([]string{api.AnnotationPublished, api.AnnotationPodSpecPaths}, func(key string) bool {
+		before, _ := c.Before.Mark(key)
+		after, _ := c.After.Mark(key)
+		return before != after
+	})
+}
+
+// Recheck queues a resource that may have changed on either side.
+func (c *Controller) Recheck(name string) {
+	c.publisher.Refresh()
+	c.Add(name)
 }
 
 // Reconcile makes upstream serve a resource, and starts, replaces or stops its watches.
@@ -94,7 +122,7 @@ func (c *Controller) describe(ctx context.Context, name string) (*controller.Res
 			return nil, nil
 		}
 		var err error
-		if served, err = c.publish(ctx, wanted.API); served.ServerSideApplyOnly {
+		if served, err = c.publisher.Ensure(ctx, wanted.API); served.ServerSideApplyOnly && !served.Bound {
 			c.Guarded.Notify(name)
 		}
 		if err != nil || !wanted.Synced && !wanted.Mirrored {
@@ -122,10 +150,12 @@ func (c *Controller) replace(name string, r *controller.Resource, memo *Memo) {
 	})
 	r.Upstream.OnList(ctx, c.listed, func(err error) {
 		if apierrors.IsNotFound(err) {
-			c.Add(name)
+			c.Recheck(name)
 		}
 	})
-	c.resources.Set(ctx, name, r)
+	if c.resources.Set(ctx, name, r); r.Served.Bound {
+		c.Bound.Notify(name)
+	}
 	r.Upstream.Start(ctx)
 }
 

@@ -10,6 +10,15 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/publish"
 )
 
+// outcome stands in for a Publisher.
+type outcome struct {
+	served publish.Served
+	err    error
+}
+
+func (o outcome) Ensure(context.Context, catalog.API) (publish.Served, error) { return o.served, o.err }
+func (outcome) Refresh()                                                      {}
+
 func TestReconcile(t *testing.T) {
 	const name = "deployments.apps"
 	for title, c := range map[string]struct {
@@ -26,11 +35,9 @@ func TestReconcile(t *testing.T) {
 		t.Run(title, func(t *testing.T) {
 			w := c.Start(t)
 			before := w.Resources.Get(name)
-			ct.Reconcile(w, New(t.Context(), w.Workspace, func(context.Context, catalog.API) (publish.Served, error) {
-				served := before.Served
-				served.PathAnnotations = c.paths
-				return served, c.failure
-			}).Reconcile, name)
+			served := before.Served
+			served.PathAnnotations = c.paths
+			ct.Reconcile(w, New(t.Context(), w.Workspace, outcome{served, c.failure}).Reconcile, name)
 			if after := w.Resources.Get(name); (after != before) != c.replaced || len(after.PodSpecs) != 1+len(after.Served.PathAnnotations) {
 				t.Errorf("it runs with the paths %v", after.PodSpecs)
 			}

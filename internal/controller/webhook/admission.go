@@ -84,13 +84,19 @@ type Trial func(context.Context, controller.Write) (warnings []string, refusal e
 
 // judge answers kcp's calls of that hook.
 type judge struct {
-	try    Trial
-	mapper origin.Mapper
+	try       Trial
+	mapper    origin.Mapper
+	workspace string
+}
+
+func newJudge(w *controller.Workspace, try Trial) judge {
+	return judge{try, w.Translator.Mapper, w.Translator.Policy.Workspace}
 }
 
 func (j judge) review(ctx context.Context, request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 	var before, after *unstructured.Unstructured
-	if json.Unmarshal(request.Object.Raw, &after) != nil || after == nil {
+	// A workspace that has an APIExport is asked about the objects of all that bind it.
+	if json.Unmarshal(request.Object.Raw, &after) != nil || after == nil || webhook.WorkspaceOf(request).String() != j.workspace {
 		return &admissionv1.AdmissionResponse{Allowed: true}
 	}
 	_ = json.Unmarshal(request.OldObject.Raw, &before) // A creation has none.

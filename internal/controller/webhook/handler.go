@@ -45,7 +45,7 @@ func NewHandler(w *controller.Workspace, c *Controllers, try Trial) *Handler {
 		routes: c.Routes, pods: controller.NewEndpoints(w), cluster: w.Caches.Server, metrics: w.Metrics, target: w.Target.Name, started: time.Now(),
 		own: map[string]reviewer{
 			c.addresses.OfRedirector().Tail: redirection{c.shared, c.Conversions.services}.review,
-			c.addresses.OfAdmission().Tail:  judge{try, w.Translator.Mapper}.review,
+			c.addresses.OfAdmission().Tail:  newJudge(w, try).review,
 		},
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -31,13 +32,14 @@ var errNoTunnel = &queue.Problem{
 type Twins struct {
 	*queue.Queue[controller.Ref, struct{}]
 	*shared
-	services *services
-	agents   agents
-	remarks  *controller.Remarks
+	services  *services
+	agents    agents
+	remarks   *controller.Remarks
+	resources *controller.Resources
 }
 
 func newTwins(w *controller.Workspace, s *shared) *Twins {
-	c := &Twins{shared: s, services: newServices(w), agents: agents{accounts: w.Upstream.Accounts}, remarks: w.Remarks}
+	c := &Twins{shared: s, services: newServices(w), agents: agents{accounts: w.Upstream.Accounts}, remarks: w.Remarks, resources: w.Resources}
 	c.Queue = controller.ObjectQueue(w, "twins", 1, c.Reconcile)
 	return c
 }
@@ -52,6 +54,7 @@ func (c *Twins) Reconcile(ctx context.Context, ref controller.Ref, turn *queue.T
 	if err != nil {
 		return err
 	}
+	c.remarks.Set(ref, api.ReasonBoundKind, webhook.Skipped(family.Original, c.bound()))
 	calls, err := c.callsHere(ref, family.Family, turn)
 	if err != nil {
 		return err
@@ -74,6 +77,15 @@ func (c *Twins) Reconcile(ctx context.Context, ref controller.Ref, turn *queue.T
 		hooks = append(hooks, call.Twin(offered.Gateway, c.addressOf(ref, call), agents))
 	}
 	return explain(c.target.Name, family.Write(ctx, hooks))
+}
+
+func (c *Twins) bound() (all []schema.GroupResource) {
+	for _, r := range c.resources.All() {
+		if r.Served.Bound {
+			all = append(all, r.Served.GroupResource())
+		}
+	}
+	return all
 }
 
 func (c *Twins) cacheOf(ref controller.Ref) apply.Client {

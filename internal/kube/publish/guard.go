@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
 
@@ -30,7 +29,7 @@ type build struct {
 }
 
 // probeGroup is in every workspace, is served from CRDs, and has keyed lists.
-var probeGroup = schema.GroupVersion{Group: "apis.kcp.io", Version: "v1alpha1"}
+var probeGroup = KCPAPIs
 
 // guard shapes a schema so that the server refuses what it would get wrong. A patch fails when it reaches into
 // a field that the schema does not declare, so each field that needs a patch strategy is left undeclared.
@@ -64,12 +63,11 @@ func (p *Publisher) needsGuard(ctx context.Context, def definition, current mark
 }
 
 func (p *Publisher) merging(ctx context.Context) (merging, error) {
-	req := p.upstream.get("/version")
-	b := build{host: req.URL().Host}
-	if err := p.upstream.do(ctx, "reading the version", req, &b.version); err != nil {
+	info, err := p.survey.Load().version(ctx)
+	if err != nil {
 		return mergingUnknown, err
 	}
-	return p.source.cache.Load().merging.get(ctx, b, func() (merging, error) {
+	return p.source.cache.Load().merging.get(ctx, build{p.upstream.get().URL().Host, info}, func() (merging, error) {
 		doc, err := p.upstream.readOpenAPI(ctx, probeGroup)
 		return doc.merging(), err
 	})

@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"sync"
+	"time"
 )
 
 // memo computes the value of each key once, however many ask at a time. It does not remember failures.
@@ -13,12 +14,18 @@ type memo[K comparable, V any] struct {
 
 type slot[V any] struct {
 	// turn is a lock that a waiter can give up on.
-	turn   chan struct{}
-	filled bool
-	value  V
+	turn chan struct{}
+	// begun is when the value's computation did, and zero while there is none.
+	begun time.Time
+	value V
 }
 
 func (m *memo[K, V]) get(ctx context.Context, key K, compute func() (V, error)) (V, error) {
+	return m.since(ctx, key, time.Time{}, compute)
+}
+
+// since is get, but computes anew a value that was not begun after some time.
+func (m *memo[K, V]) since(ctx context.Context, key K, earliest time.Time, compute func() (V, error)) (V, error) {
 	var none V
 	s := m.slot(key)
 	select {
@@ -27,12 +34,13 @@ func (m *memo[K, V]) get(ctx context.Context, key K, compute func() (V, error)) 
 	case <-ctx.Done():
 		return none, context.Cause(ctx)
 	}
-	if !s.filled {
+	if !s.begun.After(earliest) {
+		begun := time.Now()
 		value, err := compute()
 		if err != nil {
 			return none, err
 		}
-		s.value, s.filled = value, true
+		s.value, s.begun = value, begun
 	}
 	return s.value, nil
 }

@@ -23,27 +23,31 @@ type change struct {
 	dropRules bool
 }
 
-// mergeCRD makes a change, and returns the CRD's metadata. Other clusters' agents may be doing the same.
-func (s server) mergeCRD(ctx context.Context, c change) (result *metav1.ObjectMeta, err error) {
+// mergeCRD makes a change, and returns the CRD's metadata. Other clusters' agents may be doing the same, also to one that is
+// not known to exist.
+func (s server) mergeCRD(ctx context.Context, c change, exists bool) (result *metav1.ObjectMeta, created bool, err error) {
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	err = retry.OnError(retry.DefaultBackoff, raced, func() (err error) {
-		result, err = s.mergeOnce(ctx, c)
+		var stored json.RawMessage
+		if exists {
+			err = ignoreNotFound(s.do(ctx, "reading the CRD "+c.name, s.get(crdPath, c.name), &stored))
+		}
+		if err == nil {
+			result, err = s.mergeOnce(ctx, c, stored)
+		}
+		created, exists = err == nil && stored == nil, true
 		return err
 	})
 	if apierrors.IsInvalid(err) && !c.dropRules {
 		// Against a wider schema, or on an older server, a rule may not compile or fit the cost budget. The
 		// cluster still enforces it.
 		c.dropRules = true
-		return s.mergeCRD(ctx, c)
+		return s.mergeCRD(ctx, c, true)
 	}
-	return result, err
+	return result, created, err
 }
 
-func (s server) mergeOnce(ctx context.Context, c change) (*metav1.ObjectMeta, error) {
-	var stored json.RawMessage
-	if err := s.do(ctx, "reading the CRD "+c.name, s.get(crdPath, c.name), &stored); ignoreNotFound(err) != nil {
-		return nil, err
-	}
+func (s server) mergeOnce(ctx context.Context, c change, stored []byte) (*metav1.ObjectMeta, error) {
 	current, body, err := c.encode(stored)
 	if err == nil && current != nil {
 		err = s.checkStaying(current)

@@ -10,13 +10,14 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 )
 
 // How a new CRD is awaited. Nothing can be watched for this: discovery lags behind the CRD's own conditions.
 const (
 	servedWithin = time.Minute
-	firstPause   = 50 * time.Millisecond
+	firstPause   = 250 * time.Millisecond
 	longestPause = time.Second
 )
 
@@ -27,6 +28,8 @@ type presence struct {
 	// served is the best version that the cluster has too. If it is nil, otherVersions has those that it lacks.
 	served        *catalog.API
 	otherVersions []string
+	// bound is nil unless an APIBinding provides it.
+	bound *BoundResource
 }
 
 // foreign reports whether someone else provides the API: kcp itself, an APIBinding, or a user's CRD.
@@ -34,22 +37,33 @@ func (p presence) foreign() bool {
 	if p.crd != nil {
 		return markOf(p.crd).from == ""
 	}
-	return p.served != nil || len(p.otherVersions) > 0
+	return p.bound != nil || p.served != nil || len(p.otherVersions) > 0
 }
 
-func (s server) inspect(ctx context.Context, a catalog.API) (presence, error) {
-	var found presence
-	var err error
-	// Discovery goes first. The other way round, a CRD that appears in between would pass for a bound API.
-	if found.served, err = s.lookupCommon(ctx, a); err != nil {
-		return presence{}, err
+func (s *survey) inspect(ctx context.Context, a catalog.API) (found presence, err error) {
+	if found.bound, err = s.bound(ctx, a.GroupResource()); err != nil {
+		return found, err
+	}
+	if found.bound.exported() && slices.Equal(found.bound.StorageVersions, []string{a.Version}) && (catalog.Native(a.Group) || a.Group == api.Group) {
+		found.served = &a // These have one version, which is alike wherever it was read.
+		return found, nil
+	}
+	if found.served, err = s.lookupCommon(ctx, a, time.Time{}); err != nil {
+		return found, err
 	}
 	if found.served == nil {
 		if found.otherVersions, err = s.otherVersions(ctx, a); err != nil {
-			return presence{}, err
+			return found, err
 		}
 	}
-	found.crd, err = s.readCRDMetadata(ctx, catalog.CRDName(a.GroupResource()))
+	if found.bound != nil {
+		return found, nil
+	}
+	name := catalog.CRDName(a.GroupResource())
+	if found.crd, err = s.crd(ctx, name); err == nil && found.crd == nil && found.foreign() && !s.byName {
+		// A CRD that has come since the list would pass for one of kcp's own APIs.
+		found.crd, err = s.readCRDMetadata(ctx, name)
+	}
 	if apierrors.IsForbidden(err) && found.served != nil {
 		return found, nil
 	}
@@ -62,29 +76,25 @@ func versionsOf(a catalog.API) []string {
 	return slices.Insert(others, 0, a.Version)
 }
 
-func (s server) lookupCommon(ctx context.Context, a catalog.API) (*catalog.API, error) {
+func (s *survey) lookupCommon(ctx context.Context, a catalog.API, since time.Time) (*catalog.API, error) {
 	for _, version := range versionsOf(a) {
-		if served, err := s.lookup(ctx, a.GroupResource().WithVersion(version)); served != nil || err != nil {
+		if served, err := s.lookup(ctx, a.GroupResource().WithVersion(version), since); served != nil || err != nil {
 			return served, err
 		}
 	}
 	return nil, nil
 }
 
-func (s server) otherVersions(ctx context.Context, a catalog.API) ([]string, error) {
+func (s *survey) otherVersions(ctx context.Context, a catalog.API) (others []string, _ error) {
 	if a.Group == "" {
 		return nil, nil
 	}
-	var group metav1.APIGroup
-	if err := s.do(ctx, "discovering "+a.Group, s.get("/apis", a.Group), &group); err != nil {
-		return nil, ignoreNotFound(err)
-	}
-	var others []string
-	for _, v := range group.Versions {
+	versions, err := s.versionsIn(ctx, a.Group)
+	for _, v := range versions {
 		if slices.Contains(versionsOf(a), v.Version) {
 			continue
 		}
-		served, err := s.lookup(ctx, a.GroupResource().WithVersion(v.Version))
+		served, err := s.lookup(ctx, a.GroupResource().WithVersion(v.Version), time.Time{})
 		if err != nil {
 			return nil, err
 		}
@@ -92,12 +102,14 @@ func (s server) otherVersions(ctx context.Context, a catalog.API) ([]string, err
 			others = append(others, v.Version)
 		}
 	}
-	return others, nil
+	return others, err
 }
 
-func (s server) awaitServed(ctx context.Context, a catalog.API) (*catalog.API, error) {
+// awaitServed shares each look with all that wait for the same version.
+func (s *survey) awaitServed(ctx context.Context, a catalog.API) (*catalog.API, error) {
 	deadline := time.After(servedWithin)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		began := time.Now()
 		select {
 		case <-ctx.Done():
 			return nil, fmt.Errorf("waiting for %s to be served %s: %w", a.GroupResource(), s.side, context.Cause(ctx))
@@ -105,7 +117,7 @@ func (s server) awaitServed(ctx context.Context, a catalog.API) (*catalog.API, e
 			return nil, s.explainUnserved(ctx, catalog.CRDName(a.GroupResource()))
 		case <-time.After(pause):
 		}
-		if served, err := s.lookupCommon(ctx, a); served != nil || err != nil {
+		if served, err := s.lookupCommon(ctx, a, began); served != nil || err != nil {
 			return served, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync/atomic"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,12 +38,16 @@ type Served struct {
 	// ServerSideApplyOnly means that upstream refuses a strategic merge patch of this resource's lists. To
 	// server-side apply each list is then one value, and whoever writes into a list comes to own all of it.
 	ServerSideApplyOnly bool
+	// Bound means that an APIBinding provides it, so that kcp calls none of the workspace's own webhooks for it.
+	Bound bool
 }
 
-// Publisher publishes into one workspace. It keeps no state, and is safe for concurrent use.
+// Publisher publishes into one workspace. It goes by what it has read there until Refresh, or a failure. It is safe for
+// concurrent use.
 type Publisher struct {
 	source   *Source
 	upstream server
+	survey   atomic.Pointer[survey]
 }
 
 // New returns a Publisher for the workspace that cfg names.
@@ -51,7 +56,17 @@ func New(source *Source, cfg *rest.Config, hc *http.Client) (*Publisher, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &Publisher{source: source, upstream: upstream}, nil
+	p := &Publisher{source: source, upstream: upstream}
+	p.survey.Store(&survey{server: upstream})
+	return p, nil
+}
+
+// ReadByName keeps it from listing anything, for a credential that may not.
+func (p *Publisher) ReadByName() { p.survey.Store(&survey{server: p.upstream, byName: true}) }
+
+// Refresh forgets all that was read, for when the workspace's APIs may have changed.
+func (p *Publisher) Refresh() {
+	p.survey.Store(&survey{server: p.upstream, byName: p.survey.Load().byName})
 }
 
 // Ensure returns once upstream serves a resource of the cluster. It writes only what is missing.
@@ -79,33 +94,42 @@ func (p *Publisher) Ensure(ctx context.Context, a catalog.API) (Served, error) {
 		UpstreamStatus:       found.served.Status,
 		ClusterStatus:        inCluster.Status,
 		PathAnnotations:      slices.Concat(offer.paths, pathAnnotation(found.crd)),
-		ServerSideApplyOnly:  markOf(found.crd).guarded,
+		ServerSideApplyOnly:  markOf(found.crd).guarded || found.bound.guarded(),
+		Bound:                found.bound != nil,
 	}, nil
 }
 
 // Install returns once upstream serves a CRD of the agent's own, which it creates or widens as needed.
 func (p *Publisher) Install(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) error {
-	def, err := newDefinition(fromAgent, crd.Spec, crd.Annotations[apiextensionsv1.KubeAPIApprovedAnnotation])
-	if err != nil {
-		return err
+	a, def, err := defineOwn(crd)
+	if err == nil {
+		_, err = p.provide(ctx, a, func(string) (definition, error) { return def, nil })
 	}
+	return err
+}
+
+func defineOwn(crd *apiextensionsv1.CustomResourceDefinition) (a catalog.API, _ definition, _ error) {
 	storage := storageVersion(&crd.Spec)
 	if storage == nil {
-		return fmt.Errorf("the CRD %s has no storage version", crd.Name)
+		return a, definition{}, fmt.Errorf("the CRD %s has no storage version", crd.Name)
 	}
-	a := catalog.API{GroupVersionResource: schema.GroupVersionResource{
-		Group: crd.Spec.Group, Version: storage.Name, Resource: crd.Spec.Names.Plural,
-	}}
-	_, err = p.provide(ctx, a, func(string) (definition, error) { return def, nil })
-	return err
+	a.GroupVersionResource = schema.GroupVersionResource{Group: crd.Spec.Group, Version: storage.Name, Resource: crd.Spec.Names.Plural}
+	def, err := newDefinition(fromAgent, crd.Spec, crd.Annotations[apiextensionsv1.KubeAPIApprovedAnnotation])
+	return a, def, err
 }
 
 // definer returns what to publish. version is the one that both sides serve already, if there is one.
 type definer func(version string) (definition, error)
 
 // provide makes upstream serve a resource, and returns what it then has.
-func (p *Publisher) provide(ctx context.Context, a catalog.API, define definer) (presence, error) {
-	found, err := p.upstream.inspect(ctx, a)
+func (p *Publisher) provide(ctx context.Context, a catalog.API, define definer) (_ presence, err error) {
+	defer func() {
+		if err != nil {
+			p.Refresh()
+		}
+	}()
+	survey := p.survey.Load()
+	found, err := survey.inspect(ctx, a)
 	if err != nil {
 		return presence{}, err
 	}
@@ -125,7 +149,7 @@ func (p *Publisher) provide(ctx context.Context, a catalog.API, define definer) 
 		return presence{}, fmt.Errorf("upstream serves %s as %v and the cluster as %v: have them serve one version in common",
 			a.GroupResource(), found.otherVersions, versionsOf(a))
 	}
-	found.served, err = p.upstream.awaitServed(ctx, a)
+	found.served, err = survey.awaitServed(ctx, a)
 	return found, err
 }
 
@@ -147,7 +171,13 @@ func (p *Publisher) publish(ctx context.Context, name string, found presence, de
 	if current.covers(def, guarded) {
 		return found.crd, nil
 	}
-	return p.upstream.mergeCRD(ctx, change{name: name, def: def, guarded: guarded})
+	written, created, err := p.upstream.mergeCRD(ctx, change{name: name, def: def, guarded: guarded}, found.crd != nil)
+	if created {
+		p.survey.Load().created.Store(name, essentials(written))
+	} else {
+		p.Refresh()
+	}
+	return written, err
 }
 
 func pathAnnotation(crd *metav1.ObjectMeta) []string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"path"
+	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,6 +24,7 @@ import (
 const (
 	crdPath      = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 	metadataOnly = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+	metadataList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 )
 
 // server makes the few requests that this package needs of either side.
@@ -107,20 +109,19 @@ func (s server) apply(ctx context.Context, path string, object any) error {
 	return s.do(ctx, "applying "+path, req.SetHeader("Accept", metadataOnly).Body(body), &metav1.PartialObjectMetadata{})
 }
 
-// lookup returns nil if the resource is not served in that version. It reads the version's own discovery
-// document, because kcp leaves CRDs of the core group out of the aggregated one.
-func (s server) lookup(ctx context.Context, gvr schema.GroupVersionResource) (*catalog.API, error) {
-	gv := gvr.GroupVersion()
+// discover reads a version's own document, because kcp leaves CRDs of the core group out of the aggregated one.
+func (s server) discover(ctx context.Context, gv schema.GroupVersion) ([]catalog.API, error) {
 	var list metav1.APIResourceList
-	if err := s.do(ctx, "discovering "+gv.String(), s.get(VersionPath(gv)), &list); err != nil {
-		return nil, ignoreNotFound(err)
+	err := s.do(ctx, "discovering "+gv.String(), s.get(VersionPath(gv)), &list)
+	return catalog.Describe(gv, list.APIResources), ignoreNotFound(err)
+}
+
+// named returns the resource of that name, or nil.
+func named(apis []catalog.API, resource string) *catalog.API {
+	if i := slices.IndexFunc(apis, func(a catalog.API) bool { return a.Resource == resource }); i >= 0 {
+		return &apis[i]
 	}
-	for _, a := range catalog.Describe(gv, list.APIResources) {
-		if a.Resource == gvr.Resource {
-			return &a, nil
-		}
-	}
-	return nil, nil
+	return nil
 }
 
 // VersionPath returns where a server has a version of a group.

@@ -131,10 +131,11 @@ func (s *Source) describe(ctx context.Context, a catalog.API, version string) (c
 	if version == a.Version {
 		return a, nil
 	}
-	other, err := s.cluster.lookup(ctx, a.GroupResource().WithVersion(version))
+	served, err := s.cluster.discover(ctx, schema.GroupVersion{Group: a.Group, Version: version})
 	if err != nil {
 		return catalog.API{}, err
 	}
+	other := named(served, a.Resource)
 	if other == nil {
 		return catalog.API{}, fmt.Errorf("the cluster no longer serves %s in version %s", a.GroupResource(), version)
 	}

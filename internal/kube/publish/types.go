@@ -20,17 +20,25 @@ import (
 
 // CheckTypes makes that policy for a resource whose CRD is guarded, unless it is there. It goes with the CRD.
 func (p *Publisher) CheckTypes(ctx context.Context, a catalog.API) error {
-	crd := catalog.CRDName(a.GroupResource())
-	name, policies := api.TypePolicyName(crd), VersionPath(admissionv1.SchemeGroupVersion)
-	owner, err := p.upstream.readCRDMetadata(ctx, crd)
+	crd, survey := catalog.CRDName(a.GroupResource()), p.survey.Load()
+	owner, err := survey.crd(ctx, crd)
 	if !markOf(owner).guarded {
 		return err
 	}
-	var binding metav1.PartialObjectMetadata
-	err = p.upstream.do(ctx, "reading the binding "+name, p.upstream.get(policies, "validatingadmissionpolicybindings", name), &binding)
-	if ignoreNotFound(err) != nil || slices.ContainsFunc(binding.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == owner.UID }) {
-		return err
+	if _, isNew := survey.created.Load(crd); !isNew {
+		var binding metav1.PartialObjectMetadata
+		name := api.TypePolicyName(crd)
+		err = p.upstream.do(ctx, "reading the binding "+name, p.upstream.get(policies, "validatingadmissionpolicybindings", name), &binding)
+		if ignoreNotFound(err) != nil || slices.ContainsFunc(binding.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == owner.UID }) {
+			return err
+		}
 	}
+	return p.applyTypePolicy(ctx, a, metav1.OwnerReference{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition", Name: crd, UID: owner.UID})
+}
+
+var policies = VersionPath(admissionv1.SchemeGroupVersion)
+
+func (p *Publisher) applyTypePolicy(ctx context.Context, a catalog.API, owner metav1.OwnerReference) error {
 	def, err := p.source.define(ctx, offer{api: a}, a.Version)
 	if err != nil {
 		return err
@@ -39,9 +47,8 @@ func (p *Publisher) CheckTypes(ctx context.Context, a catalog.API) error {
 	if err != nil || len(spec.Validations) == 0 {
 		return err
 	}
-	meta := metav1.ObjectMeta{Name: name, OwnerReferences: []metav1.OwnerReference{
-		{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition", Name: crd, UID: owner.UID},
-	}}
+	name := api.TypePolicyName(catalog.CRDName(a.GroupResource()))
+	meta := metav1.ObjectMeta{Name: name, OwnerReferences: []metav1.OwnerReference{owner}}
 	kind := func(kind string) metav1.TypeMeta {
 		return metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: kind}
 	}

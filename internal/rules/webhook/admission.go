@@ -14,6 +14,15 @@ func AdmissionName(target string) string { return api.ReservedPrefix + "admissio
 // Admission returns that configuration, for some resources. It never blocks a write because something is away. It
 // spells out all defaults, to equal what is stored.
 func Admission(target *api.SyncTarget, gateway Gateway, address Address, agents Agents, resources []schema.GroupResource) *Configuration {
+	hook := judging(target.Name+".cluster."+api.Group, gateway.Of(address), gateway.CA, agents.condition(), resources)
+	c := written(AdmissionName(target.Name), target.Name, target.TypeMeta, target.ObjectMeta, []Hook{hook})
+	c.TypeMeta = validating
+	return c
+}
+
+var validating = metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: Validating}
+
+func judging(name, url string, ca []byte, condition admissionv1.MatchCondition, resources []schema.GroupResource) Hook {
 	var rules []admissionv1.RuleWithOperations
 	for _, resource := range resources {
 		rules = append(rules, admissionv1.RuleWithOperations{
@@ -23,13 +32,11 @@ func Admission(target *api.SyncTarget, gateway Gateway, address Address, agents 
 			},
 		})
 	}
-	c := written(AdmissionName(target.Name), target.Name, target.TypeMeta, target.ObjectMeta, []Hook{{
-		Name: target.Name + ".cluster." + api.Group, Rules: rules, MatchConditions: []admissionv1.MatchCondition{agents.condition()},
-		ClientConfig:      admissionv1.WebhookClientConfig{URL: new(gateway.Of(address)), CABundle: gateway.CA},
+	return Hook{
+		Name: name, Rules: rules, MatchConditions: []admissionv1.MatchCondition{condition},
+		ClientConfig:      admissionv1.WebhookClientConfig{URL: &url, CABundle: ca},
 		NamespaceSelector: &metav1.LabelSelector{}, ObjectSelector: &metav1.LabelSelector{}, MatchPolicy: new(admissionv1.Equivalent),
 		FailurePolicy: new(admissionv1.Ignore), TimeoutSeconds: new(int32(10)), SideEffects: new(admissionv1.SideEffectClassNoneOnDryRun),
 		AdmissionReviewVersions: []string{"v1"},
-	}})
-	c.TypeMeta = metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: Validating}
-	return c
+	}
 }

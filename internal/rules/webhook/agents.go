@@ -21,6 +21,9 @@ type Agents struct {
 	Self string
 }
 
+const signedByAgent = `has(request.options) && request.options != null && ` +
+	`has(request.options.fieldManager) && request.options.fieldManager == "` + api.FieldManager + `"`
+
 func (a Agents) condition() admissionv1.MatchCondition {
 	var quoted []string
 	for _, name := range slices.Sorted(slices.Values(a.Registered)) {
@@ -28,8 +31,7 @@ func (a Agents) condition() admissionv1.MatchCondition {
 	}
 	expression := "request.userInfo.username in [" + strings.Join(quoted, ", ") + "]"
 	if !slices.Contains(a.Registered, a.Self) {
-		expression += fmt.Sprintf(` || request.userInfo.username == %q && has(request.options) && request.options != null && `+
-			`has(request.options.fieldManager) && request.options.fieldManager == %q`, a.Self, api.FieldManager)
+		expression += fmt.Sprintf(" || request.userInfo.username == %q && %s", a.Self, signedByAgent)
 	}
 	return admissionv1.MatchCondition{Name: api.MatchNoAgent, Expression: "!(" + expression + ")"}
 }
