@@ -54,19 +54,25 @@ func newRegisterCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&request.Image, "image", "", "the agent's `IMAGE`")
-	flags.StringVar(&request.DNSImage, "dns-image", install.DefaultDNSImage, "CoreDNS `IMAGE` for each workspace's name server; empty installs none")
-	flags.BoolVar(&request.Default, "default", false, "run each namespace that names no target on this cluster")
-	flags.StringVar((*string)(&request.Export), "export", "", "bind this `WORKSPACE:NAME` from syncer export in each workspace, which must be empty or have it")
+	flags.StringVar(&request.DNSImage, "dns-image", install.DefaultDNSImage, "CoreDNS `IMAGE` for a workspace with a name server of its own; empty installs no name server at all")
 	flags.BoolVar(&request.Add, "add", false, "print only what an installed agent needs to serve these workspaces too")
 	flags.BoolVar(&request.Upgrade, "upgrade", false, "bring an installed agent's rights in all its workspaces up to date, and print its manifests without credentials")
 	flags.StringArrayVar(&request.Values, "values", nil, "`FILE` of the chart's values, from which to take the settings; repeatable")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "change nothing, and print the manifests with no real token")
+	flags.StringVar(&request.ThroughGateway, "through-gateway", "", "send Pods through the gateway, and write to `FILE` a kubeconfig that sends users through it")
+	addWorkspaceFlags(flags, &request)
+	addAgentSettings(flags, &request.Options)
+	return cmd
+}
+
+// addWorkspaceFlags adds those that say what each workspace gets.
+func addWorkspaceFlags(flags *pflag.FlagSet, request *register.Request) {
+	flags.BoolVar(&request.ShareNameServer, "share-name-server", false, "move workspaces from name servers of their own to the shared one")
+	flags.BoolVar(&request.Default, "default", false, "run each namespace that names no target on this cluster")
+	flags.StringVar((*string)(&request.Export), "export", "", "bind this `WORKSPACE:NAME` from syncer export in each workspace, which must be empty or have it")
 	flags.StringVar(&request.Route.Server, "agent-server", "", "https `URL` at which the cluster reaches kcp (default the kubeconfig's)")
 	flags.StringVar(&request.Route.CAFile, "agent-ca-file", "", "PEM `FILE` with the CA for that address (default the kubeconfig's)")
 	flags.StringVar(&request.Route.Proxy, "agent-proxy", "", "`URL` of the proxy through which the cluster reaches kcp and the gateway, or none (default the kubeconfig's)")
-	flags.StringVar(&request.ThroughGateway, "through-gateway", "", "send Pods through the gateway, and write to `FILE` a kubeconfig that sends users through it")
-	addAgentSettings(flags, &request.Options)
-	return cmd
 }
 
 // addAgentSettings adds the agent's flags, but for those that the argument and the manifests decide.

@@ -53,7 +53,8 @@ func newRootCommand() *cobra.Command {
 	options.AddFlags(cmd.Flags())
 	cmd.PersistentFlags().AddFlag(verbosityFlag())
 	cmd.SetFlagErrorFunc(pointToHelp)
-	cmd.AddCommand(newRegisterCommand(), newExportCommand(), newCheckCommand(), newStatusCommand(), newRenderCommand(), newUnregisterCommand(), newGatewayCommand(), newVersionCommand())
+	cmd.AddCommand(newRegisterCommand(), newExportCommand(), newOnboardCommand(), newCheckCommand(), newStatusCommand(), newRenderCommand(),
+		newUnregisterCommand(), newGatewayCommand(), newNameServerCommand(), newVersionCommand())
 	return cmd
 }
 

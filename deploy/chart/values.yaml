@@ -74,10 +74,10 @@ topologySpreadConstraints: []
 podSecurityContext: {}
 securityContext: {}
 
-# Each workspace's name server. It also takes imagePullPolicy, resources, podLabels, podAnnotations, affinity,
+# The name servers. This also takes imagePullPolicy, resources, podLabels, podAnnotations, affinity,
 # topologySpreadConstraints, podSecurityContext and securityContext of its own.
 dns:
-  # Empty installs none.
+  # For a workspace without dnsPort, which has one to itself. The shared one runs the agent's image. Empty installs neither.
   image: docker.io/coredns/coredns:1.14.7
   replicas: 2
 

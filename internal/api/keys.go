@@ -74,8 +74,11 @@ const (
 	LabelOrigin = Prefix + "origin"
 	// LabelCredential marks a Secret with one workspace's kubeconfig, and holds the target's name.
 	LabelCredential = Prefix + "credential"
-	// LabelDNS is on the Service and Pods of a workspace's name server, and holds its origin.
+	// LabelDNS is on the Service of a workspace's name server, and holds its origin. So it is on the Pods of one that the
+	// workspace has to itself. On those that an agent's workspaces share, it holds SharedDNS.
 	LabelDNS = Prefix + "dns"
+	// AnnotationServer, on a Service of the shared name server, is the URL at which the workspace's Pods reach kcp.
+	AnnotationServer = Prefix + "server"
 	// LabelFence marks a copy that its agent deletes once it has been out of touch with kcp for as long as
 	// AnnotationFenceAfter says. It holds a digest that tells that agent from others in the cluster.
 	LabelFence           = Prefix + "fence"
@@ -152,6 +155,12 @@ func InstallName(target string) string { return ReservedPrefix + target }
 
 // DNSName names the Service of a workspace's name server, in the agent's namespace.
 func DNSName(origin string) string { return ReservedPrefix + "dns-" + origin }
+
+// SharedDNSName names the name server that a target's workspaces share, in the agent's namespace.
+func SharedDNSName(target string) string { return ReservedPrefix + "names-" + target }
+
+// SharedDNS is the value of LabelDNS on its Pods. No origin has a dot.
+func SharedDNS(target string) string { return target[:min(len(target), 59)] + ".all" }
 
 // TypePolicyName names the admission policy that checks the types which a published CRD leaves out, and its binding.
 func TypePolicyName(crd string) string { return ReservedPrefix + "types-" + crd }

@@ -36,6 +36,8 @@ type ChartWorkspace struct {
 	// Server is kcp's address as the cluster sees it, and RegisteredAt as the administrator did.
 	Server       string `json:"server"`
 	RegisteredAt string `json:"registeredAt,omitempty"`
+	// DNSPort is its port on the shared name server. Without one, it has a name server to itself.
+	DNSPort int `json:"dnsPort,omitempty"`
 	// Kubeconfig is empty where the operator makes the Secret.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 }

@@ -63,12 +63,11 @@ func TestSettingsAreWrittenOnce(t *testing.T) {
 	t.Log("another workspace gets the same settings, name server and way to kcp")
 	second.apply(second.onInstalled("--add"))
 	harness.Equal(t, "whether it may sync Services", strings.Contains(second.rightsUpstream(), `"services"`), false)
-	servers, agentHost := first.home.List("deployments", "kcp-syncer.dev/dns"), strings.Split(way.Host, "/clusters/")[0]
-	harness.Equal(t, "the name servers", len(servers), 2)
+	servers, agentHost := first.home.List("services", "kcp-syncer.dev/dns"), strings.Split(way.Host, "/clusters/")[0]
+	harness.Equal(t, "the name servers' Services", len(servers), 2)
+	first.home.Expect("deployment/kcp-syncer-names-east", harness.Contains(podTemplate+".containers[0].args", "istio-system"))
 	for i, server := range servers {
-		first.home.Expect("deployment/"+server.GetName(),
-			harness.Field(podTemplate+".containers[0].image", "mirror.example/coredns:1.12.1"), harness.Field(podTemplate+".securityContext.runAsUser", "65532"))
-		first.home.Expect("configmap/"+server.GetName(), harness.Contains(".data.Corefile", "istio-system"))
+		first.home.Expect("service/"+server.GetName(), harness.Contains(".spec.selector", "east.all"), harness.Contains(".metadata.annotations", agentHost))
 		harness.Includes(t, "the credential", first.home.List("secrets")[i].SecretData("kubeconfig"), "server: "+agentHost+"/clusters/")
 	}
 	harness.Includes(t, "what other settings bring", second.onInstalled("--add", "--dry-run", "--resources=jobs").Stderr, "differ from the agent's")
@@ -135,6 +134,7 @@ func TestUpgradeTakesAReleasedInstallationAsItIs(t *testing.T) {
 	r.apply(upgraded)
 	r.home.Expect("configmap/kcp-syncer-east", harness.Contains(`.data.config\.yaml`, "workers: 3"), harness.Contains(`.data.config\.yaml`, "maxNamespaces: 7"))
 	r.home.Expect("deployment/kcp-syncer-dns-rebuilt0", harness.Field(podTemplate+".containers[0].image", install.DefaultDNSImage))
+	harness.Includes(t, "the answer to a move before the shared name server runs", r.onInstalled("--upgrade", "--share-name-server").Stderr, "not known to run")
 	for _, deployment := range r.home.List("deployments") {
 		harness.Equal(t, "the IDs of "+deployment.GetName(), strings.Contains(deployment.String(), "65532"), false)
 	}
@@ -156,5 +156,5 @@ func TestUpgradeLosesNoChoice(t *testing.T) {
 
 	upgraded := first.onInstalled("--upgrade", "--gateway=https://new.example").Stdout
 	harness.Includes(t, "the manifests", upgraded, "maxNamespaces: 7", "workloadServer: https://new.example")
-	harness.Equal(t, "the Deployments of the agent and the first name server", strings.Count(upgraded, "\nkind: Deployment"), 2)
+	harness.Equal(t, "the Services, of which only the first workspace has one", strings.Count(upgraded, "\nkind: Service\n"), 1)
 }

@@ -3,6 +3,8 @@ package harness
 import (
 	"strings"
 	"time"
+
+	"github.com/kcp-syncer/syncer/test/lab"
 )
 
 // Result is the outcome of one run of the syncer.
@@ -34,4 +36,20 @@ func (e *Env) SyncerWithInput(input string, args ...string) Result {
 		e.t.Fatalf("syncer %q had a data race:\n%s", args, &stderr)
 	}
 	return Result{Code: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
+}
+
+// StartSyncer runs the binary until the test ends, which then prints its log if it has failed.
+func (e *Env) StartSyncer(args ...string) *lab.Process {
+	e.t.Helper()
+	program, all := e.commandLine(args)
+	process := e.Lab.NewProcess(e.File("syncer.log", ""), program, all...)
+	must(e.t, process.Start())
+	e.t.Cleanup(func() {
+		if process.Stop(); Crashed(process.Log()) {
+			e.t.Errorf("syncer %s had a data race or crashed:\n%s", args[0], process.Log())
+		} else if e.t.Failed() {
+			e.t.Logf("the log of syncer %s ends:\n%s", args[0], process.LogTail(50))
+		}
+	})
+	return process
 }

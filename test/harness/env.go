@@ -55,6 +55,16 @@ func (e Env) WithNewWorkspace() *Env {
 	return &e
 }
 
+// WithChild returns a copy of the Env with a new workspace of some type, within its own.
+func (e Env) WithChild(name, workspaceType string) *Env {
+	e.t.Helper()
+	var err error
+	e.Workspace, err = e.KCP.NewWorkspaceIn(e.Workspace, name, workspaceType)
+	must(e.t, err)
+	e.Up = NewSide(e.t, e.Workspace.Endpoint)
+	return &e
+}
+
 // WithNewKCP returns a copy of the Env with a workspace in a kcp that this test alone uses, and may stop.
 func (e Env) WithNewKCP(flags ...string) *Env {
 	e.t.Helper()

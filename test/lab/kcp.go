@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/kcp-dev/logicalcluster/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -113,17 +114,22 @@ func (k *KCP) Stop() {
 
 // NewWorkspace makes an empty workspace under root and waits until it can be used.
 func (k *KCP) NewWorkspace(name string) (*Workspace, error) {
-	client, err := dynamic.NewForConfig(k.Root.Config())
+	return k.NewWorkspaceIn(k.Root, name, "root:universal")
+}
+
+// NewWorkspaceIn is NewWorkspace with another parent and type.
+func (k *KCP) NewWorkspaceIn(parent *Workspace, name, workspaceType string) (*Workspace, error) {
+	client, err := dynamic.NewForConfig(parent.Config())
 	if err != nil {
 		return nil, err
 	}
 	workspaces := client.Resource(schema.GroupVersionResource{Group: "tenancy.kcp.io", Version: "v1alpha1", Resource: "workspaces"})
-	w := &Workspace{Path: "root:" + name}
-	access := k.Root.Access
+	w := &Workspace{Path: parent.Path + ":" + name}
+	access := parent.Access
 	access.URL += ":" + name
 
 	err = k.Server.Await(func() (err error) {
-		if w.LogicalCluster, err = k.ensureWorkspace(workspaces, name); err != nil {
+		if w.LogicalCluster, err = k.ensureWorkspace(workspaces, name, workspaceType); err != nil {
 			return fmt.Errorf("workspace %s: %w", w.Path, err)
 		}
 		return access.Probe("/api/v1/namespaces/default")
@@ -136,11 +142,12 @@ func (k *KCP) NewWorkspace(name string) (*Workspace, error) {
 }
 
 // ensureWorkspace creates the workspace if need be, and fails until it is ready.
-func (k *KCP) ensureWorkspace(workspaces dynamic.ResourceInterface, name string) (logicalCluster string, err error) {
+func (k *KCP) ensureWorkspace(workspaces dynamic.ResourceInterface, name, workspaceType string) (logicalCluster string, err error) {
 	ctx := context.Background()
 	workspace, err := workspaces.Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		spec := map[string]any{"type": map[string]any{"name": "universal", "path": "root"}}
+		typePath, typeName := logicalcluster.NewPath(workspaceType).Split()
+		spec := map[string]any{"type": map[string]any{"name": typeName, "path": typePath.String()}}
 		if k.workspaceShard != "" {
 			spec["location"] = map[string]any{"selector": map[string]any{"matchLabels": map[string]any{"name": k.workspaceShard}}}
 		}

@@ -33,6 +33,10 @@ kcp-syncer-{{ include "syncer.target" . }}
 [{kind: ServiceAccount, name: {{ include "syncer.name" . }}, namespace: {{ .Release.Namespace | quote }}}]
 {{- end }}
 
+{{- define "syncer.sharedDNSLabels" -}}
+{kcp-syncer.dev/dns: {{ print (include "syncer.target" . | trunc 59) ".all" | quote }}}
+{{- end }}
+
 {{/* With --reuse-values, the values of an earlier chart lack dns. */}}
 {{- define "syncer.dnsImage" -}}
 {{ dig "image" "docker.io/coredns/coredns:1.14.7" (.Values.dns | default dict) }}

@@ -2,7 +2,13 @@
 
 {{- define "syncer.podMetadata" -}}
 labels: {{ merge (deepCopy .labels) (.part.podLabels | default dict) | toJson }}
-annotations: {{ merge (dict "checksum/config" (sha256sum .settings)) (.part.podAnnotations | default dict) | toJson }}
+{{- $checksum := dict }}
+{{- with .settings }}
+{{- $_ := set $checksum "checksum/config" (sha256sum .) }}
+{{- end }}
+{{- with merge $checksum (.part.podAnnotations | default dict) }}
+annotations: {{ toJson . }}
+{{- end }}
 {{- end }}
 
 {{- define "syncer.pod" -}}

@@ -11,8 +11,15 @@
 {{- $name := print "kcp-syncer-dns-" $origin }}
 {{- $selected := dict "kcp-syncer.dev/dns" $origin }}
 {{- $labels := merge (dict "app.kubernetes.io/component" (print "kcp-syncer-workspace-" $origin)) $selected }}
-{{- $metadata := include "syncer.meta" (list $ (dict "name" $name "namespace" $.Release.Namespace "labels" $labels)) }}
-{{- $corefile := include "syncer.corefile" (list $.Values.config $origin ($.Values.config.workloadServer | default $workspace.server)) }}
+{{- $server := $.Values.config.workloadServer | default $workspace.server }}
+{{- $meta := dict "name" $name "namespace" $.Release.Namespace "labels" $labels }}
+{{- if $workspace.dnsPort }}
+{{- $_ := set $meta "annotations" (dict "kcp-syncer.dev/server" $server) }}
+{{- $selected = include "syncer.sharedDNSLabels" $ | fromYaml }}
+{{- end }}
+{{- $metadata := include "syncer.meta" (list $ $meta) }}
+{{- if not $workspace.dnsPort }}
+{{- $corefile := include "syncer.corefile" (list $.Values.config $origin $server) }}
 {{- $pods := dict "root" $ "part" $dns "labels" $selected "settings" $corefile "security" (deepCopy $security) "capabilities" (dict "add" (list "NET_BIND_SERVICE")) }}
 ---
 apiVersion: v1
@@ -56,6 +63,7 @@ spec:
   selector: {matchLabels: {{ toJson $selected }}}
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
+{{- end }}
 ---
 apiVersion: v1
 kind: Service
@@ -63,7 +71,7 @@ metadata: {{ $metadata }}
 spec:
   selector: {{ toJson $selected }}
   ports:
-    - {name: dns, protocol: UDP, port: 53, targetPort: 53}
-    - {name: dns-tcp, protocol: TCP, port: 53, targetPort: 53}
+    - {name: dns, protocol: UDP, port: 53, targetPort: {{ $workspace.dnsPort | default 53 | int }}}
+    - {name: dns-tcp, protocol: TCP, port: 53, targetPort: {{ $workspace.dnsPort | default 53 | int }}}
 {{- end }}
 {{- end }}

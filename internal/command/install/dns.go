@@ -13,7 +13,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 )
 
-// DefaultDNSImage is the CoreDNS that runs the workspaces' name servers.
+// DefaultDNSImage is the CoreDNS of a workspace that has a name server to itself.
 const DefaultDNSImage = "docker.io/coredns/coredns:1.14.7"
 
 // namedUser matches the tags of CoreDNS before 1.14.7. Those images give their user by name, which the kubelet cannot
@@ -28,8 +28,8 @@ const (
 	corefileKey = "Corefile"
 )
 
-// nameServer returns a CoreDNS that answers for the workspace's own namespace names. It needs neither the agent
-// nor a credential.
+// nameServer returns the Service that answers for the workspace's own namespace names. Unless that leads to the shared
+// name server, there is a CoreDNS behind it. Neither needs the agent or kcp.
 func (i Installation) nameServer(w Workspace) []Object {
 	if w.DNSImage == "" || w.Same {
 		return nil
@@ -37,6 +37,10 @@ func (i Installation) nameServer(w Workspace) []Object {
 	// The Pods have none of the installation's labels, which the agent's Deployment selects.
 	pods := &metav1.LabelSelector{MatchLabels: map[string]string{api.LabelDNS: w.Origin}}
 	meta := metav1.ObjectMeta{Namespace: i.AgentNamespace, Name: api.DNSName(w.Origin), Labels: pods.MatchLabels}
+	if w.DNSPort != 0 {
+		meta.Annotations = map[string]string{api.AnnotationServer: w.Server}
+		return []Object{dnsService(meta, i.sharedPods(), w.DNSPort)}
+	}
 	corefile := i.corefile(w)
 	return []Object{
 		&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{corefileKey: corefile}},
@@ -49,11 +53,15 @@ func (i Installation) nameServer(w Workspace) []Object {
 			},
 		}},
 		disruptionBudget(meta, pods),
-		&corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Selector: pods.MatchLabels, Ports: []corev1.ServicePort{
-			{Name: "dns", Protocol: corev1.ProtocolUDP, Port: dnsPort, TargetPort: intstr.FromInt32(dnsPort)},
-			{Name: "dns-tcp", Protocol: corev1.ProtocolTCP, Port: dnsPort, TargetPort: intstr.FromInt32(dnsPort)},
-		}}},
+		dnsService(meta, pods, dnsPort),
 	}
+}
+
+func dnsService(meta metav1.ObjectMeta, pods *metav1.LabelSelector, port int) *corev1.Service {
+	return &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Selector: pods.MatchLabels, Ports: []corev1.ServicePort{
+		{Name: "dns", Protocol: corev1.ProtocolUDP, Port: dnsPort, TargetPort: intstr.FromInt(port)},
+		{Name: "dns-tcp", Protocol: corev1.ProtocolTCP, Port: dnsPort, TargetPort: intstr.FromInt(port)},
+	}}}
 }
 
 // nameServerPod listens on port 53 itself, since a NetworkPolicy sees the Pod's port and not the Service's.

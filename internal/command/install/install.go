@@ -89,6 +89,7 @@ func (i Installation) Objects() ([]Object, error) {
 	needs.LeaderElect, needs.CredentialsDir = true, credentialsDir
 	objects := i.labelled(&corev1.ServiceAccount{ObjectMeta: i.meta()})
 	objects = append(objects, i.labelled(i.grantee().grant(i.clusterScopedName(), needs.Cluster(), i.ExistingNamespaces)...)...)
+	objects = append(objects, i.labelled(i.sharedNameServer()...)...)
 	objects = append(objects, i.WorkspaceObjects()...)
 	objects = append(objects, i.labelled(settings, i.deployment(settings), disruptionBudget(i.meta(), i.selector()))...)
 	return append([]Object{i.namespace()}, objects...), nil

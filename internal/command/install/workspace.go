@@ -22,8 +22,9 @@ type Workspace struct {
 	Server string
 	// Credential is the agent's kubeconfig for it. Without one, its Secret is left as it is.
 	Credential []byte
-	// DNSImage is that of its name server. If it is empty there is none.
+	// DNSImage is empty if it has no name server. Else that is the shared one, at DNSPort, or without a port one of this image.
 	DNSImage string
+	DNSPort  int
 	// RegisteredAt is the address at which the administrator reached kcp.
 	RegisteredAt string
 	// Policy has the settings that are the workspace's own, and no kubeconfig, context or path.

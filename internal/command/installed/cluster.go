@@ -17,6 +17,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/controller/credentials"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/rules/names"
 )
 
 // home is the agent's namespace in the cluster.
@@ -49,20 +50,21 @@ func inCluster(ctx context.Context, q Query) (*Agent, error) {
 	return agent, h.explain(err)
 }
 
-func servedIn(ctx context.Context, q Query) ([]Workspace, error) {
+// servedIn reads only the workspaces and the name server.
+func servedIn(ctx context.Context, q Query) (agent Agent, _ error) {
 	h, err := openHome(q)
 	if err != nil {
-		return nil, err
+		return agent, err
 	}
 	defer h.server.Close()
 	files, err := h.core.ConfigMaps(h.Namespace).Get(ctx, api.InstallName(h.Target), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		files = &corev1.ConfigMap{}
 	} else if err != nil {
-		return nil, h.explain(err)
+		return agent, h.explain(err)
 	}
-	served, err := h.workspaces(ctx, files)
-	return served, h.explain(err)
+	err = h.readServed(ctx, files, &agent)
+	return agent, h.explain(err)
 }
 
 func (h home) explain(err error) error {
@@ -90,7 +92,7 @@ func (h home) read(ctx context.Context) (*Agent, error) {
 	_, charted := files.Annotations[install.AnnotationChart]
 	image, noted := files.Annotations[install.AnnotationDNSImage]
 	agent.Charted, agent.FirstRelease = charted || files.Labels["app.kubernetes.io/managed-by"] == "Helm", !noted
-	if agent.Workspaces, err = h.workspaces(ctx, files); err != nil {
+	if err := h.readServed(ctx, files, agent); err != nil {
 		return nil, err
 	}
 	if agent.DNSImage = image; !noted && len(agent.Workspaces) == 0 {
@@ -98,8 +100,46 @@ func (h home) read(ctx context.Context) (*Agent, error) {
 	} else if !noted {
 		agent.DNSImage = agent.Workspaces[0].DNSImage
 	}
-	agent.Image, err = h.image(ctx, name)
-	return agent, err
+	return agent, nil
+}
+
+// readServed fills in what the agent's namespace shows besides the settings.
+func (h home) readServed(ctx context.Context, files *corev1.ConfigMap, agent *Agent) error {
+	deployments, err := h.apps.Deployments(h.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	services, err := h.core.Services(h.Namespace).List(ctx, metav1.ListOptions{LabelSelector: api.LabelDNS})
+	if err != nil {
+		return err
+	}
+	if files.Name != "" {
+		agent.SharedDNS = SharedDNSAbsent
+	}
+	images, ports := map[string]string{}, map[string]int{}
+	for _, d := range deployments.Items {
+		if images[d.Name] = d.Spec.Template.Spec.Containers[0].Image; d.Name != api.SharedDNSName(h.Target) {
+			continue
+		}
+		if agent.SharedDNS = SharedDNSStarting; d.Status.ReadyReplicas > 0 {
+			agent.SharedDNS = SharedDNSReady
+		}
+	}
+	for _, item := range services.Items {
+		if service := names.ServiceOf(&item); service.Shared() {
+			ports[service.Origin] = service.Port
+		}
+	}
+	agent.Image = images[api.InstallName(h.Target)]
+	agent.Workspaces, err = h.workspaces(ctx, files)
+	for i := range agent.Workspaces {
+		w := &agent.Workspaces[i]
+		w.DNSImage, w.DNSPort = images[api.DNSName(w.Origin)], ports[w.Origin]
+		if w.DNSImage == formerDNSImage && files.Annotations[install.AnnotationDNSImage] != formerDNSImage {
+			w.DNSImage = install.DefaultDNSImage
+		}
+	}
+	return err
 }
 
 func (h home) workspaces(ctx context.Context, files *corev1.ConfigMap) ([]Workspace, error) {
@@ -123,23 +163,7 @@ func (h home) workspaces(ctx context.Context, files *corev1.ConfigMap) ([]Worksp
 		if w.Server, w.LogicalCluster, err = w.address(); err != nil {
 			return nil, fmt.Errorf("cluster: the Secret %s/%s: %w", secret.Namespace, secret.Name, err)
 		}
-		if w.DNSImage, err = h.image(ctx, api.DNSName(origin)); err != nil {
-			return nil, err
-		} else if w.DNSImage == formerDNSImage && files.Annotations[install.AnnotationDNSImage] != formerDNSImage {
-			w.DNSImage = install.DefaultDNSImage
-		}
 		served = append(served, w)
 	}
 	return served, nil
-}
-
-// image returns nothing for a Deployment that does not exist.
-func (h home) image(ctx context.Context, deployment string) (string, error) {
-	found, err := h.apps.Deployments(h.Namespace).Get(ctx, deployment, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return "", nil
-	} else if err != nil {
-		return "", err
-	}
-	return found.Spec.Template.Spec.Containers[0].Image, nil
 }

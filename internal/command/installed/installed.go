@@ -28,13 +28,25 @@ type Agent struct {
 	// FirstRelease says that the first release wrote the settings. Its agent refuses the keys that came later.
 	FirstRelease bool
 	Workspaces   []Workspace
+	SharedDNS    SharedDNS
 }
+
+// SharedDNS is the state of the name server that an agent's workspaces can share.
+type SharedDNS int
+
+// The states. It is unknown unless the agent was found in the cluster.
+const (
+	SharedDNSUnknown SharedDNS = iota
+	SharedDNSAbsent
+	SharedDNSStarting
+	SharedDNSReady
+)
 
 // Workspace is one that it serves.
 type Workspace struct {
 	Origin string
 	config.ChartWorkspace
-	// DNSImage is that of its name server in the cluster, and empty if it has none.
+	// DNSImage is that of the name server that it has to itself in the cluster, if any.
 	DNSImage string
 	// Charted says that the chart makes its name server and its roles.
 	Charted bool
@@ -70,8 +82,9 @@ func Find(ctx context.Context, q Query) (*Agent, error) {
 		return agent, nil
 	}
 	q.Namespace = agent.Options.AgentNamespace
-	served, err := servedIn(ctx, q)
-	for _, w := range served {
+	there, err := servedIn(ctx, q)
+	agent.SharedDNS = there.SharedDNS
+	for _, w := range there.Workspaces {
 		if i := slices.IndexFunc(agent.Workspaces, func(known Workspace) bool { return known.Origin == w.Origin }); i < 0 {
 			agent.Workspaces = append(agent.Workspaces, w)
 		} else {

@@ -52,6 +52,7 @@ func (r *Request) findAPIs(ctx context.Context) (found apis, err error) {
 	if err != nil {
 		return found, err
 	}
+	context.AfterFunc(ctx, cluster.Close)
 	if found.served, err = catalog.Discover(ctx, cluster.Config, cluster.HTTP); err != nil {
 		return found, cluster.Explain(err)
 	}

@@ -28,9 +28,11 @@ type Request struct {
 	// Values are files of the chart's values, which then have the settings.
 	Values []string
 	Image  string
-	// DNSImage is CoreDNS. If it is empty, no name server is installed.
+	// DNSImage is CoreDNS, for a workspace that has a name server to itself. If it is empty, there is none of either kind.
 	DNSImage string
-	Route    Route
+	// ShareNameServer gives the shared one to the workspaces that would have their own.
+	ShareNameServer bool
+	Route           Route
 	// ThroughGateway is a file for a kubeconfig that sends users through the gateway. With it, Pods go that way too.
 	ThroughGateway string
 	// Export is bound in each workspace that lacks it.
@@ -47,19 +49,17 @@ type Request struct {
 
 	// agent is empty unless the settings are an installed one's.
 	agent installed.Agent
+	// mustBeInstalled keeps a workspace from coming before the agent.
+	mustBeInstalled bool
 }
 
 // Run registers the cluster and returns its manifests, or values for the chart. It looks at every workspace before it
 // changes any, and can be run again.
 func (r *Request) Run(ctx context.Context) ([]byte, error) {
-	installation, err := r.gatherSettings(ctx)
+	installation, err := r.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(r.Validate(), r.validateOwn()); err != nil {
-		return nil, err
-	}
-	r.Namespaces = slices.Compact(slices.Sorted(slices.Values(r.Namespaces)))
 	find, prepare := r.findWorkspaces, r.join
 	if r.Upgrade {
 		find, prepare = r.findServed, r.upgrade
@@ -75,6 +75,12 @@ func (r *Request) Run(ctx context.Context) ([]byte, error) {
 	if installation.Needs, err = r.findNeeds(apis, workspaces); err != nil {
 		return nil, err
 	}
+	ports := newDNSPorts(r)
+	for _, w := range workspaces {
+		if err := ports.assign(ctx, w); err != nil {
+			return nil, err
+		}
+	}
 	for _, w := range workspaces {
 		if err := prepare(ctx, w, installation.Needs, apis); err != nil {
 			return nil, fmt.Errorf("workspace %s: %w", w.source, w.server.Explain(err))
@@ -87,6 +93,16 @@ func (r *Request) Run(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	return r.output(installation, workspaces)
+}
+
+// begin settles the settings.
+func (r *Request) begin(ctx context.Context) (install.Installation, error) {
+	installation, err := r.gatherSettings(ctx)
+	if err != nil {
+		return installation, err
+	}
+	r.Namespaces = slices.Compact(slices.Sorted(slices.Values(r.Namespaces)))
+	return installation, cmp.Or(r.Validate(), r.validateOwn())
 }
 
 func (r *Request) validateOwn() error {

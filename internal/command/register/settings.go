@@ -78,7 +78,7 @@ func (r *Request) findAgent(ctx context.Context) error {
 	}
 	agent, err := installed.Find(ctx, query)
 	// The workspace may come before the agent.
-	if errors.As(err, new(installed.NotFound)) && !r.Upgrade {
+	if errors.As(err, new(installed.NotFound)) && !r.Upgrade && !r.mustBeInstalled {
 		r.say("Note: %v.", err)
 		err = nil
 	}

@@ -41,7 +41,9 @@ func (r *Request) findServed(ctx context.Context) ([]*workspace, error) {
 		w, err := r.reach(ctx, served, named, specs)
 		if err == nil {
 			w.Server, w.charted = cmp.Or(r.WorkloadServer, served.Server), served.Charted
-			if !r.Flags.Changed("dns-image") {
+			if !r.Flags.Changed("dns-image") && served.DNSPort != 0 {
+				w.DNSImage = cmp.Or(w.DNSImage, install.DefaultDNSImage)
+			} else if !r.Flags.Changed("dns-image") {
 				w.DNSImage = served.DNSImage // A name server that came or went would replace the workspace's Pods.
 			}
 			_, err = w.target(ctx, r.SyncTargetName)

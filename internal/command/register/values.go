@@ -14,7 +14,7 @@ func valuesOf(workspaces []*workspace) ([]byte, error) {
 	values.Workspaces = map[string]config.ChartWorkspace{}
 	for _, w := range workspaces {
 		values.Workspaces[w.Origin] = config.ChartWorkspace{
-			LogicalCluster: w.Name, Server: w.way.Server, RegisteredAt: w.RegisteredAt, Kubeconfig: string(w.Credential),
+			LogicalCluster: w.Name, Server: w.way.Server, RegisteredAt: w.RegisteredAt, DNSPort: w.DNSPort, Kubeconfig: string(w.Credential),
 		}
 	}
 	return yaml.Marshal(values)

@@ -30,6 +30,8 @@ type workspace struct {
 	// way is how the agent reaches kcp.
 	way    clientcmdapi.Cluster
 	export Export
+	// confined says that the operator has a NetworkPolicy in its namespaces.
+	confined bool
 	// charted says that the chart makes its objects in the cluster.
 	charted bool
 }
@@ -103,7 +105,7 @@ func (r *Request) findWorkspace(ctx context.Context, spec config.Workspace) (*wo
 	if err != nil {
 		return nil, err
 	}
-	w.Mapper, w.Server = translator.Mapper, cmp.Or(r.WorkloadServer, w.way.Server)
+	w.Mapper, w.confined, w.Server = translator.Mapper, translator.Confined, cmp.Or(r.WorkloadServer, w.way.Server)
 	return w, nil
 }
 

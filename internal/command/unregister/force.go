@@ -17,6 +17,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
@@ -119,4 +120,15 @@ func kindOf(served *catalog.Catalog, settings []config.Kind, resource schema.Gro
 	kind, err := kinds.For(resource.GroupResource(), configured.Settings)
 	kind.RunOnce = kind.RunOnce || u.GetAnnotations()[api.AnnotationStarted] == string(u.GetUID())
 	return kind, err
+}
+
+// Release takes a target's finalizers off all objects of a workspace that is being deleted, and counts them. kcp waits for
+// those on bound kinds, after it has taken the agent's access away.
+func Release(ctx context.Context, workspace *connect.Server, target string) (int, error) {
+	r := &Request{Target: target, Upstream: workspace}
+	held, err := r.held(ctx)
+	if err != nil || len(held) == 0 {
+		return 0, err
+	}
+	return len(held), r.freeAll(ctx)
 }

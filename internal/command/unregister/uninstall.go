@@ -58,7 +58,7 @@ func (r *Request) planUninstall(ctx context.Context) (step, error) {
 func (r *Request) findInstalled(ctx context.Context, credential object, whole bool) ([]object, error) {
 	selector := labels.Set(install.Labels(r.Target)).String() + ",app.kubernetes.io/managed-by!=Helm"
 	namespaced, err := search(ctx, r.Cluster, selector, func(m *metav1.ObjectMeta) bool {
-		return m.Name == api.InstallName(r.Target) || m.Name == api.DNSName(r.Origin)
+		return m.Name == api.InstallName(r.Target) || m.Name == api.SharedDNSName(r.Target) || m.Name == api.DNSName(r.Origin)
 	})
 	if err != nil {
 		return nil, err

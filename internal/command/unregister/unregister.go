@@ -151,7 +151,8 @@ func listable(ctx context.Context, server *connect.Server) ([]schema.GroupVersio
 	if err != nil && (!discovery.IsGroupDiscoveryFailedError(err) || len(lists) == 0) {
 		return nil, server.Explain(err)
 	}
-	set, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "patch", "delete"}}, lists))
+	// An API that is being deleted takes patches, but does not say so.
+	set, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, lists))
 	return slices.Collect(maps.Keys(set)), err
 }
 

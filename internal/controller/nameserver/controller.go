@@ -78,14 +78,18 @@ func (c *Controller) look(ctx context.Context) (translate.DNS, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	address, facts, err := c.installed.observe(c.translator.Origin)
+	service, facts, err := c.installed.observe(c.translator.Origin)
 	if err != nil {
 		return dns, err
+	}
+	address := service.Address
+	if service.Shared() {
+		dns.Shared = service.Backend
 	}
 	if address != c.copies.address {
 		c.used, c.copies.address, c.copies.searched = false, address, map[*controller.Resource]bool{}
 	}
-	if c.used = c.used || facts.Ready || facts.Unchecked; facts.Installed && !c.used {
+	if c.used = c.used || !facts.PortTaken && (facts.Ready || facts.Unchecked); facts.Installed && !c.used {
 		if c.used, err = c.copies.haveAddress(ctx); err != nil {
 			return dns, err
 		}

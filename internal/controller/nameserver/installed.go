@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +14,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/names"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 )
 
@@ -29,20 +30,28 @@ type Installed struct {
 	// Known hears when either cache has first been listed, or denied.
 	Known watch.Listeners[error]
 
-	namespace      string
-	services, pods watch.Store
+	namespace string
+	services  *Services
+	pods      watch.Store
+
+	// listed counts the caches that have been, or were denied.
+	listed atomic.Int32
+
+	mu sync.RWMutex
+	// notes has those of each Pod, by its label and then its name.
+	notes   map[string]map[string][]string
+	changes watch.Listeners[string]
 }
 
 // NewInstalled returns caches that Start fills.
 func NewInstalled(ctx context.Context, server *connect.Server, namespace string) *Installed {
-	scopes := []watch.Scope{{Namespace: namespace}}
-	i := &Installed{
-		namespace: namespace,
-		services:  controller.NewClient(server, corev1.SchemeGroupVersion.WithResource(kinds.Services), watch.Config{Selector: api.LabelDNS, Scopes: scopes}).Store,
-		pods:      controller.NewClient(server, controller.Pods, watch.Config{Selector: api.LabelDNS, Scopes: scopes, Note: note, Trim: (*watch.Object).Metadata}).Store,
-	}
-	for _, cache := range []watch.Store{i.services, i.pods} {
-		known := sync.OnceFunc(func() { i.Known.Notify(nil) })
+	i := &Installed{namespace: namespace, services: NewServices(ctx, server, namespace), notes: map[string]map[string][]string{}}
+	i.pods = controller.NewClient(server, controller.Pods, watch.Config{
+		Selector: api.LabelDNS, Scopes: []watch.Scope{{Namespace: namespace}}, Note: note, Trim: (*watch.Object).Metadata,
+	}).Store
+	i.pods.OnChange(ctx, i.podChanged)
+	for _, cache := range []watch.Store{i.services.Store, i.pods} {
+		known := sync.OnceFunc(func() { i.listed.Add(1); i.Known.Notify(nil) })
 		cache.OnList(ctx, func(err error) {
 			if err == nil || apierrors.IsForbidden(err) {
 				known()
@@ -58,44 +67,58 @@ func (i *Installed) Start(ctx context.Context) {
 	i.pods.Start(ctx)
 }
 
-// OnChange calls a function after each change to the name server of an origin.
-func (i *Installed) OnChange(ctx context.Context, origin string, changed func()) {
-	for _, cache := range []watch.Store{i.services, i.pods} {
-		cache.OnChange(ctx, func(c watch.Change) {
-			if serves(c.Before, origin) || serves(c.After, origin) {
-				changed()
-			}
-		})
+func (i *Installed) podChanged(c watch.Change) {
+	before, _ := c.Before.Mark(api.LabelDNS)
+	after, _ := c.After.Mark(api.LabelDNS)
+	i.mu.Lock()
+	if delete(i.notes[before], c.Latest().Name); len(i.notes[before]) == 0 {
+		delete(i.notes, before)
 	}
-}
-
-// observe returns the address of an origin's name server, and all facts but whether it is Used.
-func (i *Installed) observe(origin string) (address string, f plan.NameServerFacts, _ error) {
-	// An agent that may not look for the Service was not installed with name servers.
-	if err := i.services.Listed(i.namespace); err != nil && !apierrors.IsForbidden(err) {
-		return "", f, watch.ErrNotListed
-	}
-	service := i.services.Get(i.namespace, api.DNSName(origin))
-	if service == nil {
-		return "", f, nil
-	}
-	err := i.pods.Listed(i.namespace)
-	if f.Unchecked = apierrors.IsForbidden(err); err != nil && !f.Unchecked {
-		return "", f, watch.ErrNotListed
-	}
-	created, _ := time.Parse(time.RFC3339, service.Text("metadata.creationTimestamp")) // The server wrote it.
-	f.Installed, f.Age = true, time.Since(created)
-	for _, pod := range i.pods.All() {
-		if serves(pod, origin) && !pod.Deleting {
-			f.Ready, f.Starting = f.Ready || slices.Contains(pod.Notes, ready), f.Starting || slices.Contains(pod.Notes, starting)
+	if c.After != nil && !c.After.Deleting {
+		if i.notes[after] == nil {
+			i.notes[after] = map[string][]string{}
 		}
+		i.notes[after][c.After.Name] = c.After.Notes
 	}
-	return service.Text("spec.clusterIP"), f, nil
+	i.mu.Unlock()
+	for _, label := range slices.Compact([]string{before, after}) {
+		i.changes.Notify(label)
+	}
 }
 
-func serves(o *watch.Object, origin string) bool {
-	label, _ := o.Mark(api.LabelDNS)
-	return label == origin
+// OnChange calls a function now, and after each change to the name server of an origin.
+func (i *Installed) OnChange(ctx context.Context, origin string, changed func()) {
+	var last atomic.Value
+	i.services.Changes.Add(ctx, func(backend names.Backend) {
+		if own := i.services.Of(origin); last.Swap(own) != own || backend == own.Backend {
+			changed()
+		}
+	})
+	i.changes.Add(ctx, func(label string) {
+		if label != "" && label == i.services.Of(origin).Pods {
+			changed()
+		}
+	})
+	changed()
+}
+
+// observe returns an origin's Service, and all facts but whether it is Used.
+func (i *Installed) observe(origin string) (service names.Service, f plan.NameServerFacts, _ error) {
+	if i.listed.Load() < 2 {
+		return service, f, watch.ErrNotListed
+	}
+	// An agent that may not look for the Service was not installed with name servers.
+	if service = i.services.Of(origin); service.Origin == "" {
+		return service, f, nil
+	}
+	f.Installed, f.Age, f.Unchecked = true, time.Since(service.Created), i.pods.Listed(i.namespace) != nil
+	f.PortTaken = i.services.Owner(service.Backend).Origin != origin
+	i.mu.RLock()
+	defer i.mu.RUnlock()
+	for _, notes := range i.notes[service.Pods] {
+		f.Ready, f.Starting = f.Ready || slices.Contains(notes, ready), f.Starting || slices.Contains(notes, starting)
+	}
+	return service, f, nil
 }
 
 func note(o *watch.Object) []string {

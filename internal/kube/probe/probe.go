@@ -1,4 +1,4 @@
-// Package probe is the plain HTTP server of the agent and the gateway: health, readiness, metrics and, on request, profiles.
+// Package probe is the plain HTTP server of each long-running command: health, readiness, metrics and, on request, profiles.
 package probe
 
 import (
@@ -32,7 +32,9 @@ func ServeOn(listener net.Listener, routes Routes) (stop func()) {
 	// A restart mends no server, so health depends on none.
 	mux.Handle("GET /healthz", check(func() error { return nil }))
 	mux.Handle("GET /readyz", check(routes.Ready))
-	mux.Handle("GET /metrics", routes.Metrics)
+	if routes.Metrics != nil {
+		mux.Handle("GET /metrics", routes.Metrics)
+	}
 	if routes.Pprof {
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)

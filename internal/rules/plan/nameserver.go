@@ -14,6 +14,8 @@ type NameServerFacts struct {
 	Ready, Starting bool
 	// Unchecked says that the agent may not look at its Pods.
 	Unchecked bool
+	// PortTaken says that its Service leads to where another workspace's does, and would give that one's answers.
+	PortTaken bool
 	// Used says that it was Ready before, or that a copy has its address.
 	Used bool
 }
@@ -31,6 +33,8 @@ const (
 	NameServerAnswering     NameServerState = "Answering"
 	// NameServerDown changes nothing: to switch back would replace every Pod, twice.
 	NameServerDown NameServerState = "Down"
+	// NameServerPortTaken takes Pods off it, since no answer is better than a stranger's address.
+	NameServerPortTaken NameServerState = "PortTaken"
 	// NameServerUnchecked takes the Service's word for it.
 	NameServerUnchecked NameServerState = "Unchecked"
 )
@@ -45,6 +49,8 @@ func DecideNameServer(f NameServerFacts) NameServerState {
 	switch {
 	case !f.Installed:
 		return NoNameServer
+	case f.PortTaken:
+		return NameServerPortTaken
 	case f.Unchecked:
 		return NameServerUnchecked
 	case f.Ready:

@@ -242,6 +242,9 @@ func (n Needs) Cluster() Rules {
 	return r
 }
 
+// NameServer returns the rights of the shared name server, in the agent's namespace.
+func NameServer() []rbacv1.PolicyRule { return []rbacv1.PolicyRule{rule(kinds.Services, "list watch")} }
+
 // ReadNamespaces returns the right to follow these Namespaces. A rule without names would allow all.
 func ReadNamespaces(names []string) []rbacv1.PolicyRule {
 	if len(names) == 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/names"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
@@ -20,6 +21,8 @@ type DNS struct {
 	Address string
 	// Unused says that Pods do not get it yet, and Starting that they are about to. NetworkPolicies allow it already.
 	Unused, Starting bool
+	// Shared is zero unless other workspaces have the same Pods.
+	Shared names.Backend
 	// Namespace is where it runs, and Domain the cluster's.
 	Namespace, Domain string
 	// Cluster is the cluster's own, which it asks.

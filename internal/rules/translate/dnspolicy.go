@@ -39,8 +39,13 @@ func (t *Translator) dnsRule(kind kinds.Kind, obj map[string]any) map[string]any
 	if t.DNS.Address != "" {
 		peers = append(peers, dnsPods{Namespace: t.DNS.Namespace, PodLabels: map[string]string{api.LabelDNS: t.Origin}}.peer())
 	}
+	numbers := []int{kubeDNS.Port, cluster.Port}
+	if shared := t.DNS.Shared; shared.Pods != "" {
+		peers = append(peers, dnsPods{Namespace: t.DNS.Namespace, PodLabels: map[string]string{api.LabelDNS: shared.Pods}}.peer())
+		numbers = append(numbers, shared.Port)
+	}
 	var ports []any
-	for _, port := range slices.Compact([]int{kubeDNS.Port, cluster.Port}) {
+	for _, port := range slices.Compact(numbers) {
 		ports = append(ports, map[string]any{"protocol": "UDP", "port": int64(port)}, map[string]any{"protocol": "TCP", "port": int64(port)})
 	}
 	return map[string]any{"to": peers, "ports": ports}

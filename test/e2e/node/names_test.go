@@ -2,6 +2,7 @@ package node
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,20 +71,25 @@ func (r resolver) awaitAddress(t *testing.T, name, address string) {
 	r.awaitOutput(t, "ping -c 1 -w 1 "+name, "("+address+")")
 }
 
-// installNameServer applies what register prints for a workspace, and returns the server's Service.
+// registerNames applies what register prints, but for the agent's own Pods: the test runs the agent.
+func registerNames(t *testing.T, env *harness.Env, home *harness.Side, flags ...string) {
+	registered := env.Syncer(append([]string{"register", "east", "--from-kubeconfig", env.Up.Kubeconfig, "--agent-namespace", home.Namespace}, flags...)...)
+	if registered.Code != 0 {
+		t.Fatalf("register failed:\n%s", registered.Stderr)
+	}
+	documents := slices.DeleteFunc(strings.Split(registered.Stdout, "---\n"), func(text string) bool { return strings.Contains(text, "--leader-elect") })
+	home.Kubectl("apply", "-f", env.File("names.yaml", strings.Join(documents, "---\n")))
+}
+
+// installNameServer gives a workspace one of its own, and returns the server's Service.
 func installNameServer(t *testing.T, env *harness.Env, home *harness.Side) harness.Object {
 	if err := env.Lab.Node.NoDNS; err != nil {
 		t.Fatal(err)
 	}
-	registered := env.Syncer("register", "east", "--add", "--from-kubeconfig", env.Up.Kubeconfig, "--agent-namespace", home.Namespace,
-		"--dns-image", lab.CoreDNSImage, "--workload-server=https://kcp."+home.Namespace+".svc:6443")
-	if registered.Code != 0 {
-		t.Fatalf("register failed:\n%s", registered.Stderr)
-	}
 	home.Kubectl("create", "namespace", home.Namespace)
 	t.Cleanup(func() { home.Delete("namespace/" + home.Namespace) })
 	home.Kubectl("label", "namespace", home.Namespace, "pod-security.kubernetes.io/enforce=restricted")
-	home.Kubectl("apply", "-f", env.File("names.yaml", registered.Stdout))
+	registerNames(t, env, home, "--add", "--dns-image", lab.CoreDNSImage, "--workload-server=https://kcp."+home.Namespace+".svc:6443")
 	return home.List("services")[0]
 }
 
@@ -109,25 +115,44 @@ func TestUpstreamNamesResolveInPods(t *testing.T) {
 	home.Await("deployment/"+server.GetName(), harness.Field(".status.readyReplicas", "2"))
 	agent.Stop()
 
-	for name, address := range map[string]string{
-		"web": web, "web.shop": web, "web.shop.svc.cluster.local": web, "web." + down.Namespace: web,
-		"db-0.db.shop.svc": down.Get("pod/db-0").Field(".status.podIP"),
-		"kcp.names.svc":    home.Get("service/kcp").Field(".spec.clusterIP"),
-		lab.OutsideName:    lab.OutsideAddress,
-	} {
-		db.awaitAddress(t, name, address)
+	expectNames := func() {
+		for name, address := range map[string]string{
+			"web": web, "web.shop": web, "web.shop.svc.cluster.local": web, "web." + down.Namespace: web,
+			"db-0.db.shop.svc": down.Get("pod/db-0").Field(".status.podIP"),
+			"kcp.names.svc":    home.Get("service/kcp").Field(".spec.clusterIP"),
+			lab.OutsideName:    lab.OutsideAddress,
+		} {
+			db.awaitAddress(t, name, address)
+		}
+		db.awaitOutput(t, "nslookup -type=srv db.shop.svc.cluster.local", " db-0.db.shop.svc.cluster.local")
+
+		// A namespace whose name is cut, and a search domain of the Pod's own.
+		client.awaitAddress(t, "web", longWeb)
+		client.awaitAddress(t, "web.shop", web)
+		client.awaitAddress(t, "www", lab.OutsideAddress)
+		client.awaitOutput(t, "nslookup web."+long.Namespace+".svc.cluster.local", "NXDOMAIN")
 	}
-	db.awaitOutput(t, "nslookup -type=srv db.shop.svc.cluster.local", " db-0.db.shop.svc.cluster.local")
-
-	// A namespace whose name is cut, and a search domain of the Pod's own.
-	client.awaitAddress(t, "web", longWeb)
-	client.awaitAddress(t, "web.shop", web)
-	client.awaitAddress(t, "www", lab.OutsideAddress)
-	client.awaitOutput(t, "nslookup web."+long.Namespace+".svc.cluster.local", "NXDOMAIN")
-
+	expectNames()
 	own.awaitAddress(t, "www", lab.OutsideAddress)
 	own.awaitOutput(t, "cat /etc/resolv.conf", "nameserver "+env.Lab.Host)
 	plain := resolver{down, "job/plain"}
 	plain.awaitAddress(t, "web", web)
 	plain.awaitOutput(t, "nslookup web.shop.svc.cluster.local", "NXDOMAIN")
+
+	t.Log("the workspace moves to the shared name server, and its Pods stay")
+	const container = ".status.containerStatuses[0].containerID"
+	running := down.Get("pod/db-0").Field(container)
+	importAgentImage(t, env)
+	// Another workspace brings the shared one, as an upgrade would.
+	other := env.WithNewWorkspace()
+	registerNames(t, other, home, "--image", agentImage, "--workload-server=https://kcp.names.svc:6443")
+	home.Await("deployment/kcp-syncer-names-east", harness.Field(".status.readyReplicas", "2"))
+	agent.Start()
+	registerNames(t, env, home, "--upgrade", "--share-name-server", "--image", agentImage, "--to-kubeconfig", env.Down.Kubeconfig)
+	home.Expect("service/"+server.GetName(), harness.Field(".spec.clusterIP", server.Field(".spec.clusterIP")))
+	down.Await("networkpolicy/only-dns", harness.Contains(".spec.egress[*].to", "east.all"))
+	home.Kubectl("delete", "deployment,configmap,pdb", server.GetName(), "--cascade=foreground")
+	agent.Stop()
+	expectNames()
+	down.Expect("pod/db-0", harness.Field(container, running))
 }

@@ -1,0 +1,74 @@
+package onboard
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/kcp-dev/logicalcluster/v3"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+)
+
+// workspace is a Workspace, as its parent has it.
+type workspace struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Cluster string `json:"cluster"`
+	} `json:"spec"`
+	Status struct {
+		Phase string `json:"phase"`
+	} `json:"status"`
+
+	path logicalcluster.Path
+}
+
+func (w workspace) ready() bool { return w.Status.Phase == "Ready" && w.DeletionTimestamp == nil }
+
+// tree reads the workspaces of one kcp, over one connection.
+type tree struct {
+	// server has no workspace in its URL.
+	server  rest.Interface
+	explain func(error) error
+}
+
+// walk visits all that lie below a path, parents first. One whose children cannot be listed costs only those.
+func (t tree) walk(ctx context.Context, parent logicalcluster.Path, visit func(workspace), fail func(error)) error {
+	children, err := t.children(ctx, parent)
+	for _, w := range children {
+		if visit(w); w.Spec.Cluster == "" || !w.ready() && w.DeletionTimestamp == nil {
+			continue
+		}
+		// A type without the tenancy API has none, and one that is being deleted may be gone.
+		if err := t.walk(ctx, w.path, visit, fail); err != nil && !apierrors.IsNotFound(err) && w.DeletionTimestamp == nil {
+			fail(err)
+		}
+	}
+	return err
+}
+
+func (t tree) children(ctx context.Context, parent logicalcluster.Path) ([]workspace, error) {
+	var list struct{ Items []workspace }
+	result := t.server.Get().AbsPath(parent.RequestPath(), "/apis/tenancy.kcp.io/v1alpha1/workspaces").Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, fmt.Errorf("listing the workspaces in %s: %w", parent, t.explain(err))
+	}
+	body, _ := result.Raw()
+	err := json.Unmarshal(body, &list)
+	for i := range list.Items {
+		list.Items[i].path = parent.Join(list.Items[i].Name)
+	}
+	return list.Items, err
+}
+
+func newTree(kcp *connect.Server) (tree, error) {
+	config := dynamic.ConfigFor(kcp.Config)
+	config.Host, _, _ = strings.Cut(config.Host, "/clusters/")
+	client, err := rest.UnversionedRESTClientForConfigAndClient(config, kcp.HTTP)
+	return tree{client, kcp.Explain}, err
+}

@@ -1,0 +1,100 @@
+// Package names has the rules of the name server, by which web.shop in a workspace's Pods stands for web.shop-ORIGIN.
+package names
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/miekg/dns"
+)
+
+// Rules are those of one workspace. They hold for every namespace, so that nothing has to keep them up to date.
+type Rules struct {
+	Origin, Domain string
+	// Server is the URL at which its Pods reach kcp, and Passthrough has namespaces of the cluster. Both keep their names.
+	Server      string
+	Passthrough []string
+}
+
+// Patterns are Rules as regular expressions, for names with their final dot.
+type Patterns struct {
+	// Kept names are left alone.
+	Kept string
+	// Upstream matches the others that get the origin, and Mapped those that have it. Their groups are what comes before the
+	// origin, and svc or pod. A namespace of more than 54 characters has no room for it.
+	Upstream, Mapped string
+}
+
+// Patterns returns them.
+func (r Rules) Patterns() Patterns {
+	domain := regexp.QuoteMeta(r.Domain)
+	origin := regexp.QuoteMeta(r.Origin)
+	kept := `.+-` + origin + `\.(?:svc|pod)\.` + domain
+	if name := serviceName(r.Server, r.Domain); name != "" {
+		kept += "|" + regexp.QuoteMeta(name)
+	}
+	for _, namespace := range r.Passthrough {
+		kept += `|.+\.` + namespace + `\.(?:svc|pod)\.` + domain
+	}
+	suffix := `\.(svc|pod)\.` + domain + `\.$`
+	return Patterns{Kept: `^(` + kept + `)\.$`, Upstream: `^(.+\.[^.]{1,54})` + suffix, Mapped: `^(.+)-` + origin + suffix}
+}
+
+// serviceName returns the full name of the cluster's Service that a URL may stand for, or nothing.
+func serviceName(server, domain string) string {
+	u, err := url.Parse(server)
+	if err != nil {
+		return ""
+	}
+	host := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(u.Hostname()), "."), "."+domain)
+	name, qualified := strings.CutSuffix(host, ".svc")
+	if !qualified && strings.Count(name, ".") != 1 {
+		return ""
+	}
+	return name + ".svc." + domain
+}
+
+// Rewriter applies Rules.
+type Rewriter struct {
+	kept, upstream, mapped *regexp.Regexp
+	down, up               string
+}
+
+// NewRewriter needs namespaces that are DNS labels.
+func NewRewriter(r Rules) *Rewriter {
+	p := r.Patterns()
+	return &Rewriter{
+		kept: regexp.MustCompile(p.Kept), upstream: regexp.MustCompile(p.Upstream), mapped: regexp.MustCompile(p.Mapped),
+		down: "${1}-" + r.Origin + ".${2}." + r.Domain + ".", up: "${1}.${2}." + r.Domain + ".",
+	}
+}
+
+// Down returns the name to ask the cluster's DNS for.
+func (w *Rewriter) Down(name string) string {
+	if lower := strings.ToLower(name); w.upstream.MatchString(lower) && !w.kept.MatchString(lower) {
+		return w.upstream.ReplaceAllString(lower, w.down)
+	}
+	return name
+}
+
+// Up turns the cluster's answer into one to a question that Down has changed.
+func (w *Rewriter) Up(answer *dns.Msg, question dns.Question) {
+	answer.Question = []dns.Question{question}
+	restore := func(name *string) {
+		if *name = w.mapped.ReplaceAllString(*name, w.up); strings.EqualFold(*name, question.Name) {
+			*name = question.Name
+		}
+	}
+	for _, section := range [][]dns.RR{answer.Answer, answer.Ns, answer.Extra} {
+		for _, record := range section {
+			restore(&record.Header().Name)
+			switch record := record.(type) {
+			case *dns.CNAME:
+				restore(&record.Target)
+			case *dns.SRV:
+				restore(&record.Target)
+			}
+		}
+	}
+}
