@@ -115,7 +115,9 @@ func (c *Caches) config(scope *Scope, resource schema.GroupVersionResource) watc
 	case resource == Pods || resource == Autoscalers || resource == Events || wanted.Mirrored:
 		// What the cluster's own controllers make has no origin label.
 		cfg.Selector, cfg.Trim = "", c.trim
-	case wanted.Synced && resource != Secrets && resource != ConfigMaps:
+	case resource == Secrets || resource == ConfigMaps:
+		cfg.MetadataOnly = true // One page of a list could have hundreds of megabytes.
+	case wanted.Synced:
 		cfg.Trim = c.trim
 	}
 	if resource == Pods {

@@ -57,7 +57,7 @@ type heard struct {
 // NewFleet returns one that is not started.
 func NewFleet(ctx context.Context, c Config) *Fleet {
 	f := &Fleet{
-		Targets: NewClient(c.Server, api.SyncTargets, watch.Config{}), Placements: NewClient(c.Server, api.Placements, watch.Config{}),
+		Targets: NewClient(c.Server, api.SyncTargets, watch.Config{AlwaysList: true}), Placements: NewClient(c.Server, api.Placements, watch.Config{}),
 		own: c.Target.Name, targets: map[string]heard{}, policies: map[string]*placement.Policy{}, since: time.Now(),
 		Narrow: len(c.Options.Namespaces) > 0,
 	}

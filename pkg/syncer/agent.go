@@ -17,6 +17,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/metrics"
 	"github.com/kcp-syncer/syncer/internal/version"
 )
@@ -24,12 +25,19 @@ import (
 // Files are polled, since a Secret's volume swaps folders in a way that notifications handle badly.
 const fileInterval = 2 * time.Second
 
+// All workspaces together list this many resources at a time, not counting one that has taken listTime.
+const (
+	listsAtOnce = 32
+	listTime    = 2 * time.Second
+)
+
 // agent keeps one workspace running for each kubeconfig that its options name.
 type agent struct {
 	options    Options
 	cluster    *cluster
 	metrics    *metrics.Metrics
 	notices    *notice.Board
+	lists      *pace.Lobby
 	workloadCA atomic.Pointer[[]byte]
 
 	mu         sync.Mutex
@@ -42,6 +50,7 @@ type agent struct {
 func newAgent(ctx context.Context, p *process) (*agent, error) {
 	options := p.options
 	a := &agent{options: options, metrics: p.metrics, notices: notice.New(klog.FromContext(ctx)), workspaces: map[string]*workspace{}}
+	a.lists = pace.NewLobby(listsAtOnce, listTime)
 	specs, err := config.ListEachWorkspace(options)
 	if err != nil {
 		return nil, err

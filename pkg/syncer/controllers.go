@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"sync"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
@@ -64,7 +65,7 @@ func (c *controllers) connect(ctx context.Context) {
 	c.Upstream.Namespaces.OnChange(ctx, c.namespaces.OriginalChanged, c.workloads.NamespaceChanged, c.mirrors.NamespaceChanged, c.rekey)
 	c.connectPlacement(ctx)
 	c.Upstream.Accounts.OnChange(ctx, c.Needs.AccountChanged)
-	c.Upstream.CRDs.OnChange(ctx, c.apis.CRDChanged)
+	c.Upstream.CRDs.OnChange(ctx, c.apis.CRDChanged, c.mirrors.CRDChanged)
 	c.offers.Watch(ctx, c.Workspace, c.listed)
 	c.webhooks.Watch(ctx, c.Workspace, c.listed)
 	c.webhooks.Offers.Changes.Add(ctx, on[tunnel.Offered](c.status.Trigger))
@@ -105,11 +106,8 @@ func (c *controllers) connectPlacement(ctx context.Context) {
 	c.fleet.Peers.Add(ctx, on[struct{}](c.workloads.AddAll, c.mirrors.AddAll, c.webhooks.AddAll))
 	c.Moves.Asked.Add(ctx, c.placer.Add)
 	c.Moves.Changes.Add(ctx, c.workloads.MoveChanged, on[controller.Ref](c.status.Trigger))
-	c.cluster.room.Changes.Add(ctx, on[struct{}](c.placer.RoomChanged, func() {
-		if len(c.Fleet.Placements.All()) > 0 {
-			c.status.RoomChanged()
-		}
-	}))
+	// Every Pod of the cluster changes the room, and most workspaces need not hear of that.
+	c.fleet.FirstPlacement = sync.OnceFunc(func() { c.cluster.room.Changes.Add(ctx, on[struct{}](c.placer.RoomChanged, c.status.RoomChanged)) })
 }
 
 // rekey queues the objects whose keys change when a Namespace with a cut name comes or goes.

@@ -62,6 +62,7 @@ func (w *workspace) session(ctx context.Context) error {
 		return err
 	}
 	w.served, w.servedOrigin = id, translator.Origin
+	w.server.Recovery.Witness(c.Target.Client.Store)
 	w.expiries.Clear()
 	w.current.Store(c)
 	defer w.current.Store(nil)

@@ -17,6 +17,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
@@ -54,6 +55,7 @@ func (a *agent) open(ctx context.Context, spec Workspace) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
+	server.Recovery = watch.NewRecovery(a.lists)
 	log := klog.FromContext(ctx).WithValues("workspace", spec.String())
 	return &workspace{agent: a, spec: spec, server: server, log: log, notices: notice.New(log)}, nil
 }

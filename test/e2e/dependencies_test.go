@@ -265,3 +265,29 @@ func TestDeletedSecretGoesAtOnceAndAnAbsentOneStays(t *testing.T) {
 	roundTrip(env, "shop", "later")
 	expectUntouched()
 }
+
+func TestLargeDependencyIsKeptInSyncWithoutBeingCached(t *testing.T) {
+	env := harness.New(t)
+	cluster := env.Record(env.Down)
+	agent := env.StartAgent("--resources=deployments", "--to-kubeconfig="+cluster.Kubeconfig)
+	up, text := env.Place("shop"), strings.Repeat("x", 100<<10)
+	var sources []string
+	for i := range 5 {
+		up.Apply(configMapOf(fmt.Sprint("large-", i), text))
+		sources = append(sources, fmt.Sprintf("{configMapRef: {name: large-%d}}", i))
+	}
+	up.Apply(deploymentWith("web", `{containers: [{name: app, image: a, envFrom: [`+strings.Join(sources, ", ")+`]}]}`))
+	down := env.Mapped("shop")
+	down.Await("deployment/web")
+	down.Expect("configmap/large-4", harness.Field(".data.value", text))
+
+	up.Apply(configMapOf("large-0", text+"edited"))
+	down.Await("configmap/large-0", harness.Field(".data.value", text+"edited"))
+	down.Patch("configmap/large-1", `data: {value: drifted}`)
+	down.Await("configmap/large-1", harness.Field(".data.value", text))
+	env.AwaitIdle()
+	cluster.Reset()
+	agent.Restart()
+	env.AwaitIdle()
+	harness.Equal(t, "the writes after a restart", fmt.Sprint(cluster.Writes()), "[]")
+}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
@@ -175,4 +176,25 @@ func TestTroubleHoldsUpNothingElse(t *testing.T) {
 		b.pileUp()
 		b.awaitCleared()
 	})
+}
+
+func TestWatchesResumeAfterACut(t *testing.T) {
+	env := harness.New(t)
+	recorder := env.Record(env.Up)
+	link := env.Link(recorder.Side)
+	env.StartAgent("--resources=deployments", "--from-kubeconfig="+link.Kubeconfig)
+	b := prepareBacklog(env, "shop")
+	env.AwaitIdle()
+
+	link.Set(harness.Down)
+	b.pileUp()
+	link.AwaitVictims(t, 3)
+	recorder.Reset()
+	link.Set(harness.Healthy)
+	b.awaitCleared()
+	for _, request := range recorder.Requests() {
+		if strings.HasSuffix(request.URL.Path, "/deployments") && !request.IsWatch() {
+			t.Errorf("the agent has listed again: %s", request)
+		}
+	}
 }

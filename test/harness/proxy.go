@@ -25,7 +25,7 @@ func (e *Env) Intercept(side *Side, answer func(http.ResponseWriter, *http.Reque
 		if !answer(w, r) {
 			proxy.ServeHTTP(w, r)
 		}
-	}))
+	})).Kubeconfig
 }
 
 func (e *Env) address(side *Side) *url.URL {
@@ -45,8 +45,8 @@ func (e *Env) proxyTo(side *Side) *httputil.ReverseProxy {
 	}
 }
 
-// serve returns a kubeconfig that is the side's, but for the handler's address.
-func (e *Env) serve(side *Side, handler http.Handler) string {
+// serve returns the side at the handler's address.
+func (e *Env) serve(side *Side, handler http.Handler) *Side {
 	server := httptest.NewUnstartedServer(handler)
 	server.EnableHTTP2, server.Config.ErrorLog = true, quiet
 	server.StartTLS()
@@ -55,5 +55,5 @@ func (e *Env) serve(side *Side, handler http.Handler) string {
 		server.Close()
 	})
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	return e.Connect(lab.Access{URL: server.URL + e.address(side).Path, CA: ca, Token: side.Token}).Kubeconfig
+	return e.Connect(lab.Access{URL: server.URL + e.address(side).Path, CA: ca, Token: side.Token})
 }

@@ -12,7 +12,8 @@ import (
 // Recorder is a proxy that notes each request to one side. An agent that is given its kubeconfig also takes it
 // for the address of kcp, so real Pods then need --workload-server and --workload-ca-file.
 type Recorder struct {
-	Kubeconfig string
+	// Side reaches the server through it.
+	*Side
 
 	mu       sync.Mutex
 	requests []*Request
@@ -42,7 +43,7 @@ func (e *Env) Record(side *Side) *Recorder {
 	r := &Recorder{}
 	proxy := e.proxyTo(side)
 	proxy.ModifyResponse = r.noteAnswer
-	r.Kubeconfig = e.serve(side, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+	r.Side = e.serve(side, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		request := &Request{Method: req.Method, URL: req.URL}
 		r.note(request)
 		proxy.ServeHTTP(w, req.WithContext(context.WithValue(req.Context(), r, request)))

@@ -21,6 +21,9 @@ import (
 // interval is the time between two looks for tokens that are due, and for files that could not be written.
 const interval = time.Minute
 
+// gatherTime follows each look at all Secrets, of which a thousand may come one by one.
+const gatherTime = time.Second
+
 // Config says whose credentials to keep, and where.
 type Config struct {
 	Cluster           *connect.Server
@@ -87,6 +90,10 @@ func (k *Keeper) Run(ctx context.Context) {
 				k.notices.Post(fmt.Errorf("--credentials-dir: %w", err))
 			}
 			begin()
+			select {
+			case <-ctx.Done():
+			case <-time.After(gatherTime):
+			}
 		}
 	}
 }

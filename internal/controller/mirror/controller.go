@@ -39,6 +39,8 @@ type Memo struct {
 	marks  string
 	agreed agreement
 	status controller.StatusWrites
+	// shown says that the child has had a mirror.
+	shown bool
 }
 
 // pair is one reconcile's knowledge.
@@ -73,6 +75,8 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 	}
 	if p.child == nil {
 		turn.Memo = Memo{}
+	} else if p.mirror != nil {
+		turn.Memo.shown = true
 	}
 	switch plan.DecideMirror(p.facts) {
 	case plan.Show:
@@ -117,9 +121,8 @@ func (c *Controller) show(ctx context.Context, p *pair) error {
 
 func (c *Controller) apply(ctx context.Context, p *pair, parent *translate.Parent) (err error) {
 	if p.mirror == nil {
-		// kcp still takes a new object while it deletes the CRD, and then waits for that object to go.
-		if deleting, err := c.confirm.APIDeleting(ctx, p.resource, p.Ref, p.taken); deleting || err != nil {
-			return cmp.Or(err, queue.ErrStale)
+		if err := c.confirmAPI(ctx, p); err != nil {
+			return err
 		}
 		first := c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, nil).Object
 		if p.taken != nil {
@@ -160,6 +163,20 @@ func (c *Controller) apply(ctx context.Context, p *pair, parent *translate.Paren
 		p.agree()
 	}
 	return err
+}
+
+// confirmAPI keeps a mirror from being made while kcp deletes its CRD, and would wait for it to go. A mirror that has
+// gone may be the first sign of that, and so then the cache is not enough.
+func (c *Controller) confirmAPI(ctx context.Context, p *pair) error {
+	if c.observer.crdDeleting(p.resource) {
+		return queue.ErrStale
+	} else if !p.Memo.shown {
+		return nil
+	}
+	if deleting, err := c.confirm.APIDeleting(ctx, p.resource, p.Ref, p.taken); deleting || err != nil {
+		return cmp.Or(err, queue.ErrStale)
+	}
+	return nil
 }
 
 func (p *pair) loadParent(ctx context.Context) (*translate.Parent, error) {

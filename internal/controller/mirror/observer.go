@@ -47,9 +47,8 @@ func (b *observer) observe(ctx context.Context, p *pair) (err error) {
 	if p.mirror, err = r.Upstream.Load(ctx, mirror); err != nil {
 		return err
 	} else if mirror != nil {
-		crd := b.crds.Get("", catalog.CRDName(r.Served.GroupResource()))
 		p.facts.Mirror = &plan.Mirror{
-			Current: child != nil && controller.MirrorOf(mirror).UID == child.UID && (crd == nil || !crd.Deleting),
+			Current: child != nil && controller.MirrorOf(mirror).UID == child.UID && !b.crdDeleting(r),
 			Held:    controller.Holds(mirror, b.target.Name), Deleting: mirror.Deleting, Finalizing: r.AwaitsFinalizers(mirror.Finalizers),
 		}
 	}
@@ -67,6 +66,11 @@ func (b *observer) observe(ctx context.Context, p *pair) (err error) {
 		return nil
 	}
 	return b.observeParent(ctx, p)
+}
+
+func (b *observer) crdDeleting(r *controller.Resource) bool {
+	crd := b.crds.Get("", catalog.CRDName(r.Served.GroupResource()))
+	return crd != nil && crd.Deleting
 }
 
 // outranks reports whether an upstream object is another cluster's mirror, under a name that this one has a better right to.

@@ -60,6 +60,13 @@ func (t *Triggers) NamespaceChanged(c watch.Change) {
 	}
 }
 
+// CRDChanged queues the mirrors that were made just as their CRD's deletion began.
+func (t *Triggers) CRDChanged(c watch.Change) {
+	if c.After != nil && c.After.Deleting {
+		t.AddAll()
+	}
+}
+
 // AddAll queues every child and mirror.
 func (t *Triggers) AddAll() {
 	for _, r := range t.observer.resources.All() {

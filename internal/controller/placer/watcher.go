@@ -26,6 +26,9 @@ type Watcher struct {
 	// live, what they sync, and what they keep.
 	Changes, Peers watch.Listeners[struct{}]
 
+	// FirstPlacement is called when the workspace has one, and perhaps again. It is set before Run.
+	FirstPlacement func()
+
 	fleet  *controller.Fleet
 	target *controller.Target
 
@@ -57,6 +60,9 @@ func (c *Watcher) Reconcile(_ context.Context, _ struct{}, turn *queue.Turn[stru
 
 func (c *Watcher) compare(turn *queue.Turn[struct{}]) {
 	fleet, policies := c.fleet.Clusters(), c.fleet.Policies()
+	if len(policies) > 0 {
+		c.FirstPlacement()
+	}
 	// Deleting the last Placement stops nothing, even during a drain.
 	c.moving = len(policies) > 0 || c.moving && c.target.Get().Spec.Draining
 	c.target.DrainByMoving(c.moving)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -21,11 +22,13 @@ type Room struct {
 	// Changes hears whenever there may be more or less.
 	Changes watch.Listeners[struct{}]
 
-	stale atomic.Bool
+	// stale says that the survey is behind, and outdated that more than the room is.
+	stale, outdated atomic.Bool
 
 	mu          sync.Mutex
 	nodes, pods *watch.Store
 	survey      survey
+	surveyed    time.Time
 	// taken has the Pods that are to come, by their owner.
 	taken map[string][]placement.Demand
 }
@@ -46,22 +49,24 @@ func (r *Room) follow(ctx context.Context, field **watch.Store, store watch.Stor
 	r.mu.Lock()
 	*field = &store
 	r.mu.Unlock()
-	changed := func() {
+	changed := func(outdates bool) {
+		r.outdated.CompareAndSwap(false, outdates)
 		r.stale.Store(true)
 		r.Changes.Notify(struct{}{})
 	}
-	store.OnList(ctx, func(error) { changed() })
+	store.OnList(ctx, func(error) { changed(true) })
 	store.OnAnyChange(ctx, func(c watch.Change) {
 		if matters(c) {
-			changed()
+			changed(field == &r.nodes)
 		}
 	})
 }
 
-// left needs the lock.
-func (r *Room) left() placement.Room {
-	if r.nodes != nil && r.pods != nil && r.stale.Swap(false) {
-		r.survey = surveyOf(r.nodes.All(), r.pods.Everything())
+// left needs the lock. It may leave out what has happened to Pods for as long as lag.
+func (r *Room) left(lag time.Duration) placement.Room {
+	if r.nodes != nil && r.pods != nil && (r.outdated.Swap(false) || time.Since(r.surveyed) >= lag && r.stale.Load()) {
+		r.stale.Store(false)
+		r.survey, r.surveyed = surveyOf(r.nodes.All(), r.pods.Everything()), time.Now()
 	}
 	if r.pods == nil || r.pods.Listed("") != nil {
 		return nil
@@ -82,14 +87,14 @@ func (r *Room) left() placement.Room {
 func (r *Room) Left() placement.Room {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.left()
+	return r.left(0)
 }
 
-// Totals adds the nodes up.
-func (r *Room) Totals() (capacity, allocatable, room corev1.ResourceList) {
+// Totals adds the nodes up. With a lag, many workspaces' heartbeats share one look at all Pods.
+func (r *Room) Totals(lag time.Duration) (capacity, allocatable, room corev1.ResourceList) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if left := r.left(); left != nil {
+	if left := r.left(lag); left != nil {
 		room = left.Total()
 	}
 	return r.survey.capacity, r.survey.allocatable, room
@@ -100,7 +105,7 @@ func (r *Room) Take(owner string, demands []placement.Demand) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.taken, owner)
-	left := r.left()
+	left := r.left(0)
 	if _, fits := left.Without(demands...); !fits || left == nil {
 		return false
 	}

@@ -3,6 +3,7 @@ package target
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -10,11 +11,14 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 )
 
+// roomLag is how old the room may be where no Placement goes by it.
+const roomLag = 10 * time.Second
+
 // Sources are the facts that other controllers have.
 type Sources struct {
 	Kubernetes func() string
 	// Nodes returns the sums over them.
-	Nodes func() (capacity, allocatable, room corev1.ResourceList)
+	Nodes func(lag time.Duration) (capacity, allocatable, room corev1.ResourceList)
 	Brake func() error
 	// Bindings counts the RoleBindings that have the agent's finalizer.
 	Bindings func() int
@@ -35,8 +39,12 @@ func Observer(w *controller.Workspace, s Sources) func() Facts {
 			Failures: w.Failures.List(), Unreadable: cmp.Or(w.Health.Fault(), w.Fleet.Known()), Hidden: w.Health.Hidden(), Lacking: s.Lacking(), Gaps: w.Gaps.List(),
 			Orphans: w.Orphans.Count(), OrphanGrace: w.Options.OrphanGrace.Duration, Brake: s.Brake(), Webhooks: s.Webhooks(), NameServer: s.NameServer(),
 		}
-		f.Capacity, f.Allocatable, f.Room = s.Nodes()
 		f.Placement.TakesPart, f.Moving, f.Chosen = w.Fleet.TakesPart(), w.Target.Moving(), len(w.Fleet.Policies()) > 0
+		lag := roomLag
+		if f.Chosen {
+			lag = 0
+		}
+		f.Capacity, f.Allocatable, f.Room = s.Nodes(lag)
 		f.Narrow = w.Fleet.Narrow
 		f.Placement.Pinned, f.Placement.Keeps = w.Moves.Pinned(w.Target.Name)
 		for _, wanted := range w.Wanted().All {

@@ -60,6 +60,9 @@ type object struct {
 	scaled  bool
 	foreign translate.ForeignAddresses
 
+	// large says that it has one of the largePlaces.
+	large bool
+
 	namespace *watch.Object
 	// original has Content only if it concerns this cluster.
 	original, copy *apply.Object
@@ -72,7 +75,7 @@ func New(w *controller.Workspace, translator func(context.Context) (*translate.T
 	return &Controller{
 		observer: &observer{
 			scope: w.Scope, resources: w.Resources, namespaces: w.Upstream.Namespaces, translator: w.Translator,
-			target: w.Target, needs: w.Needs, usage: w.Usage, orphans: w.Orphans,
+			target: w.Target, needs: w.Needs, usage: w.Usage, orphans: w.Orphans, large: make(largePlaces, largeAtOnce),
 			sites: sites{fleet: w.Fleet, moves: w.Moves, resources: w.Resources, namespaces: w.Upstream.Namespaces.Store, target: target},
 		},
 		down: down{
@@ -95,6 +98,7 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 		return nil // That is package token's.
 	}
 	o := &object{Ref: ref, Turn: turn}
+	defer c.observer.large.leave(o)
 	if err := c.observer.observe(ctx, o); err != nil {
 		return err
 	}

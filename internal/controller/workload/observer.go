@@ -27,6 +27,7 @@ type observer struct {
 	usage      *controller.Usage
 	orphans    *controller.Orphans
 	sites      sites
+	large      largePlaces
 	// deletions has, by Ref, the UID of each original whose deletion a watch has reported, while it has a copy.
 	deletions sync.Map
 }
@@ -63,13 +64,21 @@ func (b *observer) observe(ctx context.Context, o *object) error {
 	if original == nil || !o.facts.Original.Wanted && !o.linked() && !controller.Holds(original, b.target.Name) {
 		return nil
 	}
-	if err := o.setOriginal(r.Upstream.Load(ctx, original)); err != nil {
+	if err := o.setOriginal(b.load(ctx, o, r.Upstream, original)); err != nil {
 		return err
 	}
 	if r.RunOnce {
 		o.facts.Original.Started, o.facts.Original.Finished = translate.Started(o.original.Content), translate.Finished(o.original.Content)
 	}
 	return nil
+}
+
+// load paces only dependencies. A workload's content is cached anyway, and it should wait behind none of them.
+func (b *observer) load(ctx context.Context, o *object, client apply.Client, cached *watch.Object) (*apply.Object, error) {
+	if o.resource.Role == kinds.Dependency {
+		return b.large.load(ctx, o, client, cached)
+	}
+	return client.Load(ctx, cached)
 }
 
 // concerns reports whether someone is waiting for this cluster to take the object.
@@ -87,7 +96,7 @@ func (b *observer) observeCopy(ctx context.Context, o *object, original *watch.O
 		b.deletions.Delete(o.Ref)
 		return nil
 	}
-	if err := o.setCopy(r.Cluster.Load(ctx, cached)); err != nil {
+	if err := o.setCopy(b.load(ctx, o, r.Cluster.Client, cached)); err != nil {
 		return err
 	}
 	home := translate.StampOf(o.copy.Content).Home

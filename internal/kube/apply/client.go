@@ -33,9 +33,9 @@ type Object struct {
 	Content *unstructured.Unstructured
 }
 
-// New fills in the Client of config's Endpoint.
+// New fills in the Client of config's Endpoint, and its Recovery.
 func New(server *connect.Server, config watch.Config) Client {
-	config.Client = server.REST
+	config.Client, config.Recovery = server.REST, server.Recovery
 	return Client{Store: watch.New(config), Server: server, Resource: config.Resource, endpoint: config.Endpoint}
 }
 

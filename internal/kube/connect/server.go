@@ -18,6 +18,8 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
+
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
 
 // The values of Source.Side.
@@ -55,6 +57,8 @@ type Server struct {
 	Metadata metadata.Interface
 	// REST sends and accepts JSON, at absolute paths.
 	REST rest.Interface
+	// Recovery is shared by the caches of this server. It is nil unless the caller sets it, before making any.
+	Recovery *watch.Recovery
 
 	source    Source
 	transport switchboard

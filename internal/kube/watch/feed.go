@@ -1,67 +1,46 @@
 package watch
 
-import (
-	"context"
-	"errors"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/tools/cache"
-	"k8s.io/klog/v2"
-)
-
-// The pause between two lists doubles from the first value to the second, which bounds the time that it
-// takes to notice that a server is back.
-const (
-	firstPause   = 200 * time.Millisecond
-	longestPause = 3 * time.Second
-)
-
-// feed fills one scope of a Store. It is the store of a cache.Reflector.
+// feed fills one scope of a Store.
 type feed struct {
 	store *shared
 	scope Scope
 
-	// The Store's lock guards these.
+	// The Store's lock guards these. Only the feed's own goroutine writes them.
 	version string // how far the watch has come; empty before the first list
 	err     error
 }
 
-func (f *feed) run(ctx context.Context) {
-	// The owner reports errors, once each. A reflector would log them on every attempt.
-	quiet := klog.FromContext(ctx).V(4)
-	ctx = klog.NewContext(ctx, quiet)
-	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
-		began := time.Now()
-		source := &source{feed: f, ctx: ctx}
-		reflector := cache.NewReflectorWithOptions(source, nil, f, cache.ReflectorOptions{Name: "watch", Logger: &quiet})
-		if err := reflector.ListAndWatchWithContext(ctx); err != nil && ctx.Err() == nil {
-			f.fail(source.cause(err))
-		}
-		if time.Since(began) > time.Minute {
-			pause = firstPause
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait.Jitter(pause, 0.3)):
-		}
-	}
-}
-
-func (f *feed) fail(err error) {
-	if errors.Is(err, errCutShort) {
-		return // The next list will tell.
-	}
+// report says whether it is up to date.
+func (f *feed) report(err error) {
 	f.store.mu.Lock()
 	f.err = err
 	f.store.mu.Unlock()
 	f.store.lists.Notify(err)
 }
 
-func (f *feed) Add(obj any) error { return f.Update(obj) }
+func (f *feed) advance(version string) {
+	f.store.mu.Lock()
+	defer f.store.mu.Unlock()
+	f.version = version
+}
 
-func (f *feed) Update(obj any) error {
-	o, s := obj.(*entry).Object, f.store
+// weight is how much rests on it: the number of its objects, and one before that is known.
+func (f *feed) weight() (count int) {
+	f.store.mu.RLock()
+	defer f.store.mu.RUnlock()
+	for _, p := range f.store.parts {
+		for _, objects := range p.objects {
+			count += len(objects)
+		}
+	}
+	if f.version == "" {
+		return 1
+	}
+	return count
+}
+
+func (f *feed) update(o *Object) {
+	s := f.store
 	outdated := func(cached *Object) bool {
 		return cached == nil || newer(o.ResourceVersion, cached.ResourceVersion)
 	}
@@ -82,11 +61,10 @@ func (f *feed) Update(obj any) error {
 	if changed {
 		s.notify(Change{Before: before, After: after})
 	}
-	return nil
 }
 
-func (f *feed) Delete(obj any) error {
-	o, s := obj.(*entry).Object, f.store
+func (f *feed) delete(o *Object) {
+	s := f.store
 	s.mu.Lock()
 	f.version = o.ResourceVersion
 	before := s.get(o)
@@ -98,18 +76,16 @@ func (f *feed) Delete(obj any) error {
 	if gone {
 		s.notify(Change{Before: before})
 	}
-	return nil
 }
 
-// Replace trusts the list over the cache, even where the cache seems newer: the server may have been
+// replace trusts the list over the cache, even where the cache seems newer: the server may have been
 // restored from a backup. It reports every object, so that work which failed in an outage is taken up.
-func (f *feed) Replace(items []any, version string) error {
+func (f *feed) replace(items []*Object, version string) {
 	changes := make([]Change, 0, len(items))
 	listed := make(map[*Object]bool, len(items))
 	s := f.store
 	s.mu.Lock()
-	for _, item := range items {
-		o := item.(*entry).Object
+	for _, o := range items {
 		changes = append(changes, Change{Before: s.get(o), After: o, Listed: true})
 		listed[o] = true
 		s.set(o)
@@ -130,7 +106,4 @@ func (f *feed) Replace(items []any, version string) error {
 		s.notify(c)
 	}
 	s.lists.Notify(nil)
-	return nil
 }
-
-func (f *feed) Resync() error { return nil }

@@ -3,7 +3,7 @@
 // is not decoded on arrival either, since most events only echo the caller's own writes.
 //
 // Unlike an informer's, a Store takes the results of the caller's own writes, so that no decision is made
-// on a state older than those, and it lists again after an outage, when the server may have been restored.
+// on a state older than those, and it lists again after an outage in which the server may have been restored.
 package watch
 
 import (
@@ -72,6 +72,9 @@ func (o *Object) Controller() *metav1.OwnerReference {
 
 // Whole reports whether the object's content is cached, and not only its metadata.
 func (o *Object) Whole() bool { return o.body != nil }
+
+// Large reports whether an object is Whole, and many times the usual size. It takes nil.
+func (o *Object) Large() bool { return o != nil && len(o.body) > 32<<10 }
 
 // Mentions reports whether the text may occur in the object. It is a cheap test before Decode.
 func (o *Object) Mentions(text string) bool {

@@ -3,7 +3,6 @@ package watch
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -11,131 +10,163 @@ import (
 
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
 )
 
-// pageSize bounds how many objects are in memory untrimmed.
+// A feed lists and watches by itself. client-go's reflector resumes where a server may have been restored, and takes two more
+// goroutines, of which an agent would have tens of thousands.
+
 const (
+	// The pause between two lists doubles from the first value to the second, which bounds the time that it
+	// takes to notice that a server is back.
+	firstPause   = 200 * time.Millisecond
+	longestPause = 3 * time.Second
+	// pageSize bounds how many objects are in memory untrimmed.
 	pageSize    = 250
 	pageTimeout = time.Minute
+	// A watch is opened for between this long and twice as long.
+	watchTime = 5 * time.Minute
 )
 
+// Neither of these is reported: the next attempt will tell.
 var (
-	errCutShort = errors.New("the watch ended early")
-	errNoWatch  = errors.New("cannot watch")
+	// errEnded says that the server has ended a watch early. Its CRD may have changed, and the last events were then pruned
+	// by the old schema.
+	errEnded = errors.New("the watch ended early")
+	errCut   = errors.New("the watch was cut")
 )
 
-// source lists and watches for one run of a reflector.
-type source struct {
-	feed    *feed
-	ctx     context.Context // of the run: a reflector's list would outlive it otherwise
-	due     time.Time       // when the open watch is to end
-	failure error
+func (f *feed) run(ctx context.Context) {
+	recovery := f.store.config.Recovery
+	var cut *cut
+	endTurn := func() {}
+	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
+		began := time.Now()
+		err := f.catchUp(ctx, cut)
+		if endTurn(); err == nil {
+			recovery.reached()
+			if cut, err = nil, f.watch(ctx); errors.Is(err, errCut) && !f.store.config.AlwaysList {
+				cut = recovery.note()
+			}
+		}
+		if ctx.Err() == nil && !errors.Is(err, errEnded) && !errors.Is(err, errCut) {
+			f.report(err)
+		}
+		if time.Since(began) > time.Minute {
+			pause = firstPause
+		}
+		endTurn = recovery.await(ctx, wait.Jitter(pause, 0.3), err)
+	}
+	endTurn()
 }
 
-// entry carries an object through the reflector, which reads only its version.
-type entry struct{ *Object }
-
-func (e *entry) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
-func (e *entry) DeepCopyObject() runtime.Object   { return e }
-func (e *entry) GetObjectMeta() metav1.Object {
-	return &metav1.ObjectMeta{ResourceVersion: e.ResourceVersion}
+// catchUp lists, unless the watch can go on where it was cut.
+func (f *feed) catchUp(ctx context.Context, cut *cut) error {
+	switch resumes, err := f.store.config.Recovery.resumes(ctx, cut); {
+	case err != nil:
+		return err
+	case resumes:
+		f.report(nil)
+		return nil
+	}
+	defer f.store.config.Recovery.pace(ctx, f.weight())()
+	return f.list(ctx)
 }
 
-// IsWatchListSemanticsUnSupported makes the reflector list: a streamed list is held untrimmed until its end.
-func (s *source) IsWatchListSemanticsUnSupported() bool { return true }
-
-// List reads the server's latest state, whatever version the reflector asks for: a list from a server's
-// cache can be older than a write that the agent made before it restarted.
-func (s *source) List(metav1.ListOptions) (runtime.Object, error) {
-	all := &metainternal.List{}
+// list reads the server's latest state: a list from its cache can be older than a write that the agent made before it restarted.
+func (f *feed) list(ctx context.Context) error {
+	var all []*Object
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		if options.Continue, s.failure = s.page(options, all); s.failure != nil || options.Continue == "" {
-			return all, s.failure
+		limited, cancel := context.WithTimeout(ctx, pageTimeout)
+		objects, metadata, err := f.store.config.fetchPage(limited, f.request(options, "PartialObjectMetadataList"))
+		if cancel(); err != nil {
+			return err
+		}
+		for _, o := range objects {
+			all = append(all, f.store.admit(o))
+		}
+		if options.Continue = own(metadata.Get("continue")); options.Continue == "" {
+			f.replace(all, own(metadata.Get("resourceVersion")))
+			return nil
 		}
 	}
 }
 
-func (s *source) page(options metav1.ListOptions, all *metainternal.List) (next string, err error) {
-	ctx, cancel := context.WithTimeout(s.ctx, pageTimeout)
-	defer cancel()
-	objects, metadata, err := s.feed.store.config.fetchPage(ctx, s.request(options, "PartialObjectMetadataList"))
-	for _, o := range objects {
-		all.Items = append(all.Items, &entry{s.feed.store.admit(o)})
+// watch opens one after another, for as long as each runs for all of its time.
+func (f *feed) watch(ctx context.Context) error {
+	for {
+		limit := wait.Jitter(watchTime, 1).Truncate(time.Second)
+		due := time.Now().Add(limit - time.Second)
+		options := metav1.ListOptions{ResourceVersion: f.version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(limit.Seconds()))}
+		err := f.stream(ctx, options, func(kind apiwatch.EventType, o *Object) bool {
+			switch kind {
+			case apiwatch.Deleted:
+				f.delete(o)
+			case apiwatch.Bookmark:
+				f.advance(o.ResourceVersion)
+			default:
+				f.update(o)
+			}
+			return true
+		})
+		if err != nil {
+			return err
+		} else if time.Now().Before(due) {
+			return errEnded
+		}
 	}
-	all.ResourceVersion = own(metadata.Get("resourceVersion"))
-	return own(metadata.Get("continue")), err
 }
 
-// Watch resumes only a watch that ran for all of its time. After any other end, the server may have been
-// restored, and would take a version that it has yet to reach and stay silent; or the CRD has changed, and
-// the last events were pruned by its old schema.
-func (s *source) Watch(options metav1.ListOptions) (apiwatch.Interface, error) {
-	var body io.ReadCloser
-	if s.failure = errCutShort; time.Now().After(s.due) {
-		s.due, options.Watch = time.Now().Add(time.Duration(*options.TimeoutSeconds)*time.Second-time.Second), true
-		body, s.failure = s.request(options, "PartialObjectMetadata").Stream(s.ctx)
+// stream hands over the events of one watch, until the server ends it or the function returns false.
+func (f *feed) stream(ctx context.Context, options metav1.ListOptions, handle func(apiwatch.EventType, *Object) bool) error {
+	options.Watch = true
+	body, err := f.request(options, "PartialObjectMetadata").Stream(ctx)
+	if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+		return errEnded
+	} else if err != nil {
+		return err
 	}
-	if s.failure != nil {
-		return nil, errNoWatch // For some causes the reflector would resume, where it should list again.
+	defer body.Close()
+	for lines := bufio.NewReaderSize(body, 1024); ; {
+		text, err := nextEvent(lines)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return errCut
+		}
+		kind, object := apiwatch.EventType(gjson.Get(text, "type").Str), gjson.Get(text, "object")
+		if kind == apiwatch.Error || !object.IsObject() {
+			return errEnded
+		} else if !handle(kind, f.store.config.Marks.parse(object.Raw, "")) {
+			return nil
+		}
 	}
-	return apiwatch.NewStreamWatcherWithLogger(klog.FromContext(s.ctx), &events{body, bufio.NewReaderSize(body, 1024), s.feed.store.config.Marks}, reporter), nil
 }
 
-func (s *source) request(options metav1.ListOptions, metadataKind string) *rest.Request {
-	config, scope := &s.feed.store.config, s.feed.scope
-	if options.LabelSelector = config.Selector; scope.Name != "" {
-		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", scope.Name).String()
+// nextEvent reads up to the line break that follows one.
+func nextEvent(lines *bufio.Reader) (text string, _ error) {
+	for text == "" || !gjson.Valid(text) {
+		line, err := lines.ReadString('\n')
+		if err != nil {
+			return "", err
+		}
+		text += line
 	}
-	request := config.Request(http.MethodGet, scope.Namespace).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+	return text, nil
+}
+
+func (f *feed) request(options metav1.ListOptions, metadataKind string) *rest.Request {
+	config := &f.store.config
+	if options.LabelSelector = config.Selector; f.scope.Name != "" {
+		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", f.scope.Name).String()
+	}
+	request := config.Request(http.MethodGet, f.scope.Namespace).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 	if config.MetadataOnly {
 		request.SetHeader("Accept", "application/json;as="+metadataKind+";g=meta.k8s.io;v=v1,application/json")
 	}
 	return request
-}
-
-// cause returns the server's own error for the one that the reflector gave.
-func (s *source) cause(err error) error {
-	if s.failure != nil {
-		return s.failure
-	}
-	return err
-}
-
-var reporter = apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
-
-// events reads a watch, in which a line break follows each event.
-type events struct {
-	body  io.Closer
-	lines *bufio.Reader
-	marks Marks
-}
-
-func (e *events) Close() { _ = e.body.Close() }
-
-func (e *events) Decode() (apiwatch.EventType, runtime.Object, error) {
-	text := ""
-	for text == "" || !gjson.Valid(text) {
-		line, err := e.lines.ReadString('\n')
-		if err != nil {
-			return "", nil, err
-		}
-		text += line
-	}
-	kind, object := apiwatch.EventType(gjson.Get(text, "type").Str), gjson.Get(text, "object")
-	switch {
-	case !object.IsObject():
-		return "", nil, errNotJSON
-	case kind == apiwatch.Error:
-		status := &metav1.Status{}
-		return kind, status, json.Unmarshal([]byte(object.Raw), status)
-	}
-	return kind, &entry{e.marks.parse(object.Raw, "")}, nil
 }

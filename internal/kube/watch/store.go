@@ -16,7 +16,7 @@ var ErrNotListed = errors.New("not listed yet")
 // Config says what a Store watches, and what it keeps.
 type Config struct {
 	Endpoint
-	// MetadataOnly asks the server for no more, and keeps no content whatever Trim says.
+	// MetadataOnly asks the server for no more, whatever Trim says. Of what is Put, it keeps the content unless that is Large.
 	MetadataOnly bool
 	// Selector is a label selector.
 	Selector string
@@ -28,6 +28,9 @@ type Config struct {
 	Note func(*Object) []string
 	// Trim turns an object that arrives into what is cached. The default keeps all.
 	Trim func(*Object) *Object
+	// Recovery is that of the server, if it has one. AlwaysList keeps a watch from resuming, where late events would pass for new.
+	Recovery   *Recovery
+	AlwaysList bool
 }
 
 // Scope is a namespace, or the name of one cluster-scoped object. The zero Scope is everything.
@@ -144,7 +147,7 @@ func (s Store) Everything() (all []*Object) {
 	return all
 }
 
-// OnList calls the listeners after each attempt to list, and when a watch cannot be opened.
+// OnList calls the listeners after each attempt to list or to resume, and when a watch cannot be opened.
 func (s Store) OnList(ctx context.Context, listeners ...func(error)) { s.lists.Add(ctx, listeners...) }
 
 // Listed returns nil once the store has listed the namespace, so that it may be asked what is absent. Until then
@@ -209,6 +212,9 @@ func (s Store) Put(o *Object) {
 	}
 	if o.Whole() {
 		s.note(o)
+	}
+	if s.config.MetadataOnly && o.Large() {
+		o = o.Metadata()
 	}
 	s.mu.Lock()
 	before := s.get(o)

@@ -26,18 +26,18 @@ func TestWritesAndEventsInAnyOrder(t *testing.T) {
 		s := New(Config{})
 		s.OnChange(t.Context(), func(Change) { changes++ })
 		for _, st := range c.steps {
-			obj := &entry{&Object{Namespace: "n", Name: "o", ResourceVersion: st.version}}
+			obj := &Object{Namespace: "n", Name: "o", ResourceVersion: st.version}
 			switch f := s.feeds[0]; st.do {
 			case "list":
-				_ = f.Replace([]any{obj}, st.version)
+				f.replace([]*Object{obj}, st.version)
 			case "empty":
-				_ = f.Replace(nil, st.version)
+				f.replace(nil, st.version)
 			case "event":
-				_ = f.Update(obj)
+				f.update(obj)
 			case "delete":
-				_ = f.Delete(obj)
+				f.delete(obj)
 			case "put":
-				s.Put(obj.Object)
+				s.Put(obj)
 			}
 		}
 		got := ""
@@ -53,21 +53,21 @@ func TestWritesAndEventsInAnyOrder(t *testing.T) {
 func TestPartSeesOnlyItsOwnObjects(t *testing.T) {
 	s := New(Config{Partition: func(namespace, _ string) string { return namespace[:1] }})
 	part, feed := s.Part("a"), s.feeds[0]
-	object := func(namespace, version string) *entry {
-		return &entry{&Object{Namespace: namespace, Name: "o", ResourceVersion: version}}
+	object := func(namespace, version string) *Object {
+		return &Object{Namespace: namespace, Name: "o", ResourceVersion: version}
 	}
-	_ = feed.Replace([]any{object("a1", "1"), object("b1", "2")}, "2")
+	feed.replace([]*Object{object("a1", "1"), object("b1", "2")}, "2")
 	var seen []string
 	part.OnChange(t.Context(), func(c Change) {
 		seen = append(seen, fmt.Sprint(c.Latest().Namespace, " ", c.After != nil, " ", c.Listed))
 	})
-	_ = feed.Update(object("b2", "3"))
-	_ = feed.Update(object("a2", "4"))
+	feed.update(object("b2", "3"))
+	feed.update(object("a2", "4"))
 	if len(part.All()) != 2 || part.Get("b1", "o") != nil || part.Covers("b1", "o") {
 		t.Errorf("the part has %d objects, or a stranger's", len(part.All()))
 	}
-	_ = feed.Delete(object("a2", "5"))
-	_ = feed.Replace(nil, "6")
+	feed.delete(object("a2", "5"))
+	feed.replace(nil, "6")
 	if want := []string{"a1 true true", "a2 true false", "a2 false false", "a1 false true"}; !slices.Equal(seen, want) {
 		t.Errorf("it saw %q, want %q", seen, want)
 	}
