@@ -67,7 +67,7 @@ func newRegisterCommand() *cobra.Command {
 
 // addWorkspaceFlags adds those that say what each workspace gets.
 func addWorkspaceFlags(flags *pflag.FlagSet, request *register.Request) {
-	flags.BoolVar(&request.ShareNameServer, "share-name-server", false, "move workspaces from name servers of their own to the shared one")
+	flags.BoolVar(&request.ShareNameServer, "share-name-server", false, "move workspaces from name servers of their own to the shared one; =false gives each its own")
 	flags.BoolVar(&request.Default, "default", false, "run each namespace that names no target on this cluster")
 	flags.StringVar((*string)(&request.Export), "export", "", "bind this `WORKSPACE:NAME` from syncer export in each workspace, which must be empty or have it")
 	flags.StringVar(&request.Route.Server, "agent-server", "", "https `URL` at which the cluster reaches kcp (default the kubeconfig's)")

@@ -68,6 +68,10 @@ func (r *rig) publish(l load, flags ...string) {
 	agent := r.newAgent(l.Kubeconfig, flags...)
 	must(agent.Start())
 	defer agent.Stop()
+	l.awaitReady()
+}
+
+func (l load) awaitReady() {
 	until("the SyncTarget is ready", func() bool {
 		u, err := l.up.Resource(api.SyncTargets).Get(ctx, target, metav1.GetOptions{})
 		return err == nil && isReady(u)
@@ -81,9 +85,9 @@ func isReady(syncTarget *unstructured.Unstructured) bool {
 }
 
 // addTo puts the workspace's kubeconfig into a folder that an agent serves.
-func (l load) addTo(folder string) {
-	must(os.Symlink(l.Kubeconfig, filepath.Join(folder, l.name)))
-}
+func (l load) addTo(folder string) { link(l.Kubeconfig, folder, l.name) }
+
+func link(kubeconfig, folder, name string) { must(os.Symlink(kubeconfig, filepath.Join(folder, name))) }
 
 func (r *rig) agent(l load) contender { return r.agentWith(l) }
 
@@ -97,27 +101,38 @@ func (r *rig) agentWith(l load, flags ...string) contender {
 	}
 }
 
+var floorMapper = origin.Mapper{Origin: "00000000"}
+
+// copyOf returns what the agent would apply.
+func (l load) copyOf(resource schema.GroupVersionResource, original *unstructured.Unstructured) *unstructured.Unstructured {
+	translator := translate.Translator{Mapper: floorMapper, Home: floorMapper.Origin, Target: target, Env: got(kubeconfig.Endpoint{URL: l.URL}.Env())}
+	kind := got(kinds.For(resource.GroupResource(), nil))
+	return got(translator.Down(kind, original, func(string) *corev1.ServiceAccount { return &corev1.ServiceAccount{} })).Object
+}
+
+func (r *rig) mapNamespaces(l load) {
+	each(l.namespaces, func(i int) {
+		r.down.createNamespace(floorMapper.Map(l.namespaceOf(i)), object{"pod-security.kubernetes.io/enforce": "baseline"})
+	})
+}
+
+func (s server) apply(resource schema.GroupVersionResource, u *unstructured.Unstructured) {
+	got(s.Resource(resource).Namespace(u.GetNamespace()).Apply(ctx, u.GetName(), u, metav1.ApplyOptions{FieldManager: floorName, Force: true}))
+}
+
 // floor writes the same objects as the agent, but has them ready before the clock starts, and watches nothing.
 func (r *rig) floor(l load) contender {
 	r.publish(l, onlyDeployments...)
 	l.place(target)
-	translator := translate.Translator{
-		Mapper: origin.Mapper{Origin: "00000000"}, Home: "00000000", Target: target, Env: got(kubeconfig.Endpoint{URL: l.URL}.Env()),
-	}
-	kind := got(kinds.For(deployments.GroupResource(), nil))
 	copies := map[string]*unstructured.Unstructured{}
 	for _, original := range got(l.up.Resource(deployments).List(ctx, metav1.ListOptions{})).Items {
-		copies[original.GetName()] = got(translator.Down(kind, &original, func(string) *corev1.ServiceAccount { return &corev1.ServiceAccount{} })).Object
+		copies[original.GetName()] = l.copyOf(deployments, &original)
 	}
-	apply := func(u *unstructured.Unstructured) {
-		got(r.down.Resource(deployments).Namespace(u.GetNamespace()).Apply(ctx, u.GetName(), u, metav1.ApplyOptions{FieldManager: floorName, Force: true}))
-	}
+	apply := func(u *unstructured.Unstructured) { r.down.apply(deployments, u) }
 	return contender{
 		name: floorName, carrier: deployments, replicas: statusReplicas,
 		start: func() {
-			each(l.namespaces, func(i int) {
-				r.down.createNamespace(translator.Map(l.namespaceOf(i)), object{"pod-security.kubernetes.io/enforce": "baseline"})
-			})
+			r.mapNamespaces(l)
 			each(l.count, func(i int) {
 				l.up.patch(deployments, l.namespaceOf(i), l.nameOf(i), object{"metadata": object{"finalizers": []string{api.Finalizer(target)}}})
 				apply(copies[l.nameOf(i)])

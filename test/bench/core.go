@@ -59,6 +59,21 @@ func core(r *rig) {
 	}
 }
 
+// cold is core's first step alone, for as many pairs as it takes to see past the machine's drift.
+func cold(r *rig) {
+	for _, newContender := range []func(load) contender{r.floor, r.agent} {
+		r.fresh(func() {
+			l := r.newLoad("cold", coreCount, 10)
+			c := newContender(l)
+			r.rest()
+			if r.results.add(coldStartRow, c.name, r.coldStart(c, l)); c.process != nil {
+				defer c.process.Stop()
+				r.results.add(cpuRow, c.name, cpuSeconds(c.process))
+			}
+		})
+	}
+}
+
 // idling counts the writes of an agent that has synced 1,000 Deployments and their status.
 func idling(r *rig) {
 	r.fresh(func() {

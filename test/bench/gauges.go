@@ -139,3 +139,17 @@ func notRoutine(resource string) bool {
 func (r *rig) clusterWatches() float64 {
 	return sum(r.cluster.Config(), "apiserver_longrunning_requests", func(labels map[string]string) bool { return labels["verb"] == "WATCH" })
 }
+
+var memoryInUse = regexp.MustCompile(`(?m)^go_memstats_(?:heap_alloc|stack_inuse)_bytes (\S+)$`)
+
+// kcpMiB is what kcp's heap and stacks hold after a collection. Its resident set can be twice that, as the collector likes.
+func (r *rig) kcpMiB() (total float64) {
+	client := got(discovery.NewDiscoveryClientForConfig(r.shard())).RESTClient()
+	for range 2 { // The second empties the pools.
+		got(client.Get().AbsPath("/debug/pprof/heap").Param("gc", "1").DoRaw(ctx))
+	}
+	for _, match := range memoryInUse.FindAllSubmatch(got(client.Get().AbsPath("/metrics").DoRaw(ctx)), -1) {
+		total += got(strconv.ParseFloat(string(match[1]), 64)) / (1 << 20)
+	}
+	return total
+}

@@ -19,14 +19,15 @@ var (
 	only       = flag.String("only", "", "comma-separated scenarios to run; default all")
 	out        = flag.String("out", "dist/bench", "folder for results.json, bench.svg and profiles")
 	idle       = flag.Duration("idle", 5*time.Minute, "how long to count an idle agent's writes")
-	workspaces = flag.Int("workspaces", 50, "how many workspaces the scenario of that name has")
+	workspaces = flag.Int("workspaces", 300, "how many workspaces the scenario of that name has")
+	objects    = flag.Int("objects", 100_000, "how many objects the scenario mixed has")
 	agentFlags = flag.String("agent-flags", "", "flags for the agent, separated by spaces, to try other settings")
 )
 
 type scenario struct {
 	name string
 	run  func(*rig)
-	// repeats says that it makes all of its runs in one call.
+	// repeats says that it is called once: it makes all of its runs in that call, or is too long for more than one.
 	repeats bool
 	// onRequest leaves it out of a run of all: it is for tuning, and fills rows of another.
 	onRequest bool
@@ -39,6 +40,10 @@ var scenarios = []scenario{
 	{name: "recovery", run: recovery},
 	{name: "scale", run: scale},
 	{name: "elsewhere", run: elsewhere, repeats: true},
+	{name: "mixed", run: mixed, repeats: true},
+	{name: "large", run: large},
+	{name: "mirrors", run: mirrors, repeats: true},
+	{name: "arrival", run: arrival, repeats: true},
 	{name: "workspaces", run: manyWorkspaces, repeats: true},
 	{name: "gateway", run: gateway, repeats: true},
 	{name: "webhook", run: webhook, repeats: true},
@@ -46,6 +51,7 @@ var scenarios = []scenario{
 	{name: "failover", run: failover, repeats: true},
 	{name: "jobs", run: queueJobs, repeats: true},
 	{name: "settings", run: settings, repeats: true},
+	{name: "cold", run: cold, onRequest: true},
 	{name: "profile", run: profile, onRequest: true},
 }
 

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/test/lab"
 )
 
@@ -24,13 +25,15 @@ const (
 	// clients is how many requests the floor, the peer and the set-up have in flight.
 	clients = 16
 	// patience bounds each wait, and so the benchmark.
-	patience = 10 * time.Minute
+	patience = 30 * time.Minute
 	target   = "east"
 )
 
 var (
 	deployments = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "deployments"}
 	namespaces  = schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
+	accounts    = schema.GroupVersionResource{Version: "v1", Resource: "serviceaccounts"}
+	configMaps  = schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
 	secrets     = schema.GroupVersionResource{Version: "v1", Resource: "secrets"}
 	ctx         = context.Background()
 )
@@ -119,8 +122,14 @@ type load struct {
 	count, namespaces int
 }
 
+const universal = "root:universal"
+
 func (r *rig) newLoad(name string, count, namespaces int) load {
-	w := got(r.kcp.NewWorkspace(name))
+	return r.newLoadOf(universal, name, count, namespaces)
+}
+
+func (r *rig) newLoadOf(workspaceType, name string, count, namespaces int) load {
+	w := got(r.kcp.NewWorkspaceIn(r.kcp.Root, name, workspaceType))
 	return load{Workspace: w, up: connect(w.Config()), name: name, count: count, namespaces: namespaces}
 }
 
@@ -148,6 +157,13 @@ func (l load) deployment(i int) object {
 			}}},
 		}},
 	}
+}
+
+// deploymentWith returns one whose container takes its environment from some sources.
+func (l load) deploymentWith(i int, sources ...any) object {
+	d := l.deployment(i)
+	field.Path("spec.template.spec.containers[*]").Maps(d)[0]["envFrom"] = sources
+	return d
 }
 
 // place creates the Deployments upstream, in Namespaces that are labelled for a target.

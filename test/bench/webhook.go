@@ -15,9 +15,8 @@ import (
 )
 
 var (
-	services   = corev1.SchemeGroupVersion.WithResource("services")
-	configMaps = corev1.SchemeGroupVersion.WithResource("configmaps")
-	mutators   = admissionv1.SchemeGroupVersion.WithResource("mutatingwebhookconfigurations")
+	services = corev1.SchemeGroupVersion.WithResource("services")
+	mutators = admissionv1.SchemeGroupVersion.WithResource("mutatingwebhookconfigurations")
 )
 
 // webhook times a write whose hook kcp calls through the tunnel. The floor is the same server, called at its own URL.

@@ -51,10 +51,10 @@ func newDNSPorts(r *Request) dnsPorts {
 
 // assign leaves a workspace the port that it has.
 func (p dnsPorts) assign(ctx context.Context, w *workspace) error {
-	if w.DNSImage == "" || w.Same {
+	r := p.request
+	if w.DNSImage == "" || w.Same || r.Flags.Changed("share-name-server") && !r.ShareNameServer {
 		return nil
 	}
-	r := p.request
 	f := dnsFacts{
 		asked: r.ShareNameServer, confined: w.confined, server: r.agent.SharedDNS,
 		installs: !r.Add && !r.agent.Charted || r.agent.Charted && (r.agent.SharedDNS == installed.SharedDNSUnknown || !r.Add && !r.Upgrade),

@@ -12,9 +12,9 @@ import (
 // nameServerStates finish a sentence about the name server.
 var nameServerStates = map[plan.NameServerState]string{
 	plan.NameServerStarting:      "is starting, and new workloads wait for it.",
-	plan.NameServerNeverAnswered: "has no ready Pod, so Pods keep the cluster's DNS, where SERVICE.NAMESPACE does not resolve. Look at its Deployment in the agent's namespace.",
+	plan.NameServerNeverAnswered: "has no ready Pod, so Pods keep the cluster's DNS, where SERVICE.NAMESPACE does not resolve. Look at the Pods that it selects, in the agent's namespace.",
 	plan.NameServerAnswering:     "answers, and Pods use it.",
-	plan.NameServerDown:          "has no ready Pod, so the Pods that use it resolve no name. Look at its Deployment in the agent's namespace.",
+	plan.NameServerDown:          "has no ready Pod, so the Pods that use it resolve no name. Look at the Pods that it selects, in the agent's namespace.",
 	plan.NameServerPortTaken:     "has the port of another workspace, so Pods get the cluster's DNS. Give its Service another targetPort, or in the chart another dnsPort.",
 	plan.NameServerUnchecked:     "is taken to answer, since the agent may not list and watch the Pods in its own namespace.",
 }
