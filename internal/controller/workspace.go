@@ -69,6 +69,7 @@ type Config struct {
 	Metrics *metrics.Metrics
 	Notices *notice.Board
 	Gaps    *Gaps
+	Empty   *Empty
 	Log     klog.Logger
 	// Heard is told when each heartbeat that kcp has taken was sent.
 	Heard func(time.Time)

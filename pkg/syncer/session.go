@@ -55,7 +55,7 @@ func (w *workspace) session(ctx context.Context) error {
 	c, err := w.prepare(ctx, id, controller.Config{
 		Options: &w.agent.options, Translator: translator, Server: w.server, Caches: cluster.caches,
 		Target: controller.NewTarget(w.server, translator.Target, cluster.id, end),
-		Wanted: cluster.discovery.Wanted, Metrics: w.agent.metrics, Notices: w.notices, Gaps: &controller.Gaps{}, Log: w.log, End: end,
+		Wanted: cluster.discovery.Wanted, Metrics: w.agent.metrics, Notices: w.notices, Gaps: &controller.Gaps{}, Empty: &controller.Empty{}, Log: w.log, End: end,
 		Heard: func(sent time.Time) { cluster.fence.Heard(translator.Origin, sent) },
 	})
 	if err != nil {

@@ -69,6 +69,7 @@ func (r *rig) publish(l load, flags ...string) {
 	must(agent.Start())
 	defer agent.Stop()
 	l.awaitReady()
+	settle(agent) // The type checks come later.
 }
 
 func (l load) awaitReady() {

@@ -18,6 +18,9 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 )
 
+// workers are enough for all default resources at once. kcp takes seconds to serve a new CRD, which each would wait out in turn.
+const workers = 32
+
 // Publisher is as publish.Publisher.
 type Publisher interface {
 	Ensure(context.Context, catalog.API) (publish.Served, error)
@@ -42,6 +45,7 @@ type Controller struct {
 	namespaces watch.Store
 	target     string
 	listed     func(error)
+	empty      *controller.Empty
 }
 
 // Memo has the means to stop a running resource.
@@ -51,9 +55,9 @@ type Memo struct{ stop *context.CancelFunc }
 func New(ctx context.Context, w *controller.Workspace, publisher Publisher) *Controller {
 	c := &Controller{
 		lifetime: ctx, publisher: publisher, server: w.Server, wanted: w.Wanted, resources: w.Resources,
-		caches: w.Caches, scope: w.Scope, namespaces: w.Upstream.Namespaces.Store, target: w.Target.Name, listed: w.LogListFailure,
+		caches: w.Caches, scope: w.Scope, namespaces: w.Upstream.Namespaces.Store, target: w.Target.Name, listed: w.LogListFailure, empty: w.Empty,
 	}
-	c.Queue = controller.ChoreQueue(w, w.Options.Workers, c.Reconcile)
+	c.Queue = controller.ChoreQueue(w, workers, c.Reconcile)
 	return c
 }
 
@@ -145,7 +149,7 @@ func (c *Controller) replace(name string, r *controller.Resource, memo *Memo) {
 	memo.stop = &stop
 	r.Cluster = c.caches.View(ctx, c.scope, r.Served.GroupVersionResource)
 	r.Upstream = controller.NewClient(c.server, r.Served.GroupVersionResource, watch.Config{
-		Scopes: c.scope.Watches(), MetadataOnly: r.Role == kinds.Dependency, Trim: c.trim,
+		Scopes: c.scope.Watches(), MetadataOnly: r.Role == kinds.Dependency, Trim: c.trim, EmptyAt: c.empty.Take(r.Served.GroupVersionResource),
 		Note: func(o *watch.Object) []string { return controller.Note(r.Kind, o) },
 	})
 	r.Upstream.OnList(ctx, c.listed, func(err error) {

@@ -2,9 +2,11 @@ package apis
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,7 +37,7 @@ type Optional struct {
 
 // Narrow returns what takes the place of Wanted.
 func (o *Optional) Narrow(ctx context.Context) (_ func() resources.Set, err error) {
-	if o.off, err = o.denied(ctx); len(o.off) == 0 {
+	if o.off, err = o.denied(ctx, o.Empty); len(o.off) == 0 {
 		return o.Wanted, err
 	}
 	return func() resources.Set {
@@ -49,19 +51,23 @@ func (o *Optional) Run(ctx context.Context) {
 		return
 	}
 	_ = wait.PollUntilContextCancel(ctx, recheck, false, func(ctx context.Context) (bool, error) {
-		if off, err := o.denied(ctx); err == nil && !slices.Equal(off, o.off) {
+		if off, err := o.denied(ctx, &controller.Empty{}); err == nil && !slices.Equal(off, o.off) {
 			o.End(errGranted)
 		}
 		return false, nil
 	})
 }
 
-func (o *Optional) denied(ctx context.Context) (names []string, _ error) {
-	for _, r := range o.Wanted().All {
-		if !r.Optional() {
-			continue
-		}
-		err := o.try(ctx, r)
+func (o *Optional) denied(ctx context.Context, empty *controller.Empty) (names []string, _ error) {
+	optional := slices.DeleteFunc(slices.Clone(o.Wanted().All), func(r resources.Resource) bool { return !r.Optional() })
+	outcomes := make([]error, len(optional))
+	var trying sync.WaitGroup
+	for i, r := range optional {
+		trying.Go(func() { outcomes[i] = o.try(ctx, r, empty) })
+	}
+	trying.Wait()
+	for i, r := range optional {
+		err := outcomes[i]
 		if connect.Unpermitted(err) {
 			names = append(names, r.Name)
 		} else {
@@ -77,7 +83,7 @@ func (o *Optional) denied(ctx context.Context) (names []string, _ error) {
 	return names, ctx.Err()
 }
 
-func (o *Optional) try(ctx context.Context, r resources.Resource) error {
+func (o *Optional) try(ctx context.Context, r resources.Resource, empty *controller.Empty) error {
 	if !r.Synced && !r.Mirrored && !r.Shown {
 		_, err := o.Server.Metadata.Resource(controller.CRDs).Get(ctx, catalog.CRDName(r.GroupResource()), metav1.GetOptions{})
 		return err
@@ -88,22 +94,31 @@ func (o *Optional) try(ctx context.Context, r resources.Resource) error {
 			mapped = append(mapped, o.Translator.Map(name))
 		}
 	}
-	if err := listInAny(ctx, o.Server, r.GroupVersionResource, o.Options.Namespaces); connect.Unpermitted(err) {
+	list, err := listInAny(ctx, o.Server, r.GroupVersionResource, o.Options.Namespaces)
+	if connect.Unpermitted(err) {
 		return err
+	} else if err == nil && len(o.Options.Namespaces) == 0 && len(list.Items) == 0 && list.Continue == "" {
+		empty.Note(r.GroupVersionResource, list.ResourceVersion)
 	}
-	return listInAny(ctx, o.Caches.Server, r.GroupVersionResource, mapped)
+	_, err = listInAny(ctx, o.Caches.Server, r.GroupVersionResource, mapped)
+	return err
 }
 
 // listInAny is denied only if it is in all of the namespaces, since some of them may not exist yet.
-func listInAny(ctx context.Context, server *connect.Server, resource schema.GroupVersionResource, namespaces []string) (err error) {
+func listInAny(ctx context.Context, server *connect.Server, resource schema.GroupVersionResource, namespaces []string) (list metav1.PartialObjectMetadataList, err error) {
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
 	for _, namespace := range namespaces {
 		request := watch.Endpoint{Client: server.REST, Resource: resource}.Request(http.MethodGet, namespace)
-		if err = request.Param("limit", "1").MaxRetries(0).Do(ctx).Error(); !connect.Unpermitted(err) {
+		result := request.Param("limit", "1").MaxRetries(0).Do(ctx)
+		if err = result.Error(); err == nil {
+			body, _ := result.Raw()
+			err = json.Unmarshal(body, &list)
+		}
+		if !connect.Unpermitted(err) {
 			break
 		}
 	}
-	return err
+	return list, err
 }

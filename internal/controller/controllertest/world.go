@@ -139,7 +139,7 @@ func (w *World) startCaches(ctx context.Context, upstream, cluster *connect.Serv
 	w.must(err)
 	c := controller.Config{
 		Options: &options, Translator: translator, Server: upstream, UID: "upstream-cluster", Wanted: func() resources.Set { return wanted },
-		Gaps: &controller.Gaps{}, Metrics: metrics.New(nil), Notices: notice.New(logr.Discard()), Log: logr.Discard(), End: func(err error) { w.Ended = err },
+		Gaps: &controller.Gaps{}, Empty: &controller.Empty{}, Metrics: metrics.New(nil), Notices: notice.New(logr.Discard()), Log: logr.Discard(), End: func(err error) { w.Ended = err },
 		Heard: func(time.Time) {},
 	}
 	c.Target = controller.NewTarget(upstream, "east", "this-cluster", c.End)

@@ -46,7 +46,8 @@ func New(ctx context.Context, w *controller.Workspace) *Controller {
 	for _, r := range w.Wanted().All {
 		if r.Shown && r.Err == nil {
 			kind, _ := kinds.For(r.GroupResource(), nil) // Only settings can be wrong.
-			c.shown[r.Name] = &resource{kind, r.API, controller.NewClient(w.Server, r.GroupVersionResource, watch.Config{}), w.Caches.Whole(ctx, r.GroupVersionResource)}
+			upstream := controller.NewClient(w.Server, r.GroupVersionResource, watch.Config{EmptyAt: w.Empty.Take(r.GroupVersionResource)})
+			c.shown[r.Name] = &resource{kind, r.API, upstream, w.Caches.Whole(ctx, r.GroupVersionResource)}
 		}
 	}
 	c.Queue = controller.ObjectQueue(w, "offer", 1, c.Reconcile)

@@ -17,8 +17,10 @@ import (
 // How a new CRD is awaited. Nothing can be watched for this: discovery lags behind the CRD's own conditions.
 const (
 	servedWithin = time.Minute
-	firstPause   = 250 * time.Millisecond
+	firstPause   = 20 * time.Millisecond
 	longestPause = time.Second
+	// longestTurn keeps one that is never served from holding up the others.
+	longestTurn = 8 * time.Second
 )
 
 // presence is what upstream has of one resource.
@@ -51,21 +53,18 @@ func (s *survey) inspect(ctx context.Context, a catalog.API) (found presence, er
 	if found.served, err = s.lookupCommon(ctx, a, time.Time{}); err != nil {
 		return found, err
 	}
-	if found.served == nil {
-		if found.otherVersions, err = s.otherVersions(ctx, a); err != nil {
-			return found, err
+	if found.bound == nil {
+		name := catalog.CRDName(a.GroupResource())
+		if found.crd, err = s.crd(ctx, name); err == nil && found.crd == nil && found.served != nil && !s.byName {
+			// A CRD that has come since the list would pass for one of kcp's own APIs.
+			found.crd, err = s.readCRDMetadata(ctx, name)
 		}
 	}
-	if found.bound != nil {
+	switch {
+	case apierrors.IsForbidden(err) && found.served != nil:
 		return found, nil
-	}
-	name := catalog.CRDName(a.GroupResource())
-	if found.crd, err = s.crd(ctx, name); err == nil && found.crd == nil && found.foreign() && !s.byName {
-		// A CRD that has come since the list would pass for one of kcp's own APIs.
-		found.crd, err = s.readCRDMetadata(ctx, name)
-	}
-	if apierrors.IsForbidden(err) && found.served != nil {
-		return found, nil
+	case err == nil && found.served == nil && (found.foreign() || s.byName || !catalog.Native(a.Group)):
+		found.otherVersions, err = s.otherVersions(ctx, a)
 	}
 	return found, err
 }
@@ -105,20 +104,22 @@ func (s *survey) otherVersions(ctx context.Context, a catalog.API) (others []str
 	return others, err
 }
 
-// awaitServed shares each look with all that wait for the same version.
+// awaitServed takes its turn, since kcp serves new CRDs in about the order of their making. Often another's look has found it by then.
 func (s *survey) awaitServed(ctx context.Context, a catalog.API) (*catalog.API, error) {
 	deadline := time.After(servedWithin)
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		began := time.Now()
+	defer s.waiters.Enter(ctx, 0)()
+	var since time.Time
+	for pause := firstPause; ; pause = min(8*pause, longestPause) {
+		if served, err := s.lookupCommon(ctx, a, since); served != nil || err != nil {
+			return served, err
+		}
+		since = time.Now()
 		select {
 		case <-ctx.Done():
 			return nil, fmt.Errorf("waiting for %s to be served %s: %w", a.GroupResource(), s.side, context.Cause(ctx))
 		case <-deadline:
 			return nil, s.explainUnserved(ctx, catalog.CRDName(a.GroupResource()))
 		case <-time.After(pause):
-		}
-		if served, err := s.lookupCommon(ctx, a, began); served != nil || err != nil {
-			return served, err
 		}
 	}
 }

@@ -57,17 +57,15 @@ func New(source *Source, cfg *rest.Config, hc *http.Client) (*Publisher, error) 
 		return nil, err
 	}
 	p := &Publisher{source: source, upstream: upstream}
-	p.survey.Store(&survey{server: upstream})
+	p.survey.Store(newSurvey(upstream, false))
 	return p, nil
 }
 
 // ReadByName keeps it from listing anything, for a credential that may not.
-func (p *Publisher) ReadByName() { p.survey.Store(&survey{server: p.upstream, byName: true}) }
+func (p *Publisher) ReadByName() { p.survey.Store(newSurvey(p.upstream, true)) }
 
 // Refresh forgets all that was read, for when the workspace's APIs may have changed.
-func (p *Publisher) Refresh() {
-	p.survey.Store(&survey{server: p.upstream, byName: p.survey.Load().byName})
-}
+func (p *Publisher) Refresh() { p.survey.Store(newSurvey(p.upstream, p.survey.Load().byName)) }
 
 // Ensure returns once upstream serves a resource of the cluster. It writes only what is missing.
 func (p *Publisher) Ensure(ctx context.Context, a catalog.API) (Served, error) {

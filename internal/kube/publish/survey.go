@@ -12,6 +12,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
 )
 
 // survey is what has been read of a workspace's APIs. Each question is asked once, for all resources.
@@ -19,6 +20,8 @@ type survey struct {
 	server
 	// byName says that the credential may list neither CRDs nor APIBindings.
 	byName bool
+	// waiters are those who wait for a new CRD to be served.
+	waiters *pace.Lobby
 
 	versions memo[schema.GroupVersion, []catalog.API]
 	groups   memo[string, []metav1.GroupVersionForDiscovery]
@@ -27,6 +30,10 @@ type survey struct {
 	build    memo[struct{}, version.Info]
 	// created has, by name, the metadata of the CRDs that were made after it.
 	created sync.Map
+}
+
+func newSurvey(upstream server, byName bool) *survey {
+	return &survey{server: upstream, byName: byName, waiters: pace.NewLobby(1, longestTurn)}
 }
 
 // lookup returns nil if the resource is not served in that version, by a read that has begun after some time.

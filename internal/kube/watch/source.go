@@ -72,6 +72,9 @@ func (f *feed) catchUp(ctx context.Context, cut *cut) error {
 	case resumes:
 		f.report(nil)
 		return nil
+	case f.version == "" && f.store.config.EmptyAt != "":
+		f.replace(nil, f.store.config.EmptyAt)
+		return nil
 	}
 	defer f.store.config.Recovery.pace(ctx, f.weight())()
 	return f.list(ctx)
