@@ -162,7 +162,7 @@ func (l load) deployment(i int) object {
 // deploymentWith returns one whose container takes its environment from some sources.
 func (l load) deploymentWith(i int, sources ...any) object {
 	d := l.deployment(i)
-	field.Path("spec.template.spec.containers[*]").Maps(d)[0]["envFrom"] = sources
+	field.Path("spec.template.spec.containers").Maps(d)[0]["envFrom"] = sources
 	return d
 }
 

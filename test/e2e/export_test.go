@@ -59,7 +59,9 @@ func TestWorkspaceIsBornWithAnExport(t *testing.T) {
 		},
 		"types are checked where no cluster is asked": func(s scenario) {
 			wrong := `{apiVersion: v1, kind: Service, metadata: {name: odd, labels: {kcp-syncer.dev/target: ""}}, spec: {ports: [{port: eighty}]}}`
-			s.up.AwaitRefusal("port", "create", "--dry-run=server", "--validate=false", "-f", s.env.File("odd.yaml", wrong))
+			s.up.AwaitRefusal("must be ", "create", "--dry-run=server", "--validate=false", "-f", s.env.File("odd.yaml", wrong))
+			wrong = deploymentWith("odd", `{containers: [{name: app, image: 1}]}`)
+			s.up.AwaitRefusal("must be ", "create", "--dry-run=server", "--validate=false", "-f", s.env.File("odd.yaml", wrong))
 		},
 		"a hook on a bound kind is told": func(s scenario) {
 			s.env.Up.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: policy}, webhooks: [{

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -59,7 +60,7 @@ func awaitAsked(t *testing.T, address, name, want string) {
 	}}
 	harness.Eventually(t, name+" is asked for as "+want, func() error {
 		if got, err := resolver.LookupTXT(t.Context(), name); strings.Join(got, "") != want {
-			return fmt.Errorf("the answer is %q (%v)", got, err)
+			return errors.Join(fmt.Errorf("the answer is %q", got), err)
 		}
 		return nil
 	})

@@ -46,7 +46,11 @@ func (r *Request) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	wanted, leftOut, err := r.choose(ctx, cluster)
+	served, err := catalog.Discover(ctx, cluster.Config, cluster.HTTP)
+	if err != nil {
+		return cluster.Explain(err)
+	}
+	wanted, leftOut, err := r.choose(served)
 	if err != nil {
 		return err
 	}
@@ -63,7 +67,7 @@ func (r *Request) Run(ctx context.Context) error {
 		return err
 	}
 	e := &publish.Export{Publisher: publisher, Schemas: slices.Clone(home.export.Spec.LatestResourceSchemas), DryRun: r.DryRun}
-	outcomes, err := include(ctx, e, wanted)
+	outcomes, err := include(ctx, e, withExported(wanted, e, served))
 	if err == nil && !r.DryRun {
 		err = home.write(ctx, e)
 	}
@@ -86,11 +90,7 @@ func (r *Request) validate() error {
 	return nil
 }
 
-func (r *Request) choose(ctx context.Context, cluster *connect.Server) (wanted []catalog.API, leftOut []schema.GroupResource, _ error) {
-	served, err := catalog.Discover(ctx, cluster.Config, cluster.HTTP)
-	if err != nil {
-		return nil, nil, cluster.Explain(err)
-	}
+func (r *Request) choose(served *catalog.Catalog) (wanted []catalog.API, leftOut []schema.GroupResource, _ error) {
 	for _, name := range r.LeaveOut {
 		a, err := served.Resolve(name)
 		if err != nil {
@@ -105,6 +105,17 @@ func (r *Request) choose(ctx context.Context, cluster *connect.Server) (wanted [
 		}
 	}
 	return wanted, leftOut, named.Err()
+}
+
+// withExported adds what an earlier run has put into the export, as far as this cluster serves it: that is kept up to date too.
+func withExported(wanted []catalog.API, e *publish.Export, served *catalog.Catalog) []catalog.API {
+	for _, resource := range e.Resources() {
+		a, err := served.Resolve(resource.String())
+		if err == nil && a.GroupResource() == resource && !slices.ContainsFunc(wanted, func(w catalog.API) bool { return w.GroupResource() == resource }) {
+			wanted = append(wanted, a)
+		}
+	}
+	return wanted
 }
 
 // outcomes has the names of resources by what became of them.

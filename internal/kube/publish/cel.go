@@ -3,6 +3,7 @@ package publish
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -63,16 +64,38 @@ func (t typeTable) add(path string, s props) (depth int) {
 	return depth + 1
 }
 
-// typeVariables ends with the variable faults, a text that names each wrongly typed part of the fields, or is empty.
-func typeVariables(fields []guardedField) []admissionv1.Variable {
-	table, depth := typeTable{}, 0
-	var pairs []string
-	for _, field := range fields {
-		path := field.path[len(field.path)-1]
-		depth = max(depth, table.add(path, field.schema))
-		pairs = append(pairs, fmt.Sprintf("[dyn('%s'), object.?%s.orValue(null)]", path, strings.Join(field.path, ".?")))
+// addField returns the path by which it has the field, and how deep that nests. Kinds share what they have in common,
+// above all the parts of a PodSpec. A field that differs from another of its name is told apart by its kind.
+func (t typeTable) addField(kind string, field guardedField) (path string, depth int) {
+	path = field.path[len(field.path)-1]
+	own, known := typeTable{}, maps.Clone(t)
+	own.add(path, field.schema)
+	maps.DeleteFunc(known, func(key, _ string) bool {
+		return key != path && !strings.HasPrefix(key, path+".") && !strings.HasPrefix(key, path+"[")
+	})
+	if len(known) > 0 && !maps.Equal(own, known) {
+		path = kind + " " + strings.Join(field.path, ".")
 	}
-	faults := "[" + strings.Join(pairs, ", ") + "]NEXT"
+	return path, t.add(path, field.schema)
+}
+
+// typeVariables ends with the variable faults, a text that names each wrongly typed part of the object's fields, or is empty.
+func typeVariables(kinds []guardedKind) []admissionv1.Variable {
+	table, depth, fields := typeTable{}, 0, ""
+	for i, k := range kinds {
+		var pairs []string
+		for _, field := range k.fields {
+			path, nests := table.addField(k.kind, field)
+			depth = max(depth, nests)
+			pairs = append(pairs, fmt.Sprintf("[dyn('%s'), object.?%s.orValue(null)]", path, strings.Join(field.path, ".?")))
+		}
+		list := "[" + strings.Join(pairs, ", ") + "]"
+		if i < len(kinds)-1 {
+			list = fmt.Sprintf("request.resource.group == '%s' && request.resource.resource == '%s' ? %s :\n", k.Group, k.Resource, list)
+		}
+		fields += list
+	}
+	faults := "(" + fields + ")NEXT"
 	for level := range depth {
 		next := celParts + "NEXT"
 		if level == depth-1 {

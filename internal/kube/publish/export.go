@@ -153,12 +153,8 @@ func (e *Export) create(ctx context.Context, c change, current *resourceSchema) 
 	return "", err
 }
 
-// CheckTypes makes the policies for the guarded resources among those that were included. They go with their owner.
+// CheckTypes makes the policy for the guarded resources among those that were included. It goes with its owner.
+// There is one for them all, because kcp compiles each anew for every workspace that binds the export, and keeps it.
 func (e *Export) CheckTypes(ctx context.Context, owner metav1.OwnerReference) error {
-	for _, a := range e.guarded {
-		if err := e.Publisher.applyTypePolicy(ctx, a, owner); err != nil {
-			return err
-		}
-	}
-	return nil
+	return e.Publisher.applyTypePolicy(ctx, owner, e.guarded...)
 }

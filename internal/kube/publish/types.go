@@ -10,6 +10,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
@@ -33,21 +34,25 @@ func (p *Publisher) CheckTypes(ctx context.Context, a catalog.API) error {
 			return err
 		}
 	}
-	return p.applyTypePolicy(ctx, a, metav1.OwnerReference{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition", Name: crd, UID: owner.UID})
+	return p.applyTypePolicy(ctx, metav1.OwnerReference{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition", Name: crd, UID: owner.UID}, a)
 }
 
 var policies = VersionPath(admissionv1.SchemeGroupVersion)
 
-func (p *Publisher) applyTypePolicy(ctx context.Context, a catalog.API, owner metav1.OwnerReference) error {
-	def, err := p.source.define(ctx, offer{api: a}, a.Version)
-	if err != nil {
-		return err
+// applyTypePolicy makes one policy for all the resources, which is named after its owner.
+func (p *Publisher) applyTypePolicy(ctx context.Context, owner metav1.OwnerReference, apis ...catalog.API) error {
+	defs := make([]definition, len(apis))
+	for i, a := range apis {
+		var err error
+		if defs[i], err = p.source.define(ctx, offer{api: a}, a.Version); err != nil {
+			return err
+		}
 	}
-	spec, err := typePolicy(def)
+	spec, err := typePolicy(defs)
 	if err != nil || len(spec.Validations) == 0 {
 		return err
 	}
-	name := api.TypePolicyName(catalog.CRDName(a.GroupResource()))
+	name := api.TypePolicyName(owner.Name)
 	meta := metav1.ObjectMeta{Name: name, OwnerReferences: []metav1.OwnerReference{owner}}
 	kind := func(kind string) metav1.TypeMeta {
 		return metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: kind}
@@ -66,30 +71,44 @@ func (p *Publisher) applyTypePolicy(ctx context.Context, a catalog.API, owner me
 }
 
 // typePolicy lets a write pass that changes only metadata, so that an object which is wrong already can be deleted.
-func typePolicy(def definition) (policy admissionv1.ValidatingAdmissionPolicySpec, _ error) {
+func typePolicy(defs []definition) (policy admissionv1.ValidatingAdmissionPolicySpec, _ error) {
 	decoding.Lock()
 	defer decoding.Unlock()
-	var crd crdSpec
-	if err := json.Unmarshal(def.spec, &crd); err != nil {
-		return policy, err
+	var kinds []guardedKind
+	var rules []admissionv1.NamedRuleWithOperations
+	for _, def := range defs {
+		var crd crdSpec
+		if err := json.Unmarshal(def.spec, &crd); err != nil {
+			return policy, err
+		}
+		root := *crd.Versions[0].Schema.OpenAPIV3Schema
+		delete(root.Properties, "status")
+		if fields := guardedFields(root, nil); fields != nil {
+			kinds = append(kinds, guardedKind{schema.GroupResource{Group: crd.Group, Resource: crd.Names.Plural}, crd.Names.Kind, fields})
+			rules = append(rules, admissionv1.NamedRuleWithOperations{RuleWithOperations: admissionv1.RuleWithOperations{
+				Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+				Rule:       admissionv1.Rule{APIGroups: []string{crd.Group}, APIVersions: []string{"*"}, Resources: []string{crd.Names.Plural}},
+			}})
+		}
 	}
-	policy.FailurePolicy = new(admissionv1.Ignore)
-	policy.MatchConditions = []admissionv1.MatchCondition{
-		{Name: "edited", Expression: "oldObject == null || object.metadata.generation != oldObject.metadata.generation"},
+	if kinds == nil {
+		return policy, nil
 	}
-	policy.MatchConstraints = &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
-		RuleWithOperations: admissionv1.RuleWithOperations{
-			Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
-			Rule:       admissionv1.Rule{APIGroups: []string{crd.Group}, APIVersions: []string{"*"}, Resources: []string{crd.Names.Plural}},
+	return admissionv1.ValidatingAdmissionPolicySpec{
+		FailurePolicy: new(admissionv1.Ignore),
+		MatchConditions: []admissionv1.MatchCondition{
+			{Name: "edited", Expression: "oldObject == null || object.metadata.generation != oldObject.metadata.generation"},
 		},
-	}}}
-	root := *crd.Versions[0].Schema.OpenAPIV3Schema
-	delete(root.Properties, "status")
-	if fields := guardedFields(root, nil); fields != nil {
-		policy.Variables = typeVariables(fields)
-		policy.Validations = []admissionv1.Validation{{Expression: "variables.faults == ''", MessageExpression: "variables.faults.trim()"}}
-	}
-	return policy, nil
+		MatchConstraints: &admissionv1.MatchResources{ResourceRules: rules},
+		Variables:        typeVariables(kinds),
+		Validations:      []admissionv1.Validation{{Expression: "variables.faults == ''", MessageExpression: "variables.faults.trim()"}},
+	}, nil
+}
+
+type guardedKind struct {
+	schema.GroupResource
+	kind   string
+	fields []guardedField
 }
 
 type guardedField struct {
