@@ -3,6 +3,8 @@ package main
 import (
 	"flag"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -12,6 +14,9 @@ import (
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/pkg/syncer"
 )
+
+// gcPercent is half of Go's default. Most of the agent's heap is JSON in caches, which the collector need not look into.
+const gcPercent = 50
 
 const rootHelp = `Run the workloads of kcp workspaces in a physical cluster.
 
@@ -45,6 +50,9 @@ func newRootCommand() *cobra.Command {
 			}
 			if options.LogFormat == "json" {
 				logJSON(cmd.ErrOrStderr())
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(gcPercent)
 			}
 			return syncer.Run(cmd.Context(), options)
 		},
