@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/test/lab"
 )
@@ -72,10 +74,14 @@ func (r *rig) outlastOutage(loads []load) {
 	r.kcp.Server.Stop()
 	time.Sleep(15 * time.Second) // long enough for every back-off to reach its end
 	must(r.kcp.Server.Start())
+	dryRun := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
 	times := make(series, min(10, len(loads)))
 	each(len(times), func(i int) {
 		l := loads[i*len(loads)/len(times)]
-		l.up.awaitServed(deployments)
+		until("kcp takes writes again", func() bool {
+			_, err := l.up.Resource(deployments).Namespace(l.namespaceOf(0)).Patch(ctx, l.nameOf(0), types.MergePatchType, []byte("{}"), dryRun)
+			return err == nil
+		})
 		times[i] = seconds(func() { r.editDown(contender{edit: l.edit}, l, 0, 1) })
 	})
 	among := fmt.Sprint("an edit after a restart of kcp, among ", len(loads), " workspaces, ")
