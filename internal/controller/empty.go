@@ -2,6 +2,7 @@ package controller
 
 import (
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -10,14 +11,24 @@ import (
 // not list them again.
 type Empty struct{ versions sync.Map }
 
+// emptyFor is how long a look is trusted: too short for a restore from backup, after which a watch would start in the future.
+const emptyFor = 10 * time.Second
+
+type look struct {
+	version string
+	at      time.Time
+}
+
 // Note takes the resource version of that look.
 func (e *Empty) Note(resource schema.GroupVersionResource, version string) {
-	e.versions.Store(resource, version)
+	e.versions.Store(resource, look{version, time.Now()})
 }
 
 // Take returns it once, for watch.Config's EmptyAt.
 func (e *Empty) Take(resource schema.GroupVersionResource) string {
 	found, _ := e.versions.LoadAndDelete(resource)
-	version, _ := found.(string)
-	return version
+	if last, _ := found.(look); time.Since(last.at) < emptyFor {
+		return last.version
+	}
+	return ""
 }

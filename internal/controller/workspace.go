@@ -118,7 +118,10 @@ func NewWorkspace(ctx context.Context, c Config) *Workspace {
 	served := c.Options.Namespaces
 	w.Upstream.Namespaces = NewClient(c.Server, Namespaces, watch.Config{Scopes: namespaceScopes(served)})
 	w.Upstream.Accounts = NewClient(c.Server, ServiceAccounts, watch.Config{Scopes: scopes(served, inNamespace)})
-	w.Upstream.CRDs = NewClient(c.Server, CRDs, watch.Config{MetadataOnly: true, Scopes: CRDScopes(c.Wanted(), len(served) > 0, true)})
+	w.Upstream.CRDs = NewClient(c.Server, CRDs, watch.Config{
+		MetadataOnly: true, Scopes: CRDScopes(c.Wanted(), len(served) > 0, true),
+		Note: func(o *watch.Object) []string { return []string{o.Text("metadata.generation")} },
+	})
 	w.Scope = &Scope{mapper: c.Translator.Mapper, only: served, upstream: w.Upstream.Namespaces.Store}
 
 	w.Cluster.Namespaces = c.Caches.View(ctx, w.Scope, Namespaces)

@@ -55,7 +55,7 @@ func (a *agent) open(ctx context.Context, spec Workspace) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	server.Recovery = watch.NewRecovery(a.lists)
+	server.Recovery = watch.NewRecovery(server.Probe, a.lists)
 	log := klog.FromContext(ctx).WithValues("workspace", spec.String())
 	return &workspace{agent: a, spec: spec, server: server, log: log, notices: notice.New(log)}, nil
 }

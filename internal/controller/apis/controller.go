@@ -94,7 +94,11 @@ func routine(c watch.Change) bool {
 	if _, published := c.After.Mark(api.AnnotationPublished); !published || c.After.Deleting {
 		return false
 	}
-	return c.Before == nil || !c.Listed && !c.CameOrWent() && !slices.ContainsFunc([]string{api.AnnotationPublished, api.AnnotationPodSpecPaths}, func(key string) bool {
+	if c.Before == nil {
+		return true
+	}
+	sameGeneration := slices.Equal(c.Before.Notes, c.After.Notes)
+	return !c.Listed && !c.CameOrWent() && sameGeneration && !slices.ContainsFunc([]string{api.AnnotationPublished, api.AnnotationPodSpecPaths}, func(key string) bool {
 		before, _ := c.Before.Mark(key)
 		after, _ := c.After.Mark(key)
 		return before != after

@@ -208,8 +208,11 @@ func compare(old, next endpoint) Change {
 }
 
 // Verify asks the server whether it takes the credential. Open watches would not find out.
-func (s *Server) Verify(ctx context.Context) error {
-	return s.Explain(s.REST.Get().AbsPath("/api").MaxRetries(0).Timeout(2 * answerWithin).Do(ctx).Error())
+func (s *Server) Verify(ctx context.Context) error { return s.Explain(s.Probe(ctx)) }
+
+// Probe is Verify, with the error as the client has it.
+func (s *Server) Probe(ctx context.Context) error {
+	return s.REST.Get().AbsPath("/api").MaxRetries(0).Timeout(2 * answerWithin).Do(ctx).Error()
 }
 
 // User asks the server for the name by which it knows the credential.

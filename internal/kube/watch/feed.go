@@ -24,10 +24,14 @@ func (f *feed) advance(version string) {
 	f.version = version
 }
 
-// weight is how much rests on it: the number of its objects, and one before that is known.
+// weight is how much rests on it: the number of its objects, and one before that is known. After a refusal it comes
+// behind all others, or the retries of a sick shard's workspaces would fill the Lobby.
 func (f *feed) weight() (count int) {
 	f.store.mu.RLock()
 	defer f.store.mu.RUnlock()
+	if f.err != nil && !unreachable(f.err) {
+		return -1
+	}
 	for _, p := range f.store.parts {
 		for _, objects := range p.objects {
 			count += len(objects)

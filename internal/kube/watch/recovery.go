@@ -23,6 +23,7 @@ const replayWithin = 2 * time.Second
 // resume their watches if it still has its history, or else list at the pace of a Lobby. Without one, each just lists.
 type Recovery struct {
 	lobby   *pace.Lobby
+	probe   func(context.Context) error
 	witness atomic.Pointer[Store]
 	turn    chan struct{}
 
@@ -47,9 +48,9 @@ type proof struct {
 	replayed bool
 }
 
-// NewRecovery returns one that resumes nothing until Witness. Many servers may share the Lobby.
-func NewRecovery(lobby *pace.Lobby) *Recovery {
-	return &Recovery{lobby: lobby, turn: make(chan struct{}, 1), back: make(chan struct{})}
+// NewRecovery returns one that resumes nothing until Witness. The probe is a cheap request. Many servers may share the Lobby.
+func NewRecovery(probe func(context.Context) error, lobby *pace.Lobby) *Recovery {
+	return &Recovery{lobby: lobby, probe: probe, turn: make(chan struct{}, 1), back: make(chan struct{})}
 }
 
 // Witness names a Store of one object that changes often.
@@ -106,37 +107,37 @@ func unreachable(err error) bool {
 	return err != nil && !errors.Is(err, errEnded) && !errors.Is(err, errCut)
 }
 
-// await pauses after a failure. While the server is away, only one feed at a time does so and then has its turn. The others
-// go on as soon as any is answered.
-func (r *Recovery) await(ctx context.Context, pause time.Duration, cause error) (endTurn func()) {
-	endTurn = func() {}
-	var back <-chan struct{}
-	if r != nil && unreachable(cause) {
-		r.mu.Lock()
-		back = r.back
-		r.mu.Unlock()
-		select {
-		case r.turn <- struct{}{}:
-			endTurn = func() { <-r.turn }
-		case <-back:
-		case <-ctx.Done():
-		}
+// await returns nil once the server answers. Only one caller at a time pauses and tries it, and gets the error if it is still away.
+func (r *Recovery) await(ctx context.Context, pause time.Duration) error {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	back := r.back
+	r.mu.Unlock()
+	select {
+	case r.turn <- struct{}{}:
+		defer func() { <-r.turn }()
+	case <-back:
+		return nil
+	case <-ctx.Done():
+		return nil
 	}
 	select {
 	case <-time.After(pause):
-	case <-back:
+	case <-back: // The last one to have the turn was answered.
+		return nil
 	case <-ctx.Done():
+		return nil
 	}
-	return endTurn
-}
-
-func (r *Recovery) reached() {
-	if r != nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		close(r.back)
-		r.back = make(chan struct{})
+	if err := r.probe(ctx); unreachable(err) {
+		return err
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	close(r.back)
+	r.back = make(chan struct{})
+	return nil
 }
 
 // pace waits for a place among the lists that are under way.

@@ -43,12 +43,16 @@ var (
 func (f *feed) run(ctx context.Context) {
 	recovery := f.store.config.Recovery
 	var cut *cut
-	endTurn := func() {}
-	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
+	pause := firstPause
+	nextPause := func() time.Duration {
+		defer func() { pause = min(2*pause, longestPause) }()
+		return wait.Jitter(pause, 0.3)
+	}
+	for ctx.Err() == nil {
 		began := time.Now()
 		err := f.catchUp(ctx, cut)
-		if endTurn(); err == nil {
-			recovery.reached()
+		away := unreachable(err)
+		if err == nil {
 			if cut, err = nil, f.watch(ctx); errors.Is(err, errCut) && !f.store.config.AlwaysList {
 				cut = recovery.note()
 			}
@@ -59,9 +63,17 @@ func (f *feed) run(ctx context.Context) {
 		if time.Since(began) > time.Minute {
 			pause = firstPause
 		}
-		endTurn = recovery.await(ctx, wait.Jitter(pause, 0.3), err)
+		select {
+		case <-time.After(nextPause()):
+		case <-ctx.Done():
+		}
+		for away {
+			err := recovery.await(ctx, nextPause())
+			if away = err != nil && ctx.Err() == nil; away {
+				f.report(err)
+			}
+		}
 	}
-	endTurn()
 }
 
 // catchUp lists, unless the watch can go on where it was cut.
