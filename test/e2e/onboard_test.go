@@ -56,7 +56,11 @@ func TestOnboardTakesUpEveryWorkspaceUnderAPath(t *testing.T) {
 
 	t.Log("and lets kcp delete one whose agent can no longer let go")
 	agent.Stop()
-	top.Up.Delete("workspace/late")
+	top.Up.Kubectl("patch", "workspace/late", "--type=json", "-p", `[{"op": "add", "path": "/metadata/finalizers/-", "value": "example.com/backup"}]`)
+	top.Up.Kubectl("delete", "workspace/late", "--wait=false")
+	harness.Equal(t, "the exit code while a finalizer keeps it", top.Syncer(onboard()...).Code, 0)
+	late.Up.In("shop").Expect("deployment/web", harness.Contains(".metadata.finalizers", "kcp-syncer.dev/east"))
+	top.Up.Kubectl("patch", "workspace/late", "--type=json", "-p", `[{"op": "remove", "path": "/metadata/finalizers/1"}]`)
 	top.Up.AwaitGone("workspace/late")
 	down.Expect("deployment/web", stillIs(web))
 	harness.Equal(t, "whether it has failed", strings.Contains(running.Log(), "Failed"), false)

@@ -189,10 +189,23 @@ func (p *pass) release(ctx context.Context, w workspace) error {
 		return err
 	}
 	defer server.Close()
+	// A Workspace with another party's finalizer goes on working, and so does its agent.
+	deleting := func() (bool, error) {
+		_, err := controller.WorkspaceUID(ctx, server)
+		if is := errors.Is(err, controller.ErrWorkspaceDeleting); is || controller.Denied(err) {
+			return is, nil // One that refuses has gone meanwhile.
+		}
+		return false, err
+	}
+	if is, err := deleting(); !is {
+		return err
+	}
 	count, err := unregister.Release(ctx, server, p.Register.SyncTargetName)
-	if controller.Denied(err) {
-		return nil // It has gone meanwhile.
-	} else if err == nil && count > 0 {
+	if err != nil {
+		if still, unknown := deleting(); !still && unknown == nil {
+			return nil
+		}
+	} else if count > 0 {
 		p.say("Let go of what %s held in %s, which is being deleted. Its copies stay until you unregister it.", p.Register.SyncTargetName, w.path)
 	}
 	return err

@@ -20,6 +20,8 @@ type workspace struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
 		Cluster string `json:"cluster"`
+		// Mount is set where the path leads to a server of its owner's choice.
+		Mount *struct{} `json:"mount"`
 	} `json:"spec"`
 	Status struct {
 		Phase string `json:"phase"`
@@ -37,10 +39,13 @@ type tree struct {
 	explain func(error) error
 }
 
-// walk visits all that lie below a path, parents first. One whose children cannot be listed costs only those.
+// walk visits all that lie below a path, parents first, but for mounts. One whose children cannot be listed costs only those.
 func (t tree) walk(ctx context.Context, parent logicalcluster.Path, visit func(workspace), fail func(error)) error {
 	children, err := t.children(ctx, parent)
 	for _, w := range children {
+		if w.Spec.Mount != nil {
+			continue
+		}
 		if visit(w); w.Spec.Cluster == "" || !w.ready() && w.DeletionTimestamp == nil {
 			continue
 		}
