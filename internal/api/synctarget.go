@@ -82,9 +82,11 @@ type SyncTargetSpec struct {
 
 // SyncTargetStatus is the agent's report. The CRD describes each field.
 type SyncTargetStatus struct {
-	ClusterID         string              `json:"clusterID,omitempty"`
-	Origin            string              `json:"origin,omitempty"`
-	LastHeartbeatTime metav1.Time         `json:"lastHeartbeatTime,omitzero"`
+	ClusterID         string      `json:"clusterID,omitempty"`
+	Origin            string      `json:"origin,omitempty"`
+	LastHeartbeatTime metav1.Time `json:"lastHeartbeatTime,omitzero"`
+	// NameServerPort is the workspace's on the shared name server, for a register that cannot see the cluster.
+	NameServerPort    int                 `json:"nameServerPort,omitempty"`
 	AgentVersion      string              `json:"agentVersion,omitempty"`
 	KubernetesVersion string              `json:"kubernetesVersion,omitempty"`
 	Capacity          corev1.ResourceList `json:"capacity,omitempty"`

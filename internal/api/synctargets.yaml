@@ -52,6 +52,7 @@ spec:
                 origin: {type: string, description: The origin label of this workspace's objects in the cluster.}
                 lastHeartbeatTime: {type: string, format: date-time, description: A running agent writes this every 30 seconds.}
                 agentVersion: {type: string}
+                nameServerPort: {type: integer, description: The port that this workspace last had on the shared name server.}
                 kubernetesVersion: {type: string}
                 capacity: {type: object, additionalProperties: {type: string}, description: The sum over the cluster's nodes.}
                 allocatable: {type: object, additionalProperties: {type: string}, description: The sum over the cluster's nodes.}

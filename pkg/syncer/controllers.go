@@ -75,6 +75,7 @@ func (c *controllers) connect(ctx context.Context) {
 	c.apis.Bound.Add(ctx, on[string](c.webhooks.AddAll))
 	c.cluster.nameServers.OnChange(ctx, c.Translator.Origin, c.nameServer.Trigger)
 	c.nameServer.Switches.Add(ctx, on[translate.DNS](c.workloads.AddAll))
+	c.nameServer.Switches.Add(ctx, on[translate.DNS](c.status.Trigger))
 	c.nameServer.Changes.Add(ctx, on[plan.NameServerState](c.status.Trigger))
 	c.Cluster.Namespaces.OnChange(ctx, c.namespaces.ClusterChanged)
 	c.Cluster.Pods.OnChange(ctx, c.Usage.Changed, c.workloads.PodChanged)
@@ -189,7 +190,8 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 	c.status = target.NewReporter(w, target.Observer(w, target.Sources{
 		Kubernetes: func() string { return s.cluster.discovery.Served().Version },
 		Nodes:      s.cluster.room.Totals, Brake: c.sweep.Brake, Bindings: namespaces.Access.Kept, Lacking: func() error { return cmp.Or(c.relay.Err(), c.offers.Err()) },
-		NameServer: c.nameServer.State, Twins: c.webhooks.Written, Webhooks: func() target.Webhooks {
+		NameServer: c.nameServer.State, NameServerPort: c.nameServer.SharedPort,
+		Twins: c.webhooks.Written, Webhooks: func() target.Webhooks {
 			offered := c.webhooks.Offers.Get()
 			return target.Webhooks{URL: offered.URL, Connected: offered.Connected, Served: c.webhooks.Routes.Count()}
 		},

@@ -128,9 +128,11 @@ func (h home) readServed(ctx context.Context, files *corev1.ConfigMap, agent *Ag
 	for _, item := range services.Items {
 		if service := names.ServiceOf(&item); service.Shared() {
 			ports[service.Origin] = service.Port
+		} else {
+			ports[service.Origin] = 0
 		}
 	}
-	agent.Image = images[api.InstallName(h.Target)]
+	agent.Image, agent.DNSPorts = images[api.InstallName(h.Target)], ports
 	agent.Workspaces, err = h.workspaces(ctx, files)
 	for i := range agent.Workspaces {
 		w := &agent.Workspaces[i]

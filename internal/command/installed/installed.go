@@ -29,6 +29,9 @@ type Agent struct {
 	FirstRelease bool
 	Workspaces   []Workspace
 	SharedDNS    SharedDNS
+	// DNSPorts has each name server's Service in the cluster by its origin, also if the workspace's Secret has gone: the
+	// port on the shared one, or zero.
+	DNSPorts map[string]int
 }
 
 // SharedDNS is the state of the name server that an agent's workspaces can share.
@@ -83,7 +86,7 @@ func Find(ctx context.Context, q Query) (*Agent, error) {
 	}
 	q.Namespace = agent.Options.AgentNamespace
 	there, err := servedIn(ctx, q)
-	agent.SharedDNS = there.SharedDNS
+	agent.SharedDNS, agent.DNSPorts = there.SharedDNS, there.DNSPorts
 	for _, w := range there.Workspaces {
 		if i := slices.IndexFunc(agent.Workspaces, func(known Workspace) bool { return known.Origin == w.Origin }); i < 0 {
 			agent.Workspaces = append(agent.Workspaces, w)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -46,6 +48,9 @@ func newDNSPorts(r *Request) dnsPorts {
 	for _, w := range r.agent.Workspaces {
 		p.taken[w.DNSPort] = true
 	}
+	for _, port := range r.agent.DNSPorts {
+		p.taken[port] = true
+	}
 	return p
 }
 
@@ -55,32 +60,50 @@ func (p dnsPorts) assign(ctx context.Context, w *workspace) error {
 	if w.DNSImage == "" || w.Same || r.Flags.Changed("share-name-server") && !r.ShareNameServer {
 		return nil
 	}
-	f := dnsFacts{
-		asked: r.ShareNameServer, confined: w.confined, server: r.agent.SharedDNS,
-		installs: !r.Add && !r.agent.Charted || r.agent.Charted && (r.agent.SharedDNS == installed.SharedDNSUnknown || !r.Add && !r.Upgrade),
+	port, hasOwn, err := p.present(ctx, w)
+	if w.DNSPort = port; port != 0 && w.confined && !r.ShareNameServer {
+		r.say("Note: %s is on the shared name server, so its NetworkPolicy must allow port %d of that one's Pods.", w.source, port)
 	}
-	if i := slices.IndexFunc(r.agent.Workspaces, func(served installed.Workspace) bool { return served.Origin == w.Origin }); i < 0 {
-		f.hasOwn = f.server == installed.SharedDNSUnknown && w.ranEarlierAgent(ctx, r.SyncTargetName)
-	} else if served := r.agent.Workspaces[i]; served.DNSPort != 0 {
-		w.DNSPort = served.DNSPort
-		return nil
-	} else {
-		f.hasOwn = served.DNSImage != "" || served.Charted
+	if port != 0 || err != nil {
+		return err
+	}
+	f := dnsFacts{
+		asked: r.ShareNameServer, hasOwn: hasOwn, confined: w.confined, server: r.agent.SharedDNS,
+		installs: !r.Add && !r.agent.Charted || r.agent.Charted && (r.agent.SharedDNS == installed.SharedDNSUnknown || !r.Add && !r.Upgrade),
 	}
 	if shares, err := f.shares(); !shares {
 		return err
 	}
 	w.DNSPort = names.FreePort(w.Origin, p.taken)
-	if p.taken[w.DNSPort] = true; f.hasOwn && !r.agent.Charted {
-		r.say("Once this is applied, remove its own name server: kubectl -n %s delete deployment,configmap,pdb %s", r.AgentNamespace, api.DNSName(w.Origin))
+	switch p.taken[w.DNSPort] = true; {
+	case hasOwn && r.agent.Charted:
+		r.say("The Service %s gets a new port, which Helm 3 changes only for UDP unless you upgrade with --force.", api.DNSName(w.Origin))
+	case hasOwn:
+		r.say("Apply this with --server-side --force-conflicts, or the name server's port changes only for UDP. Then remove its own: "+
+			"kubectl -n %s delete deployment,configmap,pdb %s", r.AgentNamespace, api.DNSName(w.Origin))
 	}
 	return nil
 }
 
-// ranEarlierAgent reports whether the SyncTarget was last served by a release that had no shared name server.
-func (w *workspace) ranEarlierAgent(ctx context.Context, name string) bool {
+// present returns the port that a workspace has on the shared name server, or else whether it may have a server of its own.
+func (p dnsPorts) present(ctx context.Context, w *workspace) (port int, hasOwn bool, _ error) {
+	agent := p.request.agent
+	if i := slices.IndexFunc(agent.Workspaces, func(served installed.Workspace) bool { return served.Origin == w.Origin }); i >= 0 {
+		served := agent.Workspaces[i]
+		return served.DNSPort, served.DNSImage != "" || served.Charted, nil
+	} else if port, exists := agent.DNSPorts[w.Origin]; exists || agent.SharedDNS != installed.SharedDNSUnknown {
+		return port, exists, nil
+	}
+	// Nothing is known of the cluster but what its agent has reported.
+	u, err := w.server.Dynamic.Resource(api.SyncTargets).Get(ctx, p.request.SyncTargetName, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return 0, false, nil
+	} else if err != nil {
+		return 0, false, w.server.Explain(err)
+	}
 	var target api.SyncTarget
-	u, err := w.server.Dynamic.Resource(api.SyncTargets).Get(ctx, name, metav1.GetOptions{})
-	return err == nil && runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &target) == nil &&
-		target.Status.AgentVersion != "" && target.Status.Placement == nil
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &target)
+	status := target.Status
+	firstRelease := status.AgentVersion != "" && status.Placement == nil
+	return status.NameServerPort, firstRelease || meta.FindStatusCondition(status.Conditions, api.ConditionNameServer) != nil, err
 }

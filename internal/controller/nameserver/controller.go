@@ -30,6 +30,7 @@ type Controller struct {
 	log        klog.Logger
 	// state is nil while there has been no name server, and dns until the first look.
 	state atomic.Pointer[plan.NameServerState]
+	port  atomic.Int32
 
 	mu     sync.Mutex
 	dns    *translate.DNS
@@ -63,6 +64,9 @@ func (c *Controller) State() plan.NameServerState {
 	}
 	return plan.NoNameServer
 }
+
+// SharedPort returns the workspace's on the shared name server at the last look, or zero.
+func (c *Controller) SharedPort() int { return int(c.port.Load()) }
 
 // Translator returns the workspace's, with its name server as that is now.
 func (c *Controller) Translator(ctx context.Context) (_ *translate.Translator, err error) {
@@ -102,7 +106,7 @@ func (c *Controller) look(ctx context.Context) (translate.DNS, error) {
 }
 
 func (c *Controller) announce(state plan.NameServerState, dns translate.DNS) {
-	if state != c.State() {
+	if c.port.Store(int32(dns.Shared.Port)); state != c.State() {
 		c.state.Store(&state)
 		c.log.Info("The name server's state has changed", "name", api.DNSName(c.translator.Origin), "state", state, "podsUseIt", state.InUse())
 		c.Changes.Notify(state)

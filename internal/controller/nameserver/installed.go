@@ -112,7 +112,7 @@ func (i *Installed) observe(origin string) (service names.Service, f plan.NameSe
 		return service, f, nil
 	}
 	f.Installed, f.Age, f.Unchecked = true, time.Since(service.Created), i.pods.Listed(i.namespace) != nil
-	f.PortTaken = i.services.Owner(service.Backend).Origin != origin
+	f.PortTaken, f.PortsDiffer = i.services.Owner(service.Backend).Origin != origin, service.PortsDiffer
 	i.mu.RLock()
 	defer i.mu.RUnlock()
 	for _, notes := range i.notes[service.Pods] {

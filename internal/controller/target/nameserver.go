@@ -16,6 +16,7 @@ var nameServerStates = map[plan.NameServerState]string{
 	plan.NameServerAnswering:     "answers, and Pods use it.",
 	plan.NameServerDown:          "has no ready Pod, so the Pods that use it resolve no name. Look at the Pods that it selects, in the agent's namespace.",
 	plan.NameServerPortTaken:     "has the port of another workspace, so Pods get the cluster's DNS. Give its Service another targetPort, or in the chart another dnsPort.",
+	plan.NameServerPortsDiffer:   "answers over UDP only. Give both ports of its Service the same targetPort: client-side apply and Helm 3 change only the first.",
 	plan.NameServerUnchecked:     "is taken to answer, since the agent may not list and watch the Pods in its own namespace.",
 }
 

@@ -23,9 +23,10 @@ type Sources struct {
 	// Bindings counts the RoleBindings that have the agent's finalizer.
 	Bindings func() int
 	// Twins counts what the agent has written for webhooks.
-	Twins      func() int
-	Webhooks   func() Webhooks
-	NameServer func() plan.NameServerState
+	Twins          func() int
+	Webhooks       func() Webhooks
+	NameServer     func() plan.NameServerState
+	NameServerPort func() int
 	// Lacking says why a feature is off that nothing else depends on.
 	Lacking func() error
 }
@@ -37,7 +38,8 @@ func Observer(w *controller.Workspace, s Sources) func() Facts {
 		f := Facts{
 			Target: w.Target.Name, Spec: target.Spec, Generation: target.Generation, ClusterID: w.Target.ClusterID, Origin: w.Translator.Origin, Kubernetes: s.Kubernetes(),
 			Failures: w.Failures.List(), Unreadable: cmp.Or(w.Health.Fault(), w.Fleet.Known()), Hidden: w.Health.Hidden(), Lacking: s.Lacking(), Gaps: w.Gaps.List(),
-			Orphans: w.Orphans.Count(), OrphanGrace: w.Options.OrphanGrace.Duration, Brake: s.Brake(), Webhooks: s.Webhooks(), NameServer: s.NameServer(),
+			Orphans: w.Orphans.Count(), OrphanGrace: w.Options.OrphanGrace.Duration, Brake: s.Brake(), Webhooks: s.Webhooks(),
+			NameServer: s.NameServer(), NameServerPort: s.NameServerPort(),
 		}
 		f.Placement.TakesPart, f.Moving, f.Chosen = w.Fleet.TakesPart(), w.Target.Moving(), len(w.Fleet.Policies()) > 0
 		lag := roomLag

@@ -50,6 +50,8 @@ type Facts struct {
 	Left        Left
 	Webhooks    Webhooks
 	NameServer  plan.NameServerState
+	// NameServerPort is zero unless the name server is the shared one.
+	NameServerPort int
 }
 
 // Webhooks says how kcp calls those in the cluster.
@@ -76,6 +78,9 @@ func Status(f Facts, before api.SyncTargetStatus) api.SyncTargetStatus {
 		AgentVersion: version.String(), KubernetesVersion: f.Kubernetes, Capacity: f.Capacity, Allocatable: f.Allocatable,
 		Conditions: slices.Clone(before.Conditions),
 		Failing:    len(f.Failures), Failures: f.Failures[:min(len(f.Failures), failuresListed)],
+	}
+	if status.NameServerPort = f.NameServerPort; f.NameServer == plan.NoNameServer {
+		status.NameServerPort = before.NameServerPort // It may not have been looked at yet.
 	}
 	status.Room, status.Placement = f.Room, &f.Placement
 	pinned := len(f.Placement.Pinned)

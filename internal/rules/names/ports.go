@@ -3,6 +3,7 @@ package names
 import (
 	"cmp"
 	"hash/fnv"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,7 +40,9 @@ type Backend struct {
 type Service struct {
 	Origin, Address, Server string
 	Backend
-	Created time.Time
+	// PortsDiffer says that TCP leads elsewhere than UDP. A strategic merge patch takes both ports 53 for the first.
+	PortsDiffer bool
+	Created     time.Time
 }
 
 // ServiceOf reads one. It has no Origin unless that is in both its name and its label.
@@ -52,6 +55,7 @@ func ServiceOf(s *corev1.Service) Service {
 	if found.Pods = cmp.Or(s.Spec.Selector[api.LabelDNS], origin); len(s.Spec.Ports) > 0 {
 		found.Port = s.Spec.Ports[0].TargetPort.IntValue()
 	}
+	found.PortsDiffer = slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == 53 && p.TargetPort.IntValue() != found.Port })
 	return found
 }
 

@@ -16,6 +16,8 @@ type NameServerFacts struct {
 	Unchecked bool
 	// PortTaken says that its Service leads to where another workspace's does, and would give that one's answers.
 	PortTaken bool
+	// PortsDiffer says that its Service sends questions over TCP to another port than those over UDP.
+	PortsDiffer bool
 	// Used says that it was Ready before, or that a copy has its address.
 	Used bool
 }
@@ -35,13 +37,15 @@ const (
 	NameServerDown NameServerState = "Down"
 	// NameServerPortTaken takes Pods off it, since no answer is better than a stranger's address.
 	NameServerPortTaken NameServerState = "PortTaken"
+	// NameServerPortsDiffer changes nothing either: most lookups work.
+	NameServerPortsDiffer NameServerState = "PortsDiffer"
 	// NameServerUnchecked takes the Service's word for it.
 	NameServerUnchecked NameServerState = "Unchecked"
 )
 
 // InUse reports whether Pods get it.
 func (s NameServerState) InUse() bool {
-	return s == NameServerAnswering || s == NameServerDown || s == NameServerUnchecked
+	return s == NameServerAnswering || s == NameServerDown || s == NameServerUnchecked || s == NameServerPortsDiffer
 }
 
 // DecideNameServer returns its state.
@@ -51,6 +55,8 @@ func DecideNameServer(f NameServerFacts) NameServerState {
 		return NoNameServer
 	case f.PortTaken:
 		return NameServerPortTaken
+	case f.PortsDiffer && (f.Ready || f.Unchecked):
+		return NameServerPortsDiffer
 	case f.Unchecked:
 		return NameServerUnchecked
 	case f.Ready:

@@ -14,6 +14,7 @@ func TestDecideNameServer(t *testing.T) {
 		"takes too long to start":    {NameServerFacts{Installed: true, Starting: true, Age: NameServerStartup}, NameServerNeverAnswered, false},
 		"has one of two Pods ready":  {NameServerFacts{Installed: true, Starting: true, Ready: true}, NameServerAnswering, true},
 		"has a stranger's port":      {NameServerFacts{Installed: true, Ready: true, Used: true, PortTaken: true}, NameServerPortTaken, false},
+		"was moved by half":          {NameServerFacts{Installed: true, Ready: true, PortsDiffer: true}, NameServerPortsDiffer, true},
 		"is down":                    {NameServerFacts{Installed: true, Used: true}, NameServerDown, true},
 		"is starting again":          {NameServerFacts{Installed: true, Used: true, Starting: true}, NameServerDown, true},
 		"has Pods that are not seen": {NameServerFacts{Installed: true, Unchecked: true}, NameServerUnchecked, true},

@@ -72,13 +72,15 @@ func (r resolver) awaitAddress(t *testing.T, name, address string) {
 }
 
 // registerNames applies what register prints, but for the agent's own Pods: the test runs the agent.
-func registerNames(t *testing.T, env *harness.Env, home *harness.Side, flags ...string) {
+func registerNames(t *testing.T, env *harness.Env, home *harness.Side, flags ...string) (file string) {
 	registered := env.Syncer(append([]string{"register", "east", "--from-kubeconfig", env.Up.Kubeconfig, "--agent-namespace", home.Namespace}, flags...)...)
 	if registered.Code != 0 {
 		t.Fatalf("register failed:\n%s", registered.Stderr)
 	}
 	documents := slices.DeleteFunc(strings.Split(registered.Stdout, "---\n"), func(text string) bool { return strings.Contains(text, "--leader-elect") })
-	home.Kubectl("apply", "-f", env.File("names.yaml", strings.Join(documents, "---\n")))
+	file = env.File("names.yaml", strings.Join(documents, "---\n"))
+	home.Kubectl("apply", "-f", file)
+	return file
 }
 
 // installNameServer gives a workspace one of its own, and returns the server's Service.
@@ -148,7 +150,16 @@ func TestUpstreamNamesResolveInPods(t *testing.T) {
 	registerNames(t, other, home, "--image", agentImage, "--workload-server=https://kcp.names.svc:6443")
 	home.Await("deployment/kcp-syncer-names-east", harness.Field(".status.readyReplicas", "2"))
 	agent.Start()
-	registerNames(t, env, home, "--upgrade", "--share-name-server", "--image", agentImage, "--to-kubeconfig", env.Down.Kubeconfig)
+	plainly := func() string {
+		return env.Syncer("register", "east", "--from-kubeconfig", env.Up.Kubeconfig, "--agent-namespace", home.Namespace, "--image", agentImage, "--dry-run").Stdout
+	}
+	harness.Includes(t, "what a register prints that does not ask for the move", plainly(), "coredns", "targetPort: 53")
+	moved := registerNames(t, env, home, "--upgrade", "--share-name-server", "--image", agentImage, "--to-kubeconfig", env.Down.Kubeconfig)
+	env.Up.Await("synctarget/east", harness.Field(`.status.conditions[?(@.type=="NameServer")].reason`, "PortsDiffer"))
+	home.Kubectl("apply", "--server-side", "--force-conflicts", "-f", moved)
+	port := home.Get("service/" + server.GetName()).Field(".spec.ports[1].targetPort")
+	env.Up.Await("synctarget/east", harness.Condition("NameServer", "True"), harness.Field(".status.nameServerPort", port))
+	harness.Includes(t, "what it prints afterwards", plainly(), "targetPort: "+port)
 	home.Expect("service/"+server.GetName(), harness.Field(".spec.clusterIP", server.Field(".spec.clusterIP")))
 	down.Await("networkpolicy/only-dns", harness.Contains(".spec.egress[*].to", "east.all"))
 	home.Kubectl("delete", "deployment,configmap,pdb", server.GetName(), "--cascade=foreground")
