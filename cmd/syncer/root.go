@@ -15,8 +15,8 @@ import (
 	"github.com/kcp-syncer/syncer/pkg/syncer"
 )
 
-// gcPercent is half of Go's default. Most of the agent's heap is JSON in caches, which the collector need not look into.
-const gcPercent = 50
+// gcPercent is below Go's default of 100. Most of the agent's heap is JSON in caches, which the collector need not look into.
+const gcPercent = 40
 
 const rootHelp = `Run the workloads of kcp workspaces in a physical cluster.
 

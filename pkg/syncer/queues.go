@@ -13,7 +13,8 @@ import (
 
 // runner is a controller's queue, whatever its key.
 type runner interface {
-	Run(context.Context)
+	Start(context.Context)
+	Wait()
 	Resume()
 	Load() queue.Load
 }
@@ -36,9 +37,8 @@ func (c *controllers) working() []runner {
 
 // run starts the caches and the queues, calls started when they work, and returns when they have stopped.
 func (c *controllers) run(ctx context.Context, started func()) {
-	var running sync.WaitGroup
-	defer running.Wait()
-	running.Go(func() { c.status.Run(ctx) })
+	c.status.Start(ctx)
+	defer c.status.Wait()
 	c.status.Trigger()
 
 	c.Resources.Lists.Add(ctx, c.listed)
@@ -60,11 +60,18 @@ func (c *controllers) run(ctx context.Context, started func()) {
 		}
 	}
 	c.connect(ctx)
-	for _, q := range c.working() {
-		running.Go(func() { q.Run(ctx) })
+	queues := append(c.working(), c.fleet)
+	for _, q := range queues {
+		q.Start(ctx)
 	}
-	running.Go(func() { c.fleet.Run(ctx) })
 	started()
+
+	<-ctx.Done()
+	var stopping sync.WaitGroup
+	for _, q := range queues {
+		stopping.Go(q.Wait)
+	}
+	stopping.Wait()
 }
 
 // listed follows each attempt to list on either side, since a reconcile may be waiting for that cache.

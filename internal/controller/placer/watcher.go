@@ -26,7 +26,7 @@ type Watcher struct {
 	// live, what they sync, and what they keep.
 	Changes, Peers watch.Listeners[struct{}]
 
-	// FirstPlacement is called when the workspace has one, and perhaps again. It is set before Run.
+	// FirstPlacement is called when the workspace has one, and perhaps again. It is set before Start.
 	FirstPlacement func()
 
 	fleet  *controller.Fleet

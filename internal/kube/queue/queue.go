@@ -53,7 +53,7 @@ func (t *Turn[M]) Delay() time.Duration { return t.after }
 // Accounted says that a change to these versions, as given to Queue.Changed, would leave nothing to do.
 func (t *Turn[M]) Accounted(versions ...string) { t.accounted = append(t.accounted, versions...) }
 
-// Queue is safe for concurrent use. It keeps what is added until Run.
+// Queue is safe for concurrent use. It keeps what is added until it is started.
 type Queue[K, M comparable] struct {
 	config Config[K, M]
 

@@ -23,17 +23,26 @@ const (
 	grace = 2 * time.Second
 )
 
-// Run works until the context ends. It then waits for the reconciles under way, but not for one that hangs: with
-// its context ended, that can send no request.
+// Run is Start and Wait.
 func (q *Queue[K, M]) Run(ctx context.Context) {
+	q.Start(ctx)
+	q.Wait()
+}
+
+// Start has it work until the context ends. Wait must follow.
+func (q *Queue[K, M]) Start(ctx context.Context) {
 	q.mu.Lock()
+	defer q.mu.Unlock()
 	q.ctx = ctx
 	for range q.line {
 		q.hire()
 	}
-	q.mu.Unlock()
+}
 
-	<-ctx.Done()
+// Wait returns when the context and the reconciles under way have ended. It does not wait for one that hangs: with its
+// context ended, that can send no request.
+func (q *Queue[K, M]) Wait() {
+	<-q.ctx.Done()
 	q.mu.Lock()
 	for _, e := range q.entries {
 		e.stopTimer()

@@ -9,21 +9,19 @@ import (
 // Listeners are the functions to call when something happens. None may block. The zero value has none.
 type Listeners[T any] struct {
 	mu  sync.Mutex
-	all []*func(T) // replaced, never changed
+	all []*[]func(T) // those of each Add; replaced, never changed
 }
 
 // Add keeps each function until the context ends.
 func (l *Listeners[T]) Add(ctx context.Context, listeners ...func(T)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, listener := range listeners {
-		l.all = append(slices.Clip(l.all), &listener)
-		context.AfterFunc(ctx, func() {
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			l.all = slices.DeleteFunc(slices.Clone(l.all), func(other *func(T)) bool { return other == &listener })
-		})
-	}
+	l.all = append(slices.Clip(l.all), &listeners)
+	context.AfterFunc(ctx, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.all = slices.DeleteFunc(slices.Clone(l.all), func(other *[]func(T)) bool { return other == &listeners })
+	})
 }
 
 // Notify calls them in the order in which they were added.
@@ -31,7 +29,9 @@ func (l *Listeners[T]) Notify(event T) {
 	l.mu.Lock()
 	all := l.all
 	l.mu.Unlock()
-	for _, listener := range all {
-		(*listener)(event)
+	for _, listeners := range all {
+		for _, listener := range *listeners {
+			listener(event)
+		}
 	}
 }

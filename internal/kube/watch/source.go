@@ -146,7 +146,7 @@ func (f *feed) stream(ctx context.Context, options metav1.ListOptions, handle fu
 		return err
 	}
 	defer body.Close()
-	for lines := bufio.NewReaderSize(body, 1024); ; {
+	for lines := bufio.NewReaderSize(body, 256); ; {
 		text, err := nextEvent(lines)
 		if errors.Is(err, io.EOF) {
 			return nil
