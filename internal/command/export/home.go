@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/cert"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
@@ -101,11 +100,8 @@ func (r *Request) chooseHook(hook webhook.ExportHook) (webhook.ExportHook, error
 	} else if hook.URL == "" {
 		return hook, errors.New("--webhook-ca-file has nothing to verify: add --webhook-url")
 	}
-	certificates, err := cert.CertsFromFile(r.WebhookCAFile)
-	if err != nil {
-		return hook, fmt.Errorf("--webhook-ca-file: %w", err)
-	}
-	hook.CA, err = cert.EncodeCertificates(certificates...)
+	var err error
+	hook.CA, err = connect.ReadCA("--webhook-ca-file", r.WebhookCAFile)
 	return hook, err
 }
 
@@ -156,15 +152,12 @@ func (h *home) writeExport(ctx context.Context, schemas []string) (metav1.OwnerR
 	if err != nil {
 		return metav1.OwnerReference{}, err
 	}
-	result := request.Param("fieldManager", api.FieldManager).Body(body).Do(ctx)
-	if err := result.Error(); apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+	if err := connect.Do(ctx, request.Param("fieldManager", api.FieldManager).Body(body), &next); apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return metav1.OwnerReference{}, fmt.Errorf("the APIExport %s has changed meanwhile: run this again", next.Name)
 	} else if err != nil {
 		return metav1.OwnerReference{}, fmt.Errorf("writing the APIExport %s: %w", next.Name, err)
 	}
-	body, _ = result.Raw()
-	err = json.Unmarshal(body, &next)
-	return metav1.OwnerReference{APIVersion: next.APIVersion, Kind: next.Kind, Name: next.Name, UID: next.UID}, err
+	return metav1.OwnerReference{APIVersion: next.APIVersion, Kind: next.Kind, Name: next.Name, UID: next.UID}, nil
 }
 
 func (h *home) apply(ctx context.Context, resource schema.GroupVersionResource, name string, object any) error {

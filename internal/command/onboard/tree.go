@@ -2,7 +2,6 @@ package onboard
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -59,16 +58,13 @@ func (t tree) walk(ctx context.Context, parent logicalcluster.Path, visit func(w
 
 func (t tree) children(ctx context.Context, parent logicalcluster.Path) ([]workspace, error) {
 	var list struct{ Items []workspace }
-	result := t.server.Get().AbsPath(parent.RequestPath(), "/apis/tenancy.kcp.io/v1alpha1/workspaces").Do(ctx)
-	if err := result.Error(); err != nil {
+	if err := connect.Do(ctx, t.server.Get().AbsPath(parent.RequestPath(), "/apis/tenancy.kcp.io/v1alpha1/workspaces"), &list); err != nil {
 		return nil, fmt.Errorf("listing the workspaces in %s: %w", parent, t.explain(err))
 	}
-	body, _ := result.Raw()
-	err := json.Unmarshal(body, &list)
 	for i := range list.Items {
 		list.Items[i].path = parent.Join(list.Items[i].Name)
 	}
-	return list.Items, err
+	return list.Items, nil
 }
 
 func newTree(kcp *connect.Server) (tree, error) {

@@ -67,10 +67,7 @@ func (p dnsPorts) assign(ctx context.Context, w *workspace) error {
 	if port != 0 || err != nil {
 		return err
 	}
-	f := dnsFacts{
-		asked: r.ShareNameServer, hasOwn: hasOwn, confined: w.confined, server: r.agent.SharedDNS,
-		installs: !r.Add && !r.agent.Charted || r.agent.Charted && (r.agent.SharedDNS == installed.SharedDNSUnknown || !r.Add && !r.Upgrade),
-	}
+	f := dnsFacts{asked: r.ShareNameServer, hasOwn: hasOwn, confined: w.confined, server: r.agent.SharedDNS, installs: p.installsServer()}
 	if shares, err := f.shares(); !shares {
 		return err
 	}
@@ -83,6 +80,18 @@ func (p dnsPorts) assign(ctx context.Context, w *workspace) error {
 			"kubectl -n %s delete deployment,configmap,pdb %s", r.AgentNamespace, api.DNSName(w.Origin))
 	}
 	return nil
+}
+
+// installsServer reports whether what is printed, or the chart, makes the shared name server.
+func (p dnsPorts) installsServer() bool {
+	switch r := p.request; {
+	case !r.agent.Charted:
+		return !r.Add
+	case r.agent.SharedDNS == installed.SharedDNSUnknown:
+		return true
+	default:
+		return !r.Add && !r.Upgrade // Else the chart in the cluster may be one that has none.
+	}
 }
 
 // present returns the port that a workspace has on the shared name server, or else whether it may have a server of its own.

@@ -57,7 +57,7 @@ func (r Route) from(way clientcmdapi.Cluster, served []installed.Workspace) (cli
 	if way.ProxyURL = cmp.Or(r.Proxy, way.ProxyURL); r.Proxy == NoProxy {
 		way.ProxyURL = ""
 	}
-	ca, err := readCA("--agent-ca-file", r.CAFile)
+	ca, err := connect.ReadCA("--agent-ca-file", r.CAFile)
 	if ca != nil {
 		way.CertificateAuthorityData = ca
 	}

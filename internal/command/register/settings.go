@@ -5,11 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 
 	"github.com/spf13/pflag"
-	"k8s.io/client-go/util/cert"
 
 	"github.com/kcp-syncer/syncer/internal/command/install"
 	"github.com/kcp-syncer/syncer/internal/command/installed"
@@ -103,17 +101,5 @@ func (r *Request) chooseCA(flag, file string, installed []byte) ([]byte, error) 
 	if file == "" && !r.Flags.Changed(flag) {
 		return installed, nil
 	}
-	return readCA("--"+flag, file)
-}
-
-// readCA returns only the certificates of a file, so that a key beside them is not printed.
-func readCA(flag, file string) ([]byte, error) {
-	if file == "" {
-		return nil, nil
-	}
-	certificates, err := cert.CertsFromFile(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", flag, err)
-	}
-	return cert.EncodeCertificates(certificates...)
+	return connect.ReadCA("--"+flag, file)
 }

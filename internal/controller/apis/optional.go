@@ -2,7 +2,6 @@ package apis
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
@@ -111,12 +110,7 @@ func listInAny(ctx context.Context, server *connect.Server, resource schema.Grou
 	}
 	for _, namespace := range namespaces {
 		request := watch.Endpoint{Client: server.REST, Resource: resource}.Request(http.MethodGet, namespace)
-		result := request.Param("limit", "1").MaxRetries(0).Do(ctx)
-		if err = result.Error(); err == nil {
-			body, _ := result.Raw()
-			err = json.Unmarshal(body, &list)
-		}
-		if !connect.Unpermitted(err) {
+		if err = connect.Do(ctx, request.Param("limit", "1").MaxRetries(0), &list); !connect.Unpermitted(err) {
 			break
 		}
 	}

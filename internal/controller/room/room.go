@@ -36,19 +36,22 @@ type Room struct {
 // WatchNodes follows them until the context ends.
 func (r *Room) WatchNodes(ctx context.Context, server *connect.Server) {
 	nodes := controller.NewClient(server, corev1.SchemeGroupVersion.WithResource("nodes"), watch.Config{Trim: trimNode}).Store
-	r.follow(ctx, &r.nodes, nodes, func(c watch.Change) bool { return c.CameOrWent() || c.Before.Text("@this") != c.After.Text("@this") })
+	r.mu.Lock()
+	r.nodes = &nodes
+	r.mu.Unlock()
+	r.follow(ctx, nodes, true, func(c watch.Change) bool { return c.CameOrWent() || c.Before.Text("@this") != c.After.Text("@this") })
 	nodes.Start(ctx)
 }
 
 // FollowPods takes a cache of all Pods, whose notes are from NotePod.
 func (r *Room) FollowPods(ctx context.Context, pods watch.Store) {
-	r.follow(ctx, &r.pods, pods, func(c watch.Change) bool { return c.CameOrWent() || !slices.Equal(c.Before.Notes, c.After.Notes) })
+	r.mu.Lock()
+	r.pods = &pods
+	r.mu.Unlock()
+	r.follow(ctx, pods, false, func(c watch.Change) bool { return c.CameOrWent() || !slices.Equal(c.Before.Notes, c.After.Notes) })
 }
 
-func (r *Room) follow(ctx context.Context, field **watch.Store, store watch.Store, matters func(watch.Change) bool) {
-	r.mu.Lock()
-	*field = &store
-	r.mu.Unlock()
+func (r *Room) follow(ctx context.Context, store watch.Store, hasNodes bool, matters func(watch.Change) bool) {
 	changed := func(outdates bool) {
 		r.outdated.CompareAndSwap(false, outdates)
 		r.stale.Store(true)
@@ -57,7 +60,7 @@ func (r *Room) follow(ctx context.Context, field **watch.Store, store watch.Stor
 	store.OnList(ctx, func(error) { changed(true) })
 	store.OnAnyChange(ctx, func(c watch.Change) {
 		if matters(c) {
-			changed(field == &r.nodes)
+			changed(hasNodes)
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"fmt"
 	"os"
 	"sync"
 
@@ -18,3 +19,15 @@ var SystemRoots = sync.OnceValue(func() []byte {
 	}
 	return nil
 })
+
+// ReadCA returns only the certificates of the file that a flag names, if any, so that a key beside them is not passed on.
+func ReadCA(flag, file string) ([]byte, error) {
+	if file == "" {
+		return nil, nil
+	}
+	certificates, err := certutil.CertsFromFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	return certutil.EncodeCertificates(certificates...)
+}

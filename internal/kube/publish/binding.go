@@ -2,7 +2,6 @@ package publish
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
 // KCPAPIs is the version of APIExports and their kin that every supported kcp serves.
@@ -45,13 +45,8 @@ type BoundResource struct {
 
 // ListBindings returns those of a workspace.
 func ListBindings(ctx context.Context, client rest.Interface) ([]Binding, error) {
-	result := client.Get().AbsPath(VersionPath(KCPAPIs), "apibindings").Do(ctx)
-	if err := result.Error(); err != nil {
-		return nil, err
-	}
 	var list struct{ Items []Binding }
-	body, _ := result.Raw()
-	err := json.Unmarshal(body, &list)
+	err := connect.Do(ctx, client.Get().AbsPath(VersionPath(KCPAPIs), "apibindings"), &list)
 	return list.Items, err
 }
 

@@ -28,9 +28,6 @@ type build struct {
 	version version.Info
 }
 
-// probeGroup is in every workspace, is served from CRDs, and has keyed lists.
-var probeGroup = KCPAPIs
-
 // guard shapes a schema so that the server refuses what it would get wrong. A patch fails when it reaches into
 // a field that the schema does not declare, so each field that needs a patch strategy is left undeclared.
 // Lists that remain are replaced whole, as their clients intend, so what they hold can stay.
@@ -68,7 +65,8 @@ func (p *Publisher) merging(ctx context.Context) (merging, error) {
 		return mergingUnknown, err
 	}
 	return p.source.cache.Load().merging.get(ctx, build{p.upstream.get().URL().Host, info}, func() (merging, error) {
-		doc, err := p.upstream.readOpenAPI(ctx, probeGroup)
+		// That group is in every workspace, is served from CRDs, and has keyed lists.
+		doc, err := p.upstream.readOpenAPI(ctx, KCPAPIs)
 		return doc.merging(), err
 	})
 }
@@ -109,6 +107,6 @@ func MergesLists(ctx context.Context, cfg *rest.Config, hc *http.Client) (bool, 
 	if err != nil {
 		return false, err
 	}
-	doc, err := upstream.readOpenAPI(ctx, probeGroup)
+	doc, err := upstream.readOpenAPI(ctx, KCPAPIs)
 	return err == nil && doc.merging() == mergesLists, err
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
 const (
@@ -48,13 +49,7 @@ func (s server) get(segments ...string) *rest.Request {
 
 // do sends a request and decodes its answer. doing says what it was for, as in "reading the CRD pods.core".
 func (s server) do(ctx context.Context, doing string, req *rest.Request, into any) error {
-	result := req.Do(ctx)
-	err := result.Error()
-	if err == nil {
-		body, _ := result.Raw()
-		err = json.Unmarshal(body, into)
-	}
-	if err != nil {
+	if err := connect.Do(ctx, req, into); err != nil {
 		return fmt.Errorf("%s %s: %w", doing, s.side, err)
 	}
 	return nil
