@@ -3,8 +3,6 @@ package controller
 import (
 	"context"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 )
 
@@ -27,9 +25,4 @@ func ChoreQueue[K, M comparable](w *Workspace, workers int, reconcile func(conte
 			w.Notices.Post(result.Err)
 		}
 	}})
-}
-
-// Denied reports whether a server answered that the agent, or what it asked for, is not known there.
-func Denied(err error) bool {
-	return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err)
 }

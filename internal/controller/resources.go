@@ -13,6 +13,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/publish"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
@@ -140,7 +141,7 @@ func (s *Resources) Started() error {
 // Unpublished names a synced resource whose objects are out of sight until another attempt to publish it succeeds, if there is one.
 func (s *Resources) Unpublished() string {
 	for _, w := range s.wanted().All {
-		if w.Synced && w.Err == nil && s.Get(w.Name) == nil && !Denied(s.outcome(w.Name)) {
+		if w.Synced && w.Err == nil && s.Get(w.Name) == nil && !connect.Denied(s.outcome(w.Name)) {
 			return w.Name
 		}
 	}

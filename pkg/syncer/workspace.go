@@ -21,7 +21,7 @@ import (
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
-// startingDenial is how long a kcp that is starting may deny all access.
+// startingDenial is how long a kcp that is starting may deny all access, where a front proxy hides that it is not ready.
 const startingDenial = 10 * time.Second
 
 func newRetry() *wait.Backoff {
@@ -87,7 +87,7 @@ func (w *workspace) identify(ctx context.Context) (controller.WorkspaceID, error
 	defer cancel()
 	id, err := controller.Identify(ctx, w.server)
 	if err != nil {
-		return id, unreadable{err}
+		return id, unreadable{w.server.Excuse(ctx, err)}
 	}
 	return id, nil
 }
@@ -98,7 +98,7 @@ type unreadable struct{ error }
 func (u unreadable) Unwrap() error { return u.error }
 
 func (w *workspace) explain(err error) error {
-	lost := (errors.As(err, new(unreadable)) && controller.Denied(err) || errors.Is(err, controller.ErrWorkspaceDeleting)) && w.served != controller.WorkspaceID{}
+	lost := (errors.As(err, new(unreadable)) && connect.Denied(err) || errors.Is(err, controller.ErrWorkspaceDeleting)) && w.served != controller.WorkspaceID{}
 	if !lost {
 		w.lostSince = time.Time{}
 	} else if w.lostSince.IsZero() {

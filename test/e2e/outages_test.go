@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
@@ -196,5 +198,42 @@ func TestWatchesResumeAfterACut(t *testing.T) {
 		if strings.HasSuffix(request.URL.Path, "/deployments") && !request.IsWatch() {
 			t.Errorf("the agent has listed again: %s", request)
 		}
+	}
+}
+
+func TestAStartingKCPCostsNoNewSession(t *testing.T) {
+	env := harness.New(t)
+	var starting atomic.Bool
+	var refused atomic.Int32
+	kubeconfig := env.Intercept(env.Up, func(w http.ResponseWriter, r *http.Request) bool {
+		switch {
+		case !starting.Load():
+			return false
+		case r.URL.Path == "/readyz":
+			w.WriteHeader(http.StatusInternalServerError)
+			return true
+		case r.Method == http.MethodPatch && strings.Contains(r.URL.Path, "/synctargets/"):
+			refused.Add(1)
+		}
+		http.NotFound(w, r)
+		return true
+	})
+	agent := env.StartAgent("--resources=deployments", "--from-kubeconfig="+kubeconfig)
+	b := prepareBacklog(env, "shop")
+
+	starting.Store(true)
+	env.Up.Patch("synctargets/"+env.Target, "spec: {paused: true}")
+	harness.Eventually(t, "the agent has tried again to report that", func() error {
+		if count := refused.Load(); count < 3 {
+			return fmt.Errorf("it has tried %d times", count)
+		}
+		return nil
+	})
+	starting.Store(false)
+	env.Up.Patch("synctargets/"+env.Target, "spec: {paused: false}")
+	b.pileUp()
+	b.awaitCleared()
+	if sessions := agent.LogLines(`"Syncing"`); len(sessions) != 1 {
+		t.Errorf("want one start, got %q", sessions)
 	}
 }

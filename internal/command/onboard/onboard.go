@@ -192,7 +192,7 @@ func (p *pass) release(ctx context.Context, w workspace) error {
 	// A Workspace with another party's finalizer goes on working, and so does its agent.
 	deleting := func() (bool, error) {
 		_, err := controller.WorkspaceUID(ctx, server)
-		if is := errors.Is(err, controller.ErrWorkspaceDeleting); is || controller.Denied(err) {
+		if is := errors.Is(err, controller.ErrWorkspaceDeleting); is || connect.Denied(err) {
 			return is, nil // One that refuses has gone meanwhile.
 		}
 		return false, err

@@ -15,7 +15,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/command/installed"
-	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
 const (
@@ -34,12 +34,12 @@ type trial struct {
 func (t trial) run(ctx context.Context, w *workspace) error {
 	way, own := w.way, direct(w.server)
 	err := t.try(ctx, w.inWorkspace(way))
-	if err != nil && !controller.Denied(err) && !reflect.DeepEqual(way, own) {
+	if err != nil && !connect.Denied(err) && !reflect.DeepEqual(way, own) {
 		t.say("Note: the agent's way to kcp cannot be tried from here: %v", err)
 		way = own
 		err = t.try(ctx, w.inWorkspace(way))
 	}
-	if controller.Denied(err) {
+	if connect.Denied(err) {
 		return fmt.Errorf("%s does not accept the agent's ServiceAccount token (%s). A front proxy needs the shards' keys in --service-account-key-file: "+
 			"with kcp-operator, set spec.auth.serviceAccount.enabled on the FrontProxy. Then run this again", way.Server, apierrors.ReasonForError(err))
 	}
@@ -62,7 +62,7 @@ func (t trial) try(ctx context.Context, server *clientcmdapi.Cluster) error {
 	}
 	_ = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, trialPatience, true, func(context.Context) (bool, error) {
 		_, err = client.Resource(api.SyncTargets).Get(ctx, t.target, metav1.GetOptions{})
-		return !controller.Denied(err), nil
+		return !connect.Denied(err), nil
 	})
 	return err
 }

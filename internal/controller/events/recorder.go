@@ -15,6 +15,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
 )
@@ -47,7 +48,7 @@ func (r recorder) record(ctx context.Context, event *corev1.Event, old bool) err
 	if _, err = r.events.Create(ctx, &unstructured.Unstructured{Object: content}); apierrors.IsAlreadyExists(err) {
 		_, err = r.events.Merge(ctx, &watch.Object{Namespace: event.Namespace, Name: event.Name}, map[string]any{"lastTimestamp": event.LastTimestamp, "count": event.Count})
 	}
-	if controller.Denied(err) {
+	if connect.Denied(err) {
 		return nil // Its namespace is going, or the agent has no right to write there.
 	}
 	return err

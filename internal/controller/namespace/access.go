@@ -10,6 +10,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
 
@@ -32,7 +33,7 @@ func (a *Access) keep(ctx context.Context, namespace string, needed bool) error 
 	}
 	binding, err := a.bindings.Fetch(ctx, namespace, api.InstallName(a.target))
 	switch held := controller.Holds(binding, a.target); {
-	case controller.Denied(err) || err == nil && binding == nil:
+	case connect.Denied(err) || err == nil && binding == nil:
 		a.forget(namespace) // The agent has its rights from elsewhere, or has none left.
 		return nil
 	case err != nil:

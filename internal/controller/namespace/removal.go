@@ -11,6 +11,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
@@ -41,7 +42,7 @@ func (r removal) ordered(ctx context.Context, name string, have *watch.Object) e
 // confirmNoClaimIsKept looks for a finalizer that the cache of claims lacks, since it is behind or not running.
 func (r removal) confirmNoClaimIsKept(ctx context.Context, name string) error {
 	originals, err := r.upstreamClaims.List(ctx, name, "")
-	if controller.Denied(err) {
+	if connect.Denied(err) {
 		return nil // Claims are neither synced nor mirrored, or the agent has let go of all in the namespace.
 	} else if err != nil || len(originals) == 0 {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
@@ -78,7 +79,8 @@ func (r *Reporter) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[s
 	status.LastHeartbeatTime = metav1.Now()
 	ctx, cancel := context.WithTimeout(ctx, api.HeartbeatInterval)
 	defer cancel()
-	if _, err := r.target.Client.SetStatus(ctx, r.target.Get().Cached, status, apply.StatusOptions{Subresource: true}); controller.Denied(err) || apierrors.IsInvalid(err) {
+	_, err := r.target.Client.SetStatus(ctx, r.target.Get().Cached, status, apply.StatusOptions{Subresource: true})
+	if err = r.target.Client.Server.Excuse(ctx, err); connect.Denied(err) || apierrors.IsInvalid(err) {
 		r.end(err)
 		return nil
 	} else if err != nil {

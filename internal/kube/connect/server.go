@@ -210,9 +210,11 @@ func compare(old, next endpoint) Change {
 // Verify asks the server whether it takes the credential. Open watches would not find out.
 func (s *Server) Verify(ctx context.Context) error { return s.Explain(s.Probe(ctx)) }
 
-// Probe is Verify, with the error as the client has it.
+// Probe is Verify, with the error unexplained.
 func (s *Server) Probe(ctx context.Context) error {
-	return s.REST.Get().AbsPath("/api").MaxRetries(0).Timeout(2 * answerWithin).Do(ctx).Error()
+	ctx, cancel := context.WithTimeout(ctx, 2*answerWithin)
+	defer cancel()
+	return s.Excuse(ctx, s.REST.Get().AbsPath("/api").MaxRetries(0).Do(ctx).Error())
 }
 
 // User asks the server for the name by which it knows the credential.

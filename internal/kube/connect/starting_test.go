@@ -1,0 +1,41 @@
+package connect
+
+import (
+	"errors"
+	"net/http"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+func TestExcuse(t *testing.T) {
+	missing := apierrors.NewNotFound(pods.GroupResource(), "web")
+	forbidden := func(why string) error { return apierrors.NewForbidden(pods.GroupResource(), "web", errors.New(why)) }
+	for name, tc := range map[string]struct {
+		err     error
+		readyz  int
+		excused bool
+	}{
+		"missing, while it starts":   {missing, 500, true},
+		"forbidden, while it starts": {forbidden("access denied"), 500, true},
+		"admission is not ready":     {forbidden("not yet ready to handle request"), 200, true},
+		"missing":                    {missing, 200, false},
+		"forbidden":                  {forbidden("access denied"), 200, false},
+		"readiness is not shown":     {missing, 403, false},
+		"no refusal":                 {apierrors.NewBadRequest("malformed"), 500, false},
+		"no error":                   {nil, 500, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newFixture(t, func(w http.ResponseWriter, r *http.Request) {
+				if r.URL.Path != "/readyz" {
+					t.Errorf("asked for %s", r.URL.Path)
+				}
+				w.WriteHeader(tc.readyz)
+			}).open()
+			s.Config.Host += "/clusters/root:team"
+			if got := s.Excuse(t.Context(), tc.err); tc.excused && !Transient(got) || !tc.excused && !errors.Is(got, tc.err) {
+				t.Errorf("got %v for %v", got, tc.err)
+			}
+		})
+	}
+}
