@@ -122,18 +122,28 @@ func (p *pass) run(ctx context.Context) (err error) {
 	}
 	var work errgroup.Group
 	work.SetLimit(workspacesAtOnce)
+	attempt := func(w workspace, step func(context.Context, workspace) error) {
+		work.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, workspaceTimeout)
+			defer cancel()
+			if err := step(ctx, w); err != nil {
+				p.fail(fmt.Errorf("%s: %w", w.path, err))
+			}
+			return nil // The others go on.
+		})
+	}
 	var served, early int
 	err = tree.walk(ctx, logicalcluster.NewPath(p.Under), func(w workspace) {
 		switch has := p.adder.Serves(w.Spec.Cluster); {
 		case has && w.DeletionTimestamp != nil && !p.Register.DryRun:
-			work.Go(func() error { return p.attempt(ctx, w, p.release) })
+			attempt(w, p.release)
 		case has:
 			served++
 		case w.DeletionTimestamp != nil || !p.selector.Matches(labels.Set(w.Labels)):
 		case !w.ready():
 			early++
 		default:
-			work.Go(func() error { return p.attempt(ctx, w, p.add) })
+			attempt(w, p.add)
 		}
 	}, p.fail)
 	if _ = work.Wait(); err == nil && (p.Every <= 0 || p.added.Load() > 0) {
@@ -142,17 +152,8 @@ func (p *pass) run(ctx context.Context) (err error) {
 	return err
 }
 
-func (p *pass) attempt(ctx context.Context, w workspace, step func(context.Context, workspace) error) error {
-	ctx, cancel := context.WithTimeout(ctx, workspaceTimeout)
-	defer cancel()
-	if err := step(ctx, w); err != nil {
-		p.fail(fmt.Errorf("%s: %w", w.path, err))
-	}
-	return nil
-}
-
 func (p *pass) add(ctx context.Context, w workspace) error {
-	objects, err := p.adder.Add(ctx, config.Workspace{Kubeconfig: p.Register.FromKubeconfig[0], Context: p.Register.FromContext, Path: w.path.String()})
+	objects, err := p.adder.Add(ctx, config.Workspace{Kubeconfig: p.Register.FromKubeconfig[0], Context: p.Register.FromContext, Path: w.path.String()}, w.Spec.Cluster)
 	if err != nil {
 		return err
 	}

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kcp-syncer/syncer/internal/command/install"
-	"github.com/kcp-syncer/syncer/internal/command/installed"
 	"github.com/kcp-syncer/syncer/internal/config"
 )
 
@@ -18,6 +19,7 @@ type Adder struct {
 	request      *Request
 	installation install.Installation
 	apis         func() (apis, error)
+	served       sets.Set[string]
 
 	mu    sync.Mutex
 	ports dnsPorts
@@ -27,23 +29,32 @@ type Adder struct {
 func NewAdder(ctx context.Context, r Request) (*Adder, error) {
 	r.Add, r.mustBeInstalled = true, true
 	installation, err := r.begin(ctx)
-	return &Adder{request: &r, installation: installation, ports: newDNSPorts(&r), apis: sync.OnceValues(func() (apis, error) { return r.findAPIs(ctx) })}, err
+	if err != nil {
+		return nil, err
+	}
+	a := &Adder{request: &r, installation: installation, ports: newDNSPorts(&r), served: sets.New[string]()}
+	a.apis = sync.OnceValues(func() (apis, error) { return r.findAPIs(ctx) })
+	for _, w := range r.agent.Workspaces {
+		a.served.Insert(w.LogicalCluster)
+	}
+	return a, nil
 }
 
 // Serves reports whether the agent has a credential for a logical cluster.
-func (a *Adder) Serves(logicalCluster string) bool {
-	return slices.ContainsFunc(a.request.agent.Workspaces, func(w installed.Workspace) bool { return w.LogicalCluster == logicalCluster })
-}
+func (a *Adder) Serves(logicalCluster string) bool { return a.served.Has(logicalCluster) }
 
 // Add registers the cluster in one workspace, and returns the objects by which the agent serves that. One that has published
 // CRDs already keeps those, and does without the export.
-func (a *Adder) Add(ctx context.Context, spec config.Workspace) ([]install.Object, error) {
+func (a *Adder) Add(ctx context.Context, spec config.Workspace, logicalCluster string) ([]install.Object, error) {
 	r, installation := a.request, a.installation
 	w, err := r.findWorkspace(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
 	defer w.server.Close()
+	if w.Name != logicalCluster {
+		return nil, fmt.Errorf("its path now leads to the logical cluster %s, and not to %s: run this again", w.Name, logicalCluster)
+	}
 	if err = w.export.check(ctx, w.server); errors.Is(err, errPublished) {
 		w.export, err = "", nil
 	}
