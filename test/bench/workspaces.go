@@ -73,18 +73,21 @@ func restingCPU(p *lab.Process) float64 {
 func (r *rig) outlastOutage(loads []load) {
 	r.kcp.Server.Stop()
 	time.Sleep(15 * time.Second) // long enough for every back-off to reach its end
+	restarted := time.Now()
 	must(r.kcp.Server.Start())
 	dryRun := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
-	times := make(series, min(10, len(loads)))
+	times, back := make(series, min(10, len(loads))), make(series, min(10, len(loads)))
 	each(len(times), func(i int) {
 		l := loads[i*len(loads)/len(times)]
 		until("kcp takes writes again", func() bool {
 			_, err := l.up.Resource(deployments).Namespace(l.namespaceOf(0)).Patch(ctx, l.nameOf(0), types.MergePatchType, []byte("{}"), dryRun)
 			return err == nil
 		})
+		back[i] = time.Since(restarted).Seconds()
 		times[i] = seconds(func() { r.editDown(contender{edit: l.edit}, l, 0, 1) })
 	})
 	among := fmt.Sprint("an edit after a restart of kcp, among ", len(loads), " workspaces, ")
+	r.results.add(among+"until kcp takes the first, s", agentName, slices.Min(back))
 	r.results.add(among+"the first, s", agentName, slices.Min(times))
 	r.results.add(among+"the slowest of ten, s", agentName, slices.Max(times))
 }
