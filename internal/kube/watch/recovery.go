@@ -16,8 +16,12 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 )
 
-// replayWithin is how long a server gets to replay an event.
-const replayWithin = 2 * time.Second
+const (
+	// replayWithin is how long a server gets to replay an event.
+	replayWithin = 2 * time.Second
+	// proofLasts is too short for a restore from backup.
+	proofLasts = 5 * time.Second
+)
 
 // Recovery takes the Stores of one server through an outage. They take turns to find out whether it is back, and then
 // resume their watches if it still has its history, or else list at the pace of a Lobby. Without one, each just lists.
@@ -76,7 +80,7 @@ func (r *Recovery) resumes(ctx context.Context, c *cut) (bool, error) {
 	}
 	r.proving.Lock()
 	defer r.proving.Unlock()
-	if r.proof.version == c.last.ResourceVersion && r.proof.began.After(c.at) {
+	if r.proof.version == c.last.ResourceVersion && r.proof.began.After(c.at) && (!r.proof.replayed || time.Since(r.proof.began) < proofLasts) {
 		return r.proof.replayed, nil
 	}
 	version, err := strconv.ParseUint(c.last.ResourceVersion, 10, 64)
