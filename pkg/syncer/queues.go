@@ -37,8 +37,15 @@ func (c *controllers) working() []runner {
 
 // run starts the caches and the queues, calls started when they work, and returns when they have stopped.
 func (c *controllers) run(ctx context.Context, started func()) {
-	c.status.Start(ctx)
-	defer c.status.Wait()
+	var running []runner
+	start := func(queues ...runner) {
+		for _, q := range queues {
+			q.Start(ctx)
+		}
+		running = append(running, queues...)
+	}
+	defer func() { awaitEnd(ctx, running) }()
+	start(c.status)
 	c.status.Trigger()
 
 	c.Resources.Lists.Add(ctx, c.listed)
@@ -60,12 +67,12 @@ func (c *controllers) run(ctx context.Context, started func()) {
 		}
 	}
 	c.connect(ctx)
-	queues := append(c.working(), c.fleet)
-	for _, q := range queues {
-		q.Start(ctx)
-	}
+	start(append(c.working(), c.fleet)...)
 	started()
+}
 
+// awaitEnd takes a goroutine for each queue only once the context has ended.
+func awaitEnd(ctx context.Context, queues []runner) {
 	<-ctx.Done()
 	var stopping sync.WaitGroup
 	for _, q := range queues {
