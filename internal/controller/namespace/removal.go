@@ -42,7 +42,7 @@ func (r removal) ordered(ctx context.Context, name string, have *watch.Object) e
 // confirmNoClaimIsKept looks for a finalizer that the cache of claims lacks, since it is behind or not running.
 func (r removal) confirmNoClaimIsKept(ctx context.Context, name string) error {
 	originals, err := r.upstreamClaims.List(ctx, name, "")
-	if connect.Denied(err) {
+	if err = r.upstreamClaims.Server.Excuse(ctx, err); connect.Denied(err) {
 		return nil // Claims are neither synced nor mirrored, or the agent has let go of all in the namespace.
 	} else if err != nil || len(originals) == 0 {
 		return err

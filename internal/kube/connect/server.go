@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"reflect"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,6 +64,8 @@ type Server struct {
 
 	source    Source
 	transport switchboard
+	// startingSince is when Excuse began to take it for starting, or nil.
+	startingSince atomic.Pointer[time.Time]
 
 	mu       sync.Mutex
 	endpoint endpoint

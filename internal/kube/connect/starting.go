@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
@@ -12,23 +13,31 @@ import (
 // admissionNotReady ends the 403 of a plug-in whose caches are still empty. kcp fills them at a workspace's first write.
 const admissionNotReady = "not yet ready to handle request"
 
-var errStarting = apierrors.NewServiceUnavailable("the server is starting")
+// longestStart keeps a server that never gets ready from hiding a real refusal.
+const longestStart = 5 * time.Minute
 
-// Excuse turns a refusal by a server that is still starting into a 503, and returns any other error as it is. Until it is
-// ready, kcp answers that it knows neither workspaces nor their users.
-func (s *Server) Excuse(ctx context.Context, err error) error {
-	if Denied(err) && (strings.HasSuffix(err.Error(), admissionNotReady) || s.unready(ctx)) {
-		return errStarting
-	}
-	return err
-}
+var errStarting = apierrors.NewServiceUnavailable("the server is starting")
 
 // Denied reports whether a server answered that the agent, or what it asked for, is not known there.
 func Denied(err error) bool {
 	return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err)
 }
 
-// unready asks outside the workspace, which may be unknown as yet.
+// Excuse turns a refusal by a server that is still starting into a 503, and returns any other outcome as it is. Until it is
+// ready, kcp answers that it knows neither workspaces nor their users.
+func (s *Server) Excuse(ctx context.Context, err error) error {
+	if !Denied(err) || !strings.HasSuffix(err.Error(), admissionNotReady) && !s.unready(ctx) {
+		s.startingSince.Store(nil)
+		return err
+	}
+	s.startingSince.CompareAndSwap(nil, new(time.Now()))
+	if since := s.startingSince.Load(); since != nil && time.Since(*since) > longestStart {
+		return err
+	}
+	return errStarting
+}
+
+// unready asks outside the workspace, which may be unknown as yet. An ingress could lead that elsewhere, so it sends no token.
 func (s *Server) unready(ctx context.Context) bool {
 	readyz, err := url.Parse(s.Config.Host)
 	if err != nil {
@@ -36,14 +45,11 @@ func (s *Server) unready(ctx context.Context) bool {
 	}
 	base, _, _ := strings.Cut(readyz.Path, "/clusters/")
 	readyz.Path = base + "/readyz"
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, readyz.String(), nil)
+	request := &http.Request{URL: readyz, Method: http.MethodGet, Header: http.Header{"Authorization": {"None"}}} // client-go leaves one that is set.
+	response, err := s.HTTP.Transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return false
 	}
-	response, err := s.HTTP.Do(request)
-	if err != nil {
-		return true
-	}
 	defer response.Body.Close()
-	return response.StatusCode >= http.StatusInternalServerError
+	return response.StatusCode == http.StatusInternalServerError
 }

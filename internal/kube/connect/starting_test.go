@@ -3,7 +3,9 @@ package connect
 import (
 	"errors"
 	"net/http"
+	"strings"
 	"testing"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
@@ -22,19 +24,24 @@ func TestExcuse(t *testing.T) {
 		"missing":                    {missing, 200, false},
 		"forbidden":                  {forbidden("access denied"), 200, false},
 		"readiness is not shown":     {missing, 403, false},
+		"an ingress has no route":    {missing, 503, false},
 		"no refusal":                 {apierrors.NewBadRequest("malformed"), 500, false},
 		"no error":                   {nil, 500, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newFixture(t, func(w http.ResponseWriter, r *http.Request) {
-				if r.URL.Path != "/readyz" {
-					t.Errorf("asked for %s", r.URL.Path)
+				if r.URL.Path != "/readyz" || strings.Contains(r.Header.Get("Authorization"), "Bearer") {
+					t.Errorf("asked for %s, with %q", r.URL.Path, r.Header)
 				}
 				w.WriteHeader(tc.readyz)
 			}).open()
 			s.Config.Host += "/clusters/root:team"
 			if got := s.Excuse(t.Context(), tc.err); tc.excused && !Transient(got) || !tc.excused && !errors.Is(got, tc.err) {
 				t.Errorf("got %v for %v", got, tc.err)
+			}
+			s.startingSince.Store(new(time.Now().Add(-longestStart - time.Second)))
+			if got := s.Excuse(t.Context(), tc.err); !errors.Is(got, tc.err) {
+				t.Errorf("got %v for %v, from a server that never gets ready", got, tc.err)
 			}
 		})
 	}
