@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,7 +20,11 @@ type part struct {
 	held bool
 }
 
-const partsOfAnApp = 4
+const (
+	partsOfAnApp = 4
+	// writesOfAnEdit are the user's upstream, and the agent's in the cluster.
+	writesOfAnEdit = 2
+)
 
 // app is a Deployment, the ConfigMap and the Secret that it names, and a headless Service.
 func (l load) app(i int) [partsOfAnApp]part {
@@ -71,9 +74,9 @@ func mixed(r *rig) {
 			r.results.add(fmt.Sprintf("writes after a restart with %d mixed objects", size), agentName, r.writesDuring(func() {
 				agent.Stop()
 				must(agent.Start())
-				time.Sleep(2 * time.Second)
+				r.editDown(contender{edit: l.edit}, l, 0, 1) // An agent that waits for a long list is idle too.
 				settle(agent)
-			}))
+			})-writesOfAnEdit)
 			r.results.add(fmt.Sprintf("peak memory at %d mixed objects, MiB", size), agentName, max(peak, peakMiB(agent)))
 		})
 	}
