@@ -2,7 +2,6 @@
 package graph
 
 import (
-	"maps"
 	"slices"
 	"sync"
 )
@@ -10,38 +9,44 @@ import (
 // Graph is safe for concurrent use. The zero Graph is empty.
 type Graph[K comparable] struct {
 	mu    sync.Mutex
-	needs map[K][]K
-	users map[K]map[K]struct{}
+	nodes map[K]*node[K]
+}
+
+// node is a key that has needs or users. Edges point to it, since a key is many times the size of a pointer.
+type node[K comparable] struct {
+	key   K
+	needs []*node[K]
+	users map[*node[K]]struct{}
 }
 
 // Set replaces a user's needs. It returns those that have got their first user or lost their last.
 func (g *Graph[K]) Set(user K, needs []K) (changed []K) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if slices.Equal(g.needs[user], needs) {
+	if slices.EqualFunc(g.find(user).needs, needs, func(n *node[K], key K) bool { return n.key == key }) {
 		return nil
 	}
-	if g.needs == nil {
-		g.needs, g.users = map[K][]K{}, map[K]map[K]struct{}{}
-	}
-	for _, need := range needs {
-		if g.users[need] == nil {
-			g.users[need] = map[K]struct{}{}
+	u := g.ensure(user)
+	former := u.needs
+	u.needs = make([]*node[K], len(needs))
+	for i, need := range needs {
+		n := g.ensure(need)
+		if n.users == nil {
+			n.users = map[*node[K]]struct{}{}
 			changed = append(changed, need)
 		}
-		g.users[need][user] = struct{}{}
+		n.users[u], u.needs[i] = struct{}{}, n
 	}
-	for _, need := range g.needs[user] {
-		if users, known := g.users[need]; known && !slices.Contains(needs, need) {
-			if delete(users, user); len(users) == 0 {
-				delete(g.users, need)
-				changed = append(changed, need)
+	for _, n := range former {
+		if n.users != nil && !slices.Contains(u.needs, n) {
+			if delete(n.users, u); len(n.users) == 0 {
+				n.users = nil
+				changed = append(changed, n.key)
+				g.prune(n)
 			}
 		}
 	}
-	if g.needs[user] = slices.Clone(needs); len(needs) == 0 {
-		delete(g.needs, user)
-	}
+	g.prune(u)
 	return changed
 }
 
@@ -49,19 +54,53 @@ func (g *Graph[K]) Set(user K, needs []K) (changed []K) {
 func (g *Graph[K]) Needed(need K) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return len(g.users[need]) > 0
+	return g.find(need).users != nil
 }
 
 // Users returns all that have the need, in no order.
-func (g *Graph[K]) Users(need K) []K {
+func (g *Graph[K]) Users(need K) (users []K) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return slices.Collect(maps.Keys(g.users[need]))
+	for n := range g.find(need).users {
+		users = append(users, n.key)
+	}
+	return users
 }
 
-// Needs returns those of a user. The caller must not change them.
+// Needs returns those of a user.
 func (g *Graph[K]) Needs(user K) []K {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.needs[user]
+	nodes := g.find(user).needs
+	needs := make([]K, len(nodes))
+	for i, n := range nodes {
+		needs[i] = n.key
+	}
+	return needs
+}
+
+// The methods below need the lock.
+
+// find returns the zero node for a key that has none.
+func (g *Graph[K]) find(key K) (found node[K]) {
+	if n := g.nodes[key]; n != nil {
+		return *n
+	}
+	return found
+}
+
+func (g *Graph[K]) ensure(key K) *node[K] {
+	if g.nodes == nil {
+		g.nodes = map[K]*node[K]{}
+	}
+	if g.nodes[key] == nil {
+		g.nodes[key] = &node[K]{key: key}
+	}
+	return g.nodes[key]
+}
+
+func (g *Graph[K]) prune(n *node[K]) {
+	if len(n.needs) == 0 && n.users == nil {
+		delete(g.nodes, n.key)
+	}
 }
