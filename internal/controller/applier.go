@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"hash/maphash"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -45,7 +46,7 @@ func Owned(o *apply.Object) fieldset.Set {
 
 // Repairs is what is remembered of one object between applies.
 type Repairs struct {
-	applied translate.Stamp
+	applied uint64 // a hash of the Stamp
 	contest pace.Contest
 	// unownable is a field that still looked like drift after its repair, since admission rewrites all of it.
 	unownable string
@@ -70,7 +71,8 @@ func (a *Applier) Apply(ctx context.Context, to View, want *translate.Copy, have
 	if d == (Difference{}) || d.Drift != "" && d.Drift == memo.unownable {
 		return have, nil
 	}
-	if d.Drift != "" || memo.applied == want.Stamp() && (have == nil || translate.StampOf(have.Content) != memo.applied) {
+	stamp := maphash.Comparable(memoSeed, want.Stamp())
+	if d.Drift != "" || memo.applied == stamp && (have == nil || translate.StampOf(have.Content) != want.Stamp()) {
 		if pause := memo.contest.Repair(time.Now()); pause > 0 {
 			return have, contested(have, d, pause)
 		}
@@ -79,7 +81,7 @@ func (a *Applier) Apply(ctx context.Context, to View, want *translate.Copy, have
 	if err != nil {
 		return have, Refusal(want.Object, err)
 	}
-	memo.applied, memo.unownable = want.Stamp(), ""
+	memo.applied, memo.unownable = stamp, ""
 	if d.Drift != "" {
 		memo.unownable = Compare(applied, want).Drift
 	}

@@ -30,11 +30,12 @@ type StatusWrites struct {
 	written time.Time
 }
 
-var statusSeed = maphash.MakeSeed()
+// memoSeed is that of the hashes which memos keep in place of longer values.
+var memoSeed = maphash.MakeSeed()
 
 func digest(status map[string]any) uint64 {
 	text, _ := json.Marshal(status) // It was read from JSON.
-	return maphash.Bytes(statusSeed, text)
+	return maphash.Bytes(memoSeed, text)
 }
 
 // Push shows a status of an object in the cluster on the upstream one, and returns that as it then is. If it is too

@@ -6,6 +6,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -60,14 +61,21 @@ type Queue[K, M comparable] struct {
 	mu      sync.Mutex
 	ctx     context.Context
 	entries map[K]*entry[M]
+	resting map[K]*past[M]
 	line    []K
 	working int
 	stopped chan struct{} // closed when the context has ended and nothing works
 }
 
-// entry is the state of a key. One that is at rest, with no memo and no failure, has none.
+// past is all that is kept of a key at rest, and only while it has a memo.
+type past[M comparable] struct {
+	memo  M
+	began time.Time // of the last reconcile that has ended
+}
+
+// entry is the state of a key that is due, running or failing.
 type entry[M comparable] struct {
-	memo M
+	*past[M]
 	// queued says that the key is in line, or will be when its reconcile has ended.
 	queued, running bool
 	// changes and resumed are what has arrived during the reconcile.
@@ -78,7 +86,6 @@ type entry[M comparable] struct {
 	due   time.Time
 	brief bool // The timer is a step in the work, and neither a poll nor the retry of a real failure.
 
-	began    time.Time // of the last reconcile that has ended
 	err      error
 	failures failures
 }
@@ -89,7 +96,7 @@ func New[K, M comparable](config Config[K, M]) *Queue[K, M] {
 		config.LongestRetry = refusalRetry
 	}
 	config.Workers = max(config.Workers, 1)
-	return &Queue[K, M]{config: config, entries: map[K]*entry[M]{}, stopped: make(chan struct{})}
+	return &Queue[K, M]{config: config, entries: map[K]*entry[M]{}, resting: map[K]*past[M]{}, stopped: make(chan struct{})}
 }
 
 // Add queues a key.
@@ -170,9 +177,20 @@ func (q *Queue[K, M]) Load() Load {
 
 func (q *Queue[K, M]) entry(key K) *entry[M] {
 	if q.entries[key] == nil {
-		q.entries[key] = &entry[M]{}
+		q.entries[key] = &entry[M]{past: cmp.Or(q.resting[key], &past[M]{})}
+		delete(q.resting, key)
 	}
 	return q.entries[key]
+}
+
+func (q *Queue[K, M]) rest(key K, e *entry[M]) {
+	var none M
+	if e.memo != none {
+		q.resting[key] = e.past
+	}
+	if delete(q.entries, key); len(q.entries) == 0 {
+		q.entries = map[K]*entry[M]{} // A map keeps the size of its largest burst.
+	}
 }
 
 func (q *Queue[K, M]) add(key K, e *entry[M]) {

@@ -181,3 +181,24 @@ func TestOutcomeOfAKeyThatNeverRests(t *testing.T) {
 		}
 	})
 }
+
+func TestMemoOutlastsARestUntilItIsZero(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var found []int
+		r := start(t, func(_ *rig, _ string, turn *Turn[int]) error {
+			found = append(found, turn.Memo)
+			turn.Memo = (turn.Memo + 1) % 3
+			return nil
+		})
+		for range 6 {
+			r.Add("k")
+			r.after(time.Hour)
+		}
+		if want := []int{0, 1, 2, 0, 1, 2}; !slices.Equal(found, want) {
+			t.Errorf("the reconciles found the memos %v, want %v", found, want)
+		}
+		if len(r.entries)+len(r.resting) > 0 {
+			t.Errorf("a key at rest with no memo is kept: %v, %v", r.entries, r.resting)
+		}
+	})
+}

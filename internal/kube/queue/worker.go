@@ -148,11 +148,10 @@ func (q *Queue[K, M]) finish(key K, e *entry[M], turn *Turn[M], began time.Time,
 	e.memo, e.began, e.err = turn.Memo, began, err
 	e.queued, e.running, e.changes, e.resumed = false, false, nil, false
 
-	var none M
 	if again {
 		q.add(key, e)
-	} else if err == nil && e.timer == nil && e.memo == none {
-		delete(q.entries, key)
+	} else if err == nil && e.timer == nil {
+		q.rest(key, e)
 	}
 	return result
 }
