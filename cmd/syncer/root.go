@@ -16,7 +16,7 @@ import (
 )
 
 // gcPercent is below Go's default of 100. Most of the agent's heap is JSON in caches, which the collector need not look into.
-const gcPercent = 40
+const gcPercent = 30
 
 const rootHelp = `Run the workloads of kcp workspaces in a physical cluster.
 
