@@ -63,6 +63,9 @@ func (m *memory) RoundTrip(r *http.Request) (*http.Response, error) {
 		<-r.Context().Done()
 		return nil, r.Context().Err()
 	}
+	if r.URL.Path == "/readyz" {
+		return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
+	}
 	var body []byte
 	if r.Body != nil {
 		body, _ = io.ReadAll(r.Body) // It is in memory.
