@@ -2,7 +2,6 @@ package controller
 
 import (
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -44,7 +43,7 @@ type Needs struct {
 func (n *Needs) Declare(user Ref, needs []Ref, tokens ...translate.Token) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if slices.Equal(n.graph.Needs(user), needs) {
+	if n.graph.Has(user, needs) {
 		return
 	}
 	delete(n.waiting, user)
@@ -78,7 +77,7 @@ func (n *Needs) Await(user Ref, check func(need Ref, outcome error) error) error
 }
 
 func (n *Needs) check(user Ref, check func(Ref, error) error) (worst error) {
-	for _, need := range n.graph.Needs(user) {
+	for need := range n.graph.Needs(user) {
 		if q := n.QueueOf(need); q != nil {
 			outcome := q.Outcome(need, n.waiting[user])
 			if _, harmless := errors.AsType[Harmless](outcome); harmless {

@@ -2,6 +2,7 @@
 package graph
 
 import (
+	"iter"
 	"slices"
 	"sync"
 )
@@ -23,7 +24,7 @@ type node[K comparable] struct {
 func (g *Graph[K]) Set(user K, needs []K) (changed []K) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if slices.EqualFunc(g.find(user).needs, needs, func(n *node[K], key K) bool { return n.key == key }) {
+	if g.has(user, needs) {
 		return nil
 	}
 	u := g.ensure(user)
@@ -67,19 +68,32 @@ func (g *Graph[K]) Users(need K) (users []K) {
 	return users
 }
 
-// Needs returns those of a user.
-func (g *Graph[K]) Needs(user K) []K {
+// Needs yields those that a user has when the loop begins.
+func (g *Graph[K]) Needs(user K) iter.Seq[K] {
+	return func(yield func(K) bool) {
+		g.mu.Lock()
+		nodes := g.find(user).needs // Set replaces the slice, and never changes it.
+		g.mu.Unlock()
+		for _, n := range nodes {
+			if !yield(n.key) {
+				return
+			}
+		}
+	}
+}
+
+// Has reports whether a user has just these needs, in this order.
+func (g *Graph[K]) Has(user K, needs []K) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	nodes := g.find(user).needs
-	needs := make([]K, len(nodes))
-	for i, n := range nodes {
-		needs[i] = n.key
-	}
-	return needs
+	return g.has(user, needs)
 }
 
 // The methods below need the lock.
+
+func (g *Graph[K]) has(user K, needs []K) bool {
+	return slices.EqualFunc(g.find(user).needs, needs, func(n *node[K], key K) bool { return n.key == key })
+}
 
 // find returns the zero node for a key that has none.
 func (g *Graph[K]) find(key K) (found node[K]) {

@@ -53,8 +53,12 @@ func TestGraphAnswersLikeAListOfEachUsersNeeds(t *testing.T) {
 		for key := range keys {
 			users := usersOf(key)
 			needed := users != nil
-			if got := slices.Sorted(slices.Values(g.Users(key))); !slices.Equal(got, users) || g.Needed(key) != needed || !slices.Equal(g.Needs(key), lists[key]) {
-				t.Fatalf("step %d: %d has the users %v and the needs %v, want those in %v", step, key, got, g.Needs(key), lists)
+			needs := slices.Collect(g.Needs(key))
+			if !g.Has(key, needs) || g.Has(key, append(needs, key)) {
+				t.Fatalf("step %d: Has does not tell the needs %v of %d from others", step, needs, key)
+			}
+			if got := slices.Sorted(slices.Values(g.Users(key))); !slices.Equal(got, users) || g.Needed(key) != needed || !slices.Equal(needs, lists[key]) {
+				t.Fatalf("step %d: %d has the users %v and the needs %v, want those in %v", step, key, got, needs, lists)
 			}
 			if slices.Contains(changed, key) != (needed != wasNeeded[key]) {
 				t.Fatalf("step %d: changed %v, and %d went from needed %t to %t", step, changed, key, wasNeeded[key], needed)

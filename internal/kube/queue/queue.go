@@ -6,7 +6,6 @@
 package queue
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -177,7 +176,11 @@ func (q *Queue[K, M]) Load() Load {
 
 func (q *Queue[K, M]) entry(key K) *entry[M] {
 	if q.entries[key] == nil {
-		q.entries[key] = &entry[M]{past: cmp.Or(q.resting[key], &past[M]{})}
+		p := q.resting[key]
+		if p == nil {
+			p = &past[M]{}
+		}
+		q.entries[key] = &entry[M]{past: p}
 		delete(q.resting, key)
 	}
 	return q.entries[key]
