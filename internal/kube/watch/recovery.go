@@ -23,8 +23,8 @@ const (
 	proofLasts = 5 * time.Second
 )
 
-// Recovery takes the Stores of one server through an outage. They take turns to find out whether it is back, and then
-// resume their watches if it still has its history, or else list at the pace of a Lobby. Without one, each just lists.
+// Recovery takes the Stores of one server through an outage. They take turns to find out whether it is back, and then,
+// at the pace of a Lobby, resume their watches if it still has its history, or else list. Without one, each just lists.
 type Recovery struct {
 	lobby   *pace.Lobby
 	probe   func(context.Context) error
@@ -91,10 +91,13 @@ func (r *Recovery) resumes(ctx context.Context, c *cut) (bool, error) {
 	defer cancel()
 	next := proof{began: time.Now(), version: c.last.ResourceVersion}
 	options := metav1.ListOptions{ResourceVersion: strconv.FormatUint(version-1, 10), TimeoutSeconds: new(int64(replayWithin.Seconds()))}
-	err = c.store.feeds[0].stream(ctx, options, func(kind apiwatch.EventType, o *Object) bool {
-		next.replayed = kind != apiwatch.Deleted && o.UID == c.last.UID && o.ResourceVersion == c.last.ResourceVersion
-		return false
-	})
+	events, err := c.store.feeds[0].open(ctx, options)
+	if err == nil {
+		err = c.store.feeds[0].stream(events, func(kind apiwatch.EventType, o *Object) bool {
+			next.replayed = kind != apiwatch.Deleted && o.UID == c.last.UID && o.ResourceVersion == c.last.ResourceVersion
+			return false
+		})
+	}
 	if unreachable(err) {
 		return false, err
 	}
@@ -144,7 +147,7 @@ func (r *Recovery) await(ctx context.Context, pause time.Duration) error {
 	return nil
 }
 
-// pace waits for a place among the lists that are under way.
+// pace waits for a place among the feeds that are on their way to an open watch. Leave may be called often.
 func (r *Recovery) pace(ctx context.Context, weight int) (leave func()) {
 	if r == nil {
 		return func() {}

@@ -28,6 +28,7 @@ type standIn struct {
 	mu sync.Mutex
 	standInState
 	lists   []string
+	opened  []string
 	probes  int
 	watches []*io.PipeWriter
 }
@@ -64,7 +65,7 @@ func (s *standIn) RoundTrip(r *http.Request) (*http.Response, error) {
 		code = http.StatusGone
 	case !s.endsWatches:
 		events, writer := io.Pipe()
-		s.watches = append(s.watches, writer)
+		s.watches, s.opened = append(s.watches, writer), append(s.opened, resource)
 		context.AfterFunc(r.Context(), func() { writer.CloseWithError(errAway) })
 		return &http.Response{StatusCode: code, Body: events}, nil
 	}
@@ -88,7 +89,7 @@ func (s *standIn) spend(state standInState) (lists []string, probes int) {
 			w.CloseWithError(errAway)
 		}
 	}
-	s.standInState, s.lists, s.probes = state, nil, 0
+	s.standInState, s.lists, s.opened, s.probes = state, nil, nil, 0
 	s.mu.Unlock()
 	time.Sleep(time.Minute)
 	s.mu.Lock()
@@ -142,6 +143,25 @@ func TestListsGoByWeightAndRefusedOnesLast(t *testing.T) {
 		synctest.Wait()
 		if want := []string{"ccc", "bb", "a", "dddd"}; !slices.Equal(server.lists, want) {
 			t.Errorf("the lists are %q, want %q", server.lists, want)
+		}
+	})
+}
+
+func TestWatchesResumeByWeight(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var server standIn
+		lobby := pace.NewLobby(1, time.Hour)
+		server.start(t, lobby, "a", "bb", "ccc", "dddd")
+		server.spend(standInState{away: true})
+		leave := lobby.Enter(t.Context(), 0)
+		server.spend(standInState{remembers: true})
+		if server.opened != nil {
+			t.Errorf("%q have resumed although the lobby is full", server.opened)
+		}
+		leave()
+		synctest.Wait()
+		if want := []string{"dddd", "ccc", "bb", "a"}; !slices.Equal(server.opened, want) || server.lists != nil {
+			t.Errorf("the watches are %q and the lists %q, want %q and none", server.opened, server.lists, want)
 		}
 	})
 }

@@ -49,14 +49,16 @@ func (f *feed) run(ctx context.Context) {
 		return wait.Jitter(pause, 0.3)
 	}
 	for ctx.Err() == nil {
+		leave := recovery.pace(ctx, f.weight())
 		began := time.Now()
 		err := f.catchUp(ctx, cut)
 		away := unreachable(err)
 		if err == nil {
-			if cut, err = nil, f.watch(ctx); errors.Is(err, errCut) && !f.store.config.AlwaysList {
+			if cut, err = nil, f.watch(ctx, leave); errors.Is(err, errCut) && !f.store.config.AlwaysList {
 				cut = recovery.note()
 			}
 		}
+		leave()
 		if ctx.Err() == nil && !errors.Is(err, errEnded) && !errors.Is(err, errCut) {
 			f.report(err)
 		}
@@ -88,7 +90,6 @@ func (f *feed) catchUp(ctx context.Context, cut *cut) error {
 		f.replace(nil, f.store.config.EmptyAt)
 		return nil
 	}
-	defer f.store.config.Recovery.pace(ctx, f.weight())()
 	return f.list(ctx)
 }
 
@@ -111,13 +112,18 @@ func (f *feed) list(ctx context.Context) error {
 	}
 }
 
-// watch opens one after another, for as long as each runs for all of its time.
-func (f *feed) watch(ctx context.Context) error {
+// watch opens one after another, for as long as each runs for all of its time. It calls opened whenever the server has taken one.
+func (f *feed) watch(ctx context.Context, opened func()) error {
 	for {
 		limit := wait.Jitter(watchTime, 1).Truncate(time.Second)
 		due := time.Now().Add(limit - time.Second)
 		options := metav1.ListOptions{ResourceVersion: f.version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(limit.Seconds()))}
-		err := f.stream(ctx, options, func(kind apiwatch.EventType, o *Object) bool {
+		events, err := f.open(ctx, options)
+		if err != nil {
+			return err
+		}
+		opened()
+		err = f.stream(events, func(kind apiwatch.EventType, o *Object) bool {
 			switch kind {
 			case apiwatch.Deleted:
 				f.delete(o)
@@ -136,17 +142,20 @@ func (f *feed) watch(ctx context.Context) error {
 	}
 }
 
-// stream hands over the events of one watch, until the server ends it or the function returns false.
-func (f *feed) stream(ctx context.Context, options metav1.ListOptions, handle func(apiwatch.EventType, *Object) bool) error {
+// open starts one watch.
+func (f *feed) open(ctx context.Context, options metav1.ListOptions) (io.ReadCloser, error) {
 	options.Watch = true
-	body, err := f.request(options, "PartialObjectMetadata").Stream(ctx)
+	events, err := f.request(options, "PartialObjectMetadata").Stream(ctx)
 	if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
-		return errEnded
-	} else if err != nil {
-		return err
+		return nil, errEnded
 	}
-	defer body.Close()
-	for lines := bufio.NewReaderSize(body, 256); ; {
+	return events, err
+}
+
+// stream hands over the events of one watch, until the server ends it or the function returns false.
+func (f *feed) stream(events io.ReadCloser, handle func(apiwatch.EventType, *Object) bool) error {
+	defer events.Close()
+	for lines := bufio.NewReaderSize(events, 256); ; {
 		text, err := nextEvent(lines)
 		if errors.Is(err, io.EOF) {
 			return nil
