@@ -123,12 +123,6 @@ func (r *rig) flutter(c contender, l load, statuses *observer) float64 {
 	return r.writes(carriesDeployments) - before - changes
 }
 
-func (r *rig) writesDuring(do func()) float64 {
-	before := r.writes(notRoutine)
-	do()
-	return r.writes(notRoutine) - before
-}
-
 func seconds(do func()) float64 {
 	start := time.Now()
 	do()

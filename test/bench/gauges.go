@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -112,28 +111,6 @@ func (r *rig) shard() *rest.Config {
 		&clientcmd.ConfigOverrides{CurrentContext: "shard-base"}).ClientConfig())
 	config.Host = r.kcp.URL
 	return config
-}
-
-// writes counts the requests to write, failed ones too, that both servers have had for some resources.
-func (r *rig) writes(counts func(resource string) bool) (total float64) {
-	for _, server := range []*rest.Config{r.shard(), r.cluster.Config()} {
-		total += sum(server, "apiserver_request_total", func(labels map[string]string) bool {
-			return slices.Contains([]string{"POST", "PUT", "PATCH", "APPLY", "DELETE"}, labels["verb"]) && counts(labels["resource"])
-		})
-	}
-	return total
-}
-
-func carriesDeployments(resource string) bool {
-	return resource == deployments.Resource || resource == works.Resource || resource == appliedWorks.Resource
-}
-
-// replicated are resources that the agent never writes, and that kcp copies to its cache every ten minutes.
-var replicated = []string{"clusterroles", "clusterrolebindings", "logicalclusters", "apiexports", "apiresourceschemas", "workspacetypes", "shards"}
-
-// notRoutine leaves out those, heartbeats and Leases, and questions of access, which are POSTs but store nothing.
-func notRoutine(resource string) bool {
-	return resource != "synctargets" && resource != "leases" && !strings.HasSuffix(resource, "reviews") && !slices.Contains(replicated, resource)
 }
 
 func (r *rig) clusterWatches() float64 {

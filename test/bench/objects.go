@@ -69,6 +69,7 @@ func mixed(r *rig) {
 				all.awaitAll(l)
 			}))
 			settle(agent)
+			r.awaitLastWrite()
 			r.results.add(fmt.Sprintf("CPU for %d mixed objects, s", size), agentName, cpuSeconds(agent))
 			peak := peakMiB(agent)
 			r.results.add(fmt.Sprintf("writes after a restart with %d mixed objects", size), agentName, r.writesDuring(func() {

@@ -79,7 +79,7 @@ func recovery(r *rig) {
 		}
 
 		r.kcp.Server.Stop()
-		time.Sleep(15 * time.Second) // long enough for every back-off to reach its end
+		time.Sleep(outageTime)
 		must(r.kcp.Server.Start())
 		l.up.awaitServed(deployments)
 		record("first edit after an outage of kcp, s", 1)

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/rest"
+)
+
+// writesByKind counts the requests to write, failed ones too, that both servers have had for some resources.
+func (r *rig) writesByKind(counts func(resource string) bool) map[string]float64 {
+	byKind := map[string]float64{}
+	for name, server := range map[string]*rest.Config{"kcp": r.shard(), "the cluster": r.cluster.Config()} {
+		for s := range scrape(server, "apiserver_request_total{") {
+			if l := s.labels; slices.Contains([]string{"POST", "PUT", "PATCH", "APPLY", "DELETE"}, l["verb"]) && counts(l["resource"]) {
+				byKind[fmt.Sprintf("%s %s in %s, answered %s", l["verb"], path.Join(l["resource"], l["subresource"]), name, l["code"])] += s.value
+			}
+		}
+	}
+	return byKind
+}
+
+func (r *rig) writes(counts func(resource string) bool) (total float64) {
+	for _, count := range r.writesByKind(counts) {
+		total += count
+	}
+	return total
+}
+
+// writesDuring also logs what they were.
+func (r *rig) writesDuring(do func()) (total float64) {
+	before := r.writesByKind(notRoutine)
+	do()
+	after := r.writesByKind(notRoutine)
+	for _, kind := range slices.Sorted(maps.Keys(after)) {
+		if count := after[kind] - before[kind]; count > 0 {
+			fmt.Fprintln(os.Stderr, "  writes:", count, kind)
+			total += count
+		}
+	}
+	return total
+}
+
+// awaitLastWrite outwaits the agent's longest pause before a retry, in which it looks idle.
+func (r *rig) awaitLastWrite() {
+	until("the writes have ended", func() bool {
+		return r.writesDuring(func() { time.Sleep(40 * time.Second) }) == 0
+	})
+}
+
+func carriesDeployments(resource string) bool {
+	return resource == deployments.Resource || resource == works.Resource || resource == appliedWorks.Resource
+}
+
+// replicated are resources that the agent never writes, and that kcp copies to its cache every ten minutes.
+var replicated = []string{"clusterroles", "clusterrolebindings", "logicalclusters", "apiexports", "apiresourceschemas", "workspacetypes", "shards"}
+
+// notRoutine leaves out those, heartbeats and Leases, and questions of access, which are POSTs but store nothing.
+func notRoutine(resource string) bool {
+	return resource != "synctargets" && resource != "leases" && !strings.HasSuffix(resource, "reviews") && !slices.Contains(replicated, resource)
+}
