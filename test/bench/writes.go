@@ -17,12 +17,20 @@ func (r *rig) writesByKind(counts func(resource string) bool) map[string]float64
 	byKind := map[string]float64{}
 	for name, server := range map[string]*rest.Config{"kcp": r.shard(), "the cluster": r.cluster.Config()} {
 		for s := range scrape(server, "apiserver_request_total{") {
-			if l := s.labels; slices.Contains([]string{"POST", "PUT", "PATCH", "APPLY", "DELETE"}, l["verb"]) && counts(l["resource"]) {
+			if l := s.labels; isWrite(l["verb"], l["resource"]) && counts(l["resource"]) {
 				byKind[fmt.Sprintf("%s %s in %s, answered %s", l["verb"], path.Join(l["resource"], l["subresource"]), name, l["code"])] += s.value
 			}
 		}
 	}
 	return byKind
+}
+
+// isWrite leaves out kcp's copies of admission policies to its cache, which are PUTs. The agent only ever applies those.
+func isWrite(verb, resource string) bool {
+	if verb == "PUT" {
+		return !strings.HasPrefix(resource, "validatingadmissionpolic")
+	}
+	return slices.Contains([]string{"POST", "PATCH", "APPLY", "DELETE"}, verb)
 }
 
 func (r *rig) writes(counts func(resource string) bool) (total float64) {
