@@ -82,12 +82,12 @@ func FinalizersWithout(o *watch.Object, target string, more ...string) []string 
 const inheritedNote = "/inherited"
 
 // Note returns what every cluster must know of an original without keeping its content: that its empty label does not
-// count, or the claims that follow it if it has a place of its own.
+// count, or the claims that follow it.
 func Note(kind kinds.Kind, o *watch.Object) (claims []string) {
 	if target, set := o.Mark(api.LabelTarget); set && target == "" && kind.Selector != "" && placement.Inherited(kind, o.Decode().Object) {
 		return []string{inheritedNote}
 	}
-	if LabelOf(o).Somewhere() && len(kind.PodSpecs) > 0 && o.Mentions("claimName") {
+	if label := LabelOf(o); (label.Somewhere() || !label.Set) && len(kind.PodSpecs) > 0 && o.Mentions("claimName") {
 		for _, ref := range translate.References(kind, o.Decode()) {
 			if ref.Resource == kinds.Claims {
 				claims = append(claims, ref.Name)
@@ -99,7 +99,7 @@ func Note(kind kinds.Kind, o *watch.Object) (claims []string) {
 
 // ClaimsOf returns those claims.
 func ClaimsOf(o *watch.Object) []string {
-	if !LabelOf(o).Somewhere() {
+	if o == nil || slices.Contains(o.Notes, inheritedNote) {
 		return nil
 	}
 	return o.Notes

@@ -127,3 +127,27 @@ func TestEachRunsACopyEverywhereAndDataOnce(t *testing.T) {
 	up.Await("deployment/web", heldBy("west"), harness.Field(".status.readyReplicas", "1"))
 	f.Up.Expect("ns/shop", harness.Field(placedOn, "west"))
 }
+
+func TestLateClaimGoesToTheClusterOfItsWorkload(t *testing.T) {
+	const resources = "--resources=deployments,persistentvolumeclaims"
+	f := newFleet(t)
+	f.join(f.Env, resources)
+	second := f.join(f.WithTarget("west"), resources)
+	f.define("all", "mode: Each", "east", "west")
+	f.Up.Kubectl("create", "namespace", "shop")
+	up := f.Up.In("shop")
+	up.Apply(deploymentMounting("db", "data"))
+	up.Kubectl("label", "deployment/db", "kcp-syncer.dev/target=west")
+	up.Await("deployment/db", heldBy("west"))
+	f.use("shop", "all")
+	f.Up.Await("ns/shop", harness.Field(placedOn, "east,west"))
+	up.Kubectl("label", "deployment/db", "kcp-syncer.dev/target-")
+
+	second.Stop()
+	up.Apply(claimNamed("data") + "\n---\n" + claimNamed("spare"))
+	up.Await("pvc/spare", heldBy("east"))
+	second.Start()
+	up.Await("pvc/data", heldBy("west"))
+	up.Expect("deployment/db", heldBy("west"))
+	f.in("east", "shop").ExpectAbsent("pvc/data")
+}

@@ -176,7 +176,7 @@ func (b units) membersOf(namespace string) (members []member, _ error) {
 func (b units) followsOthers(claim *watch.Object) bool {
 	return slices.ContainsFunc(b.resources.All(), func(r *controller.Resource) bool {
 		return len(r.PodSpecs) > 0 && slices.ContainsFunc(r.Upstream.In(claim.Namespace), func(o *watch.Object) bool {
-			return slices.Contains(controller.ClaimsOf(o), claim.Name)
+			return slices.Contains(controller.ClaimsOf(o), claim.Name) && controller.LabelOf(o).Somewhere()
 		})
 	})
 }

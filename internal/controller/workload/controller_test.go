@@ -23,6 +23,9 @@ const (
 	held    = `finalizers: [kcp-syncer.dev/east]`
 	deleted = held + ", " + ct.Deleting
 	moved   = held + `, labels: {kcp-syncer.dev/target: west}`
+	each    = `labels: {kcp-syncer.dev/placement: all}, annotations: {kcp-syncer.dev/placed: "east,west"}`
+
+	mounts = `volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]`
 
 	hold    = `patch deployments/web {"metadata":{"finalizers":["kcp-syncer.dev/east"]`
 	release = `patch deployments/web {"metadata":{"finalizers":`
@@ -49,7 +52,6 @@ func run(t *testing.T, ref controller.Ref, cases map[string]ct.Case) {
 }
 
 func TestDeployment(t *testing.T) {
-	const mounts = `volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]`
 	run(t, ct.Ref("deployments.apps", "web"), map[string]ct.Case{
 		"goes down once": {Upstream: list(web("", "")), Writes: list("upstream "+hold, "cluster apply deployments/web")},
 		"has its status go up": {
@@ -69,6 +71,11 @@ func TestDeployment(t *testing.T) {
 		"has a stranger namespace": {Upstream: list(web(held, "")), Cluster: list("Namespace shop"), Err: "a cache is behind"},
 		"may not be listed":        {Upstream: list(web("", "")), Forbidden: "deployments", Err: "may not list deployments.apps"},
 		"needs no other list":      {Upstream: list(web(held, "")), Forbidden: "horizontalpodautoscalers", Writes: list("cluster apply deployments/web")},
+
+		"runs in two clusters, and names a claim in the other": {
+			Upstream: list(web(each+", finalizers: [kcp-syncer.dev/east, kcp-syncer.dev/west]", mounts), `pvc data {metadata: {finalizers: [kcp-syncer.dev/west]}}`),
+			Copies:   list("Deployment web"), Writes: list("cluster delete deployments/web"),
+		},
 
 		"is deleted":         {Upstream: list(web(deleted, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
 		"is let go after it": {Upstream: list(web(deleted, "")), Writes: list("upstream " + release + "[]")},
@@ -138,6 +145,11 @@ func TestStatefulSetMarksOnlyItsOwnClaims(t *testing.T) {
 }
 
 func TestClaim(t *testing.T) {
+	const (
+		shop   = `Namespace shop {metadata: {` + each + `}}`
+		inWest = `finalizers: [kcp-syncer.dev/west]`
+	)
+	taken := list("upstream patch persistentvolumeclaims/data", "cluster apply persistentvolumeclaims/data")
 	run(t, ct.Ref("persistentvolumeclaims", "data"), map[string]ct.Case{
 		"is deleted": {Upstream: list("pvc data {metadata: {" + deleted + "}}"), Copies: list("pvc data"), Writes: list("cluster delete")},
 		"was exported from a cluster": {
@@ -148,9 +160,11 @@ func TestClaim(t *testing.T) {
 			Upstream: list(`pvc data {metadata: {finalizers: [kcp-syncer.dev/east, kubernetes.io/pvc-protection], labels: {kcp-syncer.dev/target: west}}}`),
 			Writes:   list(`upstream patch persistentvolumeclaims/data {"metadata":{"finalizers":[]`),
 		},
-		"follows a workload away": {
-			Upstream: list("pvc data", web(`labels: {kcp-syncer.dev/target: west}`, `volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]`)),
-		},
+		"follows a workload away":                     {Upstream: list("pvc data", web(`labels: {kcp-syncer.dev/target: west}`, mounts))},
+		"follows one to another of its clusters":      {Upstream: list("pvc data", web(each+", "+inWest, mounts))},
+		"follows one to another of their Namespace's": {Upstream: list(shop, "pvc data", web(inWest, mounts))},
+		"comes ahead of one that no cluster has":      {Upstream: list(shop, "pvc data", web("", mounts)), Writes: taken},
+		"comes ahead of one that is moving here":      {Upstream: list("pvc data", web(inWest, mounts)), Writes: taken},
 	})
 }
 

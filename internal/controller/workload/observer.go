@@ -121,7 +121,7 @@ func (b *observer) observeOriginal(ctx context.Context, o *object, original *wat
 	named := r.Role != kinds.Workload && b.needs.Needed(o.Ref)
 	facts := placement.Object{
 		Resource: r.Name, Name: o.Name, Role: r.Role, Governs: r.Governs, Listed: r.Synced, Label: controller.LabelOf(original), Namespace: controller.LabelOf(o.namespace),
-		Named: named, NamedElsewhere: r.Role == kinds.Claim && b.namedElsewhere(o.Ref),
+		Named: named, NamedElsewhere: r.Role == kinds.Claim && b.namedElsewhere(o),
 	}
 	eligible, deleting := !o.facts.Draining && controller.MirrorOf(original) == nil, original.Deleting || o.namespace.Deleting
 	if eligible && facts.GoesByLabel() {
@@ -154,11 +154,19 @@ func (b *observer) observeSite(ctx context.Context, o *object, original *watch.O
 	return err
 }
 
-// namedElsewhere reports whether a workload that is labelled for another cluster names the claim.
-func (b *observer) namedElsewhere(claim controller.Ref) bool {
+// namedElsewhere reports whether a workload that belongs in another cluster names the claim.
+func (b *observer) namedElsewhere(claim *object) bool {
+	elsewhere := func(o *watch.Object) bool {
+		own := controller.LabelOf(o)
+		if label := own.Or(controller.LabelOf(claim.namespace)); label.Includes(b.target.Name) {
+			// Of several clusters, the one that has it keeps it.
+			return slices.ContainsFunc(api.Holders(o.Finalizers), label.Includes)
+		}
+		return own.Set
+	}
 	return slices.ContainsFunc(b.resources.All(), func(r *controller.Resource) bool {
 		return len(r.PodSpecs) > 0 && slices.ContainsFunc(r.Upstream.In(claim.Namespace), func(o *watch.Object) bool {
-			return slices.Contains(controller.ClaimsOf(o), claim.Name) && !o.Deleting && !controller.LabelOf(o).Includes(b.target.Name) && !controller.Holds(o, b.target.Name)
+			return slices.Contains(controller.ClaimsOf(o), claim.Name) && !o.Deleting && !controller.Holds(o, b.target.Name) && elsewhere(o)
 		})
 	})
 }

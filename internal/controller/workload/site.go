@@ -145,7 +145,11 @@ func (s sites) share(ctx context.Context, o *object, original *watch.Object, fou
 		return found, err
 	}
 	if claims := controller.ClaimsNamed(o.resource, whole.Content); claims != nil || controller.IsSingle(o.resource, whole.Content) {
-		found.label = placement.On(placed.Home(append(holders, s.resources.Anchor(o.Namespace, original, claims))...))
+		anchor := s.resources.Anchor(o.Namespace, original, claims)
+		if slices.Contains(holders, anchor) {
+			holders = slices.Insert(holders, 0, anchor) // It ran in several clusters until it named a claim.
+		}
+		found.label = placement.On(placed.Home(append(holders, anchor)...))
 		found.placed.Members = nil
 		return found, nil
 	}

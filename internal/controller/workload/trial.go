@@ -98,7 +98,7 @@ func (t Trial) placedHere(ctx context.Context, o *object) bool {
 		// It goes with the workloads that name it.
 		if holders := api.Holders(o.original.Content.GetFinalizers()); len(holders) > 0 {
 			label = placement.On(holders[0])
-		} else if t.observer.namedElsewhere(o.Ref) {
+		} else if t.observer.namedElsewhere(o) {
 			return false
 		}
 	}

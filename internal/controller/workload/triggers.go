@@ -70,7 +70,7 @@ func (t *Triggers) OriginalChanged(c controller.ResourceChange) {
 	}
 
 	before, after := controller.ClaimsOf(c.Before), controller.ClaimsOf(c.After)
-	if c.CameOrWent() || !slices.Equal(before, after) || movedOrEnding(c.Change.Change) || controller.Holds(c.Before, target) != controller.Holds(c.After, target) {
+	if c.CameOrWent() || !slices.Equal(before, after) || movedOrEnding(c.Change.Change) || !slices.Equal(c.Before.Finalizers, c.After.Finalizers) {
 		for _, claim := range slices.Concat(before, after) {
 			t.Dependencies.Add(controller.Ref{Resource: kinds.Claims, Namespace: c.Namespace, Name: claim})
 		}

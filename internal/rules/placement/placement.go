@@ -98,8 +98,8 @@ type Object struct {
 	// Listed says that the agent's settings name the resource.
 	Listed           bool
 	Label, Namespace Label
-	// Named says that a workload in this cluster names the object, and NamedElsewhere that one with another
-	// target label does.
+	// Named says that a workload in this cluster names the object, and NamedElsewhere that one which belongs in
+	// another does.
 	Named, NamedElsewhere bool
 }
 
