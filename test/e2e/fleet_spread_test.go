@@ -151,3 +151,33 @@ func TestLateClaimGoesToTheClusterOfItsWorkload(t *testing.T) {
 	up.Expect("deployment/db", heldBy("west"))
 	f.in("east", "shop").ExpectAbsent("pvc/data")
 }
+
+func TestDataKeepsASplitNamespaceWholeAgainstOneOfItsClusters(t *testing.T) {
+	const resources = "--resources=deployments,services,persistentvolumeclaims"
+	f := newFleet(t)
+	f.join(f.Env, resources)
+	f.join(f.WithTarget("west"), resources)
+	f.define("wide", "mode: Split", "west=2", "east=1")
+	up := f.use("shop", "wide")
+	up.Apply(deployment("web", "web:1") + "\n---\n" + claimNamed("data") + "\n---\n" + deploymentMounting("db", "data"))
+	up.Kubectl("expose", "deployment/db", "--port=5432")
+	east, west := f.in("east", "shop"), f.in("west", "shop")
+	bindToVolume(west, "data")
+	up.Await("deployment/web", heldBy("east", "west"))
+	up.Await("service/db", heldBy("east", "west"))
+	service := west.Await("service/db")
+
+	f.Up.Kubectl("label", "ns/shop", "kcp-syncer.dev/target=east")
+	up.AwaitWarning("deployment/db", "its data is here")
+	up.Kubectl("scale", "deployment/web", "--replicas=6")
+	rollOut(west, 4, 4)
+	rollOut(east, 2, 2)
+	up.Await("deployment/web", harness.Field(".status.readyReplicas", "6"))
+	west.Expect("service/db", harness.Field(".metadata.uid", string(service.GetUID())))
+
+	t.Log("without the data, the move finishes")
+	up.Kubectl("delete", "deployment/db", "pvc/data")
+	up.Await("deployment/web", heldBy("east"))
+	up.Await("service/db", heldBy("east"))
+	rollOut(east, 6, 6)
+}

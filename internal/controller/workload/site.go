@@ -60,9 +60,13 @@ func (s sites) of(ctx context.Context, o *object, original *watch.Object, unit c
 		}
 		return s.keep(ctx, o, original)
 	}
-	if !held && unit != o.Ref {
-		if keeper := s.fleet.Clusters().Keeper(o.Namespace, s.target); keeper != "" {
+	if unit != o.Ref && (!held || label.Placement == "" && len(api.Holders(original.Finalizers)) > 1) {
+		switch keeper := s.fleet.Clusters().Keeper(o.Namespace, s.target); {
+		case keeper == "":
+		case !held:
 			return site{label: placement.On(keeper)}, nil
+		case controller.Holds(original, keeper):
+			return s.keep(ctx, o, original)
 		}
 	}
 	if label.Placement == "" || o.resource.Role == kinds.Dependency {
@@ -90,8 +94,14 @@ func (s sites) stays(ctx context.Context, o *object, original *watch.Object, uni
 	case len(holders) == 0: // A Namespace that is kept here stays whole.
 		move, _ := s.moves.Get(unit, label)
 		return unit != o.Ref && move.Pin != placement.Pin{}, nil
-	case !slices.Contains(holders, s.target) || slices.ContainsFunc(holders, label.Includes):
+	case !slices.Contains(holders, s.target):
 		return false, nil
+	case slices.ContainsFunc(holders, label.Includes): // It runs there already, but a Namespace's data keeps all of it here too.
+		if unit == o.Ref || label.Placement != "" {
+			return false, nil
+		}
+		move, err := s.await(unit, label)
+		return move.Pin.Reason == placement.PinnedByData, err
 	case label.Placement != "" && o.resource.RunOnce:
 		whole, err := o.resource.Upstream.Load(ctx, original)
 		if err != nil || !translate.Finished(whole.Content) {
