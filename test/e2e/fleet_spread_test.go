@@ -181,3 +181,22 @@ func TestDataKeepsASplitNamespaceWholeAgainstOneOfItsClusters(t *testing.T) {
 	up.Await("service/db", heldBy("east"))
 	rollOut(east, 6, 6)
 }
+
+func TestRunningJobKeepsItsClusterWhenEachBecomesOne(t *testing.T) {
+	f := newFleet(t)
+	f.join(f.Env, "--resources=jobs")
+	f.join(f.WithTarget("west"), "--resources=jobs")
+	f.define("all", "mode: Each", "west", "east")
+	up := f.use("shop", "all")
+	f.Up.Await("ns/shop", harness.Field(placedOn, "west,east"))
+	up.Apply(jobAround("once", `containers: [{name: app, image: a}]`))
+	up.Await("job/once", heldBy("west"))
+
+	f.set("west", "unschedulable: true")
+	f.define("all", "mode: One", "west", "east")
+	up.AwaitWarning("job/once", "has yet to finish here")
+	f.Up.Expect("ns/shop", harness.Field(placedOn, "west,east"))
+
+	up.Kubectl("delete", "job/once")
+	f.Up.Await("ns/shop", harness.Field(placedOn, "east"))
+}

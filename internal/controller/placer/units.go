@@ -138,7 +138,7 @@ func (b units) observe(ctx context.Context, u *unit) (err error) {
 	}
 	u.Resources, u.Holders = slices.Compact(slices.Sorted(slices.Values(u.Resources))), slices.Compact(slices.Sorted(slices.Values(u.Holders)))
 	u.Claimant = b.claimant(u)
-	if u.policy != nil && (u.policy.FailoverAfter.Duration > 0 || len(u.Holders) > 1) {
+	if u.policy != nil && (u.policy.FailoverAfter.Duration > 0 || u.InSeveral()) {
 		if u.couldLose, err = b.possibleData(ctx, u); err != nil {
 			return err
 		}

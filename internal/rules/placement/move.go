@@ -28,6 +28,9 @@ type Unit struct {
 	RunOnce bool
 }
 
+// InSeveral reports whether more than one cluster holds it, or is chosen for it.
+func (u Unit) InSeveral() bool { return len(u.Holders) > 1 || len(u.Label.Placed().Members) > 1 }
+
 // Pin is why a unit stays in a cluster. The zero Pin lets it go.
 type Pin struct{ Reason, Message string }
 

@@ -65,7 +65,7 @@ func (p *Policy) Candidates(u Unit, f Fleet) Fleet {
 
 // Ousts reports whether a chosen cluster may have to leave a unit: it drains, no longer matches, or is one of too many.
 func (p *Policy) Ousts(c *Cluster, u Unit) bool {
-	return c.Draining || p.Rank(c) < 0 || p.Mode == api.ModeOne && len(u.Holders) > 1
+	return c.Draining || p.Rank(c) < 0 || p.Mode == api.ModeOne && u.InSeveral()
 }
 
 // PrefersRoomier reports whether a cluster of an earlier rank than the target has reported room for some Pods.

@@ -74,6 +74,10 @@ func TestOusts(t *testing.T) {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}
+	onlyHolder := Unit{Label: Label{Set: true, Placement: "eu", Choice: "east,west"}, Holders: []string{"east"}}
+	if !policyOf(api.ModeOne, 0).Ousts(clusterOf("east"), onlyHolder) {
+		t.Error("one of two that are chosen may stay, because the other holds nothing")
+	}
 }
 
 func TestPrefersRoomier(t *testing.T) {
