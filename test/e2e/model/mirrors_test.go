@@ -22,7 +22,8 @@ func (s step) deleteMirror() error {
 		return errMoot
 	}
 	s.ledger.with(func() { s.ledger.removed.Insert(mirror.shows().UID) })
-	return s.up.delete(where, metav1.Preconditions{UID: new(mirror.GetUID())})
+	// A mirror keeps its UID when it comes to show another cluster's child.
+	return s.up.delete(where, metav1.Preconditions{UID: new(mirror.GetUID()), ResourceVersion: new(mirror.GetResourceVersion())})
 }
 
 // poseAsOperatorsClaim writes a mirror of a claim that the workspace did not make, and deletes that.
