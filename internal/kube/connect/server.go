@@ -64,8 +64,8 @@ type Server struct {
 
 	source    Source
 	transport switchboard
-	// startingSince is when Excuse began to take it for starting, or nil.
-	startingSince atomic.Pointer[time.Time]
+	// startingSince is when Excuse began to take it for starting, or nil, and startedAt when it last ceased to.
+	startingSince, startedAt atomic.Pointer[time.Time]
 
 	mu       sync.Mutex
 	endpoint endpoint

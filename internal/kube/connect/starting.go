@@ -16,6 +16,9 @@ const admissionNotReady = "not yet ready to handle request"
 // longestStart keeps a server that never gets ready from hiding a real refusal.
 const longestStart = 5 * time.Minute
 
+// afterStart allows for a server that got ready between its refusal and the question whether it is.
+const afterStart = 5 * time.Second
+
 var errStarting = apierrors.NewServiceUnavailable("the server is starting")
 
 // Denied reports whether a server answered that the agent, or what it asked for, is not known there.
@@ -27,7 +30,9 @@ func Denied(err error) bool {
 // ready, kcp answers that it knows neither workspaces nor their users.
 func (s *Server) Excuse(ctx context.Context, err error) error {
 	if !Denied(err) || !strings.HasSuffix(err.Error(), admissionNotReady) && !s.unready(ctx) {
-		s.startingSince.Store(nil)
+		if s.justStarted() && Denied(err) {
+			return errStarting
+		}
 		return err
 	}
 	s.startingSince.CompareAndSwap(nil, new(time.Now()))
@@ -35,6 +40,16 @@ func (s *Server) Excuse(ctx context.Context, err error) error {
 		return err
 	}
 	return errStarting
+}
+
+// justStarted ends a start, if there was one, and reports whether the latest ended within afterStart.
+func (s *Server) justStarted() bool {
+	if s.startingSince.Load() != nil {
+		s.startedAt.Store(new(time.Now()))
+		s.startingSince.Store(nil)
+	}
+	at := s.startedAt.Load()
+	return at != nil && time.Since(*at) < afterStart
 }
 
 // unready asks outside the workspace, which may be unknown as yet. An ingress could lead that elsewhere, so it sends no token.

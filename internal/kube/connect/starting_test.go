@@ -40,9 +40,25 @@ func TestExcuse(t *testing.T) {
 				t.Errorf("got %v for %v", got, tc.err)
 			}
 			s.startingSince.Store(new(time.Now().Add(-longestStart - time.Second)))
-			if got := s.Excuse(t.Context(), tc.err); !errors.Is(got, tc.err) {
+			if got := s.Excuse(t.Context(), tc.err); tc.excused && !errors.Is(got, tc.err) {
 				t.Errorf("got %v for %v, from a server that never gets ready", got, tc.err)
 			}
 		})
+	}
+}
+
+func TestRefusalThatReadinessOvertakesIsExcused(t *testing.T) {
+	missing := apierrors.NewNotFound(pods.GroupResource(), "web")
+	s := newFixture(t, func(http.ResponseWriter, *http.Request) {}).open()
+	s.startingSince.Store(new(time.Now()))
+	if got := s.Excuse(t.Context(), nil); got != nil {
+		t.Errorf("got %v for a success", got)
+	}
+	if got := s.Excuse(t.Context(), missing); !Transient(got) {
+		t.Errorf("got %v at the end of a start", got)
+	}
+	s.startedAt.Store(new(time.Now().Add(-afterStart)))
+	if got := s.Excuse(t.Context(), missing); !errors.Is(got, missing) {
+		t.Errorf("got %v well after a start", got)
 	}
 }
