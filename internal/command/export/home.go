@@ -69,7 +69,7 @@ type home struct {
 }
 
 func (r *Request) openHome(ctx context.Context) (*home, error) {
-	server, err := connect.Open(connect.Source{Side: connect.Upstream, Kubeconfig: r.FromKubeconfig[0], Context: r.FromContext, Path: r.FromCluster})
+	server, err := connect.Open(connect.Source{Side: connect.Upstream, Kubeconfig: r.FromKubeconfig[0], Context: r.FromContext, Path: r.FromCluster, Patient: true})
 	if err != nil {
 		return nil, err
 	}

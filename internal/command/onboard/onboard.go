@@ -98,7 +98,7 @@ func (p *pass) fail(err error) {
 }
 
 func (p *pass) open(path string) (*connect.Server, error) {
-	return connect.Open(connect.Source{Side: connect.Upstream, Kubeconfig: p.Register.FromKubeconfig[0], Context: p.Register.FromContext, Path: path})
+	return connect.Open(connect.Source{Side: connect.Upstream, Kubeconfig: p.Register.FromKubeconfig[0], Context: p.Register.FromContext, Path: path, Patient: true})
 }
 
 func (p *pass) run(ctx context.Context) (err error) {

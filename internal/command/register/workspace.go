@@ -77,7 +77,7 @@ func (r *Request) findWorkspaces(ctx context.Context) ([]*workspace, error) {
 }
 
 func (r *Request) findWorkspace(ctx context.Context, spec config.Workspace) (*workspace, error) {
-	server, err := connect.Open(connect.Source{Side: connect.Upstream, Kubeconfig: spec.Kubeconfig, Context: spec.Context, Path: spec.Path})
+	server, err := connect.Open(connect.Source{Side: connect.Upstream, Kubeconfig: spec.Kubeconfig, Context: spec.Context, Path: spec.Path, Patient: true})
 	if err != nil {
 		return nil, err
 	}

@@ -44,6 +44,8 @@ type Source struct {
 	Anonymous bool
 	// As is a user to impersonate.
 	As string
+	// Patient has a write tried again, up to ten times, while admission is not ready. It is for commands, which have no queue.
+	Patient bool
 	// QPS and Burst limit all the clients together. A QPS of zero means no limit.
 	QPS   float32
 	Burst int
@@ -105,9 +107,12 @@ func (s *Server) open() (err error) {
 		return err
 	}
 	s.HTTP = &http.Client{Transport: &s.transport}
+	if s.source.Patient {
+		s.HTTP.Transport = patient{&s.transport}
+	}
 	s.Config = &rest.Config{
 		Host:      s.endpoint.cluster.Server,
-		Transport: &s.transport,
+		Transport: s.HTTP.Transport,
 		UserAgent: userAgent(),
 		QPS:       -1, // Zero would bring in client-go's default of 5.
 		// Warnings are meant for an object's author, and would repeat at each write.

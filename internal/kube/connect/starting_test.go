@@ -2,8 +2,11 @@ package connect
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -60,5 +63,40 @@ func TestRefusalThatReadinessOvertakesIsExcused(t *testing.T) {
 	s.startedAt.Store(new(time.Now().Add(-afterStart)))
 	if got := s.Excuse(t.Context(), missing); !errors.Is(got, missing) {
 		t.Errorf("got %v well after a start", got)
+	}
+}
+
+func TestPatientClientWaitsForAdmission(t *testing.T) {
+	for name, tc := range map[string]struct {
+		refusal string
+		patient bool
+		writes  int32
+	}{
+		"admission is not ready": {admissionNotReady, true, 2},
+		"another refusal":        {"access denied", true, 1},
+		"not patient":            {admissionNotReady, false, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var writes atomic.Int32
+			source := newFixture(t, func(w http.ResponseWriter, r *http.Request) {
+				if body, _ := io.ReadAll(r.Body); string(body) != "{}" {
+					t.Errorf("got the body %q", body)
+				}
+				if w.Header().Set("Content-Type", "application/json"); writes.Add(1) == 1 {
+					w.WriteHeader(http.StatusForbidden)
+					fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 403, "message": %q}`, tc.refusal)
+				}
+			}).open().source
+			source.Patient = tc.patient
+			s, err := Open(source)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer s.Close()
+			err = s.REST.Post().AbsPath("/api/v1/namespaces").Body([]byte("{}")).Do(t.Context()).Error()
+			if refused := tc.writes == 1; writes.Load() != tc.writes || refused != (err != nil) || refused && err.Error() != tc.refusal {
+				t.Errorf("got %v after %d writes", err, writes.Load())
+			}
+		})
 	}
 }
