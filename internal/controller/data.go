@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -27,6 +29,15 @@ func MakesClaims(r *Resource, original *unstructured.Unstructured) bool {
 // IsSingle reports whether an original goes to only one cluster of several, even if it names no claim.
 func IsSingle(r *Resource, original *unstructured.Unstructured) bool {
 	return r.RunOnce || r.Single || r.Role == kinds.Claim || MakesClaims(r, original)
+}
+
+// ClaimNamedBy reports whether an original that passes the test names the claim.
+func (s *Resources) ClaimNamedBy(namespace, claim string, test func(*watch.Object) bool) bool {
+	return slices.ContainsFunc(s.All(), func(r *Resource) bool {
+		return len(r.PodSpecs) > 0 && slices.ContainsFunc(r.Upstream.In(namespace), func(o *watch.Object) bool {
+			return slices.Contains(ClaimsOf(o), claim) && test(o)
+		})
+	})
 }
 
 // Anchor returns the cluster that has an original's data, or that of one of the claims which it names, or nothing.

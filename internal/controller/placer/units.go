@@ -174,11 +174,7 @@ func (b units) membersOf(namespace string) (members []member, _ error) {
 
 // followsOthers reports whether a workload with a label of its own names a claim.
 func (b units) followsOthers(claim *watch.Object) bool {
-	return slices.ContainsFunc(b.resources.All(), func(r *controller.Resource) bool {
-		return len(r.PodSpecs) > 0 && slices.ContainsFunc(r.Upstream.In(claim.Namespace), func(o *watch.Object) bool {
-			return slices.Contains(controller.ClaimsOf(o), claim.Name) && controller.LabelOf(o).Somewhere()
-		})
-	})
+	return b.resources.ClaimNamedBy(claim.Namespace, claim.Name, func(o *watch.Object) bool { return controller.LabelOf(o).Somewhere() })
 }
 
 // claimant returns the cluster whose agent knows only the target label, and would take the unit by its Namespace's.

@@ -156,18 +156,16 @@ func (b *observer) observeSite(ctx context.Context, o *object, original *watch.O
 
 // namedElsewhere reports whether a workload that belongs in another cluster names the claim.
 func (b *observer) namedElsewhere(claim *object) bool {
-	elsewhere := func(o *watch.Object) bool {
+	return b.resources.ClaimNamedBy(claim.Namespace, claim.Name, func(o *watch.Object) bool {
+		if o.Deleting || controller.Holds(o, b.target.Name) {
+			return false
+		}
 		own := controller.LabelOf(o)
 		if label := own.Or(controller.LabelOf(claim.namespace)); label.Includes(b.target.Name) {
 			// Of several clusters, the one that has it keeps it.
 			return slices.ContainsFunc(api.Holders(o.Finalizers), label.Includes)
 		}
 		return own.Set
-	}
-	return slices.ContainsFunc(b.resources.All(), func(r *controller.Resource) bool {
-		return len(r.PodSpecs) > 0 && slices.ContainsFunc(r.Upstream.In(claim.Namespace), func(o *watch.Object) bool {
-			return slices.Contains(controller.ClaimsOf(o), claim.Name) && !o.Deleting && !controller.Holds(o, b.target.Name) && elsewhere(o)
-		})
 	})
 }
 
