@@ -98,10 +98,7 @@ func TestSplitSharesReplicasAndSumsTheStatus(t *testing.T) {
 }
 
 func TestEachRunsACopyEverywhereAndDataOnce(t *testing.T) {
-	const resources = "--resources=deployments,services,persistentvolumeclaims,jobs"
-	f := newFleet(t)
-	f.join(f.Env, resources)
-	f.join(f.WithTarget("west"), resources)
+	f := newPair(t, "--resources=deployments,services,persistentvolumeclaims,jobs")
 	f.define("all", "mode: Each", "west", "east")
 	up := f.use("shop", "all")
 	up.Apply(deployment("web", "web:1") + "\n---\n" + claimNamed("data") + "\n---\n" + deploymentMounting("db", "data"))
@@ -153,10 +150,7 @@ func TestLateClaimGoesToTheClusterOfItsWorkload(t *testing.T) {
 }
 
 func TestDataKeepsASplitNamespaceWholeAgainstOneOfItsClusters(t *testing.T) {
-	const resources = "--resources=deployments,services,persistentvolumeclaims"
-	f := newFleet(t)
-	f.join(f.Env, resources)
-	f.join(f.WithTarget("west"), resources)
+	f := newPair(t, "--resources=deployments,services,persistentvolumeclaims")
 	f.define("wide", "mode: Split", "west=2", "east=1")
 	up := f.use("shop", "wide")
 	up.Apply(deployment("web", "web:1") + "\n---\n" + claimNamed("data") + "\n---\n" + deploymentMounting("db", "data"))
@@ -183,9 +177,7 @@ func TestDataKeepsASplitNamespaceWholeAgainstOneOfItsClusters(t *testing.T) {
 }
 
 func TestRunningJobKeepsItsClusterWhenEachBecomesOne(t *testing.T) {
-	f := newFleet(t)
-	f.join(f.Env, "--resources=jobs")
-	f.join(f.WithTarget("west"), "--resources=jobs")
+	f := newPair(t, "--resources=jobs")
 	f.define("all", "mode: Each", "west", "east")
 	up := f.use("shop", "all")
 	f.Up.Await("ns/shop", harness.Field(placedOn, "west,east"))

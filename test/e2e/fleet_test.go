@@ -20,6 +20,15 @@ type fleet struct {
 
 func newFleet(t *testing.T) fleet { return fleet{harness.New(t), t, map[string]*harness.Env{}} }
 
+// newPair returns a fleet that east and west have joined with the same flags.
+func newPair(t *testing.T, flags ...string) fleet {
+	t.Helper()
+	f := newFleet(t)
+	f.join(f.Env, flags...)
+	f.join(f.WithTarget("west"), flags...)
+	return f
+}
+
 // join starts an agent whose SyncTarget has its name for a label too.
 func (f fleet) join(env *harness.Env, flags ...string) *harness.Agent {
 	f.t.Helper()
@@ -119,10 +128,7 @@ func TestMoveStartsOnlyWhenItCanFinish(t *testing.T) {
 }
 
 func TestPlacementChoosesOneClusterAndKeepsIt(t *testing.T) {
-	const resources = "--resources=deployments,persistentvolumeclaims"
-	f := newFleet(t)
-	f.join(f.Env, resources)
-	f.join(f.WithTarget("west"), resources)
+	f := newPair(t, "--resources=deployments,persistentvolumeclaims")
 	f.set("east", "default: true")
 
 	for spec, cause := range map[string]string{
@@ -175,10 +181,7 @@ func TestPlacementChoosesOneClusterAndKeepsIt(t *testing.T) {
 }
 
 func TestDrainMovesWhatIsNotPinned(t *testing.T) {
-	const resources = "--resources=deployments,persistentvolumeclaims,jobs"
-	f := newFleet(t)
-	f.join(f.Env, resources)
-	f.join(f.WithTarget("west"), resources)
+	f := newPair(t, "--resources=deployments,persistentvolumeclaims,jobs")
 	f.define("eu", "", "east", "west")
 	movable := []string{"a", "b", "c", "d", "e"}
 	var letGo []func()
