@@ -77,6 +77,7 @@ func TestMovesBetweenClusters(t *testing.T) {
 		"by-object-label":    moveByObjectLabel,
 		"allocated-values":   moveAllocatesAnew,
 		"claim":              moveLeavesClaim,
+		"claim-bound-late":   moveTurnsBackForLateVolume,
 		"statefulset":        moveLeavesClaimsOfStatefulSet,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -165,6 +166,21 @@ func moveLeavesClaim(j journey) {
 	j.up.Await("pvc/data", harness.Field(".status.phase", "Bound"))
 	j.expectDataToStay("deployment/db", "pvc/data", claim)
 	j.in(j.west).Expect("pvc/data", harness.Field(".spec.volumeName", ""))
+}
+
+func moveTurnsBackForLateVolume(j journey) {
+	j.up.Apply(claimNamed("data") + "\n---\n" + deploymentMounting("db", "data"))
+	east := j.in(j.east)
+	letGo := holdBack(east, "deployment/db")
+	j.moveTo(j.west)
+	east.Await("deployment/db", beingDeleted)
+
+	claim := bindToVolume(east, "data")
+	j.up.AwaitWarning("deployment/db", "its data is here")
+	letGo()
+	east.Await("deployment/db", harness.Field(".metadata.deletionTimestamp", ""))
+	east.Expect("pvc/data", stillIs(claim), harness.Field(dataKeptIn, ""))
+	j.expectAbsentIn(j.west, "deployment/db")
 }
 
 func moveLeavesClaimsOfStatefulSet(j journey) {

@@ -23,6 +23,7 @@ const (
 	unitsAtOnce = 3
 	moveTimeout = 2 * time.Minute
 	// commitment is how long a move that has begun goes on whatever becomes of its target, so that it ends whole.
+	// Only a claim that is bound meanwhile turns it back.
 	commitment = 30 * time.Second
 	// headStart is how long an agent leaves a choice to one that is preferred, or that sees more kinds.
 	headStart = 2 * time.Second
@@ -179,7 +180,7 @@ func (c *Controller) judge(ctx context.Context, u *unit, choice placement.Choice
 		}
 	case !u.heldBy(me):
 		return controller.Move{}, nil
-	case u.Memo.released == u.Label && time.Since(u.Memo.releasedAt) < commitment:
+	case u.Memo.released == u.Label && time.Since(u.Memo.releasedAt) < commitment && u.Data[me] == "":
 	case u.fleet == nil && len(u.Label.Placed().Members) > 0: // It may not read the other SyncTargets.
 	default:
 		if move.Pin = placement.Leave(me, u.Unit, u.fleet); move.Pin != (placement.Pin{}) {

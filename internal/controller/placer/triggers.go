@@ -9,6 +9,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
 // gatherTime makes one look at a Namespace of the many changes in it.
@@ -54,10 +55,12 @@ func (t *Triggers) NamespaceChanged(c watch.Change) {
 	}
 }
 
-// OriginalChanged is told of each change upstream. What follows a Namespace matters only as it comes, goes or changes hands.
+// OriginalChanged is told of each change upstream. What follows a Namespace matters only as it comes, goes or changes hands,
+// and a claim also as it is bound.
 func (t *Triggers) OriginalChanged(c controller.ResourceChange) {
 	t.unitChanged(c.Ref(), c.Change.Change)
-	if !c.CameOrWent() && slices.Equal(c.Before.Finalizers, c.After.Finalizers) && controller.LabelOf(c.Before) == controller.LabelOf(c.After) {
+	if c.Resource.Role != kinds.Claim && !c.CameOrWent() &&
+		slices.Equal(c.Before.Finalizers, c.After.Finalizers) && controller.LabelOf(c.Before) == controller.LabelOf(c.After) {
 		return
 	}
 	ref := controller.NamespaceRef(c.Namespace)
