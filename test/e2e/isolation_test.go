@@ -65,6 +65,7 @@ func TestPanicOrHangCostsOneObject(t *testing.T) {
 }
 
 func TestResourceThatCannotBeListedHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
 	for _, resource := range []string{"networkpolicies", "horizontalpodautoscalers"} {
 		t.Run(resource, func(t *testing.T) {
 			env := harness.New(t)

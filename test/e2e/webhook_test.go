@@ -138,6 +138,7 @@ func TestWebhookDoesNotBlockItsOwnPod(t *testing.T) {
 }
 
 func TestRegisteredAgentServesWebhooksUntilUnregistered(t *testing.T) {
+	t.Parallel()
 	for _, force := range []bool{false, true} {
 		t.Run(fmt.Sprint("force=", force), func(t *testing.T) {
 			r := newRegistration(t, harness.New(t))
