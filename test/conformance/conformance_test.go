@@ -53,14 +53,20 @@ func listed(list string) (specs []spec) {
 var importOnce sync.Once
 
 func TestWorkloads(t *testing.T) {
-	score(t, workloads, "--show=nodes,persistentvolumes,storageclasses,ingressclasses,priorityclasses,runtimeclasses")
+	env := harness.New(t)
+	kubeconfig := prepare(t, env, "--show=nodes,persistentvolumes,storageclasses,ingressclasses,priorityclasses,runtimeclasses")
+	// The agent is ready before it has shown the node, and a spec that finds none fails at once.
+	env.Up.Await("node/"+lab.NodeName, harness.Condition("Ready", "True"), harness.Field(".spec.taints", ""))
+	score(t, env, kubeconfig, workloads)
 }
 
-func TestWebhooks(t *testing.T) { score(t, webhooks) }
-
-// score runs each spec of a list in one workspace, whose agent has the default settings but for its flags.
-func score(t *testing.T, list string, agentFlags ...string) {
+func TestWebhooks(t *testing.T) {
 	env := harness.New(t)
+	score(t, env, prepare(t, env), webhooks)
+}
+
+// prepare starts an agent that has the default settings but for its flags, and returns a kubeconfig for the gateway.
+func prepare(t *testing.T, env *harness.Env, agentFlags ...string) string {
 	importOnce.Do(func() { errBuild = cmp.Or(errBuild, built.importImages(env)) })
 	if errBuild != nil {
 		t.Fatal(errBuild)
@@ -70,8 +76,13 @@ func score(t *testing.T, list string, agentFlags ...string) {
 		"--pod-security-level=privileged", "--workload-server="+gateway.URL(), "--workload-ca-file="+gateway.CertFile)...)...)
 	env.Up.Apply(`{apiVersion: v1, kind: Namespace, metadata: {name: kube-system, labels: {kcp-syncer.dev/target: ""}}}`)
 	env.Up.Patch("synctarget/"+env.Target, `spec: {default: true}`)
+	return env.Connect(gateway.Through(env.Up.Access)).Kubeconfig
+}
+
+// score runs each spec of a list in one workspace.
+func score(t *testing.T, env *harness.Env, kubeconfig, list string) {
 	flags := []string{
-		"--kubeconfig=" + env.Connect(gateway.Through(env.Up.Access)).Kubeconfig, "--kubectl-path=" + env.Lab.Bin("kubectl"),
+		"--kubeconfig=" + kubeconfig, "--kubectl-path=" + env.Lab.Bin("kubectl"),
 		"--disable-log-dump", "--dump-logs-on-failure=false",
 		"--ginkgo.no-color", "--ginkgo.timeout=4m",
 	}
