@@ -15,17 +15,21 @@ const (
 
 func TestEachBrokenMoveIsCaught(t *testing.T) {
 	catchEach(t, []mutant{
-		{"only data holds a move back", blockedStopped, mutation(moveSource, `data := u.Data[target]; data != "" {`, `data := u.Data[target]; data == "" {
-			return Pin{}
-		} else {`)},
-		{"data holds no move back", dataLeft, mutation(moveSource, `data != "" {`, `false {`)},
-		{"data keeps only the claims", tornApart, mutation(siteSource, "return move.Pin != placement.Pin{}, err",
-			"return move.Pin != placement.Pin{} && (move.Pin.Reason != placement.PinnedByData || o.resource.Role == kinds.Claim), err")},
+		{"only data holds a move back", blockedStopped, mutation(moveSource, "	pin := Pin{PinnedNowhere,", "	return Pin{}\n	pin := Pin{PinnedNowhere,")},
 		{"a drain empties the cluster", drainStopped, mutation("controller/target.go", "&& t.moves.Load()", "&& false")},
 		{"a drain ends every choice", pinnedLeft, mutation(choiceSource, "own.Draining && own.Removing", "own.Draining")},
 		{"a cordon ends a choice", choiceUndone, mutation(choiceSource, "if !own.Draining &&", "if !own.Draining && !own.Unschedulable &&")},
 		{"One takes every cluster", chosenTwice, mutation(choiceSource, "!c.single() || len(c.Placed.Members) == 0", "true")},
 	}, script{namespaces: 3, operations: 15000, perSecond: 30, calm: true, favoured: []string{"move a namespace", "bind a claim"}}, (*world).play)
+}
+
+// Namespaces move seldom here: a bound claim must have rested for inFlight before a move can show these faults.
+func TestEachBrokenDataPinIsCaught(t *testing.T) {
+	catchEach(t, []mutant{
+		{"data holds no move back", dataLeft, mutation(moveSource, `data != "" {`, `false {`)},
+		{"data keeps only the claims", tornApart, mutation(siteSource, "return move.Pin != placement.Pin{}, err",
+			"return move.Pin != placement.Pin{} && (move.Pin.Reason != placement.PinnedByData || o.resource.Role == kinds.Claim), err")},
+	}, script{namespaces: 3, operations: 40000, perSecond: 30, calm: true, favoured: []string{"bind a claim"}}, (*world).play)
 }
 
 // These faults show only once all has come to rest.
