@@ -83,6 +83,8 @@ func (w *world) seatResidents(cluster *server) {
 		must(w.t, w.relabel(r.home(), w.ledger.namespaces[r.namespace], r.namespaceLabel))
 	}
 	w.mustSettle()
+	// The judge excuses a fence or a pin that is younger than this when the cut begins.
+	time.Sleep(inFlight)
 }
 
 func (w *world) mustSettle() {
