@@ -41,7 +41,8 @@ linters:
             - pkg: github.com/kcp-syncer/syncer/internal/controller/
               desc: no controller imports another; declare a need, or connect them in pkg/syncer
         below-controllers:
-          files: ["**/internal/**", "**/pkg/**", "!**/internal/controller/**", "!**/internal/command/**", "!**/pkg/syncer/**"]
+          files:
+            ["**/internal/**", "**/pkg/**", "!**/internal/controller/**", "!**/internal/isolation/**", "!**/internal/restore/**", "!**/internal/command/**", "!**/pkg/syncer/**"]
           deny:
             - pkg: github.com/kcp-syncer/syncer/internal/controller
               desc: only pkg/syncer runs controllers

@@ -100,6 +100,7 @@ type Workspace struct {
 	Health    *Health
 	Confirm   *Confirm
 	Applier   *Applier
+	Guards    *Guards
 	Lineage   *Lineage
 	Needs     *Needs
 	Usage     *Usage
@@ -114,7 +115,7 @@ type Workspace struct {
 // NewWorkspace sends nothing upstream. The cluster's caches that it uses run until the context ends.
 func NewWorkspace(ctx context.Context, c Config) *Workspace {
 	w := &Workspace{Config: c, Needs: &Needs{}, Orphans: &Orphans{log: c.Log}, Failures: &Failures{log: c.Log, metrics: c.Metrics}, Remarks: &Remarks{byRef: map[Ref][]remark{}}}
-	w.Backlog, w.Moves, w.Fleet = &Backlog{}, &Moves{}, NewFleet(ctx, c)
+	w.Guards, w.Backlog, w.Moves, w.Fleet = &Guards{}, &Backlog{}, &Moves{}, NewFleet(ctx, c)
 	served := c.Options.Namespaces
 	w.Upstream.Namespaces = NewClient(c.Server, Namespaces, watch.Config{Scopes: namespaceScopes(served)})
 	w.Upstream.Accounts = NewClient(c.Server, ServiceAccounts, watch.Config{Scopes: scopes(served, inNamespace)})

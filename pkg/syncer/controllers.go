@@ -54,6 +54,16 @@ type controllers struct {
 	webhooks   *webhook.Controllers   // kcp's calls of webhooks in the cluster
 	sweep      *sweep.Controller      // when orphans go
 	status     *target.Reporter       // the SyncTarget's status
+
+	features []feature
+}
+
+// feature is a part of a session that sets itself up in a file of its own.
+type feature struct {
+	// queues are started with the others, and resumed after each list.
+	queues []runner
+	// connect, if set, adds its listeners. Upstream's Namespaces have been listed by then.
+	connect func(context.Context)
 }
 
 // connect says what runs over what. Upstream's Namespaces have been listed: they decide what is worth caching.
@@ -95,6 +105,11 @@ func (c *controllers) connect(ctx context.Context) {
 	if len(c.Options.Namespaces) == 0 { // Else both are for register to make.
 		c.apis.Guarded.Add(ctx, c.types.Add)
 		c.readers.Add(struct{}{})
+	}
+	for _, f := range c.features {
+		if f.connect != nil {
+			f.connect(ctx)
+		}
 	}
 	c.apis.AddAll()
 }
@@ -196,5 +211,6 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 			return target.Webhooks{URL: offered.URL, Connected: offered.Connected, Served: c.webhooks.Routes.Count()}
 		},
 	}))
+	c.features = []feature{setupRestore(ctx, c), setupIsolation(ctx, c), setupNetwork(ctx, c)}
 	return c
 }

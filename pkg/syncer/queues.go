@@ -32,6 +32,9 @@ func (c *controllers) working() []runner {
 	if c.relay != nil {
 		all = append(all, c.relay)
 	}
+	for _, f := range c.features {
+		all = append(all, f.queues...)
+	}
 	return all
 }
 

@@ -84,7 +84,7 @@ func New(w *controller.Workspace, translator func(context.Context) (*translate.T
 				addresses: &addresses{resources: w.Resources, lineage: w.Lineage}, needs: w.Needs, rollouts: rollouts,
 			},
 			dependencies: dependencies{needs: w.Needs, resources: w.Resources, wanted: w.Wanted, target: target},
-			applier:      w.Applier, volumes: volumes, metrics: w.Metrics, target: target, fleet: w.Fleet, namespaces: w.Upstream.Namespaces,
+			applier:      w.Applier, guards: w.Guards, volumes: volumes, metrics: w.Metrics, target: target, fleet: w.Fleet, namespaces: w.Upstream.Namespaces,
 		},
 		up:      up{lineage: w.Lineage, backlog: w.Backlog, metrics: w.Metrics, target: target},
 		removal: removal{confirm: w.Confirm, volumes: volumes, target: target, origin: w.Translator.Origin},

@@ -18,6 +18,7 @@ type down struct {
 	translation  translation
 	dependencies dependencies
 	applier      *controller.Applier
+	guards       *controller.Guards
 	volumes      volumes
 	metrics      *metrics.Metrics
 	fleet        *controller.Fleet
@@ -40,7 +41,7 @@ func (d down) sync(ctx context.Context, o *object) error {
 	}
 	differs, isNew := difference != controller.Difference{}, o.copy == nil
 	if differs {
-		if err := d.dependencies.await(o); err != nil {
+		if err := d.clear(ctx, o, want); err != nil {
 			if !isNew {
 				err = queue.Worst(err, d.hold(ctx, o))
 			}
@@ -73,6 +74,18 @@ func (d down) sync(ctx context.Context, o *object) error {
 		o.Accounted(upstreamVersion(o.original.Object), clusterVersion(o.copy.Object))
 	}
 	return nil
+}
+
+// clear returns nil once all that the copy needs is in place, and no feature objects to it.
+func (d down) clear(ctx context.Context, o *object, want *translate.Copy) error {
+	if err := d.dependencies.await(o); err != nil {
+		return err
+	}
+	return d.guards.Admit(ctx, o.proposal(want))
+}
+
+func (o *object) proposal(want *translate.Copy) controller.Proposal {
+	return controller.Proposal{Ref: o.Ref, Kind: o.resource, Original: o.original.Content, Want: want.Object, Running: o.copy}
 }
 
 // confirmChoice keeps an agent that was away from making anew what has failed over, or is about to.

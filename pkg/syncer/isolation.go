@@ -1,0 +1,5 @@
+package syncer
+
+import "context"
+
+func setupIsolation(context.Context, *controllers) feature { return feature{} }

@@ -1,0 +1,5 @@
+package syncer
+
+import "context"
+
+func setupRestore(context.Context, *controllers) feature { return feature{} }
