@@ -151,6 +151,11 @@ func decodeScalar(n *yaml.Node, v reflect.Value, p place) error {
 	text, tag := resolve(n).Value, n.ShortTag()
 	number := tag == "!!int" || tag == "!!float"
 	switch {
+	case v.Type() == reflect.TypeFor[Quantity]():
+		if !number && tag != "!!str" || resolve(n).Kind != yaml.ScalarNode {
+			return wrongType(n, p, "an amount, such as 10, 500m or 8Gi")
+		}
+		v.SetString(text)
 	case v.Kind() == reflect.String:
 		if tag != "!!str" || resolve(n).Kind != yaml.ScalarNode {
 			return wrongType(n, p, "text, in quotes if it looks like something else")

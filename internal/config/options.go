@@ -165,6 +165,7 @@ type Workspace struct {
 	MaxNamespaces int `json:"maxNamespaces,omitempty"`
 	// Objects, such as a ResourceQuota or a NetworkPolicy, are kept in each of a workspace's namespaces in the cluster.
 	Objects []Manifest `json:"objects,omitempty"`
+	Isolation
 }
 
 // WorkspaceDefaults are the fields of Workspace that all workspaces can share.
@@ -178,6 +179,7 @@ type WorkspaceDefaults struct {
 	MaxNamespaces int `json:"maxNamespaces,omitempty"`
 	// Objects, such as a ResourceQuota or a NetworkPolicy, are kept in each of a workspace's namespaces in the cluster.
 	Objects []Manifest `json:"objects,omitempty"`
+	Isolation
 }
 
 // Manifest is a Kubernetes object, with an apiVersion, a kind and a name.

@@ -100,6 +100,8 @@ func (g generator) schemaOf(v reflect.Value) schema {
 	switch {
 	case v.Type() == reflect.TypeFor[metav1.Duration]():
 		return schema{Type: "string", Pattern: `^(0|([0-9.]+(h|m|s|ms|us|ns))+)$`}
+	case v.Type() == reflect.TypeFor[Quantity]():
+		return schema{Type: []string{"string", "number"}}
 	case v.Type() == reflect.TypeFor[Manifest]():
 		return schema{Type: "object", Required: []string{"apiVersion", "kind", "metadata"}}
 	case v.Kind() == reflect.Pointer:

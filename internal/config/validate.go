@@ -222,7 +222,7 @@ func (w Workspace) validate() error {
 	return cmp.Or(
 		at("path", validateWorkspacePath("path", w.Path)),
 		at("podSecurityLevel", oneOf("podSecurityLevel", cmp.Or(w.PodSecurityLevel, podSecurityLevels[0]), podSecurityLevels...)),
-		WorkspaceDefaults{NamespaceLabels: w.NamespaceLabels, ServiceAccounts: w.ServiceAccounts, MaxNamespaces: w.MaxNamespaces, Objects: w.Objects}.validate(),
+		WorkspaceDefaults{NamespaceLabels: w.NamespaceLabels, ServiceAccounts: w.ServiceAccounts, MaxNamespaces: w.MaxNamespaces, Objects: w.Objects, Isolation: w.Isolation}.validate(),
 	)
 }
 
@@ -234,6 +234,7 @@ func (d WorkspaceDefaults) validate() error {
 		at("objects", validateItems(d.Objects, Manifest.validate)),
 		at("namespaceLabels", validateEach(d.NamespaceLabels, validateNamespaceLabel)),
 		at("serviceAccounts", validateEach(d.ServiceAccounts, validateServiceAccount)),
+		d.Isolation.validate(),
 	)
 }
 
@@ -278,7 +279,7 @@ func validateItems[T any](items []T, validate func(T) error) error {
 }
 
 // validateEach goes in order, so that the same settings always give the same error.
-func validateEach(m map[string]string, validate func(key, value string) error) error {
+func validateEach[T any](m map[string]T, validate func(key string, value T) error) error {
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		if err := validate(key, m[key]); err != nil {
 			return at(key, err)

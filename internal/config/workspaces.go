@@ -75,10 +75,11 @@ func (o Options) WithDefaults(w Workspace) Workspace {
 	w.ServiceAccounts = overlay(o.WorkspaceDefaults.ServiceAccounts, w.ServiceAccounts)
 	w.MaxNamespaces = cmp.Or(w.MaxNamespaces, o.WorkspaceDefaults.MaxNamespaces)
 	w.Objects = slices.Concat(o.WorkspaceDefaults.Objects, w.Objects)
+	w.Isolation = w.withDefaults(o.WorkspaceDefaults.Isolation)
 	return w
 }
 
-func overlay(defaults, own map[string]string) map[string]string {
+func overlay[T any](defaults, own map[string]T) map[string]T {
 	if len(defaults) == 0 {
 		return own
 	}

@@ -21,6 +21,10 @@ type (
 	Workspace = config.Workspace
 	// WorkspaceDefaults are the settings that all workspaces share.
 	WorkspaceDefaults = config.WorkspaceDefaults
+	// Isolation holds the settings that keep one workspace out of another's way.
+	Isolation = config.Isolation
+	// Quantity is an amount in a quota, such as 500m.
+	Quantity = config.Quantity
 	// Manifest is a Kubernetes object.
 	Manifest = config.Manifest
 )
