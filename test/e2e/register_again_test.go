@@ -156,10 +156,10 @@ func TestCommandsFindThatKCPRevokes(t *testing.T) {
 	harness.Equal(t, "whether kcp revokes", r.expectTruthAboutTokens("--resources=deployments", "--mirror=", "--serve-only="), true)
 }
 
-// expectTruthAboutTokens runs check with the release's rights, then unregister, and holds their words against a Pod's token.
+// expectTruthAboutTokens runs check with the agent's rights, then unregister, and holds their words against a Pod's token.
 func (r registration) expectTruthAboutTokens(flags ...string) (revoked bool) {
 	t, up := r.t, r.Up.In("shop")
-	r.withEnv(r.WithProgram(lab.ReleasedSyncer)).install(append(flags, "--token-lifetime=2h")...)
+	r.install(append(flags, "--token-lifetime=2h")...)
 	r.start()
 	applyDeployments(up, "web")
 	pod := r.Up.Access

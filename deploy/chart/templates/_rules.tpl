@@ -49,6 +49,8 @@
 {{- include "syncer.rule" (list . "list watch") }}
 {{- end }}
 {{- end }}
+{{- include "syncer.rule" (list "nodes" "list watch") }}
+{{- include "syncer.rule" (list "endpointslices.discovery.k8s.io" "list watch" "kubernetes") }}
 {{- $crds := list "customresourcedefinitions.apiextensions.k8s.io" "get list watch" }}
 {{- if .Values.config.existingNamespaces }}
 {{- $others := concat (.Values.config.mirror | default list) (.Values.config.serveOnly | default list) | include "syncer.resolve" }}
@@ -60,7 +62,6 @@
 {{- else }}
 {{- include "syncer.rule" (list "namespaces" "get list watch create patch delete") }}
 {{- include "syncer.rule" $crds }}
-{{- include "syncer.rule" (list "nodes" "list watch") }}
 {{- end }}
 {{- end }}
 
@@ -71,6 +72,8 @@
 {{- include "syncer.rule" (list "pods" "get list watch") }}
 {{- include "syncer.rule" (list "horizontalpodautoscalers.autoscaling" "get list watch") }}
 {{- include "syncer.rule" (list "persistentvolumeclaims" "list patch") }}
+{{- include "syncer.rule" (list "networkpolicies.networking.k8s.io" $write) }}
+{{- include "syncer.rule" (list "services" "get list watch") }}
 {{- if .Values.config.gateway }}
 {{- include "syncer.rule" (list "pods/log" "get") }}
 {{- range list "pods/exec" "pods/attach" "pods/portforward" }}

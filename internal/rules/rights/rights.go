@@ -36,8 +36,7 @@ type Needs struct {
 	essential bool
 }
 
-// Essential leaves out the features that the agent turns off if it lacks their rights. What remains, every release
-// of register and of the chart has granted.
+// Essential leaves out the features that the agent turns off if it lacks their rights.
 func (n Needs) Essential() Needs {
 	n.Set, n.essential = n.Without(func(resources.Resource) bool { return true }), true
 	return n
@@ -187,6 +186,8 @@ func (n Needs) Cluster() Rules {
 		Namespaced: []rbacv1.PolicyRule{
 			rule(kinds.ConfigMaps, write), rule(kinds.Secrets, write),
 			rule("pods", read), rule("horizontalpodautoscalers.autoscaling", read), rule(kinds.Claims, "list patch"),
+			// The agent's own policies isolate the workspaces, and leave the ports of exposed Services open.
+			rule("networkpolicies.networking.k8s.io", write), rule(kinds.Services, read),
 		},
 		Own: []rbacv1.PolicyRule{rule("services", "list watch")},
 	}
@@ -216,6 +217,10 @@ func (n Needs) Cluster() Rules {
 	for _, resource := range n.Shown {
 		r.Global = append(r.Global, rule(resource.String(), "list watch"))
 	}
+	if !n.essential {
+		// Isolated Pods stay open to the addresses of the nodes and the API servers.
+		r.Global = append(r.Global, rule("nodes", "list watch"), rule(kinds.EndpointSlices, "list watch", "kubernetes"))
+	}
 	for _, resource := range n.Synced {
 		r.Namespaced = append(r.Namespaced, rule(resource.String(), write))
 	}
@@ -236,7 +241,7 @@ func (n Needs) Cluster() Rules {
 		r.Global = append(r.Global, rule(kinds.Namespaces, "get", "kube-system"), rule(crds, read, n.definitions()...))
 		r.Global = append(r.Global, ReadNamespaces(n.Mapped)...)
 	} else {
-		r.Global = append(r.Global, rule(kinds.Namespaces, write), rule(crds, read), rule("nodes", "list watch"))
+		r.Global = append(r.Global, rule(kinds.Namespaces, write), rule(crds, read))
 		r.Namespaced = append(r.Namespaced, rule(kinds.ServiceAccounts, "list watch create patch"))
 	}
 	return r
