@@ -40,6 +40,9 @@ func Identify(ctx context.Context, server *connect.Server) (id WorkspaceID, _ er
 		return WorkspaceID{}, fmt.Errorf("upstream: %s lacks the Namespace default, by which one kcp's root is told from another's: "+
 			"wait until kcp has started, or create it", server.Config.Host)
 	}
+	if err := server.ConfirmPath(ctx, server.Path(), id.Name); err != nil {
+		return WorkspaceID{}, err
+	}
 	return id, nil
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
 // recheck is how often an agent must still be allowed to act for its SyncTarget.
@@ -43,16 +44,16 @@ func (h *tunnelAcceptor) accept(w http.ResponseWriter, r *http.Request) error {
 	if !h.replica.Greet(w, r) {
 		return nil
 	}
-	workspace, target := logicalcluster.NewPath(r.URL.Query().Get("workspace")), r.URL.Query().Get("target")
-	if !workspace.IsValid() || workspace == logicalcluster.Wildcard || len(validation.IsDNS1123Label(target)) > 0 {
-		return apierrors.NewBadRequest("a tunnel needs the name of a workspace and of a target")
+	workspace, target := r.URL.Query().Get("workspace"), r.URL.Query().Get("target")
+	if !connect.IsLogicalCluster(workspace) || len(validation.IsDNS1123Label(target)) > 0 {
+		return apierrors.NewBadRequest("a tunnel needs the name of a target, and that of a workspace's logical cluster: a path will not do")
 	}
-	agent, err := h.kcp.callerOf(r, workspace.RequestPath())
+	id := agentID{logicalcluster.Name(workspace), target}
+	agent, err := h.kcp.callerOf(r, id.workspace.Path().RequestPath())
 	if err != nil {
 		return err
 	}
-	id, err := agent.actsFor(r.Context(), target)
-	if err != nil {
+	if err := agent.actsFor(r.Context(), target); err != nil {
 		return err
 	}
 	offer, changed := h.offers.get()
@@ -77,19 +78,17 @@ func (h *tunnelAcceptor) accept(w http.ResponseWriter, r *http.Request) error {
 		case <-time.After(recheck):
 		}
 		// An outage of kcp revokes nothing. An agent whose token was renewed dials again with the new one.
-		if _, err := agent.actsFor(h.lifetime, target); apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		if err := agent.actsFor(h.lifetime, target); apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 			return nil
 		}
 	}
 }
 
 // actsFor checks that the caller may write the status of a SyncTarget, as only its agent does.
-func (c *caller) actsFor(ctx context.Context, target string) (agentID, error) {
+func (c *caller) actsFor(ctx context.Context, target string) error {
 	err := c.may(ctx, authorizationv1.ResourceAttributes{Verb: "patch", Group: api.Group, Resource: api.SyncTargets.Resource, Subresource: "status", Name: target})
 	if err != nil {
-		return agentID{}, err
+		return err
 	}
-	var found metav1.PartialObjectMetadata
-	err = c.ask(ctx, c.client.Get().AbsPath("/apis", api.GroupVersion.String(), api.SyncTargets.Resource, target), &found)
-	return agentID{logicalcluster.From(&found), target}, err
+	return c.ask(ctx, c.client.Get().AbsPath("/apis", api.GroupVersion.String(), api.SyncTargets.Resource, target), &metav1.PartialObjectMetadata{})
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kcp-dev/logicalcluster/v3"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,19 +30,31 @@ type caller struct {
 	http    *http.Client
 	client  *rest.RESTClient
 	headers http.Header
+	// workspace is empty unless the questions go to a logical cluster by its name. See identity.go.
+	workspace logicalcluster.Name
 }
 
 func (u *upstream) callerOf(r *http.Request, workspace string) (*caller, error) {
 	if r.Header.Get("Authorization") == "" {
 		return nil, apierrors.NewUnauthorized("the gateway needs your kcp token for this")
 	}
-	c := &caller{kcp: u, headers: http.Header{}, config: &rest.Config{Host: u.base.String() + workspace, QPS: -1, WarningHandler: rest.NoWarnings{}}}
+	headers := http.Header{}
 	for name, values := range r.Header {
 		if name == "Authorization" || name == "User-Agent" || strings.HasPrefix(name, "Impersonate-") {
-			c.headers[name] = values
+			headers[name] = values
 		}
 	}
-	c.http = &http.Client{Transport: c, Timeout: askTimeout}
+	return u.callerWith(headers, workspace)
+}
+
+// callerWith takes a workspace as a prefix such as /clusters/root.
+func (u *upstream) callerWith(headers http.Header, workspace string) (*caller, error) {
+	c := &caller{
+		kcp: u, headers: headers, workspace: logicalClusterIn(workspace),
+		config: &rest.Config{Host: u.base.String() + workspace, QPS: -1, WarningHandler: rest.NoWarnings{}},
+	}
+	// kcp answers no question with a redirect. A mount might, to have the gateway call an address of its owner's choice.
+	c.http = &http.Client{Transport: c, Timeout: askTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	var err error
 	c.client, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(c.config), c.http)
 	return c, err

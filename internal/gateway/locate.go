@@ -48,11 +48,19 @@ func (l locator) authorize(r *http.Request, a address, verb, name string) (o *lo
 	if o.caller, err = l.kcp.callerOf(r, a.workspace); err != nil {
 		return nil, err
 	}
+	action := authorizationv1.ResourceAttributes{Verb: verb, Resource: a.resource, Subresource: a.subresource, Namespace: a.namespace, Name: a.name}
+	if o.caller.workspace == "" {
+		hint := &located{caller: o.caller}
+		if err := hint.read(r.Context(), a, name); err != nil {
+			return nil, cmp.Or(o.caller.may(r.Context(), action), err)
+		}
+		if o.caller, err = o.caller.inWorkspaceOf(hint); err != nil {
+			return nil, err
+		}
+	}
 	found := make(chan error, 1)
 	go func() { found <- o.read(r.Context(), a, name) }()
-	err = o.caller.may(r.Context(), authorizationv1.ResourceAttributes{
-		Verb: verb, Resource: a.resource, Subresource: a.subresource, Namespace: a.namespace, Name: a.name,
-	})
+	err = o.caller.may(r.Context(), action)
 	return o, cmp.Or(err, <-found)
 }
 
@@ -73,7 +81,7 @@ func (l locator) locate(r *http.Request, a address, verb, name string) (*located
 	if len(holders) == 0 {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("the %s %s is in no cluster: see its Events, and the label %s", o.Kind, name, api.LabelTarget))
 	}
-	id := agentID{logicalcluster.From(o), holders[0]}
+	id := agentID{o.caller.workspace, holders[0]}
 	if o.target, o.tunnel = id.target, l.tunnels.await(r.Context(), id, reconnect); o.tunnel == nil {
 		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf(
 			"the cluster %s, which has the %s %s, is not connected to the gateway: check that its agent runs with --gateway", id.target, o.Kind, name))
@@ -109,13 +117,11 @@ func (o *located) proxy(to *url.URL, header func(http.Header) http.Header) http.
 	})
 }
 
-// agentsOf returns a tunnel to each agent of the caller's workspace. It learns which that is from an object that all
-// its users may read, and returns none if the caller may not.
+// agentsOf returns a tunnel to each agent of the caller's workspace, or none if the caller is no user of that.
 func (l locator) agentsOf(ctx context.Context, c *caller) []*tunnel.Tunnel {
-	var crd metav1.PartialObjectMetadata
-	request := c.client.Get().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", api.SyncTargets.GroupResource().String())
-	if c.ask(ctx, request, &crd) != nil {
+	member, err := c.asMember(ctx)
+	if err != nil {
 		return nil
 	}
-	return l.tunnels.of(logicalcluster.From(&crd))
+	return l.tunnels.of(member.workspace)
 }

@@ -41,8 +41,14 @@ func (h *patchMerger) kcpMerges(r *http.Request, a address) bool {
 	if err != nil {
 		return true // kcp will refuse it.
 	}
+	if c.workspace == "" {
+		if member, err := c.asMember(r.Context()); err == nil {
+			c = member
+		}
+	}
 	merges, err := publish.MergesLists(r.Context(), c.config, c.http)
-	if err == nil {
+	// The finding holds for all workspaces, so it must be kcp's own.
+	if err == nil && c.workspace != "" {
 		h.known.Store(&finding{merges, time.Now()})
 	}
 	return merges

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,6 +25,8 @@ var (
 	metricsPath = regexp.MustCompile(`^(/clusters/[^/]+)?/apis/metrics\.k8s\.io/v1beta1(?:(?:/namespaces/([^/]+))?(/pods)(?:/([^/]+))?)?/?$`)
 
 	metricsVerbs = []string{"get", "list"}
+
+	errNoClusters = errors.New("no cluster of this workspace is connected to the gateway")
 )
 
 // discoveryPatience bounds what a silent cluster adds to a client's start.
@@ -105,10 +108,14 @@ func (h podMetrics) serve(w http.ResponseWriter, r *http.Request, a address) err
 	} else if a.name != "" {
 		action.Verb, selector = "get", fields.OneTermEqualSelector("metadata.name", a.name)
 	}
-	if err := c.may(r.Context(), action); err != nil {
+	member, err := c.asMember(r.Context())
+	if err != nil {
+		return cmp.Or(c.may(r.Context(), action), errNoClusters)
+	}
+	if err := member.may(r.Context(), action); err != nil {
 		return err
 	}
-	list, err := h.gather(w, r, c, a.namespace)
+	list, err := gather(w, r, h.tunnels.of(member.workspace), a.namespace)
 	if err != nil {
 		return err
 	}
@@ -128,12 +135,12 @@ func (h podMetrics) serve(w http.ResponseWriter, r *http.Request, a address) err
 }
 
 // gather warns of the clusters that do not answer, and fails only if none does.
-func (h podMetrics) gather(w http.ResponseWriter, r *http.Request, c *caller, namespace string) (tunnel.PodMetricsList, error) {
+func gather(w http.ResponseWriter, r *http.Request, agents []*tunnel.Tunnel, namespace string) (tunnel.PodMetricsList, error) {
 	list := tunnel.PodMetricsList{Items: []tunnel.PodMetrics{}}
 	list.APIVersion, list.Kind = tunnel.Metrics.GroupVersion().String(), tunnel.MetricsKind+"List"
-	failure := errors.New("no cluster of this workspace is connected to the gateway")
+	failure := errNoClusters
 	answered := false
-	for _, t := range h.agentsOf(r.Context(), c) {
+	for _, t := range agents {
 		if some, err := t.PodMetrics(r.Context(), namespace, r.URL.Query().Get("labelSelector")); err != nil {
 			failure = err
 			w.Header().Add("Warning", "299 - "+strconv.Quote(err.Error()))

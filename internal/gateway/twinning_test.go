@@ -36,7 +36,7 @@ func TestWriteOfAWebhookConfigurationWaitsForItsWorkspacesAgents(t *testing.T) {
 		h.tunnels.add(agentID{"team", "east"}, &tunnel.Tunnel{Transport: askedAgent{&asked}, Calls: make(tunnel.Slots, 1)})
 		h.tunnels.add(agentID{"other", "east"}, &tunnel.Tunnel{Transport: askedAgent{&strangers}, Calls: make(tunnel.Slots, 1)})
 		h.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), c.method,
-			"/clusters/root:team/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"+c.rest, strings.NewReader("{}")))
+			"/clusters/team/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"+c.rest, strings.NewReader("{}")))
 		if got := fmt.Sprint(asked); got != c.want || strangers != nil || answer.Body.String() != c.answer {
 			t.Errorf("%s %s: the agent was asked %s, another workspace's %v, and the answer is %s", c.method, c.rest, got, strangers, answer.Body)
 		}
