@@ -35,6 +35,7 @@ func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Repl
 	h = openAPI{h, agents}
 	h = podMetrics{h, agents}
 	h = metricsDiscovery{h, agents}
+	h = newReaders(h, readerLimits)
 	h = &tunnelAcceptor{next: h, kcp: kcp, tunnels: open, replica: replica, offers: offers, lifetime: ctx}
 	h = bearerSpeller{next: h}
 	h = certificateRefuser{next: h}

@@ -98,7 +98,11 @@ func Run(ctx context.Context, o Options) error {
 }
 
 func serve(ctx context.Context, listener net.Listener, handler http.Handler, config *tls.Config) error {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: tunnel.Quiet, TLSConfig: config}
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: tunnel.Quiet, TLSConfig: config,
+		// One stream cannot be cut off while its whole connection takes nothing.
+		HTTP2: &http.HTTP2Config{WriteByteTimeout: readerLimits.stalledAfter},
+	}
 	ended := make(chan error, 1)
 	go func() { ended <- server.ServeTLS(listener, "", "") }()
 	select {
