@@ -30,6 +30,8 @@ func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Repl
 		looseWrites{kcp},
 		&patchMerger{kcp: kcp, always: o.AlwaysMerge},
 	)
+	h = policyBindings{next: h, kcp: kcp}
+	h = shallowPatches{next: h}
 	h = tableless{next: h}
 	h = twinning{next: h, kcp: kcp, tunnels: open}
 	h = openAPI{h, agents}

@@ -3,7 +3,7 @@
 //
 // Twins and Conversions point kcp at the gateway, and register each route that they give out. The Handler takes
 // the calls from the tunnel to a Pod. The Redirector keeps the agent's own hook on CRDs, and Admission
-// the one by which the cluster judges each write.
+// the one by which the cluster judges each write. Policies warns of the admission policies that kcp skips.
 package webhook
 
 import (
@@ -29,6 +29,7 @@ type Controllers struct {
 	Conversions *Conversions
 	Redirector  *Redirector
 	Admission   *Admission
+	Policies    *Policies
 }
 
 // shared is what all of them use.
@@ -60,7 +61,7 @@ func New(w *controller.Workspace) *Controllers {
 			s.Configurations[kind] = controller.NewClient(w.Server, resource, watch.Config{})
 		}
 	}
-	return &Controllers{s, newTwins(w, s), newConversions(w, s), newRedirector(w, s), newAdmission(w, s)}
+	return &Controllers{s, newTwins(w, s), newConversions(w, s), newRedirector(w, s), newAdmission(w, s), newPolicies(w)}
 }
 
 // Watch starts the caches, and says what each controller follows.
@@ -68,6 +69,7 @@ func (c *Controllers) Watch(ctx context.Context, w *controller.Workspace, listed
 	if len(c.Configurations) == 0 {
 		return
 	}
+	c.Policies.lifetime = ctx
 	for _, configurations := range c.Configurations {
 		configurations.OnChange(ctx, func(change watch.Change) {
 			c.Twins.Add(refOf(configurations, webhook.OriginalName(change.Latest().Name)))
@@ -120,6 +122,7 @@ func (c *Controllers) AddAll() {
 	}
 	c.Redirector.Trigger()
 	c.Admission.Trigger()
+	c.Policies.Trigger()
 }
 
 // Written counts the configurations that this target has written, and the CRDs that it has redirected.
