@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -22,12 +23,22 @@ import (
 // maxBody is what an API server takes.
 const maxBody = 3 << 20
 
+// bodyTimeout is how long an API server gives a whole request.
+const bodyTimeout = time.Minute
+
+// readBody is the only way to a body that the gateway parses. It refuses one that would be too dear for that.
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	connection := http.NewResponseController(w)
+	_ = connection.SetReadDeadline(time.Now().Add(bodyTimeout)) // Both of the server's protocols can.
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if errors.As(err, new(*http.MaxBytesError)) {
 		return nil, apierrors.NewRequestEntityTooLargeError("a request may have 3 MiB at most")
 	} else if err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	_ = connection.SetReadDeadline(time.Time{})
+	if depthOf(body) > maxDepth {
+		return nil, errTooDeep
 	}
 	return body, nil
 }

@@ -58,6 +58,9 @@ func applyPatch(patchType types.PatchType, current, patch []byte, kind runtime.O
 		if err != nil {
 			return nil, err
 		}
+		if err := checkOperations(operations); err != nil {
+			return nil, err
+		}
 		return operations.Apply(current)
 	default:
 		return nil, fmt.Errorf("this subresource takes no %s: send a strategic merge, merge or JSON patch", patchType)

@@ -53,6 +53,12 @@ func expectMerging(t *testing.T, env *harness.Env, gatewayFlags ...string) *harn
 		harness.Refused(t, "a patch of an old version", err, "has been modified")
 		user.Expect("deployment/still", harness.Field(containers+"[*].image", "a:1 s:1"), harness.Field(".metadata.generation", "1"))
 	})
+	t.Run("a deep patch is refused", func(t *testing.T) {
+		const depth = 9000
+		_, err := user.For(t).Dynamic.Resource(appsv1.SchemeGroupVersion.WithResource("deployments")).Namespace("shop").Patch(t.Context(), "web",
+			types.StrategicMergePatchType, []byte(strings.Repeat(`{"a":`, depth)+"1"+strings.Repeat("}", depth)), metav1.PatchOptions{})
+		harness.Refused(t, "the patch", err, "nested more than 100 levels deep")
+	})
 	t.Run("concurrent patches all hold", func(t *testing.T) {
 		user, names := user.For(t), strings.Fields("a b c d e f g h")
 		apply(user, "busy", "{name: "+strings.Join(names, ", image: old}, {name: ")+", image: old}")
