@@ -29,6 +29,8 @@ type Target struct {
 	ClusterID string
 	// Edits hears when the spec or the release of orphans has changed.
 	Edits watch.Listeners[api.SyncTargetSpec]
+	// Pending is what the pause after a restore holds back.
+	Pending Pending
 
 	end     func(error)
 	current atomic.Pointer[SyncTarget]

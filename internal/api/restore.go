@@ -1,0 +1,49 @@
+package api
+
+// Keys by which an agent notices that kcp was restored from a backup.
+const (
+	// AnnotationCheckpoint, on a SyncTarget, is a number that the agent raises before it carries out new orders. On the Lease
+	// of CheckpointName, it is the cluster's record of that number.
+	AnnotationCheckpoint = Prefix + "checkpoint"
+	// AnnotationRestored, on a SyncTarget, is the time at which its agent last found that kcp had been restored.
+	AnnotationRestored = Prefix + "restored"
+	// AnnotationRestorePending stays beside it until the pause is over, and the cluster runs nothing that belongs elsewhere.
+	AnnotationRestorePending = Prefix + "restore-pending"
+)
+
+// ConditionRestored is true while a SyncTarget has AnnotationRestorePending, and absent otherwise.
+const ConditionRestored = "Restored"
+
+// ReasonAwaitingCluster is that of the Warning on an object which does not start, since another cluster may run it after a restore.
+const ReasonAwaitingCluster = "WaitingAfterRestore"
+
+// CheckpointName names the Lease that keeps a workspace's checkpoint in the cluster.
+func CheckpointName(origin string) string { return ReservedPrefix + "checkpoint-" + origin }
+
+// RestorePending reports whether the cluster may still run what kcp has forgotten in a restore.
+func (t *SyncTarget) RestorePending() bool { return t.Annotations[AnnotationRestorePending] != "" }
+
+// The actions of a PendingChange.
+const (
+	PendingCreate  = "Create"
+	PendingChange  = "Change"
+	PendingReplace = "Replace"
+	PendingDelete  = "Delete"
+	// PendingOrphan deletes the copy once its grace is over, and PendingRetain marks a claim as kept.
+	PendingOrphan = "Orphan"
+	PendingRetain = "Retain"
+)
+
+// Pending is what an agent that has paused after a restore would do to one copy.
+type Pending struct {
+	Resource  string `json:"resource"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	Action    string `json:"action"`
+}
+
+// PendingList has the first of them, and their number.
+type PendingList struct {
+	Count int       `json:"count"`
+	Items []Pending `json:"items,omitempty"`
+}
