@@ -87,15 +87,14 @@ func expectNarrowAudit(t *testing.T, file string) {
 	for line := range strings.Lines(string(content)) {
 		var event struct {
 			Verb, RequestURI string
-			ObjectRef        struct{ Resource, Namespace, Name string }
+			ObjectRef        struct{ Namespace, Name string }
 		}
 		// The last line may be half written.
 		if json.Unmarshal([]byte(line), &event) != nil || event.Verb != "list" && event.Verb != "watch" {
 			continue
 		}
 		reads++
-		// Network isolation needs the addresses of all nodes.
-		if event.ObjectRef.Namespace == "" && event.ObjectRef.Name == "" && event.ObjectRef.Resource != "nodes" {
+		if event.ObjectRef.Namespace == "" && event.ObjectRef.Name == "" {
 			t.Errorf("the cluster got the cluster-wide %s %s", event.Verb, event.RequestURI)
 		}
 	}

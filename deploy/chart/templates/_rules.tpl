@@ -49,7 +49,6 @@
 {{- include "syncer.rule" (list . "list watch") }}
 {{- end }}
 {{- end }}
-{{- include "syncer.rule" (list "nodes" "list watch") }}
 {{- include "syncer.rule" (list "endpointslices.discovery.k8s.io" "list watch" "kubernetes") }}
 {{- $crds := list "customresourcedefinitions.apiextensions.k8s.io" "get list watch" }}
 {{- if .Values.config.existingNamespaces }}
@@ -62,6 +61,8 @@
 {{- else }}
 {{- include "syncer.rule" (list "namespaces" "get list watch create patch delete") }}
 {{- include "syncer.rule" $crds }}
+{{- include "syncer.rule" (list "nodes" "list watch") }}
+{{- include "syncer.rule" (list "priorityclasses.scheduling.k8s.io" "list watch") }}
 {{- end }}
 {{- end }}
 
@@ -97,5 +98,13 @@
 {{- end }}
 {{- if not .Values.config.existingNamespaces }}
 {{- include "syncer.rule" (list "serviceaccounts" "list watch create patch") }}
+{{- end }}
+{{- $budgeted := false }}
+{{- range prepend (.Values.config.workspaces | default list) (.Values.config.workspaceDefaults | default dict) }}
+{{- $budgeted = or $budgeted .quota }}
+{{- end }}
+{{- if $budgeted }}
+{{- include "syncer.rule" (list "resourcequotas" $write) }}
+{{- include "syncer.rule" (list "events" "list watch") }}
 {{- end }}
 {{- end }}

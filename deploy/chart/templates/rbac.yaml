@@ -15,6 +15,7 @@ rules:
 {{- if .Values.config.existingNamespaces }}
 {{- include "syncer.rule" (list "pods" "list watch") }}
 {{- end }}
+{{- include "syncer.rule" (list "leases.coordination.k8s.io" "get create patch") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

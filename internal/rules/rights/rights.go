@@ -33,6 +33,8 @@ type Needs struct {
 	// Mapped are the cluster's names of Options.Namespaces.
 	Mapped []string
 
+	// budgeted says that a workspace has a quota.
+	budgeted  bool
 	essential bool
 }
 
@@ -42,8 +44,10 @@ func (n Needs) Essential() Needs {
 	return n
 }
 
-// Keep adds the resources of a workspace's objects to Kept. One that is wrong does not affect the others.
+// Keep adds what the agent keeps in a workspace's namespaces: its share of a quota, and the resources of its objects. An
+// object that is wrong does not affect the others.
 func (n *Needs) Keep(lookup resources.Lookup, workspace config.Workspace) error {
+	n.budgeted = n.budgeted || len(workspace.Quota) > 0
 	// This leaves out the agent's own default ServiceAccount, whose rule does not depend on any workspace.
 	objects, err := resources.NamespaceObjects(config.Options{ExistingNamespaces: true}, workspace)
 	for _, object := range objects {
@@ -66,9 +70,10 @@ type Rules struct {
 }
 
 const (
-	read  = "get list watch"
-	write = read + " create patch delete"
-	crds  = "customresourcedefinitions.apiextensions.k8s.io"
+	read   = "get list watch"
+	write  = read + " create patch delete"
+	leases = "leases.coordination.k8s.io"
+	crds   = "customresourcedefinitions.apiextensions.k8s.io"
 )
 
 // definitions names the CRDs of the resources that the agent publishes.
@@ -192,7 +197,6 @@ func (n Needs) Cluster() Rules {
 		Own: []rbacv1.PolicyRule{rule("services", "list watch")},
 	}
 	if n.LeaderElect {
-		const leases = "leases.coordination.k8s.io"
 		r.Own = append(r.Own, rule(leases, "create"), rule(leases, "get update", api.InstallName(n.SyncTargetName)))
 	}
 	if n.CredentialsDir != "" {
@@ -218,8 +222,10 @@ func (n Needs) Cluster() Rules {
 		r.Global = append(r.Global, rule(resource.String(), "list watch"))
 	}
 	if !n.essential {
-		// Isolated Pods stay open to the addresses of the nodes and the API servers.
-		r.Global = append(r.Global, rule("nodes", "list watch"), rule(kinds.EndpointSlices, "list watch", "kubernetes"))
+		// Isolated Pods stay open to the addresses of the API servers.
+		r.Global = append(r.Global, rule(kinds.EndpointSlices, "list watch", "kubernetes"))
+		// Each workspace has a checkpoint, by which the agent notices a restore of kcp.
+		r.Own = append(r.Own, rule(leases, "get create patch"))
 	}
 	for _, resource := range n.Synced {
 		r.Namespaced = append(r.Namespaced, rule(resource.String(), write))
@@ -241,8 +247,14 @@ func (n Needs) Cluster() Rules {
 		r.Global = append(r.Global, rule(kinds.Namespaces, "get", "kube-system"), rule(crds, read, n.definitions()...))
 		r.Global = append(r.Global, ReadNamespaces(n.Mapped)...)
 	} else {
-		r.Global = append(r.Global, rule(kinds.Namespaces, write), rule(crds, read))
+		r.Global = append(r.Global, rule(kinds.Namespaces, write), rule(crds, read), rule("nodes", "list watch"))
 		r.Namespaced = append(r.Namespaced, rule(kinds.ServiceAccounts, "list watch create patch"))
+	}
+	if !n.ExistingNamespaces && !n.essential {
+		r.Global = append(r.Global, rule("priorityclasses.scheduling.k8s.io", "list watch")) // One of them may be the default.
+	}
+	if n.budgeted && !n.essential {
+		r.Namespaced = append(r.Namespaced, rule("resourcequotas", write), rule(resources.Events.String(), "list watch"))
 	}
 	return r
 }
