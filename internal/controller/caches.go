@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -13,8 +15,16 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
+)
+
+// The resources by which a workspace's Pods are reached.
+var (
+	Services        = corev1.SchemeGroupVersion.WithResource(kinds.Services)
+	NetworkPolicies = networkingv1.SchemeGroupVersion.WithResource("networkpolicies")
+	Ingresses       = networkingv1.SchemeGroupVersion.WithResource("ingresses")
 )
 
 // Caches are the cluster's. All workspaces share one watch of each resource, and each gets a View of its part.
@@ -24,8 +34,8 @@ type Caches struct {
 	Wanted  func() resources.Set
 	// Serves reports whether an origin may be that of one of the agent's workspaces.
 	Serves func(origin string) bool
-	// NotePod returns what is kept of every Pod in the cluster.
-	NotePod func(*watch.Object) []string
+	// NotePod and NoteIngress return what is kept of every Pod and Ingress in the cluster.
+	NotePod, NoteIngress func(*watch.Object) []string
 	// Start runs a new cache until the context ends.
 	Start func(context.Context, apply.Client)
 
@@ -115,13 +125,19 @@ func (c *Caches) config(scope *Scope, resource schema.GroupVersionResource) watc
 	case resource == Pods || resource == Autoscalers || resource == Events || wanted.Mirrored:
 		// What the cluster's own controllers make has no origin label.
 		cfg.Selector, cfg.Trim = "", c.trim
+	case resource == Services || resource == NetworkPolicies || resource == Ingresses:
+		// Isolation depends on all of these, whoever has made them.
+		cfg.Selector, cfg.Trim = "", c.trim
 	case resource == Secrets || resource == ConfigMaps:
 		cfg.MetadataOnly = true // One page of a list could have hundreds of megabytes.
 	case wanted.Synced:
 		cfg.Trim = c.trim
 	}
-	if resource == Pods {
+	switch resource {
+	case Pods:
 		cfg.Note = c.NotePod
+	case Ingresses:
+		cfg.Note = c.NoteIngress
 	}
 	if c.Options.ExistingNamespaces {
 		cfg.Scopes = scopes(scope.only, func(name string) watch.Scope { return by(scope.mapper.Map(name)) })

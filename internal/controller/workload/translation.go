@@ -155,6 +155,7 @@ func (t translation) paceRollout(o *object, want *translate.Copy) {
 
 func keepInjection(o *object, want *translate.Copy) {
 	want.KeepInjection(o.copy.Content, controller.Owned(o.copy).Extract(o.copy.Content.Object))
+	want.KeepNodeSelector(o.copy.Content)
 }
 
 // respectCluster leaves alone what must not change, or is the cluster's to set. echo says that the original's last change was

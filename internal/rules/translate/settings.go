@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
@@ -34,6 +35,8 @@ type Translator struct {
 	// Confined says that one of those is a NetworkPolicy. Policies add up, so the workspace's own may then
 	// allow no more than traffic within the workspace.
 	Confined bool
+	// Isolation holds the workspace's settings of that kind, with the shared ones filled in.
+	Isolation config.Isolation
 	// EndpointRanges are where Services may send traffic, besides the workspace's Pods.
 	EndpointRanges []netip.Prefix
 	Policy         NamespacePolicy
@@ -71,7 +74,7 @@ func New(options config.Options, workspace config.Workspace, upstream Upstream) 
 	}
 	objects, err := resources.NamespaceObjects(options, workspace)
 	return &Translator{
-		EndpointRanges: ranges, Agent: AgentID(options),
+		EndpointRanges: ranges, Agent: AgentID(options), Isolation: workspace.Isolation,
 		Mapper: origin.Mapper{Origin: cmp.Or(workspace.Origin, upstream.Home), Same: options.NamespaceMapping == config.MappingSame},
 		Target: options.SyncTargetName, Home: upstream.Home, Env: env, ClusterAccounts: workspace.ServiceAccounts,
 		NamespaceObjects: objects,
@@ -92,8 +95,12 @@ func (u Upstream) ForPods(options config.Options) kubeconfig.Endpoint {
 	return e
 }
 
-// IsNamespaceObject reports whether the operator keeps an object of that kind and name in each namespace.
+// IsNamespaceObject reports whether the operator keeps an object of that kind and name in each namespace. The
+// name of the quota's shares is taken even without a quota, so that one which is left over never passes for a copy.
 func (t *Translator) IsNamespaceObject(kind schema.GroupKind, name string) bool {
+	if name == api.QuotaName && kind == (schema.GroupKind{Kind: "ResourceQuota"}) {
+		return true
+	}
 	return slices.ContainsFunc(t.NamespaceObjects, func(o *unstructured.Unstructured) bool {
 		return o.GetName() == name && o.GroupVersionKind().GroupKind() == kind
 	})

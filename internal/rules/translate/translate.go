@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -41,6 +42,8 @@ type Copy struct {
 	kind  kinds.Kind
 	specs []podspec.Match
 	stamp Stamp
+	// nodeLabels has, for each of the specs, what the operator's nodeSelector has added.
+	nodeLabels []labels.Set
 	// resourceVersion is the original's. It stands in for confidential content in the stamp.
 	resourceVersion string
 }
@@ -90,6 +93,7 @@ func (t *Translator) Down(kind kinds.Kind, original *unstructured.Unstructured, 
 		return nil, err
 	}
 	c.seal()
+	c.selectNodes(t.Isolation.NodeSelector)
 	c.recordShared()
 	if generation := original.GetGeneration(); generation > 0 {
 		c.annotate(api.AnnotationUpstreamGeneration, strconv.FormatInt(generation, 10))
