@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// Path is a dotted path in which [*] after a name stands for each item of that list.
+// Path is a dotted path in which [*] after a name stands for each item of that list. A last name that
+// has dots of its own stands in single quotes, which Parse and Prune do not take.
 type Path string
 
 const each = "[*]"
@@ -31,6 +32,10 @@ func (p Path) Visit(obj map[string]any, fn func(parent map[string]any, key strin
 // VisitBoth is Visit, with the matching map of a second object, or nil. List items match by name if they
 // have one, and else by position.
 func (p Path) VisitBoth(obj, other map[string]any, fn func(parent, otherParent map[string]any, key string)) {
+	if quoted, isQuoted := strings.CutPrefix(string(p), "'"); isQuoted {
+		fn(obj, other, strings.TrimSuffix(quoted, "'"))
+		return
+	}
 	head, rest, nested := strings.Cut(string(p), ".")
 	if !nested {
 		fn(obj, other, head)

@@ -25,3 +25,11 @@ func TestItemsPairByNameAndElseByPosition(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAQuotedNameKeepsItsDots(t *testing.T) {
+	hard := map[string]any{"count/jobs.batch": 1, "count/jobs": 2}
+	Path("hard.'count/jobs.batch'").Remove(map[string]any{"hard": hard})
+	if got := fmt.Sprint(hard); got != "map[count/jobs:2]" {
+		t.Errorf("got %s", got)
+	}
+}
