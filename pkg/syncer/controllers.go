@@ -199,6 +199,7 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 	c.webhooks = webhook.New(w)
 	others := map[string]apply.Client{"Namespace": w.Upstream.Namespaces, "CustomResourceDefinition": w.Upstream.CRDs}
 	maps.Copy(others, c.webhooks.Configurations)
+	maps.Copy(others, c.webhooks.Policies.Caches())
 	maps.Copy(others, c.offers.Caches())
 	c.warnings = events.NewWarnings(w, others)
 	c.sweep = sweep.New(w, c.busy)

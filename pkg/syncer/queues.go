@@ -27,7 +27,7 @@ func (c *controllers) copying() []runner {
 // working returns all queues but those of the status and the fleet, which never rest.
 func (c *controllers) working() []runner {
 	all := append(c.copying(), c.apis, c.types, c.readers, c.tokens, c.mirrors, c.warnings,
-		c.webhooks.Twins, c.webhooks.Conversions, c.webhooks.Redirector, c.webhooks.Admission, c.offers, c.nameServer, c.sweep,
+		c.webhooks.Twins, c.webhooks.Conversions, c.webhooks.Redirector, c.webhooks.Admission, c.webhooks.Policies, c.offers, c.nameServer, c.sweep,
 		c.placer, c.placements, c.services)
 	if c.relay != nil {
 		all = append(all, c.relay)
