@@ -62,7 +62,7 @@ func (a *addresses) withdraw(ctx context.Context, t *translate.Translator, o *ob
 	if err != nil || foreign == nil {
 		return err
 	}
-	return o.setCopy(o.resource.Cluster.Update(ctx, o.copy, kept))
+	return o.setCopy(o.resource.Cluster.Update(o.resource.Cluster.Ungated(ctx), o.copy, kept))
 }
 
 func (a *addresses) isOwn(ctx context.Context, namespace, address string) (bool, error) {

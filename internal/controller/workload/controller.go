@@ -102,6 +102,7 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 	if err := c.observer.observe(ctx, o); err != nil {
 		return err
 	}
+	c.preview(ctx, o)
 	action := plan.Decide(o.facts)
 	klog.FromContext(ctx).V(3).Info("Decided", "resource", ref.Resource, "object", klog.KRef(ref.Namespace, ref.Name), "action", action)
 	c.orphans.Set(ref, action == plan.Orphan || action == plan.Sweep || action == plan.RetainOrphan)

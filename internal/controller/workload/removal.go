@@ -182,5 +182,6 @@ func releaseCopy(ctx context.Context, o *object) error {
 	if !controller.Holds(o.copy.Object, o.facts.Target) {
 		return nil
 	}
+	ctx = o.resource.Cluster.Ungated(ctx) // This belongs to reporting an outcome, which a pause does not stop.
 	return o.setCopy(o.resource.Cluster.SetMetadata(ctx, o.copy.Object, "finalizers", controller.FinalizersWithout(o.copy.Object, o.facts.Target)))
 }

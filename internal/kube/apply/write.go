@@ -32,6 +32,9 @@ type operation struct {
 }
 
 func (c Client) write(ctx context.Context, w write) (*Object, error) {
+	if err := c.passGate(ctx, w.name); err != nil {
+		return nil, err
+	}
 	// Any other validation has the server parse the body a second time, for warnings that nobody would read.
 	request, err := c.prepare(w, metav1.FieldValidationIgnore)
 	if err != nil {
@@ -155,6 +158,9 @@ func (c Client) SetStatus(ctx context.Context, o *watch.Object, status any, opti
 
 // Delete deletes an object, but no successor of it.
 func (c Client) Delete(ctx context.Context, o *watch.Object, propagation metav1.DeletionPropagation) error {
+	if err := c.passGate(ctx, o.Name); err != nil {
+		return err
+	}
 	request, requestErr := c.request(http.MethodDelete, o.Namespace, o.Name)
 	options, bodyErr := json.Marshal(metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &o.UID}, PropagationPolicy: &propagation})
 	if err := errors.Join(requestErr, bodyErr); err != nil {
