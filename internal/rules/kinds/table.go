@@ -153,7 +153,10 @@ var builtin = map[string]Kind{
 	"resourcequotas": {
 		Role: Dependency, Governs: true, Status: quotaStatus,
 		// The cluster has only some of these objects, and the agent's own besides.
-		Dropped: []Dropped{{Path: "spec.hard.secrets"}, {Path: "spec.hard.count/secrets"}, {Path: "spec.hard.configmaps"}, {Path: "spec.hard.count/configmaps"}},
+		Dropped: []Dropped{
+			{Path: "spec.hard.secrets"}, {Path: "spec.hard.count/secrets"}, {Path: "spec.hard.configmaps"}, {Path: "spec.hard.count/configmaps"},
+			{Path: "spec.hard.'count/networkpolicies.networking.k8s.io'"},
+		},
 	},
 	Claims: {
 		Role: Claim,

@@ -85,6 +85,7 @@ func alike(kind kinds.Kind, obj *unstructured.Unstructured, spec map[string]any)
 // uninject takes out what the agent added to a PodSpec, and puts back from its source what it replaced.
 // What the cluster added, such as a sidecar or a StatefulSet's volumes, stays.
 func (t *Translator) uninject(spec, source map[string]any) {
+	removeNodeLabels(spec, source, t.Isolation.NodeSelector)
 	settings := []string{"automountServiceAccountToken", "serviceAccountName", "serviceAccount", "dnsPolicy", "dnsConfig"}
 	if mentions(spec["affinity"], t.Origin) {
 		settings = append(settings, "affinity")
