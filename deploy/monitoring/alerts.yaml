@@ -1,5 +1,6 @@
 # Prometheus rules for the kcp syncer. They expect one scrape job for each installed agent.
 # They leave out the instance, so that a change of leader does not start their wait anew.
+# A job that scrapes without a token gets the same alerts, for the one workspace "all".
 groups:
   - name: kcp-syncer
     rules:

@@ -41,10 +41,12 @@ type Workspace struct {
 
 // Metrics are those of one agent.
 type Metrics struct {
-	registry *prometheus.Registry
-	latency  *prometheus.HistogramVec
-	calls    *prometheus.HistogramVec
-	errors   *prometheus.CounterVec
+	// registry has all but the workspaces' series.
+	registry   *prometheus.Registry
+	workspaces func() []Workspace
+	latency    *prometheus.HistogramVec
+	calls      *prometheus.HistogramVec
+	errors     *prometheus.CounterVec
 	// Leader is 1 while this replica syncs.
 	Leader prometheus.Gauge
 }
@@ -52,10 +54,10 @@ type Metrics struct {
 // New returns metrics that ask for the workspaces' state at each scrape.
 func New(workspaces func() []Workspace) *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collector(workspaces))
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	factory := promauto.With(registry)
 	return &Metrics{
-		registry: registry,
+		registry: registry, workspaces: workspaces,
 		latency: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "kcp_syncer_sync_duration_seconds",
 			Help:    "Time from seeing a change on one side to having written it on the other.",
@@ -87,9 +89,22 @@ func (m *Metrics) Called(outcome string, began time.Time) {
 // Failed counts a failed attempt.
 func (m *Metrics) Failed(cause string) { m.errors.WithLabelValues(cause).Inc() }
 
-// Handler serves the metrics.
-func (m *Metrics) Handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+// Handler serves the metrics. Only a trusted request gets the series of each workspace, and any other their summary.
+func (m *Metrics) Handler(trusted func(*http.Request) bool) http.Handler {
+	each, summary := m.handlerWith(m.workspaces), m.handlerWith(func() []Workspace { return summarize(m.workspaces()) })
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if trusted(r) {
+			each.ServeHTTP(w, r)
+		} else {
+			summary.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (m *Metrics) handlerWith(workspaces collector) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(workspaces)
+	return promhttp.HandlerFor(prometheus.Gatherers{m.registry, registry}, promhttp.HandlerOpts{})
 }
 
 func byWorkspace(name, help string) *prometheus.Desc {

@@ -15,16 +15,20 @@ import (
 
 var metricName = regexp.MustCompile(`\b(kcp_syncer|process|go)_\w+`)
 
-func scrape(t *testing.T) string {
+func scrape(t *testing.T, trusted bool) string {
 	t.Helper()
 	m := New(func() []Workspace {
-		return []Workspace{{Name: "team", NextExpiry: time.Now(), CredentialExpiry: time.Now()}}
+		return []Workspace{
+			{Name: "team-a", Ready: true, Queued: 7, Failing: 1, NextExpiry: time.Now().Add(-time.Hour)},
+			{Name: "team-b", Queued: 2, Failing: 3, NextExpiry: time.Now().Add(time.Hour), CredentialExpiry: time.Now()},
+			{Name: "team-c", Ready: true},
+		}
 	})
 	m.Synced(Down, "pods", time.Now())
 	m.Failed("SyncFailed")
 	m.Called(Answered, time.Now())
 	answer := httptest.NewRecorder()
-	m.Handler().ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil))
+	m.Handler(func(*http.Request) bool { return trusted }).ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil))
 	return answer.Body.String()
 }
 
@@ -37,9 +41,24 @@ func read(t *testing.T, path string) string {
 	return string(content)
 }
 
+func TestStrangersGetTheWorstValuesAndNoNames(t *testing.T) {
+	summary := scrape(t, false)
+	for _, line := range []string{`ready{workspace="all"} 0`, `depth{workspace="all"} 7`, `failing{workspace="all"} 3`, `token_expiry_seconds{workspace="all"} -`} {
+		if !strings.Contains(summary, line) {
+			t.Errorf("the summary lacks %s", line)
+		}
+	}
+	if strings.Contains(summary, "team-") {
+		t.Errorf("the summary names a workspace:\n%s", summary)
+	}
+	if each := scrape(t, true); !strings.Contains(each, `depth{workspace="team-b"} 2`) || strings.Contains(each, `"all"`) {
+		t.Errorf("a trusted request gets:\n%s", each)
+	}
+}
+
 func TestAlertsAndDashboardUseOnlyServedMetrics(t *testing.T) {
 	var served []string
-	for line := range strings.Lines(scrape(t)) {
+	for line := range strings.Lines(scrape(t, false)) {
 		if !strings.HasPrefix(line, "#") {
 			served = append(served, metricName.FindString(line))
 		}
@@ -80,7 +99,7 @@ func queries(t *testing.T, text string) []string {
 
 func TestEveryMetricIsDocumented(t *testing.T) {
 	manual := read(t, "docs/operations.md")
-	for _, match := range regexp.MustCompile(`# TYPE (kcp_syncer_\w+)`).FindAllStringSubmatch(scrape(t), -1) {
+	for _, match := range regexp.MustCompile(`# TYPE (kcp_syncer_\w+)`).FindAllStringSubmatch(scrape(t, true), -1) {
 		if !strings.Contains(manual, "`"+match[1]+"`") {
 			t.Errorf("docs/operations.md lacks %s", match[1])
 		}

@@ -18,7 +18,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/leader"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
-	"github.com/kcp-syncer/syncer/internal/kube/probe"
 	"github.com/kcp-syncer/syncer/internal/metrics"
 )
 
@@ -56,16 +55,16 @@ func (p *process) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	if o.Listen != "" {
-		stop, err := probe.Serve(o.Listen, probe.Routes{Ready: p.ready, Metrics: p.metrics.Handler(), Pprof: o.Pprof})
+		stop, err := p.listen(ctx)
 		if err != nil {
 			return err
 		}
 		defer stop()
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go p.keepCredential(ctx)
+	go keepCredential(ctx, p.server)
 	if p.election != nil {
 		err = p.election.Run(ctx, p.lead)
 	} else {
@@ -117,10 +116,10 @@ func (p *process) runAgent(ctx context.Context) error {
 }
 
 // keepCredential takes up changes to the files of the cluster's kubeconfig.
-func (p *process) keepCredential(ctx context.Context) {
+func keepCredential(ctx context.Context, cluster *connect.Server) {
 	notices := notice.New(klog.FromContext(ctx))
 	for sleep(ctx, fileInterval) {
-		if reload(ctx, p.server, notices) == connect.Moved {
+		if reload(ctx, cluster, notices) == connect.Moved {
 			notices.Post(errors.New("cluster: its kubeconfig now has another URL: restart the agent to use it"))
 		}
 	}

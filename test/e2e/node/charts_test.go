@@ -96,6 +96,24 @@ func (r helmRelease) awaitMetric(line string) {
 	})
 }
 
+// expectMetricsNameNoWorkspace scrapes the agent from a workspace's Pod: as that Pod, and then as the ServiceMonitor says.
+func expectMetricsNameNoWorkspace(t *testing.T, agent helmRelease, pod resolver) {
+	t.Helper()
+	address := awaitOnly(t, agent.Side, "pods", "app.kubernetes.io/name=kcp-syncer").Field(".status.podIP")
+	scrape := func(token string) string {
+		return fmt.Sprintf(`timeout 5 wget -qO- --header "Authorization: Bearer %s" http://%s:8080/metrics | grep workspace=`, token, address)
+	}
+	for _, token := range []string{"$(cat /var/run/secrets/kubernetes.io/serviceaccount/token)", agent.Kubectl("create", "token", "default")} {
+		series := pod.side.Kubectl("exec", pod.pod, "--", "sh", "-c", scrape(token))
+		harness.Includes(t, "what a stranger gets", series, `kcp_syncer_workspace_ready{workspace="all"}`)
+		harness.Equal(t, "whether that names a workspace", strings.Contains(series, "kcp-syncer-workspace-"), false)
+	}
+	monitor := agent.List("servicemonitors")[0]
+	const credentials = ".spec.endpoints[0].authorization.credentials"
+	secret := agent.Await("secret/"+monitor.Field(credentials+".name"), harness.Contains(".data", "token"))
+	pod.awaitOutput(t, scrape(secret.SecretData(monitor.Field(credentials+".key"))), `kcp_syncer_workspace_ready{workspace="/var/run/kcp-syncer/kcp-syncer-workspace-`)
+}
+
 func TestChartsInstallAndUpgradeEverything(t *testing.T) {
 	env := harness.New(t)
 	if err := env.Lab.Node.NoDNS; err != nil {
@@ -133,6 +151,7 @@ func TestChartsInstallAndUpgradeEverything(t *testing.T) {
 	harness.Includes(t, "the checks in the agent's Pod", agent.Kubectl("exec", "deployment/kcp-syncer-east", "--",
 		"/syncer", "check", "--config=/etc/kcp-syncer/config.yaml", "--from-kubeconfig=/var/run/kcp-syncer"), "ok    token")
 	agent.awaitMetric("kcp_syncer_leader 1")
+	expectMetricsNameNoWorkspace(t, agent, pod)
 	gateway.awaitMetric("kcp_syncer_gateway_tunnels 1")
 	gateway.awaitMetric(`kcp_syncer_gateway_requests_total{code="200",listener="api"}`)
 
