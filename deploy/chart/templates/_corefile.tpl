@@ -23,6 +23,9 @@
         answer name ^(.+)-{{ $origin }}\.(svc|pod)\.{{ regexQuoteMeta $domain }}\.$ {1}.{2}.{{ $domain }}.
         answer value ^(.+)-{{ $origin }}\.(svc|pod)\.{{ regexQuoteMeta $domain }}\.$ {1}.{2}.{{ $domain }}.
     }
+    template ANY ANY in-addr.arpa ip6.arpa {
+        rcode NXDOMAIN
+    }
     forward . /etc/resolv.conf
 }
 {{ end }}

@@ -6,7 +6,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/names"
 )
 
-// The Pod's own resolv.conf names the cluster's DNS.
+// The Pod's own resolv.conf names the cluster's DNS. CoreDNS cannot drop an answer for the name in it, so it answers no
+// reverse lookup: that of a neighbour's address would give the neighbour's names.
 const corefileFormat = `.:%[1]d {
     errors
     health :%[2]d {
@@ -17,6 +18,9 @@ const corefileFormat = `.:%[1]d {
         name regex %[4]s {1}-%[6]s.{2}.%[7]s.
         answer name %[5]s {1}.{2}.%[7]s.
         answer value %[5]s {1}.{2}.%[7]s.
+    }
+    template ANY ANY in-addr.arpa ip6.arpa {
+        rcode NXDOMAIN
     }
     forward . /etc/resolv.conf
 }

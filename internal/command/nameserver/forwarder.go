@@ -56,6 +56,7 @@ func (f *forwarder) ask(network string, query *dns.Msg) *dns.Msg {
 		if err != nil {
 			continue
 		}
+		rules.Conceal(answer)
 		if answer.Id = query.Id; mapped.Question[0] != question {
 			rules.Up(answer, question)
 		}

@@ -50,6 +50,33 @@ func TestAnswersLoseIt(t *testing.T) {
 	}
 }
 
+func TestReverseLookupsNameNoNeighbour(t *testing.T) {
+	const own, neighbour = "db-0.db.shop-1a2b3c4d.svc.k8s.local.", "db.bank-99999999.svc.k8s.local."
+	for given, want := range map[string]string{
+		own:                               own,
+		neighbour:                         "",
+		neighbour + " " + own:             own,
+		"DB.bank-99999999.SVC.K8s.local.": "",
+		"db.bank-1a2b3c4d-99999999.svc.k8s.local.": "",
+		"10-0-0-1.bank-99999999.pod.k8s.local.":    "",
+		"active.vault.svc.k8s.local.":              "active.vault.svc.k8s.local.",
+		"www.example.com.":                         "www.example.com.",
+	} {
+		answer := &dns.Msg{}
+		for name := range strings.FieldsSeq(given) {
+			answer.Answer = append(answer.Answer, &dns.PTR{Ptr: name})
+		}
+		rewriter.Conceal(answer)
+		var got []string
+		for _, record := range answer.Answer {
+			got = append(got, record.(*dns.PTR).Ptr)
+		}
+		if strings.Join(got, " ") != want || (answer.Rcode == dns.RcodeNameError) != (want == "") {
+			t.Errorf("%s became %q, with the code %d", given, got, answer.Rcode)
+		}
+	}
+}
+
 func TestEachOriginGetsAPortOfItsOwn(t *testing.T) {
 	taken := map[int]bool{}
 	for i := range 2000 {

@@ -58,7 +58,7 @@ func serviceName(server, domain string) string {
 // Rewriter applies Rules.
 type Rewriter struct {
 	kept, upstream, mapped *regexp.Regexp
-	down, up               string
+	down, up, zone         string
 }
 
 // NewRewriter needs namespaces that are DNS labels.
@@ -66,7 +66,7 @@ func NewRewriter(r Rules) *Rewriter {
 	p := r.Patterns()
 	return &Rewriter{
 		kept: regexp.MustCompile(p.Kept), upstream: regexp.MustCompile(p.Upstream), mapped: regexp.MustCompile(p.Mapped),
-		down: "${1}-" + r.Origin + ".${2}." + r.Domain + ".", up: "${1}.${2}." + r.Domain + ".",
+		down: "${1}-" + r.Origin + ".${2}." + r.Domain + ".", up: "${1}.${2}." + r.Domain + ".", zone: r.Domain + ".",
 	}
 }
 

@@ -95,6 +95,15 @@ func installNameServer(t *testing.T, env *harness.Env, home *harness.Side) harne
 	return home.List("services")[0]
 }
 
+// installNeighbour returns the address of a Service that stands for another workspace's.
+func installNeighbour(t *testing.T, env *harness.Env) string {
+	bank := env.Down.In("bank-99999999")
+	bank.Kubectl("create", "namespace", bank.Namespace)
+	t.Cleanup(func() { bank.Delete("namespace/" + bank.Namespace) })
+	bank.Kubectl("create", "service", "clusterip", "ledger", "--tcp=80")
+	return bank.Get("service/ledger").Field(".spec.clusterIP")
+}
+
 func TestUpstreamNamesResolveInPods(t *testing.T) {
 	env := harness.New(t)
 	home := env.Down.In("names")
@@ -135,6 +144,9 @@ func TestUpstreamNamesResolveInPods(t *testing.T) {
 		client.awaitOutput(t, "nslookup web."+long.Namespace+".svc.cluster.local", "NXDOMAIN")
 	}
 	expectNames()
+	neighbour := installNeighbour(t, env)
+	db.awaitOutput(t, "nslookup "+neighbour+" "+env.Lab.Host, "ledger.bank-99999999")
+	db.awaitOutput(t, "nslookup "+neighbour, "NXDOMAIN")
 	own.awaitAddress(t, "www", lab.OutsideAddress)
 	own.awaitOutput(t, "cat /etc/resolv.conf", "nameserver "+env.Lab.Host)
 	plain := resolver{down, "job/plain"}
@@ -165,5 +177,7 @@ func TestUpstreamNamesResolveInPods(t *testing.T) {
 	home.Kubectl("delete", "deployment,configmap,pdb", server.GetName(), "--cascade=foreground")
 	agent.Stop()
 	expectNames()
+	db.awaitOutput(t, "nslookup "+neighbour, "NXDOMAIN")
+	db.awaitOutput(t, "nslookup "+web, "web."+down.Namespace+".svc")
 	down.Expect("pod/db-0", harness.Field(container, running))
 }
