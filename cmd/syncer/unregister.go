@@ -58,7 +58,7 @@ func newUnregisterCommand() *cobra.Command {
 	flags.StringVar(&upstream.Path, "from-cluster", "", "a workspace path, such as root:team, in place of the kubeconfig's")
 	flags.StringVar(&cluster.Kubeconfig, "to-kubeconfig", "", "also delete the workspace's copies and credential from this cluster, and with its last workspace the agent")
 	flags.StringVar(&cluster.Context, "to-context", "", "its context")
-	flags.StringVar(&request.Origin, "origin", "", "the origin label of the copies, if the cluster serves several workspaces")
+	flags.StringVar(&request.Origin, "origin", "", "the origin of the workspace to remove, if the cluster knows of several")
 	flags.StringVar(&file, "config", "", "the agent's config file, for what it says of custom kinds")
 	flags.BoolVar(&request.Force, "force", false, "free the workspace's objects without the agent")
 	flags.BoolVarP(&yes, "yes", "y", false, "do not ask")

@@ -35,6 +35,14 @@ const (
 	AnnotationRegisteredAt = api.Prefix + "registered-at"
 )
 
+// The marks that Helm writes and reads.
+const (
+	// LabelManagedBy has the value Helm on all that a release has made.
+	LabelManagedBy, Helm = "app.kubernetes.io/managed-by", "Helm"
+	// AnnotationResourcePolicy, with the value Keep, stops Helm from deleting an object.
+	AnnotationResourcePolicy, Keep = "helm.sh/resource-policy", "keep"
+)
+
 const podSecurityLabel = "pod-security.kubernetes.io/enforce"
 
 // Object is a typed Kubernetes object.
@@ -87,7 +95,7 @@ func (i Installation) Objects() ([]Object, error) {
 	}
 	needs := i.Needs
 	needs.LeaderElect, needs.CredentialsDir = true, credentialsDir
-	objects := i.labelled(&corev1.ServiceAccount{ObjectMeta: i.meta()})
+	objects := i.labelled(priorityQuota(i.meta()), &corev1.ServiceAccount{ObjectMeta: i.meta()})
 	objects = append(objects, i.labelled(i.grantee().grant(i.clusterScopedName(), needs.Cluster(), i.ExistingNamespaces)...)...)
 	objects = append(objects, i.labelled(i.sharedNameServer()...)...)
 	objects = append(objects, i.WorkspaceObjects()...)

@@ -91,7 +91,7 @@ func (h home) read(ctx context.Context) (*Agent, error) {
 	agent.WorkloadCA, agent.GatewayCA = []byte(files.Data[agent.Options.WorkloadCAFile]), []byte(files.Data[agent.Options.GatewayCAFile])
 	_, charted := files.Annotations[install.AnnotationChart]
 	image, noted := files.Annotations[install.AnnotationDNSImage]
-	agent.Charted, agent.FirstRelease = charted || files.Labels["app.kubernetes.io/managed-by"] == "Helm", !noted
+	agent.Charted, agent.FirstRelease = charted || files.Labels[install.LabelManagedBy] == install.Helm, !noted
 	if err := h.readServed(ctx, files, agent); err != nil {
 		return nil, err
 	}

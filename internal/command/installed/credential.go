@@ -1,12 +1,42 @@
 package installed
 
 import (
+	"context"
 	"errors"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/kcp-syncer/syncer/internal/command/install"
+	"github.com/kcp-syncer/syncer/internal/controller/credentials"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
+
+// FindWorkspace reads only the present credential of one origin. One that is missing or malformed is not found.
+func FindWorkspace(ctx context.Context, cluster *connect.Server, namespace, origin string) (w Workspace, found bool, _ error) {
+	core, err := coreclient.NewForConfigAndClient(cluster.Config, cluster.HTTP)
+	if err != nil {
+		return w, false, err
+	}
+	name := install.WorkspaceName(origin)
+	var secrets [2]corev1.Secret
+	for i, name := range []string{name, credentials.RenewedName(name)} {
+		secret, err := core.Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
+		if err == nil {
+			secrets[i] = *secret
+		} else if !apierrors.IsNotFound(err) {
+			return w, false, cluster.Explain(err)
+		}
+	}
+	w.Origin, w.Kubeconfig = origin, string(credentials.Current(secrets[0], secrets[1]))
+	w.Server, w.LogicalCluster, err = w.address()
+	return w, err == nil, nil
+}
 
 // Access returns the server and the user of the workspace's kubeconfig. That comes from a cluster, so all that would
 // run a program or read a file of this machine is left out.

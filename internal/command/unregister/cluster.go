@@ -1,13 +1,12 @@
 package unregister
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/kcp-dev/logicalcluster/v3"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,9 +14,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
-	"github.com/kcp-syncer/syncer/internal/rules/origin"
 )
 
 var (
@@ -32,11 +29,8 @@ type remains struct {
 }
 
 func (r *Request) planCluster(ctx context.Context) (step, error) {
-	if r.Cluster == nil {
+	if r.Cluster == nil || r.Origin == "" {
 		return nil, nil
-	}
-	if err := r.findOrigin(ctx); err != nil || r.Origin == "" {
-		return nil, err
 	}
 	found, err := r.findRemains(ctx)
 	if err != nil || len(found.copies)+len(found.namespaces)+len(found.claims) == 0 {
@@ -45,54 +39,6 @@ func (r *Request) planCluster(ctx context.Context) (step, error) {
 	r.list("These objects of the origin "+r.Origin+" will be deleted from the cluster", slices.Concat(found.copies, found.namespaces))
 	r.list("These claims, and their namespaces, will stay and be marked as retained", found.claims)
 	return r.clean, nil
-}
-
-// findOrigin works the origin out from the workspace, or else takes the target's only one in the cluster.
-func (r *Request) findOrigin(ctx context.Context) error {
-	if r.Origin != "" {
-		return nil
-	}
-	if r.Upstream != nil {
-		id, err := controller.Identify(ctx, r.Upstream)
-		if err != nil {
-			return r.Upstream.Explain(err)
-		}
-		r.Origin = id.Origin(r.Target)
-		return r.checkOrigin(ctx)
-	}
-	list, err := r.Cluster.Metadata.Resource(namespaces).List(ctx, metav1.ListOptions{LabelSelector: api.LabelOrigin})
-	if err != nil {
-		return r.Cluster.Explain(err)
-	}
-	workspaces := map[string]string{}
-	for _, ns := range list.Items {
-		workspaces[ns.Labels[api.LabelOrigin]] = ns.Annotations[api.AnnotationWorkspace]
-	}
-	var choices, ours []string
-	for _, hash := range slices.Sorted(maps.Keys(workspaces)) {
-		choices = append(choices, fmt.Sprintf("%s (workspace %s)", hash, workspaces[hash]))
-		if hash == origin.Of(logicalcluster.Name(workspaces[hash]), "", r.Target) {
-			ours = append(ours, hash)
-		}
-	}
-	switch {
-	case len(ours) == 1:
-		r.Origin = ours[0]
-	case len(choices) > 0:
-		return fmt.Errorf("cluster: say with --origin which workspace to remove; it has %s", strings.Join(choices, ", "))
-	}
-	return nil
-}
-
-// checkOrigin notices an origin that the operator has set. A workspace can write its SyncTarget's status, so
-// that must never choose what is deleted in the cluster.
-func (r *Request) checkOrigin(ctx context.Context) error {
-	target, err := r.syncTarget(ctx)
-	if target == nil || target.Status.Origin == "" || target.Status.Origin == r.Origin {
-		return err
-	}
-	return fmt.Errorf("upstream: the SyncTarget %s shows the origin %q, and the workspace's own is %s: "+
-		"give --origin, with the one from the agent's config file if that sets one", r.Target, target.Status.Origin, r.Origin)
 }
 
 func madeByAgent(m *metav1.ObjectMeta) bool {
@@ -145,6 +91,7 @@ func (r *Request) findRemains(ctx context.Context) (found remains, err error) {
 
 // clean removes the workloads first and looks again, since a StatefulSet makes claims for as long as it lives.
 func (r *Request) clean(ctx context.Context) error {
+	deleted := map[string]types.UID{}
 	return r.await(ctx, func() (string, error) {
 		found, err := r.findRemains(ctx)
 		if err != nil {
@@ -161,7 +108,11 @@ func (r *Request) clean(ctx context.Context) error {
 		if len(doomed) == 0 {
 			doomed = found.namespaces
 		}
+		if i := slices.IndexFunc(doomed, func(o object) bool { return cmp.Or(deleted[o.String()], o.UID) != o.UID }); i >= 0 {
+			return "", r.stillServed("has made " + doomed[i].String() + " again")
+		}
 		for _, o := range doomed {
+			deleted[o.String()] = o.UID
 			err := retry.RetryOnConflict(retry.DefaultRetry, func() error { return r.remove(ctx, o) })
 			if err != nil && !apierrors.IsNotFound(err) {
 				return "", fmt.Errorf("deleting %s: %w", o, r.Cluster.Explain(err))

@@ -28,35 +28,51 @@ var (
 	}
 )
 
-// planUninstall takes out of the cluster what register printed for the workspace, and with an agent's last
-// workspace the agent too.
+// listCredentials returns the Secrets that give the target's agents their workspaces.
+func (r *Request) listCredentials(ctx context.Context) ([]object, error) {
+	credentials, err := listAll(ctx, r.Cluster, api.LabelCredential+"="+r.Target, secrets)
+	// A renewed token has the label too, and goes with the Secret that owns it.
+	return slices.DeleteFunc(credentials, func(o object) bool {
+		return slices.ContainsFunc(o.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "Secret" })
+	}), err
+}
+
+// planUninstall takes out of the cluster what register or the chart made for the workspace. With an agent's last
+// workspace it takes the agent too, but for what helm uninstall deletes.
 func (r *Request) planUninstall(ctx context.Context) (step, error) {
 	if r.Cluster == nil || r.Origin == "" {
 		return nil, nil
 	}
-	credentials, err := listAll(ctx, r.Cluster, api.LabelCredential+"="+r.Target, secrets)
-	// A renewed token has the label too, and goes with the Secret that owns it.
-	credentials = slices.DeleteFunc(credentials, func(o object) bool {
-		return slices.ContainsFunc(o.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "Secret" })
-	})
-	i := slices.IndexFunc(credentials, func(o object) bool { return o.Name == install.WorkspaceName(r.Origin) })
-	if err != nil || i < 0 {
-		return nil, err
-	}
-	credential := credentials[i]
-	last := !slices.ContainsFunc(credentials, func(o object) bool { return o.Namespace == credential.Namespace && o.Name != credential.Name })
-	installed, err := r.findInstalled(ctx, credential, last)
+	credentials, err := r.listCredentials(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// The credential goes last, since a second run finds the rest by it.
-	installed = append(installed, credential)
-	r.list("These parts of the agent's installation will be deleted from the cluster", installed)
-	return func(ctx context.Context) error { return deleteAll(ctx, r.Cluster, installed) }, nil
+	all, err := r.listInstalled(ctx)
+	if err != nil {
+		return nil, err
+	}
+	component := install.WorkspaceName(r.Origin)
+	own := filter(all, func(o object) bool { return o.Labels[install.LabelComponent] == component })
+	// A second run finds the agent by the credential, so that goes last.
+	credential := filter(credentials, func(o object) bool { return o.Name == component })
+	var shared []object
+	if beside := slices.Concat(credential, filter(own, func(o object) bool { return o.Name == api.DNSName(r.Origin) })); len(beside) > 0 {
+		home := beside[0].Namespace
+		if !slices.ContainsFunc(credentials, func(o object) bool { return o.Namespace == home && o.Name != component }) {
+			shared = r.sharedParts(all, home)
+		}
+	}
+	doomed := slices.Concat(own, shared, credential)
+	if len(doomed) == 0 {
+		return nil, nil
+	}
+	r.list("These parts of the agent's installation will be deleted from the cluster", doomed)
+	return func(ctx context.Context) error { return deleteAll(ctx, r.Cluster, doomed) }, nil
 }
 
-func (r *Request) findInstalled(ctx context.Context, credential object, whole bool) ([]object, error) {
-	selector := labels.Set(install.Labels(r.Target)).String() + ",app.kubernetes.io/managed-by!=Helm"
+// listInstalled returns the objects of the target's agents, without the credentials and other workspaces' name servers.
+func (r *Request) listInstalled(ctx context.Context) ([]object, error) {
+	selector := labels.Set(install.Labels(r.Target)).String()
 	namespaced, err := search(ctx, r.Cluster, selector, func(m *metav1.ObjectMeta) bool {
 		return m.Name == api.InstallName(r.Target) || m.Name == api.SharedDNSName(r.Target) || m.Name == api.DNSName(r.Origin)
 	})
@@ -64,21 +80,27 @@ func (r *Request) findInstalled(ctx context.Context, credential object, whole bo
 		return nil, err
 	}
 	global, err := listAll(ctx, r.Cluster, selector, clusterRBAC...)
-	if err != nil {
-		return nil, err
-	}
-	name := install.ClusterScopedName(r.Target, credential.Namespace)
-	found := slices.DeleteFunc(slices.Concat(namespaced, global), func(o object) bool {
-		shared := o.Namespace == credential.Namespace || o.Name == name || o.Name == name+install.NamespacedSuffix
-		ours := o.Labels[install.LabelComponent] == credential.Name || whole && shared
-		return !ours
+	return slices.Concat(namespaced, global), err
+}
+
+// sharedParts returns what all workspaces of the agent in one namespace use, and Helm would not delete.
+func (r *Request) sharedParts(all []object, home string) []object {
+	name := install.ClusterScopedName(r.Target, home)
+	found := filter(all, func(o object) bool {
+		agents := o.Namespace == home || o.Name == name || o.Name == name+install.NamespacedSuffix
+		helms := o.Labels[install.LabelManagedBy] == install.Helm && o.Annotations[install.AnnotationResourcePolicy] != install.Keep
+		return agents && !helms && o.Labels[install.LabelComponent] != install.WorkspaceName(r.Origin)
 	})
 	if slices.ContainsFunc(found, func(o object) bool {
 		return o.resource.Resource == "deployments" && o.Name == api.InstallName(r.Target)
 	}) {
-		found = append(found, object{leases, metav1.ObjectMeta{Namespace: credential.Namespace, Name: api.InstallName(r.Target)}})
+		found = append(found, object{leases, metav1.ObjectMeta{Namespace: home, Name: api.InstallName(r.Target)}})
 	}
-	return found, nil
+	return found
+}
+
+func filter(objects []object, wanted func(object) bool) []object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o object) bool { return !wanted(o) })
 }
 
 func listAll(ctx context.Context, server *connect.Server, selector string, resources ...schema.GroupVersionResource) ([]object, error) {

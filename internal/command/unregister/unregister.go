@@ -59,6 +59,13 @@ type step func(context.Context) error
 
 // Run plans, asks and then acts. It can be run again after a failure.
 func (r *Request) Run(ctx context.Context) error {
+	if err := r.findOrigin(ctx); err != nil {
+		return err
+	}
+	guard, err := r.planServed(ctx)
+	if err != nil {
+		return err
+	}
 	var steps []step
 	for _, plan := range []func(context.Context) (step, error){r.planUpstream, r.planWebhooks, r.planTokens, r.planCluster, r.planUninstall} {
 		s, err := plan(ctx)
@@ -74,6 +81,9 @@ func (r *Request) Run(ctx context.Context) error {
 	}
 	if !r.Confirm() {
 		return ErrDeclined
+	}
+	if guard != nil {
+		steps = slices.Insert(steps, 0, guard)
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
