@@ -79,7 +79,7 @@ func addWorkspaceFlags(flags *pflag.FlagSet, request *register.Request) {
 func addAgentSettings(flags *pflag.FlagSet, options *config.Options) {
 	var all pflag.FlagSet
 	options.AddFlags(&all)
-	all.Lookup("to-kubeconfig").Usage = "kubeconfig `FILE` of the cluster, only read: for its resources, and the settings of an installed agent"
+	all.Lookup("to-kubeconfig").Usage = "kubeconfig `FILE` of the cluster: for its resources, and the settings of an installed agent"
 	all.VisitAll(func(f *pflag.Flag) {
 		switch f.Name {
 		case "sync-target-name", "leader-elect", "credentials-dir", "listen":

@@ -54,6 +54,7 @@ workloadCA: ""
 gatewayCA: ""
 
 # The workspaces to serve, by origin. `syncer register NAME --values FILE` prints them.
+# One that you take out is still served, until `syncer unregister` removes it.
 workspaces: {}
 
 # One replica syncs, and the others stand by.
@@ -85,7 +86,8 @@ dns:
 imagePullSecrets: []
 nodeSelector: {}
 tolerations: []
-priorityClassName: ""
+# This class outranks all that workspaces may use. With another, keep config.workspaceDefaults.priorityClasses below it.
+priorityClassName: system-cluster-critical
 
 # On every object.
 commonLabels: {}

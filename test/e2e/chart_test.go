@@ -33,13 +33,19 @@ func TestChartAgreesWithRegister(t *testing.T) {
 		"no value": `gateway: null, workloadServer: "https://proxy.kcp"`,
 		"custom resources": `resources: [widgets.v1beta1.example.com, pods], tokenLifetime: 2h, orphanLimit: 0,
 			kinds: [{resource: rollouts.argoproj.io, podSpecPaths: [spec.template.spec]}, {resource: pods, runOnce: false}]`,
-		"policy": `workspaceDefaults: {objects: [
+		"policy": `workspaceDefaults: {quota: {pods: "50"}, objects: [
 			{apiVersion: v1, kind: ResourceQuota, metadata: {name: quota}},
 			{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: closed}}]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			objects := installedByBoth(t, env.For(t), strings.ReplaceAll(settings, "\t", " "), "")
 			harness.Equal(t, "the rights to Pods' subresources", podSubresourceRights(t, objects), "pods/status [patch]")
+			for name, o := range objects {
+				if strings.HasPrefix(name, "Deployment/") {
+					class, _, _ := unstructured.NestedString(o.(map[string]any), "spec", "template", "spec", "priorityClassName")
+					harness.Equal(t, "the priority of "+name, class, "system-cluster-critical")
+				}
+			}
 		})
 	}
 
@@ -158,7 +164,10 @@ func installedBy(t *testing.T, env *harness.Env, manifests string) map[string]an
 		}
 		unstructured.RemoveNestedField(o.Object, "spec", "template", "metadata", "annotations", "checksum/config")
 		unstructured.RemoveNestedField(o.Object, "metadata", "annotations", install.AnnotationChart)
-		unstructured.RemoveNestedField(o.Object, "metadata", "annotations", "helm.sh/resource-policy")
+		unstructured.RemoveNestedField(o.Object, "metadata", "annotations", install.AnnotationResourcePolicy)
+		if len(o.GetAnnotations()) == 0 {
+			o.SetAnnotations(nil)
+		}
 		objects[path.Join(o.GetKind(), o.GetNamespace(), o.GetName())] = o.Object
 	}
 	return objects

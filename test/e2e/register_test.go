@@ -140,7 +140,7 @@ func TestRegisteredAgentNeedsNoOtherRights(t *testing.T) {
 func (r registration) expectNothingInCluster() {
 	r.t.Helper()
 	harness.Equal(r.t, "what is left in the agent's namespace",
-		r.home.Kubectl("get", "deployments,services,pdb,configmaps,secrets,serviceaccounts,roles,rolebindings", "-l", "app.kubernetes.io/name=kcp-syncer", "-o", "name"), "")
+		r.home.Kubectl("get", "deployments,services,pdb,configmaps,secrets,serviceaccounts,roles,rolebindings,resourcequotas", "-l", "app.kubernetes.io/name=kcp-syncer", "-o", "name"), "")
 	if left := r.Down.Kubectl("get", "clusterroles,clusterrolebindings", "-o", "name"); strings.Contains(left, r.home.Namespace) {
 		r.t.Errorf("the cluster still has roles of %s", r.home.Namespace)
 	}

@@ -21,6 +21,14 @@ kcp-syncer-{{ include "syncer.target" . }}
 {{- mergeOverwrite (deepCopy $common) (deepCopy (last .)) $meta | toJson }}
 {{- end }}
 
+{{/*
+The same for what running workloads depend on. Helm leaves such an object in place when a workspace's values are left out,
+and when the release is uninstalled. syncer unregister deletes it.
+*/}}
+{{- define "syncer.keptMeta" -}}
+{{- include "syncer.meta" (list (first .) (merge (dict "annotations" (dict "helm.sh/resource-policy" "keep")) (last .))) }}
+{{- end }}
+
 {{- define "syncer.metadata" -}}
 {{- include "syncer.meta" (list . (dict "name" (include "syncer.name" .) "namespace" .Release.Namespace)) }}
 {{- end }}

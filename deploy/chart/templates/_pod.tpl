@@ -19,7 +19,8 @@ topologySpreadConstraints: {{ .part.topologySpreadConstraints | default (list $s
 {{- with .part.affinity }}
 affinity: {{ toJson . }}
 {{- end }}
-{{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
+priorityClassName: {{ include "syncer.priorityClass" .root }}
+{{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" }}
 {{- with get $.root.Values $key }}
 {{ $key }}: {{ toJson . }}
 {{- end }}

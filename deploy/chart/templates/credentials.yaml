@@ -6,7 +6,7 @@
 ---
 apiVersion: v1
 kind: Secret
-metadata: {{ include "syncer.meta" (list $ (dict "name" $name "namespace" $.Release.Namespace "labels" $labels "annotations" $notes)) }}
+metadata: {{ include "syncer.keptMeta" (list $ (dict "name" $name "namespace" $.Release.Namespace "labels" $labels "annotations" $notes)) }}
 data:
   kubeconfig: {{ b64enc $workspace.kubeconfig | quote }}
 {{- end }}

@@ -17,7 +17,7 @@
 {{- $_ := set $meta "annotations" (dict "kcp-syncer.dev/server" $server) }}
 {{- $selected = include "syncer.sharedDNSLabels" $ | fromYaml }}
 {{- end }}
-{{- $metadata := include "syncer.meta" (list $ $meta) }}
+{{- $metadata := include "syncer.keptMeta" (list $ $meta) }}
 {{- if not $workspace.dnsPort }}
 {{- $corefile := include "syncer.corefile" (list $.Values.config $origin $server) }}
 {{- $pods := dict "root" $ "part" $dns "labels" $selected "settings" $corefile "security" (deepCopy $security) "capabilities" (dict "add" (list "NET_BIND_SERVICE")) }}

@@ -33,7 +33,7 @@ spec: {}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {{ include "syncer.meta" (list $ (dict "name" (include "syncer.name" $) "namespace" $mapped "labels" $own)) }}
+metadata: {{ include "syncer.keptMeta" (list $ (dict "name" (include "syncer.name" $) "namespace" $mapped "labels" $own)) }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "{{ include "syncer.clusterScopedName" $ }}:namespaced"}
 subjects: {{ include "syncer.subjects" $ }}
 {{- end }}
@@ -41,13 +41,13 @@ subjects: {{ include "syncer.subjects" $ }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {{ include "syncer.meta" (list $ (dict "name" $role "labels" $own)) }}
+metadata: {{ include "syncer.keptMeta" (list $ (dict "name" $role "labels" $own)) }}
 rules:
 {{- include "syncer.rule" $all }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-metadata: {{ include "syncer.meta" (list $ (dict "name" $role "labels" $own)) }}
+metadata: {{ include "syncer.keptMeta" (list $ (dict "name" $role "labels" $own)) }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote $role }}}
 subjects: {{ include "syncer.subjects" $ }}
 {{- end }}

@@ -1,10 +1,12 @@
 {{- if and (include "syncer.dnsImage" .) (ne (.Values.config.namespaceMapping | default "") "same") }}
 {{- $dns := .Values.dns | default dict }}
 {{- $name := print "kcp-syncer-names-" (include "syncer.target" .) }}
-{{- $metadata := include "syncer.meta" (list . (dict "name" $name "namespace" .Release.Namespace)) }}
+{{- $metadata := include "syncer.keptMeta" (list . (dict "name" $name "namespace" .Release.Namespace)) }}
 {{- $selected := include "syncer.sharedDNSLabels" . | fromYaml }}
 {{- $pods := dict "root" . "part" (merge (dict "imagePullPolicy" .Values.imagePullPolicy) (omit $dns "imagePullPolicy")) "labels" $selected }}
 {{- $resources := dict "requests" (dict "cpu" "50m" "memory" "64Mi") "limits" (dict "cpu" "2" "memory" "512Mi") -}}
+{{ include "syncer.priorityQuota" (list . $metadata) }}
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{ $metadata }}

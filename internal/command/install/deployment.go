@@ -44,6 +44,7 @@ func (i Installation) deployment(settings *corev1.ConfigMap) *appsv1.Deployment 
 func (i Installation) podSpec() corev1.PodSpec {
 	return corev1.PodSpec{
 		ServiceAccountName:        i.name(),
+		PriorityClassName:         priorityClass,
 		Containers:                []corev1.Container{i.container()},
 		SecurityContext:           restrictedPod(),
 		TopologySpreadConstraints: spread(i.selector()),

@@ -72,6 +72,7 @@ func nameServerPod(name, image string, pods *metav1.LabelSelector) corev1.PodSpe
 	}
 	return corev1.PodSpec{
 		AutomountServiceAccountToken: new(false),
+		PriorityClassName:            priorityClass,
 		SecurityContext:              security,
 		TopologySpreadConstraints:    spread(pods),
 		Containers: []corev1.Container{{

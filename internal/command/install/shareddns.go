@@ -27,6 +27,7 @@ func (i Installation) sharedNameServer() []Object {
 	name, pods := api.SharedDNSName(i.SyncTargetName), i.sharedPods()
 	meta := metav1.ObjectMeta{Namespace: i.AgentNamespace, Name: name}
 	return []Object{
+		priorityQuota(meta),
 		&corev1.ServiceAccount{ObjectMeta: meta},
 		&rbacv1.Role{ObjectMeta: meta, Rules: rights.NameServer()},
 		&rbacv1.RoleBinding{ObjectMeta: meta, Subjects: grantee{i.AgentNamespace, name, name}.subjects(), RoleRef: roleRef("Role", name)},
@@ -36,7 +37,7 @@ func (i Installation) sharedNameServer() []Object {
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: pods.MatchLabels},
 				Spec: corev1.PodSpec{
-					ServiceAccountName: name, SecurityContext: restrictedPod(), TopologySpreadConstraints: spread(pods),
+					ServiceAccountName: name, PriorityClassName: priorityClass, SecurityContext: restrictedPod(), TopologySpreadConstraints: spread(pods),
 					Containers: []corev1.Container{i.sharedContainer()},
 				},
 			},

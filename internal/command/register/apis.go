@@ -48,7 +48,7 @@ func (r *Request) findAPIs(ctx context.Context) (found apis, err error) {
 	if !r.asksCluster() {
 		return found, nil
 	}
-	cluster, err := connect.Open(connect.Source{Side: connect.Cluster, Kubeconfig: r.ToKubeconfig, Context: r.ToContext})
+	cluster, err := connect.Open(r.clusterSource())
 	if err != nil {
 		return found, err
 	}

@@ -74,7 +74,8 @@ func (p dnsPorts) assign(ctx context.Context, w *workspace) error {
 	w.DNSPort = names.FreePort(w.Origin, p.taken)
 	switch p.taken[w.DNSPort] = true; {
 	case hasOwn && r.agent.Charted:
-		r.say("The Service %s gets a new port, which Helm 3 changes only for UDP unless you upgrade with --force.", api.DNSName(w.Origin))
+		r.say("The Service %[2]s gets a new port, which Helm 3 changes only for UDP unless you upgrade with --force. Then remove its own server: "+
+			"kubectl -n %[1]s delete deployment,configmap,pdb %[2]s", r.AgentNamespace, api.DNSName(w.Origin))
 	case hasOwn:
 		r.say("Apply this with --server-side --force-conflicts, or the name server's port changes only for UDP. Then remove its own: "+
 			"kubectl -n %s delete deployment,configmap,pdb %s", r.AgentNamespace, api.DNSName(w.Origin))

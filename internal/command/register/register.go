@@ -1,5 +1,6 @@
 // Package register adds a cluster to workspaces, or brings its rights in them up to date. In each it makes the SyncTarget
-// and an account with the rights that the agent needs, and it returns what runs the agent. It only ever reads the cluster.
+// and an account with the rights that the agent needs, and it returns what runs the agent. It only reads the cluster,
+// but for one mark on what Helm has made there for a workspace.
 package register
 
 import (
@@ -78,6 +79,11 @@ func (r *Request) Run(ctx context.Context) ([]byte, error) {
 	ports := newDNSPorts(r)
 	for _, w := range workspaces {
 		if err := ports.assign(ctx, w); err != nil {
+			return nil, err
+		}
+	}
+	if r.Upgrade && r.agent.Charted {
+		if err := r.keepChartedObjects(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -56,10 +56,14 @@ func (r *Request) gatherSettings(ctx context.Context) (i install.Installation, e
 	return i, nil
 }
 
+func (r *Request) clusterSource() connect.Source {
+	return connect.Source{Side: connect.Cluster, Kubeconfig: r.ToKubeconfig, Context: r.ToContext}
+}
+
 func (r *Request) findAgent(ctx context.Context) error {
 	query := installed.Query{Target: r.SyncTargetName, Namespace: r.AgentNamespace, Values: r.Values}
 	if r.asksCluster() {
-		query.Cluster = &connect.Source{Side: connect.Cluster, Kubeconfig: r.ToKubeconfig, Context: r.ToContext}
+		query.Cluster = new(r.clusterSource())
 	}
 	switch known := len(r.Values) > 0 || r.asksCluster(); {
 	case r.Add && r.Upgrade:

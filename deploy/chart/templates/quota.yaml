@@ -1,0 +1,1 @@
+{{ include "syncer.priorityQuota" (list . (include "syncer.metadata" .)) }}
