@@ -133,7 +133,7 @@ func (p *pass) run(ctx context.Context) (err error) {
 		})
 	}
 	var served, early int
-	err = tree.walk(ctx, logicalcluster.NewPath(p.Under), func(w workspace) {
+	err = tree.walk(ctx, logicalcluster.NewPath(p.Under), logicalcluster.NewPath(p.Under), func(w workspace) {
 		switch has := p.adder.Serves(w.Spec.Cluster); {
 		case has && w.DeletionTimestamp != nil && !p.Register.DryRun:
 			attempt(w, p.release)
@@ -143,7 +143,7 @@ func (p *pass) run(ctx context.Context) (err error) {
 		case !w.ready():
 			early++
 		default:
-			attempt(w, p.add)
+			attempt(w, func(ctx context.Context, w workspace) error { return p.add(ctx, kcp, w) })
 		}
 	}, p.fail)
 	if _ = work.Wait(); err == nil && (p.Every <= 0 || p.added.Load() > 0) {
@@ -152,8 +152,13 @@ func (p *pass) run(ctx context.Context) (err error) {
 	return err
 }
 
-func (p *pass) add(ctx context.Context, w workspace) error {
-	objects, err := p.adder.Add(ctx, config.Workspace{Kubeconfig: p.Register.FromKubeconfig[0], Context: p.Register.FromContext, Path: w.path.String()}, w.Spec.Cluster)
+// add goes by the name of the logical cluster, so that the administrator's token reaches no mount. The Workspace that gives
+// that name is in a tenant's hands.
+func (p *pass) add(ctx context.Context, kcp *connect.Server, w workspace) error {
+	if err := kcp.ConfirmPath(ctx, w.path, logicalcluster.Name(w.Spec.Cluster)); err != nil {
+		return kcp.Explain(err)
+	}
+	objects, err := p.adder.Add(ctx, config.Workspace{Kubeconfig: p.Register.FromKubeconfig[0], Context: p.Register.FromContext, Path: w.Spec.Cluster}, w.Spec.Cluster)
 	if err != nil {
 		return err
 	}

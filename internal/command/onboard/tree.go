@@ -39,26 +39,27 @@ type tree struct {
 }
 
 // walk visits all that lie below a path, parents first, but for mounts. One whose children cannot be listed costs only those.
-func (t tree) walk(ctx context.Context, parent logicalcluster.Path, visit func(workspace), fail func(error)) error {
-	children, err := t.children(ctx, parent)
+// It lists at an address, which below the top is a logical cluster's name: a tenant could swap a mount in at the path.
+func (t tree) walk(ctx context.Context, parent, address logicalcluster.Path, visit func(workspace), fail func(error)) error {
+	children, err := t.children(ctx, parent, address)
 	for _, w := range children {
-		if w.Spec.Mount != nil {
+		if w.Spec.Mount != nil || w.Spec.Cluster != "" && !connect.IsLogicalCluster(w.Spec.Cluster) {
 			continue
 		}
 		if visit(w); w.Spec.Cluster == "" || !w.ready() && w.DeletionTimestamp == nil {
 			continue
 		}
 		// A type without the tenancy API has none, and one that is being deleted may be gone.
-		if err := t.walk(ctx, w.path, visit, fail); err != nil && !apierrors.IsNotFound(err) && w.DeletionTimestamp == nil {
+		if err := t.walk(ctx, w.path, logicalcluster.NewPath(w.Spec.Cluster), visit, fail); err != nil && !apierrors.IsNotFound(err) && w.DeletionTimestamp == nil {
 			fail(err)
 		}
 	}
 	return err
 }
 
-func (t tree) children(ctx context.Context, parent logicalcluster.Path) ([]workspace, error) {
+func (t tree) children(ctx context.Context, parent, address logicalcluster.Path) ([]workspace, error) {
 	var list struct{ Items []workspace }
-	if err := connect.Do(ctx, t.server.Get().AbsPath(parent.RequestPath(), "/apis/tenancy.kcp.io/v1alpha1/workspaces"), &list); err != nil {
+	if err := connect.Do(ctx, t.server.Get().AbsPath(address.RequestPath(), "/apis/tenancy.kcp.io/v1alpha1/workspaces"), &list); err != nil {
 		return nil, fmt.Errorf("listing the workspaces in %s: %w", parent, t.explain(err))
 	}
 	for i := range list.Items {

@@ -141,6 +141,10 @@ func (n Needs) Upstream() Rules {
 	}
 	if len(n.Namespaces) == 0 && !n.essential {
 		r.Global = append(r.Global, n.typePolicies()...)
+		for _, kind := range webhook.PolicyKinds {
+			const group = ".admissionregistration.k8s.io"
+			r.Global = append(r.Global, rule(kind.Policies+group, "list watch"), rule(kind.Bindings+group, "list watch"))
+		}
 		r.Global = append(r.Global, rule("clusterrolebindings.rbac.authorization.k8s.io", "get", api.ReadersName(n.SyncTargetName)))
 	}
 	if n.Default || places {
