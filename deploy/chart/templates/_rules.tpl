@@ -72,7 +72,7 @@
 {{- include "syncer.rule" (list "secrets" $write) }}
 {{- include "syncer.rule" (list "pods" "get list watch") }}
 {{- include "syncer.rule" (list "horizontalpodautoscalers.autoscaling" "get list watch") }}
-{{- include "syncer.rule" (list "persistentvolumeclaims" "list patch") }}
+{{- include "syncer.rule" (list "persistentvolumeclaims" "list patch delete") }}
 {{- include "syncer.rule" (list "networkpolicies.networking.k8s.io" $write) }}
 {{- include "syncer.rule" (list "services" "get list watch") }}
 {{- if .Values.config.gateway }}

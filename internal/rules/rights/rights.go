@@ -194,7 +194,7 @@ func (n Needs) Cluster() Rules {
 	r := Rules{
 		Namespaced: []rbacv1.PolicyRule{
 			rule(kinds.ConfigMaps, write), rule(kinds.Secrets, write),
-			rule("pods", read), rule("horizontalpodautoscalers.autoscaling", read), rule(kinds.Claims, "list patch"),
+			rule("pods", read), rule("horizontalpodautoscalers.autoscaling", read), rule(kinds.Claims, "list patch delete"),
 			// The agent's own policies isolate the workspaces, and leave the ports of exposed Services open.
 			rule("networkpolicies.networking.k8s.io", write), rule(kinds.Services, read),
 		},
