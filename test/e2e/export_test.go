@@ -70,6 +70,7 @@ func TestWorkspaceIsBornWithAnExport(t *testing.T) {
 			s.env.Up.AwaitWarning("validatingwebhookconfiguration/policy", "policy.example.com is not called for deployments.apps")
 			s.up.Apply(deployment("unchecked", "web:1"))
 		},
+		"a policy on a bound kind is refused": func(s scenario) { policyOnBoundKindIsRefused(s, gateway) },
 		"a call needs the secret": func(s scenario) {
 			url := provider.Up.For(s.T).Get("validatingwebhookconfiguration/kcp-syncer-export-kinds").Field(".webhooks[0].clientConfig.url")
 			key := provider.Up.For(s.T).Get("apiexport/kinds").Field(`.metadata.annotations.extra\.apis\.kcp\.io/kcp-syncer-admission`)
