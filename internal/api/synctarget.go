@@ -80,23 +80,28 @@ type SyncTargetSpec struct {
 	Removing      bool `json:"removing,omitempty"`
 }
 
+// Moving reports whether the cluster is being drained, and not removed. What cannot move then keeps running.
+func (s SyncTargetSpec) Moving() bool { return s.Draining && !s.Removing }
+
 // SyncTargetStatus is the agent's report. The CRD describes each field.
 type SyncTargetStatus struct {
 	ClusterID         string      `json:"clusterID,omitempty"`
 	Origin            string      `json:"origin,omitempty"`
 	LastHeartbeatTime metav1.Time `json:"lastHeartbeatTime,omitzero"`
 	// NameServerPort is the workspace's on the shared name server, for a register that cannot see the cluster.
-	NameServerPort    int                 `json:"nameServerPort,omitempty"`
-	AgentVersion      string              `json:"agentVersion,omitempty"`
-	KubernetesVersion string              `json:"kubernetesVersion,omitempty"`
-	Capacity          corev1.ResourceList `json:"capacity,omitempty"`
-	Allocatable       corev1.ResourceList `json:"allocatable,omitempty"`
-	Room              corev1.ResourceList `json:"room,omitempty"`
-	Placement         *TargetPlacement    `json:"placement,omitempty"`
-	Conditions        []metav1.Condition  `json:"conditions,omitempty"`
-	Resources         []ResourceStatus    `json:"resources,omitempty"`
-	Failing           int                 `json:"failing"`
-	Failures          []Failure           `json:"failures,omitempty"`
+	NameServerPort    int                         `json:"nameServerPort,omitempty"`
+	AgentVersion      string                      `json:"agentVersion,omitempty"`
+	KubernetesVersion string                      `json:"kubernetesVersion,omitempty"`
+	Capacity          corev1.ResourceList         `json:"capacity,omitempty"`
+	Allocatable       corev1.ResourceList         `json:"allocatable,omitempty"`
+	Room              corev1.ResourceList         `json:"room,omitempty"`
+	Quota             *corev1.ResourceQuotaStatus `json:"quota,omitempty"`
+	Placement         *TargetPlacement            `json:"placement,omitempty"`
+	Pending           *PendingList                `json:"pending,omitempty"`
+	Conditions        []metav1.Condition          `json:"conditions,omitempty"`
+	Resources         []ResourceStatus            `json:"resources,omitempty"`
+	Failing           int                         `json:"failing"`
+	Failures          []Failure                   `json:"failures,omitempty"`
 }
 
 // TargetPlacement is what the other agents must know of this one. An agent that does not know LabelPlacement has none.

@@ -43,7 +43,7 @@ spec:
                 default: {type: boolean, description: The agent places Namespaces that have no target label on this cluster.}
                 unschedulable: {type: boolean, description: The cluster takes nothing new. What runs there goes on.}
                 paused: {type: boolean, description: Only tokens and status move.}
-                draining: {type: boolean, description: "What Placements have placed moves away, and what is pinned stays. In a workspace without Placements, everything leaves."}
+                draining: {type: boolean, description: "What Placements have placed moves away, and all else is pinned and keeps running."}
                 removing: {type: boolean, description: "With draining, everything leaves the cluster at once, pinned or not. The unregister command sets both."}
             status:
               type: object
@@ -57,6 +57,12 @@ spec:
                 capacity: {type: object, additionalProperties: {type: string}, description: The sum over the cluster's nodes.}
                 allocatable: {type: object, additionalProperties: {type: string}, description: The sum over the cluster's nodes.}
                 room: {type: object, additionalProperties: {type: string}, description: What no Pod has requested on the nodes that take Pods.}
+                quota:
+                  description: The operator's budget for all of the workspace's namespaces in this cluster.
+                  type: object
+                  properties:
+                    hard: {type: object, additionalProperties: {type: string}}
+                    used: {type: object, additionalProperties: {type: string}}
                 conditions: &conditions
                   type: array
                   x-kubernetes-list-type: map
@@ -92,6 +98,21 @@ spec:
                       name: {type: string}
                       reason: {type: string}
                       message: {type: string}
+                pending:
+                  description: What the agent would do to its copies if the pause after a restore of kcp ended now.
+                  type: object
+                  properties:
+                    count: {type: integer}
+                    items:
+                      description: The first 1,000 of them.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          resource: {type: string}
+                          namespace: {type: string}
+                          name: {type: string}
+                          action: {type: string}
                 placement:
                   description: What the other agents must know of this one.
                   type: object

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 )
@@ -167,6 +169,27 @@ func (f *Fleet) Clusters() (fleet placement.Fleet) {
 		fleet = append(fleet, &c)
 	}
 	return fleet
+}
+
+// Confirm returns queue.ErrStale unless kcp has these SyncTargets as they are known here, but for their checkpoints.
+func (f *Fleet) Confirm(ctx context.Context, names []string) error {
+	describe := func(o *watch.Object) *placement.Cluster {
+		var target api.SyncTarget
+		if o == nil || o.Deleting || o.Into(&target) != nil {
+			return nil
+		}
+		return new(placement.ClusterOf(&target, true))
+	}
+	for _, name := range names {
+		known := f.Targets.Get("", name)
+		live, err := f.Targets.Fetch(ctx, "", name)
+		if err != nil {
+			return err
+		} else if !reflect.DeepEqual(describe(known), describe(live)) {
+			return queue.ErrStale
+		}
+	}
+	return nil
 }
 
 // Policy returns nil for a Placement that does not exist.

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,7 +35,8 @@ type Target struct {
 
 	end     func(error)
 	current atomic.Pointer[SyncTarget]
-	moves   atomic.Bool
+	// following keeps the watch and the answer to a write from passing on their states out of order.
+	following sync.Mutex
 }
 
 // SyncTarget is the object, both decoded and as it is cached.
@@ -56,28 +58,18 @@ func NewTarget(server *connect.Server, name, clusterID string, end func(error)) 
 // Get returns the latest state.
 func (t *Target) Get() *SyncTarget { return t.current.Load() }
 
-// Spec returns the latest spec, as the controllers of single objects are to take it. To them, a drain that moves
-// things away is only a cordon, and Draining means that everything must go.
+// Spec returns the latest spec, as the controllers of single objects are to take it. To them, a drain is only a
+// cordon, and Draining means that the cluster is being removed.
 func (t *Target) Spec() api.SyncTargetSpec {
 	spec := t.Get().Spec
-	if t.Moving() {
+	if spec.Moving() {
 		spec.Draining, spec.Unschedulable = false, true
 	}
 	return spec
 }
 
 // Moving reports whether a drain is under way that leaves what is pinned.
-func (t *Target) Moving() bool {
-	spec := t.Get().Spec
-	return spec.Draining && !spec.Removing && t.moves.Load()
-}
-
-// DrainByMoving says whether drains in this workspace are of that kind.
-func (t *Target) DrainByMoving(moves bool) {
-	if t.moves.Swap(moves) != moves && t.Get().Spec.Draining {
-		t.Edits.Notify(t.Get().Spec)
-	}
-}
+func (t *Target) Moving() bool { return t.Get().Spec.Moving() }
 
 // Accept takes a state, provided that the controllers may run under it.
 func (t *Target) Accept(o *watch.Object) error {
@@ -93,22 +85,31 @@ func (t *Target) Accept(o *watch.Object) error {
 }
 
 // Changed follows the cache.
-func (t *Target) Changed(c watch.Change) {
-	if err := t.Accept(c.After); err != nil {
+func (t *Target) Changed(watch.Change) {
+	t.following.Lock()
+	defer t.following.Unlock()
+	if err := t.Accept(t.Client.Get("", t.Name)); err != nil {
 		t.end(err)
 	}
 }
 
 // Confirm ends the controllers unless a live read shows the same SyncTarget.
 func (t *Target) Confirm(ctx context.Context) error {
+	_, err := t.Fetch(ctx)
+	return err
+}
+
+// Fetch is Confirm, and returns the state that it has read.
+func (t *Target) Fetch(ctx context.Context) (*SyncTarget, error) {
 	o, err := t.Client.Fetch(ctx, "", t.Name)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if _, err = t.check(o); err != nil {
+	target, err := t.check(o)
+	if err != nil {
 		t.end(err)
 	}
-	return err
+	return target, err
 }
 
 func (t *Target) check(o *watch.Object) (*SyncTarget, error) {

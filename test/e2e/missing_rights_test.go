@@ -83,9 +83,9 @@ func TestUnregisterNamesWhatItWaitsFor(t *testing.T) {
 	harness.Includes(t, "the refusal", unregister(), "shop/"+ingressesKey+"/door", upgradeHint)
 	expectUntouched()
 
-	// A drain by hand takes all that the agent can see, and leaves the rest in its namespace.
+	// A removal by hand takes all that the agent can see, and leaves the rest in its namespace.
 	down.Patch("deployment/web", `metadata: {finalizers: [example.com/slow]}`)
-	env.Up.Patch(eastTarget, `spec: {draining: true}`)
+	env.Up.Patch(eastTarget, `spec: {draining: true, removing: true}`)
 	const drained = `.status.conditions[?(@.type=="Drained")].message`
 	env.Up.Await(eastTarget, harness.Contains(drained, "example.com/slow"), harness.Contains(drained, upgradeHint))
 	down.Patch("deployment/web", `metadata: {finalizers: null}`)

@@ -52,6 +52,7 @@ func (r Report) Text(now time.Time) string {
 	table(&out, "", clusters)
 	section(&out, "Webhooks", webhooks)
 	section(&out, "Warnings", warnings)
+	section(&out, "Held back since kcp was restored", rows(r.Pending, Problem.row))
 	for _, p := range r.Placements {
 		section(&out, "Placement "+p.Name+" ("+p.Mode+")", rows(p.Clusters, PlacementCluster.row))
 	}
@@ -82,7 +83,7 @@ func (c Cluster) state() string {
 	for _, mode := range []struct {
 		name string
 		on   bool
-	}{{"Default", c.Spec.Default}, {"Unschedulable", c.Spec.Unschedulable}, {"Paused", c.Spec.Paused}, {"Draining", c.Spec.Draining}} {
+	}{{"Default", c.Spec.Default}, {"Unschedulable", c.Spec.Unschedulable}, {"Paused", c.Spec.Paused}, {"Draining", c.Spec.Draining}, {"Restored", c.Restored}} {
 		if mode.on {
 			state += "," + mode.name
 		}

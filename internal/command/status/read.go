@@ -173,7 +173,7 @@ func locate(resource string, role kinds.Role, o *metav1.PartialObjectMetadata, n
 	label := own.Or(namespace)
 	ifNamed := placement.Object{Resource: resource, Name: o.Name, Role: role, Listed: true, Label: own, Namespace: namespace, Named: true}
 	w := workload{holders: api.Holders(o.Finalizers), follows: placement.Decide("any", ifNamed) == placement.Follows}
-	if w.follows && len(w.holders) > 0 {
+	if (w.follows || !label.Set) && len(w.holders) > 0 {
 		label = placement.On(w.holders[0])
 	}
 	w.Object, w.labelled = Object{Resource: resource, Namespace: o.Namespace, Name: o.Name, Target: label.Target}, label.Set

@@ -4,6 +4,7 @@ package status
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -22,6 +23,8 @@ type Report struct {
 	// Pinned has the Namespaces and objects that cannot leave a cluster, and Waiting those for which none is chosen.
 	Pinned  []Problem `json:"pinned"`
 	Waiting []Problem `json:"waiting"`
+	// Pending has what the agents that have paused after a restore of kcp would do. Its Reason is the action.
+	Pending []Problem `json:"pending"`
 	// Running has each workload once for each cluster that holds it.
 	Running   []Object  `json:"running"`
 	NotInSync []Problem `json:"notInSync"`
@@ -45,8 +48,10 @@ type Cluster struct {
 	KubernetesVersion string             `json:"kubernetesVersion,omitempty"`
 	AgentVersion      string             `json:"agentVersion,omitempty"`
 	Spec              api.SyncTargetSpec `json:"spec"`
-	Placed            int                `json:"placed"`
-	NotInSync         int                `json:"notInSync"`
+	// Restored says that its agent has found kcp restored from a backup, and has yet to finish dealing with that.
+	Restored  bool `json:"restored"`
+	Placed    int  `json:"placed"`
+	NotInSync int  `json:"notInSync"`
 	// Webhooks says how many kcp can call in the cluster, and by which gateway.
 	Webhooks string   `json:"webhooks,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -99,6 +104,7 @@ func (s *snapshot) judge(now time.Time) Report {
 		r.Clusters, r.NotInSync = append(r.Clusters, cluster), append(r.NotInSync, problems...)
 	}
 	r.Placements, r.Pinned, r.Waiting = s.judgePlacements(now), s.pinned(), s.waiting(now)
+	r.Pending = s.pending()
 	if s.blind {
 		r.Clusters, r.NotInSync = nil, append(r.NotInSync, s.warned...)
 	}
@@ -111,7 +117,7 @@ func (s *snapshot) judgeTarget(target api.SyncTarget, now time.Time) (Cluster, [
 	status := target.Status
 	c := Cluster{
 		Name: target.Name, Stale: !status.Alive(now), Stopped: status.Stopped(), LastHeartbeatTime: status.LastHeartbeatTime, Spec: target.Spec,
-		KubernetesVersion: status.KubernetesVersion, AgentVersion: status.AgentVersion, Warnings: warnings(status),
+		KubernetesVersion: status.KubernetesVersion, AgentVersion: status.AgentVersion, Warnings: warnings(status), Restored: target.RestorePending(),
 	}
 	c.Ready = !c.Stale && meta.IsStatusConditionTrue(status.Conditions, api.ConditionReady)
 	if webhooks := meta.FindStatusCondition(status.Conditions, api.ConditionWebhooks); !c.Stale && webhooks != nil && webhooks.Status == metav1.ConditionTrue {
@@ -180,6 +186,9 @@ func truncated(target api.SyncTarget) bool {
 
 func warnings(status api.SyncTargetStatus) []string {
 	var all []string
+	if p := status.Pending; p != nil && p.Count > len(p.Items) {
+		all = append(all, fmt.Sprintf("Only %d of its %d pending changes are listed.", len(p.Items), p.Count))
+	}
 	for _, resource := range status.Resources {
 		if c := meta.FindStatusCondition(resource.Conditions, api.ConditionReady); c != nil && c.Status != metav1.ConditionTrue {
 			all = append(all, resource.Name+": "+cmp.Or(c.Message, c.Reason))
@@ -187,7 +196,7 @@ func warnings(status api.SyncTargetStatus) []string {
 	}
 	for _, c := range status.Conditions {
 		bad := c.Status != metav1.ConditionTrue
-		if c.Type == api.ConditionOrphansHeld {
+		if c.Type == api.ConditionOrphansHeld || c.Type == api.ConditionRestored {
 			bad = !bad
 		}
 		if text := cmp.Or(c.Message, c.Reason); bad && !slices.Contains(all, text) {

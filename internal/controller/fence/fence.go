@@ -33,8 +33,21 @@ type Fence struct {
 	Serves  func(origin string) bool
 	Awaited func() bool
 
-	mu    sync.Mutex
-	heard map[string]time.Time // by origin
+	mu     sync.Mutex
+	heard  map[string]time.Time // by origin
+	paused map[string]bool
+}
+
+// Pause says whether a workspace's SyncTarget is paused. Its copies are not fenced then, and nor do they fail over.
+func (f *Fence) Pause(origin string, paused bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.paused == nil {
+		f.paused = map[string]bool{}
+	}
+	if delete(f.paused, origin); paused {
+		f.paused[origin] = true
+	}
 }
 
 // Heard notes when a heartbeat was sent that kcp took.
@@ -50,6 +63,11 @@ func (f *Fence) Heard(origin string, sent time.Time) {
 func (f *Fence) contact(started time.Time) plan.Contact {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	for origin := range f.heard {
+		if f.paused[origin] {
+			f.heard[origin] = time.Now()
+		}
+	}
 	maps.DeleteFunc(f.heard, func(origin string, _ time.Time) bool { return !f.Serves(origin) })
 	return plan.Contact{Started: started, Heard: maps.Clone(f.heard), Incomplete: f.Awaited()}
 }

@@ -140,7 +140,7 @@ func (c *Controller) choose(ctx context.Context, u *unit) (placement.Choice, err
 	}
 	// A write ends or starts workloads, and so must not rest on a cache that is behind.
 	if len(u.Holders) > 0 {
-		if err := c.confirm(ctx, slices.Concat(choice.FailedOver, without(choice.Placed.Names(), me))); err != nil {
+		if err := c.fleet.Confirm(ctx, slices.Concat(choice.FailedOver, without(choice.Placed.Names(), me))); err != nil {
 			return choice, err
 		}
 	}
@@ -154,16 +154,6 @@ func (c *Controller) choose(ctx context.Context, u *unit) (placement.Choice, err
 			", which has been silent for "+u.policy.FailoverAfter.Duration.String())
 	}
 	return choice, nil
-}
-
-// confirm returns queue.ErrStale unless kcp has these SyncTargets as they are known here.
-func (c *Controller) confirm(ctx context.Context, targets []string) error {
-	for _, name := range targets {
-		if err := c.fleet.Targets.Confirm(ctx, "", name, c.fleet.Targets.Get("", name)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // judge says whether the unit stays in this cluster against an order to leave, and whether it is fenced.
@@ -186,7 +176,7 @@ func (c *Controller) judge(ctx context.Context, u *unit, choice placement.Choice
 		if move.Pin = placement.Leave(me, u.Unit, u.fleet); move.Pin != (placement.Pin{}) {
 			break
 		}
-		if err := c.confirm(ctx, u.Label.Placed().Names()); err != nil {
+		if err := c.fleet.Confirm(ctx, u.Label.Placed().Names()); err != nil {
 			return move, err
 		}
 		u.Memo.released, u.Memo.releasedAt = u.Label, time.Now()

@@ -7,9 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
-	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
@@ -32,7 +29,6 @@ type Watcher struct {
 	fleet  *controller.Fleet
 	target *controller.Target
 
-	moving     bool
 	all, peers string
 }
 
@@ -40,10 +36,6 @@ type Watcher struct {
 func NewWatcher(ctx context.Context, w *controller.Workspace) *Watcher {
 	c := &Watcher{fleet: w.Fleet, target: w.Target}
 	c.Queue = controller.ChoreQueue(w, 1, c.Reconcile)
-	own := w.Target.Get()
-	drained := meta.FindStatusCondition(own.Status.Conditions, api.ConditionDrained)
-	c.moving = drained != nil && drained.Reason == api.ReasonPinned && drained.ObservedGeneration == own.Generation
-	w.Target.DrainByMoving(true) // Nothing is stopped before it is known whether it could move.
 	w.Fleet.Events.Add(ctx, c.Add)
 	w.Fleet.Start(ctx)
 	c.Add(struct{}{})
@@ -63,12 +55,8 @@ func (c *Watcher) compare(turn *queue.Turn[struct{}]) {
 	if len(policies) > 0 {
 		c.FirstPlacement()
 	}
-	// Deleting the last Placement stops nothing, even during a drain.
-	c.moving = len(policies) > 0 || c.moving && c.target.Get().Spec.Draining
-	c.target.DrainByMoving(c.moving)
-
 	all, peers := describe(c.target.Name, fleet, policies)
-	if all = fmt.Sprint(all, c.fleet.TakesPart(), c.moving); all != c.all {
+	if all = fmt.Sprint(all, c.fleet.TakesPart()); all != c.all {
 		c.all = all
 		c.Changes.Notify(struct{}{})
 	}
@@ -88,7 +76,7 @@ func describe(target string, fleet placement.Fleet, policies map[string]*placeme
 	}
 	for _, c := range fleet {
 		steady := *c
-		steady.Room, steady.Silent = nil, 0
+		steady.Room, steady.Silent, steady.Heartbeat = nil, 0, time.Time{}
 		all += fmt.Sprintln(steady)
 		for _, name := range names {
 			all += fmt.Sprint(c.Silent >= policies[name].FailoverAfter.Duration)

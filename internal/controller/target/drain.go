@@ -89,7 +89,7 @@ func (f Facts) drained(pinned int) metav1.Condition {
 		unread = fmt.Sprintf("Not everything can be read: %v. %s", f.Hidden, api.GrantRights(f.Target))
 	}
 	switch {
-	case f.Moving && pinned > 0:
+	case f.Spec.Moving() && pinned > 0:
 		first := f.Placement.Pinned[0]
 		drained.Reason, drained.Message = api.ReasonPinned, fmt.Sprintf("%d pinned here, such as %s: %s. syncer status lists all.",
 			pinned, path.Join(first.Namespace, first.Resource, first.Name), first.Message)

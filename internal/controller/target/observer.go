@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 )
@@ -41,7 +42,8 @@ func Observer(w *controller.Workspace, s Sources) func() Facts {
 			Orphans: w.Orphans.Count(), OrphanGrace: w.Options.OrphanGrace.Duration, Brake: s.Brake(), Webhooks: s.Webhooks(),
 			NameServer: s.NameServer(), NameServerPort: s.NameServerPort(),
 		}
-		f.Placement.TakesPart, f.Moving, f.Chosen = w.Fleet.TakesPart(), w.Target.Moving(), len(w.Fleet.Policies()) > 0
+		f.Restored, f.Pending, f.RestoreFound = target.Annotations[api.AnnotationRestorePending], w.Target.Pending.List(), w.Fleet.Clusters().RestoreFound()
+		f.Placement.TakesPart, f.Chosen = w.Fleet.TakesPart(), len(w.Fleet.Policies()) > 0
 		lag := roomLag
 		if f.Chosen {
 			lag = 0

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -28,6 +29,11 @@ const (
 // Reporter writes the SyncTarget's status when it changes, and as a heartbeat. Its queue has one key.
 type Reporter struct {
 	*queue.Queue[struct{}, struct{}]
+	// WriteTarget calls its function with the state of the SyncTarget over which a status may go. A feature may replace it before Start.
+	WriteTarget func(context.Context, func(*controller.SyncTarget) error) error
+	// Quota, if a feature sets it before Start, returns the workspace's budget and its use.
+	Quota func() *corev1.ResourceQuotaStatus
+
 	target  *controller.Target
 	observe func() Facts
 	notices *notice.Board
@@ -40,6 +46,7 @@ type Reporter struct {
 // NewReporter returns one that asks observe for the facts.
 func NewReporter(w *controller.Workspace, observe func() Facts) *Reporter {
 	r := &Reporter{target: w.Target, observe: observe, notices: w.Notices, end: w.End, heard: w.Heard}
+	r.WriteTarget = func(_ context.Context, write func(*controller.SyncTarget) error) error { return write(w.Target.Get()) }
 	r.Queue = controller.ChoreQueue(w, 1, r.Reconcile)
 	return r
 }
@@ -50,9 +57,9 @@ func (r *Reporter) Trigger() { r.AddAfter(struct{}{}, gatherTime) }
 // RoomChanged has it look again, though not as soon.
 func (r *Reporter) RoomChanged() { r.AddAfter(struct{}{}, roomTime) }
 
-// TargetChanged is told of each change to the SyncTarget, on which an earlier agent may report its stop late.
+// TargetChanged is told of each change to the SyncTarget, on which an earlier agent may report its stop late, or a restore may end.
 func (r *Reporter) TargetChanged(watch.Change) {
-	if r.target.Get().Status.Stopped() {
+	if t := r.target.Get(); t.Status.Stopped() || t.RestorePending() != meta.IsStatusConditionTrue(t.Status.Conditions, api.ConditionRestored) {
 		r.Trigger()
 	}
 }
@@ -60,6 +67,9 @@ func (r *Reporter) TargetChanged(watch.Change) {
 // Reconcile writes the status if that is due.
 func (r *Reporter) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[struct{}]) error {
 	facts, before := r.observe(), r.written
+	if r.Quota != nil {
+		facts.Quota = r.Quota()
+	}
 	if shown := &r.target.Get().Status; before == nil || shown.Stopped() {
 		before = shown
 	}
@@ -71,15 +81,17 @@ func (r *Reporter) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[s
 	if facts.Spec.Draining && !meta.IsStatusConditionTrue(status.Conditions, api.ConditionDrained) {
 		turn.After(gatherTime)
 	}
-	const interval = api.HeartbeatInterval - gatherTime
-	if rest := interval - time.Since(before.LastHeartbeatTime.Time); r.written != nil && rest > 0 && same(status, *before, facts.Chosen) {
+	if rest := time.Until(nextHeartbeat(before.LastHeartbeatTime.Time, facts.RestoreFound)); r.written != nil && rest > 0 && same(status, *before, facts.Chosen) {
 		turn.After(rest)
 		return nil
 	}
 	status.LastHeartbeatTime = metav1.Now()
 	ctx, cancel := context.WithTimeout(ctx, api.HeartbeatInterval)
 	defer cancel()
-	_, err := r.target.Client.SetStatus(ctx, r.target.Get().Cached, status, apply.StatusOptions{Subresource: true})
+	err := r.WriteTarget(ctx, func(t *controller.SyncTarget) error {
+		_, err := r.target.Client.SetStatus(ctx, t.Cached, status, apply.StatusOptions{Subresource: true, Shared: true})
+		return err
+	})
 	if err = r.target.Client.Server.Excuse(ctx, err); connect.Denied(err) || apierrors.IsInvalid(err) {
 		r.end(err)
 		return nil
@@ -91,8 +103,17 @@ func (r *Reporter) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[s
 	if r.written = &status; facts.Unreadable == nil && facts.Brake == nil && !denied {
 		r.notices.Clear()
 	}
-	turn.After(interval)
+	turn.After(max(time.Until(nextHeartbeat(status.LastHeartbeatTime.Time, facts.RestoreFound)), gatherTime))
 	return nil
+}
+
+// nextHeartbeat comes early when a restore of kcp has been found since the last, since other agents wait for it. They see whole seconds.
+func nextHeartbeat(last, restoreFound time.Time) time.Time {
+	next, wanted := last.Add(api.HeartbeatInterval-gatherTime), restoreFound.Add(time.Second)
+	if last.Before(wanted) && wanted.Before(next) {
+		return wanted
+	}
+	return next
 }
 
 // same leaves the room to the next heartbeat, unless Placements go by it.

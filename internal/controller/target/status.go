@@ -20,7 +20,10 @@ import (
 	"github.com/kcp-syncer/syncer/internal/version"
 )
 
-const failuresListed = 100
+const (
+	failuresListed = 100
+	pendingListed  = 1000
+)
 
 // Facts are all that the status shows.
 type Facts struct {
@@ -29,9 +32,10 @@ type Facts struct {
 	Generation                    int64
 	ClusterID, Origin, Kubernetes string
 	Capacity, Allocatable, Room   corev1.ResourceList
+	Quota                         *corev1.ResourceQuotaStatus
 	Placement                     api.TargetPlacement
-	// Chosen says that the workspace has Placements, and Moving that a drain leaves what is pinned.
-	Chosen, Moving bool
+	// Chosen says that the workspace has Placements.
+	Chosen bool
 	// Narrow says that the agent serves only some namespaces.
 	Narrow bool
 
@@ -52,6 +56,12 @@ type Facts struct {
 	NameServer  plan.NameServerState
 	// NameServerPort is zero unless the name server is the shared one.
 	NameServerPort int
+
+	// Restored is the sign by which the agent has found kcp restored, until that is dealt with, and Pending what its pause holds back.
+	Restored string
+	Pending  []api.Pending
+	// RestoreFound is when any agent of the workspace last found that.
+	RestoreFound time.Time
 }
 
 // Webhooks says how kcp calls those in the cluster.
@@ -82,7 +92,10 @@ func Status(f Facts, before api.SyncTargetStatus) api.SyncTargetStatus {
 	if status.NameServerPort = f.NameServerPort; f.NameServer == plan.NoNameServer {
 		status.NameServerPort = before.NameServerPort // It may not have been looked at yet.
 	}
-	status.Room, status.Placement = f.Room, &f.Placement
+	status.Room, status.Quota, status.Placement = f.Room, f.Quota, &f.Placement
+	if f.Restored != "" && f.Spec.Paused {
+		status.Pending = &api.PendingList{Count: len(f.Pending), Items: f.Pending[:min(len(f.Pending), pendingListed)]}
+	}
 	pinned := len(f.Placement.Pinned)
 	f.Placement.Pinned = f.Placement.Pinned[:min(pinned, failuresListed)]
 	fault, gaps := f.Unreadable, slices.Clone(f.Gaps)
@@ -104,6 +117,7 @@ func Status(f Facts, before api.SyncTargetStatus) api.SyncTargetStatus {
 	}{
 		{ready, true},
 		{f.orphansHeld(), true},
+		{f.restored(), f.Restored != ""},
 		{f.drained(pinned), f.Spec.Draining},
 		{f.Webhooks.condition(), f.Webhooks.URL != "" || f.Webhooks.Served > 0},
 		{f.nameServer(), f.NameServer != plan.NoNameServer},
@@ -175,4 +189,16 @@ func (f Facts) orphansHeld() metav1.Condition {
 		held.Reason, held.Message = "InGrace", fmt.Sprintf("%d copies have no original, and go after %s.", f.Orphans, f.OrphanGrace)
 	}
 	return held
+}
+
+func (f Facts) restored() metav1.Condition {
+	restored := metav1.Condition{
+		Type: api.ConditionRestored, Status: metav1.ConditionTrue, Reason: "Resuming",
+		Message: "kcp was restored from a backup. The agent is stopping what kcp places elsewhere, and the other clusters start nothing until it has.",
+	}
+	if f.Spec.Paused {
+		restored.Reason, restored.Message = "Paused", fmt.Sprintf("kcp was restored from a backup: %s. The agent has paused. syncer status lists what it would change. "+
+			`To go on, run: kubectl patch synctarget %s --type merge -p '{"spec": {"paused": false}}'`, f.Restored, f.Target)
+	}
+	return restored
 }

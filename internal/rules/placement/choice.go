@@ -106,6 +106,9 @@ func (c *chooser) failOver() {
 		if lost == nil || lost.Silent < after || c.unit.Data[name] != "" || c.unit.RunOnce && held || !c.replaceable(name) || !c.seesData(c.target, name) {
 			continue
 		}
+		if lost.Paused && c.policy.Fence {
+			continue // A paused cluster stops nothing, and so has not fenced.
+		}
 		c.remove(name)
 		if c.FailedOver = append(c.FailedOver, name); held {
 			c.Placed.Lost = append(c.Placed.Lost, name)

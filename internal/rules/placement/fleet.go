@@ -26,6 +26,10 @@ type Cluster struct {
 	Room         corev1.ResourceList
 	// Silent is how long the judge has heard nothing of it, while kcp answered the judge.
 	Silent time.Duration
+	// Heartbeat is its agent's last, and RestoreFound when that last found kcp restored from a backup. Both are by its clock.
+	Heartbeat, RestoreFound time.Time
+	// Restored says that it may still run what kcp has forgotten since.
+	Restored bool
 }
 
 // ClusterOf describes a SyncTarget. heard says that its last heartbeat is recent.
@@ -33,6 +37,11 @@ func ClusterOf(t *api.SyncTarget, heard bool) Cluster {
 	c := Cluster{
 		Name: t.Name, Labels: t.Labels, SyncTargetSpec: t.Spec, Alive: heard && !t.Status.Stopped(), Room: t.Status.Room,
 		Ready: meta.IsStatusConditionTrue(t.Status.Conditions, api.ConditionReady), Earlier: t.Status.Placement == nil,
+		Heartbeat: t.Status.LastHeartbeatTime.Time, Restored: t.RestorePending(),
+	}
+	if found, set := t.Annotations[api.AnnotationRestored]; set {
+		c.RestoreFound, _ = time.Parse(time.RFC3339, found) // One that cannot be read holds nothing up.
+		c.RestoreFound = c.RestoreFound.UTC()
 	}
 	if p := t.Status.Placement; p != nil {
 		c.TakesPart, c.Syncs, c.Keeps = p.TakesPart, p.Syncs, p.Keeps
@@ -106,6 +115,16 @@ func (f Fleet) Keeper(namespace, target string) string {
 		}
 	}
 	return ""
+}
+
+// RestoreFound returns when an agent last found that kcp had been restored, or the zero time.
+func (f Fleet) RestoreFound() (latest time.Time) {
+	for _, c := range f {
+		if c.RestoreFound.After(latest) {
+			latest = c.RestoreFound
+		}
+	}
+	return latest
 }
 
 // mostlyDead is more likely a fault of the network or of kcp than of so many clusters.

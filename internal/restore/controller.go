@@ -1,0 +1,81 @@
+package restore
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+)
+
+// recheck is how often misplaced copies are counted while they stop.
+const recheck = 500 * time.Millisecond
+
+// Controller looks for a restore whenever the SyncTarget changes, and clears up after the pause. Its queue has one key.
+type Controller struct {
+	*queue.Queue[struct{}, struct{}]
+	ledger    *Ledger
+	workspace *controller.Workspace
+}
+
+// New returns a Controller.
+func New(w *controller.Workspace, ledger *Ledger) *Controller {
+	c := &Controller{ledger: ledger, workspace: w}
+	c.Queue = controller.ChoreQueue(w, 1, c.Reconcile)
+	return c
+}
+
+// Trigger has it look again.
+func (c *Controller) Trigger() { c.Add(struct{}{}) }
+
+// Reconcile ends the condition Restored, once the pause is over and nothing runs here that another cluster could start.
+func (c *Controller) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[struct{}]) error {
+	w := c.workspace
+	if err := c.ledger.Verify(ctx); err != nil {
+		return err
+	}
+	target := w.Target.Get()
+	if !target.RestorePending() || target.Spec.Paused {
+		return nil
+	}
+	if w.Health.Hidden() != nil {
+		turn.After(queue.ServerRetry)
+		return nil
+	}
+	if misplaced := c.misplaced(); len(misplaced) > 0 {
+		// The administrator has seen them listed, so they get no grace, and the sweep's brake does not count.
+		for _, ref := range misplaced {
+			w.Orphans.MakeDue(ref)
+			w.Needs.Wake(ref)
+		}
+		turn.After(recheck)
+		return nil
+	}
+	_, err := w.Target.Client.Annotate(ctx, target.Cached, api.AnnotationRestorePending, "")
+	return err
+}
+
+// misplaced leaves out ConfigMaps and Secrets, which may be in many clusters, and the claims that have been retained.
+func (c *Controller) misplaced() (refs []controller.Ref) {
+	w, orphans := c.workspace, c.workspace.Orphans.All()
+	for _, r := range slices.DeleteFunc(w.Resources.All(), func(r *controller.Resource) bool { return !r.Synced || r.Role == kinds.Dependency }) {
+		for _, copied := range r.Cluster.All() {
+			ref := controller.Ref{Resource: r.Name, Namespace: r.Cluster.NamespaceOf(copied), Name: copied.Name}
+			original := r.Upstream.Get(ref.Namespace, ref.Name)
+			if original == nil || !r.Cluster.Applied(copied) || controller.UpstreamUID(copied) == "" || r.Role == kinds.Claim && controller.RetainedIn(copied) != "" {
+				continue
+			}
+			facts := copyFacts{
+				Label: controller.LabelOf(original).Or(controller.LabelOf(w.Upstream.Namespaces.Get("", ref.Namespace))),
+				Held:  controller.Holds(original, w.Target.Name),
+			}
+			if _, facts.Orphan = orphans[ref]; facts.misplaced(w.Target.Name) {
+				refs = append(refs, ref)
+			}
+		}
+	}
+	return refs
+}

@@ -1,0 +1,43 @@
+package restore
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+)
+
+// Guard holds back new copies for as long as another cluster may run what kcp has forgotten.
+type Guard struct {
+	Fleet  *controller.Fleet
+	Target string
+	// Wake queues all originals.
+	Wake func()
+
+	holding atomic.Bool
+}
+
+// Admit is a controller.Guard. A running workload may come to name another ConfigMap or Secret, so those pass.
+func (g *Guard) Admit(_ context.Context, p controller.Proposal) error {
+	if p.Running != nil || p.Trial || p.Kind.Role == kinds.Dependency {
+		return nil
+	}
+	if err := g.Fleet.Known(); err != nil {
+		return err
+	}
+	if cause := awaited(g.Target, g.Fleet.Clusters()); cause != "" {
+		g.holding.Store(true)
+		return queue.Problemf(api.ReasonAwaitingCluster, "it does not start yet, since %s", cause)
+	}
+	return nil
+}
+
+// FleetChanged wakes what was held back, when that may go ahead.
+func (g *Guard) FleetChanged() {
+	if g.holding.Load() && awaited(g.Target, g.Fleet.Clusters()) == "" && g.holding.Swap(false) {
+		g.Wake()
+	}
+}
