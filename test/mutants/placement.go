@@ -9,7 +9,7 @@ const (
 // These break the rules for moves and Placements.
 var (
 	OnlyDataHoldsAMoveBack = add("only data holds a move back", moveSource, "	pin := Pin{PinnedNowhere,", "	return Pin{}\n	pin := Pin{PinnedNowhere,")
-	DrainEmptiesTheCluster = add("a drain empties the cluster", "controller/target.go", "&& t.moves.Load()", "&& false")
+	DrainEmptiesTheCluster = add("a drain empties the cluster", "api/synctarget.go", "return s.Draining && !s.Removing", "return false")
 	DrainEndsEveryChoice   = add("a drain ends every choice", choiceSource, "own.Draining && own.Removing", "own.Draining")
 	CordonEndsAChoice      = add("a cordon ends a choice", choiceSource, "if !own.Draining &&", "if !own.Draining && !own.Unschedulable &&")
 	OneTakesEveryCluster   = add("One takes every cluster", choiceSource, "!c.single() || len(c.Placed.Members) == 0", "true")
