@@ -42,6 +42,8 @@ type Copy struct {
 	kind  kinds.Kind
 	specs []podspec.Match
 	stamp Stamp
+	// pinned has the node that each PodSpec named, by its location.
+	pinned map[string]string
 	// nodeLabels has, for each of the specs, what the operator's nodeSelector has added.
 	nodeLabels []labels.Set
 	// resourceVersion is the original's. It stands in for confidential content in the stamp.
