@@ -147,7 +147,7 @@ func (n Needs) Upstream() Rules {
 		}
 		r.Global = append(r.Global, rule("clusterrolebindings.rbac.authorization.k8s.io", "get", api.ReadersName(n.SyncTargetName)))
 	}
-	if n.Default || places {
+	if n.Default || !n.essential {
 		r.Global = append(r.Global, rule(kinds.Namespaces, "patch", n.Namespaces...))
 	}
 	if len(n.Namespaces) > 0 {
