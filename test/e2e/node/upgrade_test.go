@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/test/harness"
 	"github.com/kcp-syncer/syncer/test/lab"
@@ -13,7 +15,7 @@ import (
 const idlePod = `{terminationGracePeriodSeconds: 1, restartPolicy: %s, containers: [{name: app, image: "` + lab.BusyboxImage + `",
   envFrom: [{configMapRef: {name: settings}}, {secretRef: {name: settings}}]}]}`
 
-// everyDefaultKind takes a PodSpec that restarts, and one that does not. The lab has no volumes, so the claims stay Pending.
+// everyDefaultKind takes a PodSpec that restarts, and one that does not. No volume fits the claims, so they stay Pending.
 const everyDefaultKind = `
 {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {colour: red}}
 ---
@@ -27,7 +29,8 @@ const everyDefaultKind = `
 ---
 {apiVersion: apps/v1, kind: StatefulSet, metadata: {name: store},
   spec: {selector: {matchLabels: {app: store}}, template: {metadata: {labels: {app: store}}, spec: %[1]s},
-  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}
+  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete, whenScaled: Delete},
+  volumeClaimTemplates: [{metadata: {name: data}, spec: {volumeName: absent, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}
 ---
 {apiVersion: apps/v1, kind: DaemonSet, metadata: {name: probe},
   spec: {selector: {matchLabels: {app: probe}}, template: {metadata: {labels: {app: probe}}, spec: %[1]s}}}
@@ -55,46 +58,148 @@ const everyDefaultKind = `
 ---
 {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 1, selector: {matchLabels: {app: web}}}}`
 
-// releasedResources are those that the released agent syncs or mirrors by default.
+// boundClaims takes a storage class.
+const boundClaims = `
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: bound},
+  spec: {storageClassName: %[1]s, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: left},
+  spec: {storageClassName: %[1]s, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+
+// freeVolume takes a storage class and a number. No Pod mounts it.
+const freeVolume = `{apiVersion: v1, kind: PersistentVolume, metadata: {name: %[1]s-%[2]d},
+  spec: {storageClassName: %[1]s, accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /unused}}}`
+
+// pinnedPods takes a PodSpec that names a node. No earlier release sent that name down.
+const pinnedPods = `
+{apiVersion: v1, kind: Pod, metadata: {name: pinned, labels: {app: pinned}}, spec: %[1]s}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: local},
+  spec: {selector: {matchLabels: {app: local}}, template: {metadata: {labels: {app: local}}, spec: %[1]s}}}`
+
+// laterInjections get the injection versions 2 and 3 from the latest release. They take a PodSpec with scratchVolume, and a Pod's address.
+const laterInjections = `
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: scratch},
+  spec: {selector: {matchLabels: {app: scratch}}, template: {metadata: {labels: {app: scratch}}, spec: %s}}}
+---
+{apiVersion: v1, kind: Endpoints, metadata: {name: manual}, subsets: [{addresses: [{ip: %q}], ports: [{port: 80}]}]}`
+
+const scratchVolume = `volumes: [{name: scratch, ephemeral: {volumeClaimTemplate: {
+  spec: {volumeName: absent, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}]`
+
+// placedUnit takes a PodSpec.
+const placedUnit = `
+{apiVersion: kcp-syncer.dev/v1alpha1, kind: Placement, metadata: {name: any}, spec: {failoverAfter: 1h, fence: true}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: placed, labels: {kcp-syncer.dev/placement: any}},
+  spec: {selector: {matchLabels: {app: placed}}, template: {metadata: {labels: {app: placed}}, spec: %s}}}`
+
+// releasedResources are those that both releases sync or mirror by default.
 var releasedResources = strings.Fields(`deployments statefulsets daemonsets replicasets jobs cronjobs pods services ingresses
 	networkpolicies persistentvolumeclaims horizontalpodautoscalers poddisruptionbudgets endpointslices configmaps secrets`)
 
-func TestUpgradeFromTheReleaseDisturbsNothing(t *testing.T) {
-	env := harness.New(t)
-	released, home := env.WithProgram(lab.ReleasedSyncer), env.Down.In("upgraded-agent")
-	registered := released.Syncer("register", "east", "--from-kubeconfig", env.Up.Kubeconfig,
-		"--image=lab.invalid/missing:1", "--dns-image=", "--agent-namespace", home.Namespace)
-	if registered.Code != 0 {
-		t.Fatalf("register failed:\n%s", registered.Stderr)
-	}
-	t.Cleanup(func() { home.Delete("namespace/" + home.Namespace) })
-	home.Kubectl("apply", "-f", env.File("east.yaml", registered.Stdout))
-	// The harness would turn these off beside a config file.
-	old := released.StartInstalledAgent(home, "--mirror=pods,replicasets,jobs,persistentvolumeclaims,endpointslices,events",
-		"--serve-only=limitranges,endpoints,nodes,ingressclasses,storageclasses,priorityclasses")
+// restartingPod returns a PodSpec with further fields.
+func restartingPod(fields ...string) string {
+	return fmt.Sprintf(idlePod, strings.Join(append([]string{"Always"}, fields...), ", "))
+}
 
-	up := env.Place("shop")
-	up.Apply(fmt.Sprintf(everyDefaultKind, fmt.Sprintf(idlePod, "Always"), fmt.Sprintf(idlePod, "Never")))
-	for _, app := range strings.Fields("web db probe pool once report bare") {
-		up.Await("pod/"+awaitOnly(t, up, "pods", "app="+app).GetName(), harness.Condition("Ready", "True"))
-	}
-	up.Await("pod/store-0")
-	up.Await("pvc/data-store-0")
-	awaitOnly(t, up, "endpointslices", "kubernetes.io/service-name=web")
-	down := env.Mapped("shop")
-	old.Stop()
-	upstream, cluster := inventory(up), inventory(down)
+func TestUpgradeFromEachReleaseDisturbsNothing(t *testing.T) {
+	t.Parallel()
+	t.Run("the oldest", func(t *testing.T) {
+		u := installRelease(t, lab.ReleasedSyncer, "--mirror=pods,replicasets,jobs,persistentvolumeclaims,endpointslices,events",
+			"--serve-only=limitranges,endpoints,nodes,ingressclasses,storageclasses,priorityclasses")
+		u.expectNoDisturbance()
+	})
+	t.Run("the latest", func(t *testing.T) {
+		u := installRelease(t, lab.PreviousSyncer, defaultLists()...)
+		u.up.Apply(fmt.Sprintf(placedUnit, restartingPod()))
+		u.up.Apply(fmt.Sprintf(laterInjections, restartingPod(scratchVolume), u.up.Get("pod/bare").Field(".status.podIP")))
+		const stamp = `.metadata.annotations.kcp-syncer\.dev/applied`
+		for ref, version := range map[string]string{"deployment/web": "1", "deployment/scratch": "2", "endpoints/manual": "3"} {
+			got, _, _ := strings.Cut(u.down.Await(ref).Field(stamp), ".")
+			harness.Equal(t, "the injection version of "+ref, got, version)
+		}
+		u.awaitRunning("placed")
+		u.up.Await("pvc/" + awaitOnly(t, u.up, "pods", "app=scratch").GetName() + "-scratch")
+		u.up.Await("endpoints/web")
+		u.up.Expect("deployment/placed", harness.Field(`.metadata.annotations.kcp-syncer\.dev/placed`, "east"))
+		u.down.Expect("deployment/placed", harness.Contains(".metadata.labels", "kcp-syncer.dev/fence"))
+		u.expectNoDisturbance("deployment/placed", "deployment/scratch", "endpoints/manual")
+	})
+}
 
+// defaultLists returns flags for those that the harness would turn off beside a config file.
+func defaultLists() []string {
 	defaults := config.Default()
-	agent := env.StartInstalledAgent(home, "--resources="+strings.Join(defaults.Resources, ","), "--mirror="+strings.Join(defaults.Mirror, ","),
-		"--serve-only="+strings.Join(defaults.ServeOnly, ","), "--show="+strings.Join(defaults.Show, ","))
-	const lacking = `.status.conditions[?(@.type=="Permitted")].message`
-	env.Up.Await("synctarget/east", harness.Contains(lacking, "resourcequotas"), harness.Contains(lacking, "storageclasses"), harness.Contains(lacking, "read CRDs"))
+	return []string{"--mirror=" + strings.Join(defaults.Mirror, ","), "--serve-only=" + strings.Join(defaults.ServeOnly, ","), "--show=" + strings.Join(defaults.Show, ",")}
+}
+
+// upgrade is an installation of an earlier release, with its running agent and workloads.
+type upgrade struct {
+	t              *testing.T
+	env            *harness.Env
+	old            *harness.Agent
+	home, up, down *harness.Side
+}
+
+// installRelease registers and starts a release, and has it run a workload of each default kind.
+func installRelease(t *testing.T, release string, flags ...string) upgrade {
+	env := harness.New(t)
+	u := upgrade{t: t, env: env, home: env.Down.In("upgraded-" + release)}
+	t.Cleanup(func() { u.home.Delete("namespace/" + u.home.Namespace) })
+	u.register(env.WithProgram(release), "--image=lab.invalid/missing:1", "--dns-image=")
+	u.old = env.WithProgram(release).StartInstalledAgent(u.home, flags...)
+
+	env.Down.Apply(fmt.Sprintf(freeVolume, release, 1) + "\n---\n" + fmt.Sprintf(freeVolume, release, 2))
+	u.up = env.Place("shop")
+	u.up.Apply(fmt.Sprintf(everyDefaultKind, restartingPod(), fmt.Sprintf(idlePod, "Never")))
+	u.up.Apply(fmt.Sprintf(pinnedPods, restartingPod("nodeName: "+lab.NodeName)))
+	u.up.Apply(fmt.Sprintf(boundClaims, release))
+	u.down = env.Mapped("shop")
+	u.awaitRunning(strings.Fields("web db probe pool once report bare pinned local")...)
+	u.up.Await("pod/store-0")
+	u.up.Await("pvc/data-store-0")
+	awaitOnly(t, u.up, "endpointslices", "kubernetes.io/service-name=web")
+	for _, claim := range []string{"pvc/bound", "pvc/left"} {
+		u.up.Await(claim, harness.Field(".status.phase", "Bound"), harness.Contains(".spec.volumeName", release))
+	}
+	u.up.Patch("pvc/left", `metadata: {labels: {kcp-syncer.dev/target: ""}}`)
+	u.up.Await("pvc/left", harness.Field(retainedMark, "east"), harness.Field(".metadata.finalizers", ""))
+	return u
+}
+
+const retainedMark = `.metadata.annotations.kcp-syncer\.dev/retained`
+
+// register applies what the command prints. The agent's Pods find no image, since the test runs the agent.
+func (u upgrade) register(env *harness.Env, flags ...string) {
+	u.t.Helper()
+	registered := env.Syncer(append([]string{"register", "east", "--from-kubeconfig", env.Up.Kubeconfig, "--agent-namespace", u.home.Namespace}, flags...)...)
+	if registered.Code != 0 {
+		u.t.Fatalf("register failed:\n%s", registered.Stderr)
+	}
+	u.home.Kubectl("apply", "-f", env.File("east.yaml", registered.Stdout))
+}
+
+func (u upgrade) awaitRunning(apps ...string) {
+	u.t.Helper()
+	for _, app := range apps {
+		u.up.Await("pod/"+awaitOnly(u.t, u.up, "pods", "app="+app).GetName(), harness.Condition("Ready", "True"))
+	}
+}
+
+// expectNoDisturbance upgrades as the runbook says. It takes the originals that there are besides those of installRelease.
+func (u upgrade) expectNoDisturbance(originals ...string) {
+	t, env, up, down := u.t, u.env, u.up, u.down
+	upstream, cluster := inventory(up), inventory(down)
+	u.register(env, "--upgrade", "--to-kubeconfig", env.Down.Kubeconfig, "--image=lab.invalid/missing:2")
+	u.old.Stop()
+	agent := env.StartInstalledAgent(u.home, defaultLists()...)
+
 	up.Patch("configmap/settings", `data: {colour: green}`)
 	down.Await("configmap/settings", harness.Field(".data.colour", "green"))
 	// An edit of each original has it translated and applied anew, which is when a changed injection would show.
-	for _, ref := range strings.Fields(`deployment/web statefulset/db statefulset/store daemonset/probe replicaset/pool job/once
-		cronjob/report pod/bare service/web ingress/web networkpolicy/web pvc/data hpa/web pdb/web`) {
+	for _, ref := range append(originals, strings.Fields(`deployment/web deployment/local statefulset/db statefulset/store daemonset/probe replicaset/pool
+		job/once cronjob/report pod/bare pod/pinned service/web ingress/web networkpolicy/web pvc/data pvc/bound hpa/web pdb/web`)...) {
 		up.Patch(ref, `metadata: {labels: {edited: "yes"}}`)
 		down.Await(ref, harness.Field(".metadata.labels.edited", "yes"))
 	}
@@ -102,24 +207,40 @@ func TestUpgradeFromTheReleaseDisturbsNothing(t *testing.T) {
 	down.Patch(pod, `metadata: {labels: {seen: "yes"}}`)
 	up.Await(pod, harness.Field(".metadata.labels.seen", "yes"))
 
-	harness.Equal(t, "what the workspace has", inventory(up), upstream)
-	harness.Equal(t, "what the cluster has", inventory(down), cluster)
-	env.Up.Await("synctarget/east", harness.Condition("Ready", "True"), harness.Field(".status.failures", ""))
+	harness.Equal(t, "the changes in the workspace", cmp.Diff(upstream, inventory(up)), "")
+	harness.Equal(t, "the changes in the cluster", cmp.Diff(cluster, inventory(down)), "")
+	env.Up.Await("synctarget/east", harness.Condition("Ready", "True"), harness.Condition("Permitted", ""),
+		harness.Field(".status.failures", ""), harness.Field(".spec.paused", ""))
 	harness.Equal(t, "the refusals in the log", strings.Join(agent.LogLines(`(?i)forbidden|may not`), ""), "")
 
+	t.Log("a retained claim is taken up again, and an edited template rolls")
+	retained := down.Get("pvc/left")
+	up.Patch("pvc/left", `metadata: {labels: {kcp-syncer.dev/target: null}}`)
+	down.Await("pvc/left", harness.Field(retainedMark, ""), harness.Field(".metadata.uid", string(retained.GetUID())))
 	up.Patch("deployment/web", `spec: {template: {metadata: {annotations: {edition: second}}}}`)
 	up.Kubectl("rollout", "status", "deployment/web", "--timeout="+harness.Patience.String())
 	up.AwaitGone(pod)
 }
 
-// inventory has a line for each object, with all that would change if it were replaced, rolled or restarted.
-func inventory(side *harness.Side) string {
+// inventory lists, of each object, all that would change if it were replaced, rolled or restarted, or if one of
+// its marks were not understood.
+func inventory(side *harness.Side) []string {
+	paths := strings.Fields(`.metadata.uid .metadata.deletionTimestamp .metadata.ownerReferences[*].uid .data.token .spec.template .spec.jobTemplate
+		.spec.volumeClaimTemplates .spec.persistentVolumeClaimRetentionPolicy .spec.volumeName .spec.clusterIP .spec.ports[*].nodePort
+		.status.containerStatuses[*].containerID .metadata.labels.kcp-syncer\.dev/fence`)
+	for _, mark := range strings.Fields("allocated placed started retained mirror upstream-uid fence-after") {
+		paths = append(paths, `.metadata.annotations.kcp-syncer\.dev/`+mark)
+	}
 	var lines []string
 	for _, resource := range releasedResources {
-		for _, o := range side.List(resource) {
-			lines = append(lines, fmt.Sprintln(resource, o.GetName(), o.GetUID(), o.GetDeletionTimestamp(), o.Field(".data.token"),
-				o.Field(".spec.template"), o.Field(".spec.jobTemplate"), o.Field(".status.containerStatuses[*].containerID")))
+		// No earlier release had the policies that isolate a workspace.
+		for _, o := range side.List(resource, "!kcp-syncer.dev/isolation") {
+			for _, path := range paths {
+				if value := o.Field(path); value != "" {
+					lines = append(lines, fmt.Sprintf("%s/%s %s %s", resource, o.GetName(), path, value))
+				}
+			}
 		}
 	}
-	return strings.Join(lines, "")
+	return lines
 }
