@@ -114,10 +114,10 @@ var kindLives = []kindLife{
 		refused: `spec: {clusterIP: None, clusterIPs: [None]}`, because: "may not change once set",
 	},
 	{
-		apiVersion: "networking.k8s.io/v1", kind: "Ingress", spec: `defaultBackend: {service: {name: x, port: {number: 80}}}`,
+		apiVersion: "networking.k8s.io/v1", kind: "Ingress", spec: `rules: [{host: first.NAMESPACE.example}], defaultBackend: {service: {name: x, port: {number: 80}}}`,
 		edits: specEdits(`ingressClassName: edge`, `defaultBackend: {service: {port: {number: null, name: http}}}`,
-			`rules: [{host: shop.example, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: x, port: {number: 80}}}}]}}]`,
-			`tls: [{hosts: [shop.example], secretName: shop}]`, `defaultBackend: null, tls: null`),
+			`rules: [{host: NAMESPACE.example, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: x, port: {number: 80}}}}]}}]`,
+			`tls: [{hosts: [NAMESPACE.example], secretName: shop}]`, `defaultBackend: null, tls: null`),
 		refused: `spec: {rules: null}`, because: "either `defaultBackend` or `rules`",
 	},
 	{

@@ -56,8 +56,8 @@ type twinObjects struct {
 func (w twinObjects) create() {
 	manifest := fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {name: %s, labels: {team: shop}}, spec: {%s}}`,
 		w.life.apiVersion, w.life.kind, strings.ToLower(w.life.kind), w.life.spec)
-	w.plain.Apply(manifest)
-	w.up.Apply(manifest)
+	w.plain.Apply(w.spellFor(w.plain, manifest))
+	w.up.Apply(w.spellFor(w.up, manifest))
 	w.awaitSame("creation")
 	if w.life.status != "" {
 		w.plain.SetStatus(w.ref, w.life.status)
@@ -76,11 +76,19 @@ func (w twinObjects) edit(patch string) {
 }
 
 func (w twinObjects) patch(side *harness.Side, patch string) {
-	if strings.HasPrefix(patch, "[") {
+	if patch = w.spellFor(side, patch); strings.HasPrefix(patch, "[") {
 		side.Kubectl("patch", w.ref, "--type=json", "--patch="+patch)
 	} else {
 		side.Patch(w.ref, patch)
 	}
+}
+
+// spellFor puts the twin's namespace in the cluster for NAMESPACE, since the two may not share a host.
+func (w twinObjects) spellFor(side *harness.Side, text string) string {
+	if side == w.up {
+		side = w.copies
+	}
+	return strings.ReplaceAll(text, "NAMESPACE", side.Namespace)
 }
 
 // editInVain shows that an edit which the cluster refuses at once comes back as an Event, and changes nothing.
@@ -121,7 +129,7 @@ func (w twinObjects) awaitSame(step string) {
 // essence leaves out the status, what no two objects share, and the agent's marks and injection.
 func (w twinObjects) essence(o harness.Object) map[string]any {
 	essence := o.DeepCopy()
-	if err := yaml.Unmarshal([]byte(strings.ReplaceAll(o.String(), string(o.GetUID()), "UID")), &essence.Object); err != nil {
+	if err := yaml.Unmarshal([]byte(strings.NewReplacer(string(o.GetUID()), "UID", o.GetNamespace(), "NAMESPACE").Replace(o.String())), &essence.Object); err != nil {
 		w.t.Fatal(err)
 	}
 	delete(essence.Object, "status")
