@@ -24,6 +24,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/publish"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/restore"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
@@ -171,6 +172,7 @@ type setup struct {
 	maxNamespaces int
 	endpoint      func() kubeconfig.Endpoint
 	expiries      *token.Expiries
+	ledger        *restore.Ledger
 }
 
 func newControllers(ctx context.Context, w *controller.Workspace, s setup) *controllers {
