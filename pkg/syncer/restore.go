@@ -1,5 +1,31 @@
 package syncer
 
-import "context"
+import (
+	"context"
 
-func setupRestore(context.Context, *controllers) feature { return feature{} }
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/restore"
+)
+
+// setupRestore adds the Ledger's listeners at once, so that they hear of each change before any controller does.
+func setupRestore(ctx context.Context, c *controllers) feature {
+	c.Resources.Upstream.Add(ctx, on[controller.ResourceChange](c.ledger.Changed))
+	c.Upstream.Namespaces.OnChange(ctx, on[watch.Change](c.ledger.Changed))
+	c.Upstream.Accounts.OnChange(ctx, on[watch.Change](c.ledger.Changed))
+	tellFence := func(spec api.SyncTargetSpec) { c.cluster.fence.Pause(c.Translator.Origin, spec.Paused) }
+	c.Target.Edits.Add(ctx, on[api.SyncTargetSpec](c.ledger.Changed), tellFence)
+	tellFence(c.Target.Spec())
+	c.status.WriteTarget = c.ledger.WriteTarget
+
+	guard := &restore.Guard{Fleet: c.Fleet, Target: c.Target.Name, Wake: c.workloads.AddAll}
+	c.Guards.Add(guard.Admit)
+	restores := restore.New(c.Workspace, c.ledger)
+	return feature{queues: []runner{restores}, connect: func(ctx context.Context) {
+		c.Target.Client.OnChange(ctx, on[watch.Change](restores.Trigger))
+		c.Target.Pending.Changes.Add(ctx, on[controller.Ref](c.status.Trigger))
+		c.Fleet.Events.Add(ctx, on[struct{}](guard.FleetChanged))
+		c.fleet.Changes.Add(ctx, on[struct{}](c.status.Trigger))
+	}}
+}

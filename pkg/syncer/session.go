@@ -14,10 +14,12 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller/apis"
 	"github.com/kcp-syncer/syncer/internal/controller/namespace"
 	"github.com/kcp-syncer/syncer/internal/controller/target"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/publish"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/restore"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
@@ -73,7 +75,7 @@ func (w *workspace) session(ctx context.Context) error {
 			end(controller.ErrWorkspaceReplaced)
 		}
 	})
-	c.run(ctx, func() {
+	c.run(apply.WithGate(ctx, cluster.server, c.ledger.Pass), func() {
 		w.log.Info("Syncing", "logicalCluster", id.Name, "origin", translator.Origin)
 		if w.agent.options.Gateway != "" {
 			go keepTunnels(ctx, c)
@@ -119,8 +121,12 @@ func (w *workspace) prepare(ctx context.Context, id controller.WorkspaceID, conf
 	if err := target.Claim(limited, config.Target, !w.served.Is(id), config.Options.Labels); err != nil {
 		return nil, err
 	}
+	ledger, err := restore.Open(limited, config, &w.history)
+	if err != nil {
+		return nil, err
+	}
 	config.Heard(plan.HeardAtStart(config.Target.Get().Status.LastHeartbeatTime.Time, time.Now()))
-	s := setup{cluster: cluster, publisher: publisher, maxNamespaces: w.spec.MaxNamespaces, expiries: &w.expiries}
+	s := setup{cluster: cluster, publisher: publisher, maxNamespaces: w.spec.MaxNamespaces, expiries: &w.expiries, ledger: ledger}
 	s.endpoint = func() kubeconfig.Endpoint { return w.endpoint(id) }
 	served := make([]schema.GroupVersionResource, len(config.Translator.NamespaceObjects))
 	for i, manifest := range config.Translator.NamespaceObjects {

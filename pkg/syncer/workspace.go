@@ -18,6 +18,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/restore"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
@@ -41,6 +42,7 @@ type workspace struct {
 	current  atomic.Pointer[controllers]
 	failure  atomic.Pointer[error] // why the last session ended, or did not start
 	expiries token.Expiries
+	history  restore.Memory
 	// served is the workspace that the latest session reached, and servedOrigin its origin.
 	served       controller.WorkspaceID
 	servedOrigin string

@@ -1,11 +1,11 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"errors"
-	"os"
-	"path/filepath"
+	"fmt"
+	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
@@ -28,17 +28,18 @@ func TestRestoredAndEmptiedKCP(t *testing.T) {
 	expectTheirs := awaitCopies(theirs, "deployment/old", "deployment/theirs")
 	down.Await("deployment/old")
 
-	backup := backUpEtcd(t, env.KCP)
+	backup := backUp(t, env.KCP)
 	applyDeployments(env.Up.In("shop"), "newer", "newest")
 	expectOurs := awaitCopies(down, "deployment/old", "deployment/newer", "deployment/newest")
-	restoreEtcd(t, env.KCP, backup)
+	restore(t, env.KCP, backup)
+	resumeAfterRestore(env)
 	agent.AwaitLog("2 copies have no original, more than the limit of 1")
 	env.Up.Await(eastTarget, harness.Condition("OrphansHeld", "True"))
 	applyDeployments(env.Up.In("shop"), "restored")
 	down.Await("deployment/restored")
 	expectOurs()
 
-	restoreEtcd(t, env.KCP, t.TempDir())
+	restore(t, env.KCP, lab.Backup(t.TempDir()))
 	agent.AwaitReady()
 	applyDeployments(env.Place("shop"), "swept")
 	fresh := shopByOrigin(env)
@@ -55,12 +56,13 @@ func TestRestoredAndEmptiedKCP(t *testing.T) {
 func TestRestoreThatLosesANamespaceWithACutName(t *testing.T) {
 	env, name := harness.New(t).WithNewKCP(), strings.Repeat("long", 15)
 	env.StartAgent("--resources=deployments", noGrace, "--orphan-limit=1")
-	backup := backUpEtcd(t, env.KCP)
+	backup := backUp(t, env.KCP)
 	applyDeployments(env.Place(name), "one", "two")
 	expectUntouched := awaitCopies(env.Mapped(name), "deployment/one", "deployment/two")
 	env.AwaitIdle()
 
-	restoreEtcd(t, env.KCP, backup)
+	restore(t, env.KCP, backup)
+	resumeAfterRestore(env)
 	env.Up.Await(eastTarget, harness.Condition("OrphansHeld", "True"))
 	expectUntouched()
 	applyDeployments(env.Place(name), "one", "two")
@@ -77,20 +79,124 @@ func shopByOrigin(env *harness.Env) *harness.Side {
 	return env.Down.In("shop-" + env.Up.Get(eastTarget).Field(".status.origin"))
 }
 
-// backUpEtcd copies the data of a frozen etcd, as a disk snapshot would.
-func backUpEtcd(t *testing.T, kcp *lab.KCP) string {
-	backup := t.TempDir()
-	err := errors.Join(kcp.Etcd.Signal(syscall.SIGSTOP), os.CopyFS(backup, os.DirFS(filepath.Join(kcp.Dir, "etcd"))), kcp.Etcd.Signal(syscall.SIGCONT))
+func backUp(t *testing.T, kcp *lab.KCP) lab.Backup {
+	backup, err := kcp.Backup()
 	if err != nil {
 		t.Fatal(err)
 	}
 	return backup
 }
 
-func restoreEtcd(t *testing.T, kcp *lab.KCP, backup string) {
-	kcp.Stop()
-	data := filepath.Join(kcp.Dir, "etcd")
-	if err := errors.Join(os.RemoveAll(data), os.CopyFS(data, os.DirFS(backup)), kcp.Etcd.Start(), kcp.Server.Start()); err != nil {
+func restore(t *testing.T, kcp *lab.KCP, backup lab.Backup) {
+	if err := kcp.Restore(backup); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func awaitPauseAfterRestore(env *harness.Env) {
+	env.Up.Await("synctargets/"+env.Target, harness.Field(".spec.paused", "true"), harness.Condition("Restored", "True"), harness.Condition("Ready", "True"))
+}
+
+func resumeAfterRestore(env *harness.Env) {
+	awaitPauseAfterRestore(env)
+	env.Up.Patch("synctargets/"+env.Target, `spec: {paused: false}`)
+}
+
+func TestAgentsPauseAfterARestore(t *testing.T) {
+	f := fleet{harness.New(t).WithNewKCP(), t, map[string]*harness.Env{}}
+	east, west, cluster := f.Env, f.WithTarget("west"), f.Record(f.Down)
+	flags := []string{"--resources=deployments", "--to-kubeconfig=" + cluster.Kubeconfig}
+	eastAgent, westAgent := f.join(east, flags...), f.join(west, flags...)
+	b, moving := prepareBacklog(east, "shop"), east.Place("moving")
+	b.up.Apply(secretOf("key", "old") + "\n---\n" + deploymentWith("reader", `{containers: [{name: app, image: a, envFrom: [{secretRef: {name: key}}]}]}`))
+	moving.Apply(deployment("web", "web:1"))
+	f.Up.Apply(bareNamespace("first"))
+	f.Up.In("first").Apply(deployment("web", "web:1"))
+	inEast, inWest, first := f.in("east", "moving"), f.in("west", "moving"), f.in("west", "first")
+	inEast.Await("deployment/web")
+	b.down.Await("deployment/reader")
+	rotate := func(value string) (rotated harness.Check) {
+		b.up.Apply(secretOf("key", value))
+		rotated = harness.Field(".data", b.up.Get("secret/key").Field(".data"))
+		b.down.Await("secret/key", rotated)
+		return rotated
+	}
+	expectOnlyTokens := func() {
+		for _, write := range cluster.Writes() {
+			if !strings.Contains(write.URL.Path, "/kcp-syncer-") {
+				t.Errorf("the cluster was changed after the restore: %s", write)
+			}
+		}
+	}
+
+	backup := backUp(t, f.KCP)
+	b.pileUp()
+	b.awaitCleared()
+	rotate("new")
+	west.Place("moving")
+	west.Place("first")
+	inWest.Await("deployment/web")
+	expectFirst := awaitCopies(first, "deployment/web")
+	eastAgent.Kill()
+	westAgent.Kill()
+	revision := func() int {
+		version, _ := strconv.Atoi(f.Up.Patch(eastTarget, fmt.Sprintf(`metadata: {annotations: {touched: %q}}`, rand.Text())).GetResourceVersion())
+		return version
+	}
+	lost := revision()
+	restore(t, f.KCP, backup)
+	f.Up.AwaitServed("synctargets", "deployments")
+	harness.Eventually(t, "kcp has passed its lost revisions", func() error {
+		for range 50 {
+			if revision() > lost {
+				return nil
+			}
+		}
+		return errors.New("it has not")
+	})
+
+	t.Log("an agent that starts only now pauses, and lists what it would do")
+	cluster.Reset()
+	eastAgent.Start()
+	awaitPauseAfterRestore(east)
+	f.Up.Await(eastTarget, harness.Field(".status.pending.items[*].name", "web created deleted edited key"),
+		harness.Field(".status.pending.items[*].action", "Create Orphan Create Change Change"))
+	harness.Includes(t, "the status", f.status(), "Paused,Restored", "kcp was restored from a backup", "shop/secrets/key", "the copy would be changed")
+	east.AwaitIdle()
+	expectOnlyTokens()
+
+	t.Log("it starts nothing while the other cluster may run that")
+	resumeAfterRestore(east)
+	b.down.Await("deployment/edited", harness.Field(firstImage, "web:1"))
+	moving.AwaitWarning("deployment/web", "cluster west, which may still run it, has not reported since")
+	westAgent.Start()
+	awaitPauseAfterRestore(west)
+	f.Up.Await("synctargets/west", harness.Field(`.status.pending.items[?(@.namespace=="moving")].action`, "Delete"))
+	letGo := holdBack(inWest, "deployment/web")
+	resumeAfterRestore(west)
+	inWest.Await("deployment/web", beingDeleted)
+	east.AwaitIdle()
+	if _, err := inEast.TryGet("deployment/web"); err == nil {
+		t.Error("the Deployment runs in both clusters")
+	}
+	letGo()
+	inEast.Await("deployment/web")
+	b.down.Await("deployment/deleted")
+	for _, target := range []string{eastTarget, "synctargets/west"} {
+		f.Up.Await(target, harness.Condition("Restored", ""))
+	}
+	expectFirst()
+
+	t.Log("a running agent notices the loss of one order")
+	east.AwaitIdle()
+	west.AwaitIdle()
+	backup = backUp(t, f.KCP)
+	rotated := rotate("newer")
+	cluster.Reset()
+	restore(t, f.KCP, backup)
+	awaitPauseAfterRestore(east)
+	f.Up.Await(eastTarget, harness.Contains(".status.pending.items[*].name", "key"))
+	east.AwaitIdle()
+	b.down.Expect("secret/key", rotated)
+	expectOnlyTokens()
 }

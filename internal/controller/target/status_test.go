@@ -17,8 +17,10 @@ func TestConditions(t *testing.T) {
 	forbidden, draining := errors.New("forbidden"), api.SyncTargetSpec{Draining: true}
 	denied := []Resource{{Name: "gadgets", Err: forbidden, Denied: forbidden}}
 	for want, facts := range map[string]Facts{
-		"Ready True Syncing":                                        {},
-		"Ready True Paused":                                         {Spec: api.SyncTargetSpec{Paused: true}},
+		"Ready True Syncing": {},
+		"Ready True Paused":  {Spec: api.SyncTargetSpec{Paused: true}},
+		"Restored True Paused kcp was restored from a backup: a sign.": {Spec: api.SyncTargetSpec{Paused: true}, Restored: "a sign"},
+		"Restored True Resuming":                                    {Restored: "a sign"},
 		"Ready False Starting":                                      {Unreadable: watch.ErrNotListed},
 		"Ready False NotSyncing gadgets: forbidden":                 {Resources: []Resource{{Name: "gadgets", Err: forbidden}}},
 		"Ready False NotSyncing forbidden":                          {Lacking: forbidden},
