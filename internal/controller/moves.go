@@ -27,6 +27,21 @@ type Moves struct {
 	Asked, Changes watch.Listeners[Ref]
 
 	byUnit sync.Map
+	// last has the text of each unit's latest placement.Placed.
+	last sync.Map
+}
+
+// Remember keeps a unit's place, which a user can wipe out by replacing the unit. An empty text stands for nowhere.
+func (m *Moves) Remember(unit Ref, placed string) { m.last.Store(unit, placed) }
+
+// Forget drops what was remembered.
+func (m *Moves) Forget(unit Ref) { m.last.Delete(unit) }
+
+// Last returns what was remembered.
+func (m *Moves) Last(unit Ref) (placed string, known bool) {
+	found, _ := m.last.Load(unit)
+	placed, known = found.(string)
+	return placed, known
 }
 
 // Set replaces a unit's. The zero Move removes it.

@@ -47,8 +47,8 @@ func (s scenario) awaitCollection(name string) {
 func everyReferenceCounts(s scenario) {
 	configMaps := strings.Fields("env env-from init volume projected")
 	secrets := strings.Fields("env env-from init volume projected pull csi azure cephfs cinder flex iscsi rbd scaleio storageos")
-	// With no label on the namespace, the claim too can only arrive by being named.
-	s.env.Up.Kubectl("label", "namespace", s.up.Namespace, "kcp-syncer.dev/target-")
+	// With an empty label on the namespace, the claim too can only arrive by being named.
+	s.env.Up.Kubectl("label", "namespace", s.up.Namespace, "--overwrite", "kcp-syncer.dev/target=")
 	s.up.Apply(claimNamed("data"))
 	for _, name := range configMaps {
 		s.up.Apply(configMapOf(name, name))

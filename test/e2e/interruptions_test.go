@@ -95,7 +95,7 @@ func labelComesBackMidway(s scenario, _ *harness.Agent) {
 		held[ref] = holdBack(down, ref)
 	}
 
-	s.env.Up.Kubectl("label", "namespace", s.up.Namespace, "kcp-syncer.dev/target-")
+	s.env.Up.Kubectl("label", "namespace", s.up.Namespace, "--overwrite", "kcp-syncer.dev/target=")
 	for ref := range held {
 		down.Await(ref, beingDeleted)
 	}

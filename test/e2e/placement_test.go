@@ -34,7 +34,7 @@ func TestPlacement(t *testing.T) {
 	env.Place("plain")
 	env.Mapped("plain").Await("deployment/unlabelled")
 
-	env.Up.Kubectl("label", "namespace", "placed", "kcp-syncer.dev/target-")
+	env.Up.Kubectl("label", "namespace", "placed", "--overwrite", "kcp-syncer.dev/target=")
 	placed.Await("deployment/follows", harness.Field(".metadata.finalizers", ""))
 	if name, ok := env.MappedNamespaces()["placed"]; ok {
 		env.Down.In(name).ExpectAbsent("deployment/follows")

@@ -176,6 +176,9 @@ func locate(resource string, role kinds.Role, o *metav1.PartialObjectMetadata, n
 	if (w.follows || !label.Set) && len(w.holders) > 0 {
 		label = placement.On(w.holders[0])
 	}
+	if label.Removed() {
+		label = placement.On(label.Placed().Home(w.holders...))
+	}
 	w.Object, w.labelled = Object{Resource: resource, Namespace: o.Namespace, Name: o.Name, Target: label.Target}, label.Set
 	if w.placement = label.Placement; w.placement != "" {
 		w.chosen = label.Placed().Names()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
@@ -58,6 +59,24 @@ func (c contents) of(namespace string) (found inventory, _ error) {
 		})
 	}
 	return found, nil
+}
+
+// holders returns the clusters that hold a namespace's workloads, but for those that have a label of their own.
+func (c contents) holders(namespace string) (names []string, _ error) {
+	if err := c.resources.Started(); err != nil {
+		return nil, err
+	}
+	for _, r := range c.resources.All() {
+		if err := controller.Listed(r.Upstream, namespace); queue.Quiet(err) {
+			return nil, err
+		}
+		for _, o := range r.Upstream.In(namespace) {
+			if r.Role == kinds.Workload && !controller.LabelOf(o).Set {
+				names = append(names, api.Holders(o.Finalizers)...)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), nil
 }
 
 // keeps reports whether another party's finalizer on an upstream object keeps the one of its name in the cluster.

@@ -5,10 +5,8 @@
 package namespace
 
 import (
-	"cmp"
 	"context"
 
-	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
@@ -25,6 +23,8 @@ type Controller struct {
 	needs     *controller.Needs
 	usage     *controller.Usage
 	orphans   *controller.Orphans
+	moves     *controller.Moves
+	gaps      *controller.Gaps
 	operators bool
 
 	contents contents
@@ -41,7 +41,7 @@ type Memo = controller.Repairs
 func New(w *controller.Workspace, objects []Object, maxNamespaces int) *Controller {
 	c := &Controller{
 		scope: w.Scope, upstream: w.Upstream.Namespaces, cluster: w.Cluster.Namespaces, target: w.Target,
-		needs: w.Needs, usage: w.Usage, orphans: w.Orphans, operators: w.Options.ExistingNamespaces,
+		needs: w.Needs, usage: w.Usage, orphans: w.Orphans, moves: w.Moves, gaps: w.Gaps, operators: w.Options.ExistingNamespaces,
 		contents: contents{resources: w.Resources, pods: w.Cluster.Pods, translator: w.Translator},
 		maker: &maker{
 			namespaces: w.Cluster.Namespaces, translator: w.Translator, applier: w.Applier,
@@ -70,6 +70,9 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 		return err
 	}
 	original, have := c.upstream.Get("", name), c.cluster.Get("", name)
+	if err := c.place(ctx, original, have); err != nil {
+		return err
+	}
 	f := c.observe(ref, original, have)
 	if err := c.observeContents(ctx, ref, &f); err != nil {
 		return err
@@ -78,10 +81,6 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 	c.orphans.Set(ref, action == plan.Orphan || action == plan.Vacate && !f.Exists)
 	if action != plan.Sync {
 		turn.Memo = Memo{}
-	}
-	if c.takesByDefault(original) {
-		_, err := c.upstream.Label(ctx, original, api.LabelTarget, c.target.Name)
-		return cmp.Or(err, queue.ErrStale)
 	}
 	switch action {
 	case plan.Sync:
@@ -133,9 +132,4 @@ func (c *Controller) observeContents(ctx context.Context, ref controller.Ref, f 
 		c.Access.forget(ref.Name)
 	}
 	return nil
-}
-
-func (c *Controller) takesByDefault(original *watch.Object) bool {
-	spec := c.target.Spec()
-	return spec.Default && !spec.Paused && !spec.Unschedulable && original != nil && !original.Deleting && !controller.LabelOf(original).Set
 }

@@ -75,7 +75,12 @@ func (m *maker) applyNamespace(ctx context.Context, original *watch.Object, memo
 			return queue.Problemf(api.ReasonNameTaken, "the cluster's namespace %s stands for %s already: choose another name", mapped, other)
 		}
 	}
-	want := m.translator.Namespace(original.Decode())
+	source := original.Decode()
+	if controller.LabelOf(original).Removed() {
+		// The cluster's Namespace goes on showing that it was placed here, in case upstream's is replaced again.
+		_ = unstructured.SetNestedField(source.Object, m.translator.Target, "metadata", "labels", api.LabelTarget) // Labels are a map.
+	}
+	want := m.translator.Namespace(source)
 	if have, err = m.applier.Apply(ctx, m.namespaces, want, have, controller.Compare(have, want), memo); err == nil && controller.RetainedIn(have.Object) != "" {
 		_, err = m.namespaces.Annotate(ctx, have.Object, api.AnnotationRetained, "")
 	}

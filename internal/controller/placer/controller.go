@@ -72,6 +72,14 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 	if err != nil {
 		return err
 	}
+	if written, err := c.restoreChoice(ctx, u); written {
+		return err
+	}
+	if u != nil && u.stranded {
+		u.Turn = turn
+		c.keepStranded(u)
+		return nil
+	}
 	if u == nil || !u.Label.Somewhere() {
 		return c.forget(ctx, ref, u, turn)
 	}
@@ -94,8 +102,34 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 		return err
 	}
 	c.moves.Set(ref, move)
-	c.notices.tell(u, move.Pin, choice.Waiting, u.fleet.Leads(c.target.Name))
+	c.notices.tell(u, move.Pin, choice.Waiting, c.target.Name)
 	return c.dropChoice(ctx, u)
+}
+
+// restoreChoice puts the annotation back on an object that was replaced. That took the finalizers too, so a new choice
+// would not know where the object runs.
+func (c *Controller) restoreChoice(ctx context.Context, u *unit) (written bool, _ error) {
+	if u == nil || u.isNamespace() || !c.fleet.TakesPart() || c.target.Spec().Paused {
+		return false, nil
+	}
+	last, _ := c.moves.Last(u.Ref)
+	if _, has := u.Mark(api.AnnotationPlaced); has || last == "" || u.Label.Placement == "" && !u.stranded {
+		return false, nil
+	} else if u.stranded && len(api.Holders(u.Finalizers)) < 2 {
+		return false, nil // Only shares need it, and an agent of an earlier release would take it off again.
+	}
+	_, err := u.client.Annotate(ctx, u.Object, api.AnnotationPlaced, last)
+	return true, err
+}
+
+// keepStranded tells of a workload that has lost its label, and pins it in a drain.
+func (c *Controller) keepStranded(u *unit) {
+	var move controller.Move
+	if c.target.Moving() {
+		move.Pin = placement.PinnedByLabel(u.Label)
+	}
+	c.moves.Set(u.Ref, move)
+	c.notices.tell(u, move.Pin, "", c.target.Name)
 }
 
 func (c *Controller) forget(ctx context.Context, ref controller.Ref, u *unit, turn *queue.Turn[Memo]) error {
@@ -104,8 +138,8 @@ func (c *Controller) forget(ctx context.Context, ref controller.Ref, u *unit, tu
 	c.leaving.Leave(ref)
 	c.jobs.forget(ref)
 	c.notices.forget(ref)
-	if u == nil {
-		return nil
+	if u == nil || !u.Label.Set && !controller.LabelOf(c.units.namespaces.Get("", u.namespace)).Set {
+		return nil // Without a label, the choice may be all that says where the unit stays.
 	}
 	u.fleet = c.fleet.Clusters()
 	return c.dropChoice(ctx, u)
@@ -160,8 +194,8 @@ func (c *Controller) choose(ctx context.Context, u *unit) (placement.Choice, err
 func (c *Controller) judge(ctx context.Context, u *unit, choice placement.Choice) (controller.Move, error) {
 	me, move := c.target.Name, controller.Move{Label: u.Label}
 	switch {
-	case u.Label.Target == me && c.target.Moving():
-		move.Pin = placement.Pin{Reason: placement.PinnedByTarget, Message: "its label " + api.LabelTarget + " names this cluster"}
+	case u.Label.Placement == "" && u.Label.Includes(me) && c.target.Moving():
+		move.Pin = placement.PinnedByLabel(u.Label)
 	case u.Label.Includes(me):
 		if move.Pin = choice.Pin; u.fenced(me) {
 			move.FenceAfter = u.policy.FenceAfter()

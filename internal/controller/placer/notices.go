@@ -23,11 +23,14 @@ type notices struct {
 
 // tell words a pin on this cluster's behalf, and a wait only if this agent speaks for all. A Namespace's Events are in
 // the namespace default, where its team does not look, so its workloads get them too.
-func (n notices) tell(u *unit, pin placement.Pin, waiting string, leads bool) {
+func (n notices) tell(u *unit, pin placement.Pin, waiting, target string) {
 	reason, message := api.ReasonMoveBlocked, "it keeps running here, since "+pin.Message
 	switch {
 	case pin.Reason != "" && pin.Reason != placement.PinnedByTarget:
-	case waiting != "" && leads:
+	case u.stranded || u.Label.Removed() && u.Label.Includes(target):
+		reason, message = api.ReasonUnlabelled, "it keeps running here, although the label that placed it was removed: put that back, or to stop it, set "+
+			api.LabelTarget+" to the empty value"
+	case waiting != "" && u.fleet.Leads(target):
 		reason, message = api.ReasonNotPlaced, "it waits, since "+waiting
 	default:
 		u.Memo.stuck = time.Time{}
@@ -55,6 +58,11 @@ func (n notices) tell(u *unit, pin placement.Pin, waiting string, leads bool) {
 type notice struct {
 	reason   string
 	subjects []controller.Ref
+}
+
+func (n notices) has(unit controller.Ref) bool {
+	_, told := n.told.Load(unit)
+	return told
 }
 
 func (n notices) forget(unit controller.Ref) {

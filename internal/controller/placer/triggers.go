@@ -32,16 +32,32 @@ func NewTriggers(ctx context.Context, w *controller.Workspace, room Room) *Trigg
 	return t
 }
 
-// settled reports whether a unit has a target, and no drain or earlier choice to deal with. Its workloads ask for the rest.
+// settled reports whether a unit has a target, and no drain, earlier choice or lost label to deal with. Its workloads ask for the rest.
 func (t *Triggers) settled(o *watch.Object) bool {
 	_, chosen := o.Mark(api.AnnotationPlaced)
 	label, target := controller.LabelOf(o), t.controller.target
-	return !chosen && label.Placement == "" && (label.Target != target.Name || !target.Moving())
+	return !chosen && label.Placement == "" && !label.Removed() && (label.Target != target.Name || !target.Moving()) && !t.controller.units.unlabelled(o)
 }
 
 func (t *Triggers) unitChanged(ref controller.Ref, c watch.Change) {
-	if !t.settled(c.Before) || !t.settled(c.After) || t.controller.moves.Has(ref) {
+	t.remember(ref, c)
+	if !t.settled(c.Before) || !t.settled(c.After) || t.controller.moves.Has(ref) || t.controller.notices.has(ref) {
 		t.Add(ref)
+	}
+}
+
+// remember keeps the place of a Namespace, and the choice for an object, while the unit says nothing of that.
+func (t *Triggers) remember(ref controller.Ref, c watch.Change) {
+	moves, label := t.controller.moves, controller.LabelOf(c.After)
+	if c.Before != nil && c.CameOrWent() {
+		moves.Forget(ref)
+	}
+	switch unchosen := label.Placement != "" && label.Choice == ""; {
+	case c.After == nil || unchosen:
+	case label.Choice != "" || label.Set && ref.Resource == kinds.Namespaces:
+		moves.Remember(ref, label.Placed().String())
+	case label.Set || controller.LabelOf(t.controller.units.namespaces.Get("", ref.Namespace)).Set:
+		moves.Forget(ref)
 	}
 }
 

@@ -30,6 +30,8 @@ type unit struct {
 	members   []member
 	fleet     placement.Fleet
 	policy    *placement.Policy
+	// stranded says that it is a workload which has lost its label, and stays here.
+	stranded bool
 
 	// These are known of an object with a Placement of its own.
 	content           *apply.Object
@@ -94,6 +96,11 @@ type units struct {
 	target     string
 }
 
+// unlabelled reports whether this cluster holds an object for which no label counts. It takes nil.
+func (b units) unlabelled(o *watch.Object) bool {
+	return controller.Holds(o, b.target) && !controller.LabelOf(o).Or(controller.LabelOf(b.namespaces.Get("", o.Namespace))).Set
+}
+
 // find returns nil for one that is gone or going.
 func (b units) find(ctx context.Context, ref controller.Ref) (*unit, error) {
 	u := &unit{Ref: ref, client: b.namespaces, namespace: cmp.Or(ref.Namespace, ref.Name)}
@@ -105,6 +112,7 @@ func (b units) find(ctx context.Context, ref controller.Ref) (*unit, error) {
 	if u.Object = u.client.Get(ref.Namespace, ref.Name); u.Object == nil || u.Deleting || ns == nil || ns.Deleting || !b.scope.Serves(u.namespace) {
 		return nil, nil
 	}
+	u.stranded = r != nil && r.Synced && r.Role == kinds.Workload && b.unlabelled(u.Object)
 	if u.Label, u.Key = controller.LabelOf(u.Object), ref.Namespace+"/"+ref.Name; r == nil || !u.Label.Somewhere() {
 		return u, nil
 	} else if !r.Synced && !kinds.AlwaysSynced(r.Name) {

@@ -53,6 +53,9 @@ type sites struct {
 // of takes the label that counts for an original, and the unit that has it.
 func (s sites) of(ctx context.Context, o *object, original *watch.Object, unit controller.Ref, label placement.Label) (site, error) {
 	held := controller.Holds(original, s.target)
+	if s.stripped(o, original, label) {
+		return s.keep(ctx, o, original)
+	}
 	if !label.Includes(s.target) {
 		stays, err := s.stays(ctx, o, original, unit, label)
 		if err != nil || !stays {
@@ -60,7 +63,7 @@ func (s sites) of(ctx context.Context, o *object, original *watch.Object, unit c
 		}
 		return s.keep(ctx, o, original)
 	}
-	if unit != o.Ref && (!held || label.Placement == "" && len(api.Holders(original.Finalizers)) > 1) {
+	if unit != o.Ref && (!held || label.Choice == "" && len(api.Holders(original.Finalizers)) > 1) {
 		switch keeper := s.fleet.Clusters().Keeper(o.Namespace, s.target); {
 		case keeper == "":
 		case !held:
@@ -69,7 +72,7 @@ func (s sites) of(ctx context.Context, o *object, original *watch.Object, unit c
 			return s.keep(ctx, o, original)
 		}
 	}
-	if label.Placement == "" || o.resource.Role == kinds.Dependency {
+	if label.Choice == "" || o.resource.Role == kinds.Dependency {
 		return site{label: label}, nil
 	}
 	if err := s.fleet.Known(); err != nil {
@@ -83,6 +86,32 @@ func (s sites) of(ctx context.Context, o *object, original *watch.Object, unit c
 	move, err := s.await(unit, label)
 	found.fenceAfter = move.FenceAfter
 	return found, err
+}
+
+// stripped reports whether an original runs here, and has lost its label or all that says where it runs, as by kubectl replace.
+// That is no order to stop. One that is labelled for another place is held again, and then leaves like any other.
+func (s sites) stripped(o *object, original *watch.Object, label placement.Label) bool {
+	held := controller.Holds(original, s.target)
+	if o.resource.Role != kinds.Workload {
+		// It may have come only because a workload named it.
+		namespace, _ := s.moves.Last(controller.NamespaceRef(o.Namespace))
+		return !label.Set && held && placement.ParsePlaced(namespace).Has(s.target)
+	}
+	running := o.linked() && !o.copy.Deleting
+	if !label.Set {
+		return (held || running) && !slices.Contains(s.lastChoice(o, original).Lost, s.target)
+	}
+	unchosen := label.Placement != "" && label.Choice == ""
+	return running && !held && !label.Includes(s.target) && (unchosen || len(api.Holders(original.Finalizers)) == 0)
+}
+
+// lastChoice returns the latest that a Placement has made for an original or for its Namespace.
+func (s sites) lastChoice(o *object, original *watch.Object) placement.Placed {
+	own, _ := original.Mark(api.AnnotationPlaced)
+	inherited, _ := s.namespaces.Get("", o.Namespace).Mark(api.AnnotationPlaced)
+	ownLost, _ := s.moves.Last(o.Ref)
+	inheritedLost, _ := s.moves.Last(controller.NamespaceRef(o.Namespace))
+	return placement.ParsePlaced(cmp.Or(own, ownLost, inherited, inheritedLost))
 }
 
 // stays reports whether an original remains here, or comes here, although its label names other clusters.
@@ -114,9 +143,15 @@ func (s sites) stays(ctx context.Context, o *object, original *watch.Object, uni
 
 // keep deals with an original that cannot leave. Where several clusters hold it, they keep the weights that they had.
 func (s sites) keep(ctx context.Context, o *object, original *watch.Object) (site, error) {
-	own, _ := original.Mark(api.AnnotationPlaced)
-	inherited, _ := s.namespaces.Get("", o.Namespace).Mark(api.AnnotationPlaced)
-	last, holders := placement.ParsePlaced(cmp.Or(own, inherited)), api.Holders(original.Finalizers)
+	last, holders := s.lastChoice(o, original), api.Holders(original.Finalizers)
+	_, marked := original.Mark(api.AnnotationPlaced)
+	_, remembered := s.moves.Last(o.Ref)
+	switch unheld := o.linked() && !slices.Contains(holders, s.target); {
+	case last.Has(s.target) && (unheld || remembered && !marked):
+		holders = last.Names() // It was replaced, and their finalizers are about to come back.
+	case unheld:
+		holders = append(holders, s.target)
+	}
 	found := site{label: placement.On(s.target)}
 	if o.resource.Autoscales && last.Splits() {
 		return splitScaled, nil

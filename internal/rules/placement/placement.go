@@ -14,6 +14,7 @@ type Label struct {
 	Target string
 	Set    bool
 	// Placement counts only without a target label. Choice is then the text of a Placed.
+	// A Namespace that has lost its label has only a Choice.
 	Placement, Choice string
 }
 
@@ -29,6 +30,9 @@ func LabelFrom(mark func(key string) (value string, set bool)) Label {
 		choice, _ := mark(api.AnnotationPlaced)
 		return Label{Set: true, Placement: name, Choice: choice}
 	}
+	if choice, _ := mark(api.AnnotationStays); choice != "" {
+		return Label{Set: true, Choice: choice}
+	}
 	return Label{}
 }
 
@@ -36,7 +40,7 @@ func LabelFrom(mark func(key string) (value string, set bool)) Label {
 func LabelIn(o metav1.Object) Label {
 	labels, annotations := o.GetLabels(), o.GetAnnotations()
 	return LabelFrom(func(key string) (value string, set bool) {
-		if key == api.AnnotationPlaced {
+		if key == api.AnnotationPlaced || key == api.AnnotationStays {
 			value, set = annotations[key]
 		} else {
 			value, set = labels[key]
@@ -46,7 +50,10 @@ func LabelIn(o metav1.Object) Label {
 }
 
 // Somewhere reports whether it asks for any cluster.
-func (l Label) Somewhere() bool { return l.Target != "" || l.Placement != "" }
+func (l Label) Somewhere() bool { return l.Target != "" || l.Placement != "" || l.Removed() }
+
+// Removed reports whether it only stands in for a label that was taken off.
+func (l Label) Removed() bool { return l.Placement == "" && l.Choice != "" }
 
 // Placed returns the clusters that it stands for now.
 func (l Label) Placed() Placed {
