@@ -10,7 +10,7 @@ import (
 
 func TestDependencies(t *testing.T) {
 	env := harness.New(t)
-	env.StartAgent("--resources=deployments,jobs,ingresses,persistentvolumeclaims", "--orphan-grace=1s")
+	env.StartAgent("--resources=deployments,jobs,ingresses,persistentvolumeclaims", "--orphan-grace=1s", "--pod-security-level=privileged")
 	runScenarios(t, env, map[string]func(scenario){
 		"every reference of a PodSpec counts":     everyReferenceCounts,
 		"an Ingress brings its certificate":       ingressBringsItsCertificate,
@@ -93,7 +93,7 @@ func annotationBringsItsSecret(s scenario) {
 	const key = "nginx.ingress.kubernetes.io/auth-secret"
 	s.up.Apply(secretOf("users", "one"))
 	s.up.Apply(fmt.Sprintf(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web, annotations: {%s: %s/users}},
-  spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}}`, key, s.up.Namespace))
+  spec: {rules: [{host: annotated.example}]}}`, key, s.up.Namespace))
 	down := s.down()
 	harness.Equal(s.T, "the reference", down.Await("ingress/web").GetAnnotations()[key], down.Namespace+"/users")
 	down.Expect("secret/users")
@@ -105,7 +105,7 @@ func ingressBringsItsCertificate(s scenario) {
 	const (
 		certificate = `{apiVersion: v1, kind: Secret, metadata: {name: tls}, type: kubernetes.io/tls, stringData: {tls.crt: %s, tls.key: key}}`
 		ingress     = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web},
-  spec: {defaultBackend: {service: {name: web, port: {number: 80}}}, tls: [{hosts: [shop.example], %s}]}}`
+  spec: {rules: [{host: certified.example}], tls: [{hosts: [certified.example], %s}]}}`
 	)
 	s.up.Apply(fmt.Sprintf(ingress, "secretName: tls"))
 	for _, content := range []string{"first", "renewed"} {

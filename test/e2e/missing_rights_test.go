@@ -12,8 +12,12 @@ const (
 	permitted    = `.status.conditions[?(@.type=="Permitted")].message`
 	upgradeHint  = "syncer register east --upgrade"
 	ingressesKey = "ingresses.networking.k8s.io"
-	plainIngress = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: door}, spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}}`
 )
+
+// plainIngress has a host that no other workspace asks for.
+func plainIngress(env *harness.Env) string {
+	return `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: door}, spec: {rules: [{host: ` + env.Workspace.LogicalCluster + `.example}]}}`
+}
 
 // startWithIngressesAdded runs an agent whose settings and rights in the cluster have Ingresses, and whose rights
 // upstream do not, as after a helm upgrade.
@@ -43,7 +47,7 @@ func TestMissingRightCostsOnlyItsResource(t *testing.T) {
 	port.await("/metrics", http.StatusOK, `kcp_syncer_workspace_ready\{.*\} 0`)
 
 	up := r.Place("shop")
-	up.Apply(plainIngress + "\n---\n" + configMapOf("spare", "x") + "\n---\n" + deploymentReading("reader", "spare"))
+	up.Apply(plainIngress(r.Env) + "\n---\n" + configMapOf("spare", "x") + "\n---\n" + deploymentReading("reader", "spare"))
 	down := r.Mapped("shop")
 	awaitCopies(down, "deployment/reader", "configmap/spare")
 	vanish(up, "deployment/reader")
@@ -58,7 +62,7 @@ func TestMissingRightCostsOnlyItsResource(t *testing.T) {
 
 func TestUnregisterNeedsNoRightThatWasNeverUsed(t *testing.T) {
 	r := startWithIngressesAdded(t, harness.New(t))
-	r.Place("shop").Apply(plainIngress + "\n---\n" + deployment("web", "web:1"))
+	r.Place("shop").Apply(plainIngress(r.Env) + "\n---\n" + deployment("web", "web:1"))
 	down := r.Mapped("shop")
 	down.Await("deployment/web")
 
@@ -70,7 +74,7 @@ func TestUnregisterNamesWhatItWaitsFor(t *testing.T) {
 	env := harness.New(t)
 	var status atomic.Int32
 	agent := env.StartAgent("--resources=deployments,ingresses", "--from-kubeconfig="+failLists(env, env.Up, "ingresses", &status))
-	env.Place("shop").Apply(plainIngress + "\n---\n" + deployment("web", "web:1"))
+	env.Place("shop").Apply(plainIngress(env) + "\n---\n" + deployment("web", "web:1"))
 	down := env.Mapped("shop")
 	expectUntouched := awaitCopies(down, "deployment/web", "ingress/door")
 	unregister := func(flags ...string) string {
