@@ -15,6 +15,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller/nameserver"
 	"github.com/kcp-syncer/syncer/internal/controller/room"
 	"github.com/kcp-syncer/syncer/internal/controller/subresource"
+	"github.com/kcp-syncer/syncer/internal/isolation/ingress"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
@@ -40,6 +41,7 @@ type cluster struct {
 	room        room.Room
 	fence       fence.Fence
 	origins     origins
+	hostClaims  *ingress.Claims
 	rollouts    *pace.Gate[controller.Ref]
 	streams     *pace.Shares[string]
 	// sessions has, by origin, the workspace whose session runs.
@@ -54,10 +56,13 @@ func newCluster(ctx context.Context, options *Options, server *connect.Server) (
 	c = &cluster{
 		options: options, server: server, notices: notice.New(klog.FromContext(ctx)), ready: make(chan struct{}),
 		nameServers: nameserver.NewInstalled(ctx, server, options.AgentNamespace),
+		hostClaims:  ingress.NewClaims(server),
 		rollouts:    pace.NewGate[controller.Ref](rolloutsAtOnce, rolloutTimeout), streams: pace.NewShares[string](subresource.Limit),
 	}
 	c.discovery, err = apis.NewDiscovery(server, options, c.notices)
-	c.caches = &controller.Caches{Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, NotePod: room.NotePod, Start: c.startCache}
+	c.caches = &controller.Caches{
+		Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, NotePod: room.NotePod, NoteIngress: ingress.Note, Start: c.startCache,
+	}
 	c.fence = fence.Fence{Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, Awaited: c.origins.awaited}
 	return c, err
 }

@@ -58,7 +58,7 @@ var defaultResources = []struct {
 	},
 	{
 		resource: "ingresses.networking.k8s.io", apiVersion: "networking.k8s.io/v1", kind: "Ingress",
-		spec:   `defaultBackend: {service: {name: x, port: {number: 80}}}`,
+		spec:   `rules: [{host: resources.example}]`,
 		status: `{loadBalancer: {ingress: [{hostname: lb.example}]}}`, shows: harness.Contains(".status.loadBalancer", "lb.example"),
 	},
 	{

@@ -153,6 +153,9 @@ func (r *renderer) complete(result *Result) {
 	}
 	source, foreign := r.Reachable(result.resource.Kind, source, func(string) bool { return false })
 	copied, err := r.Down(result.resource.Kind, source, r.accounts(original.GetNamespace()))
+	if err == nil {
+		err = r.checkIsolation(result)
+	}
 	if result.Err = err; err == nil {
 		r.accept(result, copied)
 	}

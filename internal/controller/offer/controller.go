@@ -26,6 +26,8 @@ import (
 // Controller is that of one workspace.
 type Controller struct {
 	*queue.Queue[controller.Ref, struct{}]
+	// Withholds reports whether the workspace may not use an object of the cluster. It is set before the queue starts.
+	Withholds func(controller.Ref) bool
 
 	shown   map[string]*resource
 	target  *controller.Target
@@ -120,7 +122,8 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, _ *queue
 			return nil
 		}
 	}
-	if o := r.cluster.Get("", ref.Name); o != nil && !target.Spec.Draining {
+	leaving := target.Spec.Draining && target.Spec.Removing
+	if o := r.cluster.Get("", ref.Name); o != nil && !leaving && !c.Withholds(ref) {
 		local, err = c.claims.confine(ctx, r.Kind, o)
 	}
 	if err != nil {

@@ -35,10 +35,13 @@ type Trial struct {
 	observer    *observer
 	translation translation
 	applier     *controller.Applier
+	guards      *controller.Guards
 }
 
 // NewTrial returns one that translates as the Controller does.
-func NewTrial(c *Controller) Trial { return Trial{c.observer, c.down.translation, c.down.applier} }
+func NewTrial(c *Controller) Trial {
+	return Trial{c.observer, c.down.translation, c.down.applier, c.down.guards}
+}
 
 // Try returns the refusal that the object would meet, or nil if it would meet none or that cannot be told.
 func (t Trial) Try(ctx context.Context, write controller.Write) (warnings []string, _ error) {
@@ -69,7 +72,7 @@ func (t Trial) Try(ctx context.Context, write controller.Write) (warnings []stri
 		return nil, nil
 	}
 	want, err := t.translation.draft(ctx, o)
-	if problem, known := errors.AsType[*queue.Problem](err); known && problem.Reason != api.ReasonWaiting {
+	if isRefusal(err) {
 		return nil, err
 	} else if err != nil {
 		return nil, nil //nolint:nilerr // A cache is not ready, which is no fault of the object.
@@ -77,12 +80,36 @@ func (t Trial) Try(ctx context.Context, write controller.Write) (warnings []stri
 	if added := t.addedAddresses(ctx, o, before); added != nil {
 		return nil, added
 	}
+	if o.copy != nil {
+		respectCluster(o, want, false)
+		want.Object.SetResourceVersion("")
+	}
+	if err := t.askGuards(ctx, o, want); isRefusal(err) {
+		return nil, err
+	}
 	warnings, err = t.dryRun(ctx, o, want)
 	if err != nil && !write.Strict && !r.Served.ServerSideApplyOnly && strings.Contains(err.Error(), "field not declared in schema") {
 		// kcp prunes the outcome of a strategic merge patch only after admission.
 		return []string{err.Error()}, nil
 	}
 	return warnings, err
+}
+
+// isRefusal reports whether the agent itself has judged the object, and is not merely waiting for something.
+func isRefusal(err error) bool {
+	problem, known := errors.AsType[*queue.Problem](err)
+	return known && problem.Reason != api.ReasonWaiting
+}
+
+// askGuards gives a feature a moment to get ready for a namespace that is new.
+func (t Trial) askGuards(ctx context.Context, o *object, want *translate.Copy) (err error) {
+	proposal := o.proposal(want)
+	proposal.Trial = true
+	await(ctx, func() bool {
+		err = t.guards.Admit(ctx, proposal)
+		return !errors.Is(err, queue.ErrStale)
+	})
+	return err
 }
 
 // placedHere waits for a Namespace that is new, and for the label that a default target is about to give it.
@@ -155,8 +182,6 @@ func (t Trial) dryRun(ctx context.Context, o *object, want *translate.Copy) ([]s
 	var over *watch.Object
 	if o.copy != nil {
 		over = o.copy.Object
-		respectCluster(o, want, false)
-		want.Object.SetResourceVersion("")
 	}
 	warnings, err := o.resource.Cluster.Try(ctx, want.Object, over)
 	if isVerdict(err) {
@@ -165,8 +190,11 @@ func (t Trial) dryRun(ctx context.Context, o *object, want *translate.Copy) ([]s
 	return warnings, nil
 }
 
-// passing are the words of refusals that end by themselves, or once something else has been made.
-var passing = []string{"status unknown for quota", "being terminated", "error looking up service account", "failed calling webhook"}
+// passing are the words of refusals that end by themselves, or once something else has been made. A namespace's share
+// of the workspace's quota grows on demand, and a guard has held the object against the whole.
+var passing = []string{
+	"status unknown for quota", "being terminated", "error looking up service account", "failed calling webhook", "exceeded quota: " + api.QuotaName + ",",
+}
 
 // isVerdict reports whether the cluster has judged the object itself.
 func isVerdict(err error) bool {

@@ -1,0 +1,126 @@
+// Package isolation keeps the workspaces of one cluster out of each other's way. Each package below it is one
+// feature. This one has what their rules share: a new violation is refused, and one that already runs gets a Warning.
+package isolation
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+)
+
+// Rule is one that copies must keep. Its methods report a violation as an error from Refuse.
+type Rule interface {
+	// Covers reports whether the rule is about a resource's objects.
+	Covers(*controller.Resource) bool
+	// Admit judges a copy that is about to be made or changed.
+	Admit(context.Context, controller.Proposal) error
+	// Audit judges a copy that the cluster has.
+	Audit(ctx context.Context, r *controller.Resource, namespace string, copied *apply.Object) error
+}
+
+// Refuse marks an error as a violation of a Rule. It returns nil for nil.
+func Refuse(violation error) error {
+	if violation == nil {
+		return nil
+	}
+	return &queue.Problem{Err: violation, Reason: api.ReasonNotAllowed}
+}
+
+func isViolation(err error) bool {
+	problem, ok := errors.AsType[*queue.Problem](err)
+	return ok && problem.Reason == api.ReasonNotAllowed
+}
+
+// Enforcer holds one workspace to a Rule. Its queue audits running copies, and never changes one.
+type Enforcer struct {
+	*queue.Queue[controller.Ref, struct{}]
+	rule      Rule
+	resources *controller.Resources
+	remarks   *controller.Remarks
+	needs     *controller.Needs
+	// refused has the Refs that Admit has turned away, and warned those that Audit has objected to.
+	refused, warned sync.Map
+}
+
+// Enforce adds a Rule to the workspace's guards, and audits the copies that the caches' lists show.
+func Enforce(ctx context.Context, w *controller.Workspace, rule Rule) *Enforcer {
+	e := &Enforcer{rule: rule, resources: w.Resources, remarks: w.Remarks, needs: w.Needs}
+	e.Queue = controller.ChoreQueue(w, 1, e.audit)
+	w.Guards.Add(e.guard)
+	w.Resources.Cluster.Add(ctx, e.copyChanged)
+	w.Resources.Upstream.Add(ctx, func(c controller.ResourceChange) {
+		if c.After == nil {
+			e.refused.Delete(c.Ref())
+		}
+	})
+	return e
+}
+
+// Recheck judges all violators again, after a change that may have cleared them.
+func (e *Enforcer) Recheck() {
+	for ref := range e.refused.Range {
+		e.refused.Delete(ref)
+		e.needs.Wake(ref.(controller.Ref))
+	}
+	for ref := range e.warned.Range {
+		e.Add(ref.(controller.Ref))
+	}
+}
+
+func (e *Enforcer) guard(ctx context.Context, p controller.Proposal) error {
+	if !e.rule.Covers(p.Kind) {
+		return nil
+	}
+	err := e.rule.Admit(ctx, p)
+	if isViolation(err) && !p.Trial {
+		e.refused.Store(p.Ref, true)
+	}
+	return err
+}
+
+// copyChanged passes over what a watch reports of a copy with no Warning, since guard has judged that write.
+func (e *Enforcer) copyChanged(c controller.ResourceChange) {
+	if _, warned := e.warned.Load(c.Ref()); warned || c.Listed && e.rule.Covers(c.Resource) && c.Resource.Cluster.Applied(c.After) {
+		e.Add(c.Ref())
+	}
+}
+
+func (e *Enforcer) audit(ctx context.Context, ref controller.Ref, _ *queue.Turn[struct{}]) error {
+	err := e.judge(ctx, ref)
+	switch {
+	case isViolation(err):
+		e.warned.Store(ref, true)
+		e.remarks.Set(ref, api.ReasonRunsAgainstPolicy, "it is left running, but would be refused now: "+err.Error())
+	case err == nil:
+		e.warned.Delete(ref)
+		e.remarks.Set(ref, api.ReasonRunsAgainstPolicy, "")
+	default:
+		return err
+	}
+	return nil
+}
+
+func (e *Enforcer) judge(ctx context.Context, ref controller.Ref) error {
+	r := e.resources.Get(ref.Resource)
+	if r == nil {
+		return nil
+	}
+	// A Warning needs its original.
+	if err := queue.Worst(r.Upstream.Listed(ref.Namespace), r.Cluster.Listed(ref.Namespace)); err != nil {
+		return err
+	}
+	cached := r.Cluster.Get(ref.Namespace, ref.Name)
+	if !controller.Linked(r.Upstream.Get(ref.Namespace, ref.Name), cached) {
+		return nil
+	}
+	copied, err := r.Cluster.Load(ctx, cached)
+	if err != nil {
+		return err
+	}
+	return e.rule.Audit(ctx, r, ref.Namespace, copied)
+}

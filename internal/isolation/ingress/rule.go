@@ -1,0 +1,170 @@
+package ingress
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/isolation"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/field"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+)
+
+// Note returns what is kept of every Ingress in the cluster: when it was made, and then its Hosts.
+func Note(o *watch.Object) []string {
+	return append([]string{o.Text("metadata.creationTimestamp")}, Hosts(o.Decode())...)
+}
+
+// notedHosts takes nil.
+func notedHosts(o *watch.Object) []string {
+	if o == nil || len(o.Notes) == 0 {
+		return nil
+	}
+	return o.Notes[1:]
+}
+
+// Rule judges one workspace's Ingresses, and the Services that they lead to.
+type Rule struct {
+	// Releases ends the claims of hosts that the workspace has given up.
+	Releases *queue.Queue[release, struct{}]
+
+	allowed    Allowed
+	origin     string
+	namespaces controller.View
+	// claims is nil where the agent may see no namespace but the workspace's own.
+	claims *Claims
+	pairs  *pairs
+}
+
+type release struct {
+	host string
+	gone time.Time
+}
+
+// NewRule returns a workspace's. The claims are the whole agent's.
+func NewRule(w *controller.Workspace, claims *Claims) *Rule {
+	r := &Rule{
+		allowed: w.Translator.Isolation.Hosts, origin: w.Translator.Origin, namespaces: w.Cluster.Namespaces,
+		pairs: &pairs{resources: w.Resources, failures: w.Failures, translator: w.Translator},
+	}
+	if !w.Options.ExistingNamespaces {
+		r.claims = claims
+	}
+	r.Releases = controller.ChoreQueue(w, 1, func(ctx context.Context, key release, _ *queue.Turn[struct{}]) error {
+		return claims.release(ctx, r.origin, key.host, key.gone)
+	})
+	return r
+}
+
+// Watch calls recheck after each change that may end a violation.
+func (r *Rule) Watch(ctx context.Context, w *controller.Workspace, recheck func()) {
+	w.Resources.Cluster.Add(ctx, func(c controller.ResourceChange) {
+		if r.Covers(c.Resource) {
+			r.pairs.copyChanged(c)
+			r.copyChanged(c, recheck)
+		}
+	})
+	if wanted, _ := w.Wanted().Get(Resource); wanted.Synced && wanted.Err == nil {
+		w.Caches.View(ctx, w.Scope, controller.Ingresses).OnAnyChange(ctx, func(c watch.Change) {
+			if len(lostHosts(c)) > 0 {
+				recheck()
+			}
+		})
+	}
+}
+
+func (r *Rule) copyChanged(c controller.ResourceChange, recheck func()) {
+	if r.claims != nil && c.Resource.Name == Resource {
+		for _, host := range lostHosts(c.Change.Change) {
+			r.Releases.Add(release{host, time.Now()})
+		}
+	}
+	if c.Before != nil && (c.After == nil || c.Before.Text("spec") != c.After.Text("spec") || c.Before.Text("metadata.annotations") != c.After.Text("metadata.annotations")) {
+		recheck()
+	}
+}
+
+func lostHosts(c watch.Change) []string { return without(notedHosts(c.Before), notedHosts(c.After)) }
+
+func without(hosts, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return slices.Contains(others, host) })
+}
+
+// Covers is that of isolation.Rule.
+func (r *Rule) Covers(resource *controller.Resource) bool {
+	return resource.Name == Resource || resource.Name == kinds.Services
+}
+
+// Admit is that of isolation.Rule. An edit that leaves an Ingress's routes as they are is judged only by the hosts that it adds.
+func (r *Rule) Admit(ctx context.Context, p controller.Proposal) error {
+	if p.Resource == kinds.Services {
+		return r.pairs.admit(ctx, p)
+	}
+	hosts := Hosts(p.Want)
+	if p.Running != nil && sameRoutes(p.Want.Object, p.Running.Content.Object) {
+		hosts = without(hosts, Hosts(p.Running.Content))
+	}
+	holders, err := r.checkHosts(p.Kind, p.Namespace, hosts)
+	if err != nil {
+		return err
+	}
+	if err := r.pairs.admit(ctx, p); err != nil || p.Trial || r.claims == nil {
+		return err
+	}
+	fresh := slices.DeleteFunc(hosts, func(host string) bool {
+		_, held := heldSince(host, holders)
+		return held
+	})
+	if len(fresh) == 0 {
+		return nil
+	}
+	// A claim lapses, so it is no guard against what a broken watch has missed.
+	if p.Kind.Cluster.Err(nil) != nil {
+		return queue.ErrStale
+	}
+	return r.claims.claim(ctx, r.origin, fresh)
+}
+
+func sameRoutes(a, b map[string]any) bool {
+	return !slices.ContainsFunc([]field.Path{"spec.rules", "spec.defaultBackend", "spec.tls"}, func(path field.Path) bool {
+		return !reflect.DeepEqual(path.Get(a), path.Get(b))
+	})
+}
+
+// Audit is that of isolation.Rule. Of an Ingress and its ExternalName, the Ingress gets the Warning.
+func (r *Rule) Audit(ctx context.Context, resource *controller.Resource, namespace string, copied *apply.Object) error {
+	if resource.Name != Resource {
+		return nil
+	}
+	_, err := r.checkHosts(resource, namespace, Hosts(copied.Content))
+	return cmp.Or(err, r.pairs.check(ctx, controller.Ref{Resource: Resource, Namespace: namespace, Name: copied.Name}, Backends(copied.Content), false))
+}
+
+// checkHosts also returns the Ingresses of the cluster that have one of the hosts.
+func (r *Rule) checkHosts(ingresses *controller.Resource, namespace string, hosts []string) (holders []Holder, _ error) {
+	if err := isolation.Refuse(r.allowed.Check(hosts)); err != nil || r.claims == nil {
+		return nil, err
+	}
+	if err := cmp.Or(ingresses.Cluster.Listed(namespace), r.namespaces.Listed(namespace)); err != nil {
+		return nil, err
+	}
+	for _, o := range ingresses.Cluster.Everything() {
+		theirs := notedHosts(o)
+		if !slices.ContainsFunc(theirs, func(a string) bool { return slices.ContainsFunc(hosts, func(b string) bool { return overlap(a, b) }) }) {
+			continue
+		}
+		created, _ := time.Parse(time.RFC3339, o.Notes[0]) // One of no known age counts as the oldest.
+		holders = append(holders, Holder{
+			Hosts: theirs, Created: created, Operators: controller.OriginOf(o) == "",
+			// What a controller makes in one of the workspace's namespaces, such as cert-manager's solver, has no label.
+			Own: ingresses.Cluster.Labelled(o) || r.namespaces.Labelled(r.namespaces.Client.Get("", o.Namespace)),
+		})
+	}
+	return holders, isolation.Refuse(r.allowed.Free(hosts, holders))
+}

@@ -1,0 +1,80 @@
+package pods
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	schedulingv1 "k8s.io/api/scheduling/v1"
+
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/isolation"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+)
+
+var priorityClasses = schedulingv1.SchemeGroupVersion.WithResource("priorityclasses")
+
+// Rule applies a workspace's Policy to its copies.
+type Rule struct {
+	policy Policy
+	// classes are the cluster's. It is nil where the default class need not be known, or may not be.
+	classes *apply.Client
+}
+
+// NewRule adds the cache that it needs to the workspace's Health.
+func NewRule(ctx context.Context, w *controller.Workspace) *Rule {
+	r := &Rule{policy: PolicyOf(w.Translator)}
+	if r.policy.PriorityClasses != nil && !w.Options.ExistingNamespaces {
+		r.classes = new(w.Caches.Whole(ctx, priorityClasses))
+		w.Health.Cluster = append(w.Health.Cluster, *r.classes)
+	}
+	return r
+}
+
+// Withholds reports whether an object of the cluster is a PriorityClass that is not on offer to the workspace.
+func (r *Rule) Withholds(ref controller.Ref) bool {
+	return ref.Resource == priorityClasses.GroupResource().String() && !r.policy.AllowsClass(ref.Name)
+}
+
+// Covers is that of isolation.Rule.
+func (r *Rule) Covers(resource *controller.Resource) bool { return len(resource.PodSpecs) > 0 }
+
+// Admit is that of isolation.Rule.
+func (r *Rule) Admit(_ context.Context, p controller.Proposal) error {
+	policy, err := r.current()
+	if err != nil {
+		return err
+	}
+	if p.Running == nil {
+		return isolation.Refuse(policy.Check(p.Kind.Kind, p.Want))
+	}
+	return isolation.Refuse(policy.CheckEdit(p.Kind.Kind, p.Want, p.Running.Content))
+}
+
+// Audit is that of isolation.Rule.
+func (r *Rule) Audit(_ context.Context, resource *controller.Resource, _ string, copied *apply.Object) error {
+	policy, err := r.current()
+	if err != nil || resource.RunOnce && translate.Finished(copied.Content) {
+		return err
+	}
+	return isolation.Refuse(cmp.Or(policy.CheckSelected(resource.Kind, copied.Content), policy.Check(resource.Kind, copied.Content)))
+}
+
+// current returns the Policy with the cluster's default class. Of several, admission takes the lowest.
+func (r *Rule) current() (Policy, error) {
+	policy := r.policy
+	if r.classes == nil {
+		return policy, nil
+	}
+	var defaults []schedulingv1.PriorityClass
+	for _, o := range r.classes.All() {
+		if class := (schedulingv1.PriorityClass{}); o.Text("globalDefault") == "true" && o.Into(&class) == nil {
+			defaults = append(defaults, class)
+		}
+	}
+	if len(defaults) > 0 {
+		policy.DefaultClass = slices.MinFunc(defaults, func(a, b schedulingv1.PriorityClass) int { return cmp.Compare(a.Value, b.Value) }).Name
+	}
+	return policy, controller.Listed(*r.classes, "")
+}

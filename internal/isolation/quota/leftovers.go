@@ -1,0 +1,34 @@
+package quota
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+)
+
+// Leftovers returns the queue that deletes the shares of a workspace which has no quota any more. It finds them in
+// the cache of synced ResourceQuotas, and so costs no request while there are none.
+func Leftovers(ctx context.Context, w *controller.Workspace) *queue.Queue[controller.Ref, struct{}] {
+	q := controller.ChoreQueue(w, 1, func(ctx context.Context, ref controller.Ref, _ *queue.Turn[struct{}]) error {
+		r := w.Resources.Get(ref.Resource)
+		if r == nil {
+			return nil
+		} else if w.Target.Spec().Paused {
+			return queue.ErrWaiting
+		}
+		if share := r.Cluster.Get(ref.Namespace, ref.Name); r.Cluster.Applied(share) {
+			return r.Cluster.Delete(ctx, share, metav1.DeletePropagationBackground)
+		}
+		return nil
+	})
+	w.Resources.Cluster.Add(ctx, func(c controller.ResourceChange) {
+		if ref := c.Ref(); ref.Name == api.QuotaName && ref.Resource == resourceQuotas.Resource {
+			q.Add(ref)
+		}
+	})
+	return q
+}
