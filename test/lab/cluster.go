@@ -10,6 +10,8 @@ import (
 const controllersWithoutNode = "namespace,garbagecollector,serviceaccount,root-ca-cert-publisher," +
 	"resourcequota,pvc-protection,persistentvolume-binder"
 
+const serviceCIDR = "10.96.0.0/16"
+
 // Cluster is a Kubernetes control plane, and its administrator's access.
 type Cluster struct {
 	*Endpoint
@@ -76,7 +78,7 @@ func (l *Lab) startKubeAPIServer(api *apiServer, etcd *Etcd, extraFlags []string
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + signingKey,
 		"--service-account-signing-key-file=" + signingKey,
-		"--service-cluster-ip-range=10.96.0.0/16",
+		"--service-cluster-ip-range=" + serviceCIDR,
 		"--kubelet-preferred-address-types=InternalIP",
 	}
 	return l.startServer(api.dir, "kube-apiserver", api.answers("/readyz"), append(flags, extraFlags...)...)

@@ -30,6 +30,7 @@ var (
 	etcdServer       = goServer{name: "etcd", module: "etcd", pkg: "go.etcd.io/etcd/server/v3"}
 	kcpServer        = goServer{name: "kcp", module: "kcp", pkg: "github.com/kcp-dev/kcp/cmd/kcp", ldflags: kcpStamps}
 	frontProxyServer = goServer{name: "kcp-front-proxy", module: "kcp", pkg: "github.com/kcp-dev/kcp/cmd/kcp-front-proxy", ldflags: kcpStamps}
+	kubeRouterServer = goServer{name: "kube-router", module: "kube-router", pkg: "github.com/cloudnativelabs/kube-router/v2/cmd/kube-router"}
 )
 
 // SourceDir returns the root of the checkout that holds the working directory.
@@ -62,6 +63,11 @@ func (l *Lab) install(opts Options) error {
 	}
 	if err := l.installGoServer(source, etcdServer); err != nil {
 		return err
+	}
+	if opts.Node {
+		if err := l.installGoServer(source, kubeRouterServer); err != nil {
+			return err
+		}
 	}
 	if err := l.linkOr("kcp", kcpVariable, func() error { return l.installKCP(source, opts) }); err != nil {
 		return err

@@ -23,7 +23,7 @@ const (
 //go:embed config
 var nodeConfig embed.FS
 
-// Node runs real containers. It cannot pull: Import gives it images.
+// Node runs real containers, and enforces NetworkPolicies. It cannot pull: Import gives it images.
 type Node struct {
 	Kubelet *Process
 	// NoDNS says why the cluster has no DNS and the node no CoreDNSImage. It is nil if they have.
@@ -63,7 +63,20 @@ func (l *Lab) startNode(c *Cluster) (*Node, error) {
 	}
 	n.Kubelet, err = l.startServer(n.dir, "kubelet", ready, kubeconfig,
 		"--config="+filepath.Join(n.dir, "kubelet.yaml"), "--node-ip="+l.Host)
-	return n, err
+	if err != nil {
+		return nil, err
+	}
+	return n, n.enforcePolicies(kubeconfig)
+}
+
+// enforcePolicies runs kube-router for its firewall alone, which needs the Node to exist. It refuses a connection that
+// no NetworkPolicy allows, so a test need not wait for a timeout.
+func (n *Node) enforcePolicies(kubeconfig string) error {
+	ready := func() error { return runAll([]string{"iptables", "--wait", "--list-rules", "KUBE-ROUTER-FORWARD"}) }
+	_, err := n.lab.startServer(n.dir, kubeRouterServer.name, ready, kubeconfig,
+		"--run-router=false", "--run-service-proxy=false", "--run-firewall=true", "--enable-cni=false", "--health-port=0",
+		"--hostname-override="+NodeName, "--service-cluster-ip-range="+serviceCIDR)
+	return err
 }
 
 func (n *Node) startContainerd() error {

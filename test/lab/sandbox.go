@@ -42,7 +42,7 @@ func CheckNode() error {
 	if _, err := ownCgroups(); err != nil {
 		return err
 	}
-	for _, program := range []string{"busybox", "containerd", "ctr", "ip", "iptables", "runc", "unshare", cniBinDir + "/bridge"} {
+	for _, program := range []string{"busybox", "conntrack", "containerd", "ctr", "ip", "ipset", "iptables", "runc", "unshare", cniBinDir + "/bridge"} {
 		if _, err := exec.LookPath(program); err != nil {
 			return fmt.Errorf("a node needs %s; docs/development.md lists the packages", program)
 		}

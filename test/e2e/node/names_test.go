@@ -29,7 +29,7 @@ apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: only-dns}
 spec:
-  podSelector: {}
+  podSelector: {matchLabels: {app: db}}
   policyTypes: [Egress]
   egress:
   - to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}}]
@@ -121,7 +121,6 @@ func TestUpstreamNamesResolveInPods(t *testing.T) {
 	db, own, client := awaitResolver(down, "db-0"), awaitResolver(down, "own"), awaitResolver(longDown, "client")
 	down.Await("job/plain", harness.Field(".status.ready", "1"))
 	web, longWeb := down.Await("service/web").Field(".spec.clusterIP"), longDown.Await("service/web").Field(".spec.clusterIP")
-	// The lab's network enforces no policy, so the copy's rules have to do.
 	down.Await("networkpolicy/only-dns", harness.Contains(".spec.egress[*].to", server.Field(".spec.selector")))
 	home.Await("deployment/"+server.GetName(), harness.Field(".status.readyReplicas", "2"))
 	agent.Stop()
@@ -145,7 +144,7 @@ func TestUpstreamNamesResolveInPods(t *testing.T) {
 	}
 	expectNames()
 	neighbour := installNeighbour(t, env)
-	db.awaitOutput(t, "nslookup "+neighbour+" "+env.Lab.Host, "ledger.bank-99999999")
+	client.awaitOutput(t, "nslookup "+neighbour+" "+env.Lab.Host, "ledger.bank-99999999")
 	db.awaitOutput(t, "nslookup "+neighbour, "NXDOMAIN")
 	own.awaitAddress(t, "www", lab.OutsideAddress)
 	own.awaitOutput(t, "cat /etc/resolv.conf", "nameserver "+env.Lab.Host)
