@@ -1,5 +1,12 @@
 package syncer
 
-import "context"
+import (
+	"context"
 
-func setupNetwork(context.Context, *controllers) feature { return feature{} }
+	"github.com/kcp-syncer/syncer/internal/isolation/network"
+)
+
+func setupNetwork(ctx context.Context, c *controllers) feature {
+	policies := network.Setup(ctx, c.Workspace)
+	return feature{queues: []runner{policies}, connect: policies.Watch}
+}

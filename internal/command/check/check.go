@@ -48,6 +48,7 @@ var (
 	// What the agent needs in the cluster depends on its workspaces.
 	closingChecks = []check[*setup]{
 		{"permissions", (*setup).tryRights},
+		{"network", (*setup).findNetworkPlugin},
 	}
 )
 

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -59,6 +61,20 @@ func (t *Translator) Own(apiVersion, kind, namespace, name string, content map[s
 	return t.sealed(obj)
 }
 
+// IsolationPolicy returns one of the agent's own NetworkPolicies for one of the workspace's namespaces.
+func (t *Translator) IsolationPolicy(namespace, name string, spec networkingv1.NetworkPolicySpec) (*Copy, error) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&spec)
+	if err != nil {
+		return nil, err
+	}
+	policy := &unstructured.Unstructured{Object: map[string]any{"spec": content}}
+	policy.SetGroupVersionKind(networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"))
+	policy.SetNamespace(t.Map(namespace))
+	policy.SetName(name)
+	policy.SetLabels(map[string]string{api.LabelIsolation: t.Origin})
+	return t.sealed(policy), nil
+}
+
 func (t *Translator) sealed(obj *unstructured.Unstructured) *Copy {
 	c := &Copy{Object: obj, stamp: Stamp{Version: version, Home: t.Home}}
 	c.seal()
@@ -72,7 +88,11 @@ func namespaceLabel(key string) string {
 	return api.NamespaceLabelPrefix + name[:min(len(name), validation.DNS1123LabelMaxLength-len(suffix))] + suffix
 }
 
+// confine keeps a NetworkPolicy from replacing one of the agent's, and from widening the operator's.
 func (t *Translator) confine(kind kinds.Kind, obj map[string]any) (err error) {
+	if name, _ := field.Path("metadata.name").Get(obj).(string); len(kind.Peers) > 0 && api.IsolationPolicy(name) {
+		return fmt.Errorf("names that start with %s are those of the agent's own NetworkPolicies: rename it", api.IsolationPrefix)
+	}
 	if !t.Confined {
 		return nil
 	}
