@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,7 +19,13 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
 )
 
-const podSecurityLabel = "pod-security.kubernetes.io/enforce"
+const (
+	podSecurityLabel     = "pod-security.kubernetes.io/enforce"
+	podSecurityWarnLabel = "pod-security.kubernetes.io/warn"
+)
+
+// podSecurityLevels go from the loosest to the strictest.
+var podSecurityLevels = []string{"privileged", "baseline", "restricted"}
 
 // NamespacePolicy is the operator's part in the namespaces of one workspace.
 type NamespacePolicy struct {
@@ -28,7 +35,8 @@ type NamespacePolicy struct {
 }
 
 // Namespace translates an upstream Namespace. Its labels go down under other keys: the cluster acts on a
-// namespace's labels (Pod Security, webhooks, its own NetworkPolicies), and that is not a workspace's say.
+// namespace's labels (Pod Security, webhooks, its own NetworkPolicies), and that is not a workspace's say. It
+// may only ask for a stricter Pod Security level than the operator's, and for warnings.
 func (t *Translator) Namespace(original *unstructured.Unstructured) *Copy {
 	labels, policy := map[string]string{}, t.Policy
 	for key, value := range original.GetLabels() {
@@ -36,8 +44,15 @@ func (t *Translator) Namespace(original *unstructured.Unstructured) *Copy {
 			labels[namespaceLabel(key)] = value
 		}
 	}
+	// The cluster would refuse a Namespace with an unknown level.
+	if level := original.GetLabels()[podSecurityWarnLabel]; slices.Contains(podSecurityLevels, level) {
+		labels[podSecurityWarnLabel] = level
+	}
 	maps.Copy(labels, policy.Labels)
 	labels[podSecurityLabel], labels[api.LabelOrigin] = policy.PodSecurityLevel, t.Origin
+	if level := original.GetLabels()[podSecurityLabel]; slices.Index(podSecurityLevels, level) > slices.Index(podSecurityLevels, policy.PodSecurityLevel) {
+		labels[podSecurityLabel] = level
+	}
 
 	ns := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace"}}
 	ns.SetName(t.Map(original.GetName()))
