@@ -96,8 +96,8 @@ const (
 	AnnotationShared = Prefix + "shared"
 	// AnnotationGates lists the readiness gates of a Pod whose conditions come from upstream.
 	AnnotationGates = Prefix + "gates"
-	// AnnotationEdited holds the origin, on a child whose labels were edited through its mirror. Its controller may
-	// then let go of it, and this shows that it is still the workspace's.
+	// AnnotationEdited holds the origin, on a child that may lose its controller: its labels were edited through its
+	// mirror, or it is to outlast its owner's deletion. It shows that the child is still the workspace's.
 	AnnotationEdited = Prefix + "edited"
 	// AnnotationWorkspace and AnnotationUpstreamNamespace say where a Namespace comes from.
 	AnnotationWorkspace         = Prefix + "workspace"
@@ -126,6 +126,8 @@ const (
 	ReasonNotPlaced     = "NotPlaced"
 	ReasonElsewhere     = "PodsElsewhere"
 	ReasonFailedOver    = "FailedOver"
+	ReasonOrphaned      = "PodsOrphaned"
+	ReasonFixed         = "FieldImmutable"
 	ReasonFailed        = "SyncFailed"
 )
 

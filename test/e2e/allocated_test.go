@@ -13,13 +13,15 @@ func TestValuesThatTheClusterAllocates(t *testing.T) {
 	env := harness.New(t)
 	env.StartAgent("--resources=services,pods,persistentvolumeclaims")
 	runScenarios(t, env, map[string]func(scenario){
-		"a chosen port and None are kept":       chosenValuesAreKept,
-		"a foreign address is dropped":          foreignAddressIsDropped,
-		"a port is allocated once":              portIsAllocatedOnce,
-		"an unchanged Service applies again":    unchangedServiceAppliesAgain,
-		"a new copy gets values of its own":     newCopyGetsItsOwnValues,
-		"a bound claim takes edits":             boundClaimTakesEdits,
-		"the node is the choice of the cluster": nodeIsTheClustersChoice,
+		"a chosen port and None are kept":        chosenValuesAreKept,
+		"a chosen address is kept or refused":    chosenAddressIsKeptOrRefused,
+		"an update may lose the record":          updateLosesTheRecord,
+		"a claim binds the volume that it names": claimBindsItsVolume,
+		"a port is allocated once":               portIsAllocatedOnce,
+		"an unchanged Service applies again":     unchangedServiceAppliesAgain,
+		"a new copy gets values of its own":      newCopyGetsItsOwnValues,
+		"a bound claim takes edits":              boundClaimTakesEdits,
+		"a named node becomes an affinity":       namedNodeBecomesAnAffinity,
 	})
 }
 
@@ -57,12 +59,45 @@ func chosenValuesAreKept(s scenario) {
 	s.down().AwaitGone("service/fixed")
 }
 
-func foreignAddressIsDropped(s scenario) {
-	const foreign = "192.0.2.7"
-	s.up.Apply(serviceWithSpec("web", `clusterIP: `+foreign+`, clusterIPs: [`+foreign+`], ports: [{port: 80}]`))
-	s.awaitShown("service/web", ".spec.clusterIP", ".spec.clusterIPs")
-	if s.down().Get("service/web").Field(".spec.clusterIP") == foreign {
-		s.Error("the copy has the address of another cluster")
+func chosenAddressIsKeptOrRefused(s scenario) {
+	// The cluster allocates from the low end of the range last, so no other test has this address.
+	s.up.Apply(serviceWithSpec("fixed", `clusterIP: 10.96.0.77, ports: [{port: 80}]`))
+	s.down().Await("service/fixed", harness.Field(".spec.clusterIP", "10.96.0.77"))
+	s.up.Delete("service/fixed")
+	s.down().AwaitGone("service/fixed")
+
+	s.up.Apply(serviceWithSpec("foreign", `clusterIP: 192.0.2.7, ports: [{port: 80}]`))
+	s.up.AwaitWarning("service/foreign", "failed to allocate IP 192.0.2.7")
+	s.down().ExpectAbsent("service/foreign")
+}
+
+// Many controllers keep a Service's address when they update it, and replace its annotations.
+func updateLosesTheRecord(s scenario) {
+	const record = `.metadata.annotations.kcp-syncer\.dev/allocated`
+	s.up.Apply(serviceWithSpec("web", `ports: [{port: 80}]`))
+	s.awaitShown("service/web", ".spec.clusterIP")
+	s.up.Patch("service/web", `{metadata: {annotations: null}}`)
+	s.up.Await("service/web", harness.Contains(record, "spec.clusterIP"))
+	s.up.Kubectl("label", "service/web", "kcp-syncer.dev/target=")
+	s.up.Await("service/web", harness.Field(".spec.clusterIP", ""))
+}
+
+func claimBindsItsVolume(s scenario) {
+	const class = "storageClassName: named-volumes, accessModes: [ReadWriteOnce]"
+	for name, size := range map[string]string{"named-small": "1Gi", "named-large": "5Gi", "named-restored": "5Gi"} {
+		s.env.Down.Apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: %s},
+  spec: {%s, capacity: {storage: %s}, csi: {driver: disks.example.com, volumeHandle: %[1]s}}}`, name, class, size))
+		s.env.Down.Await("pv/"+name, harness.Field(".status.phase", "Available"))
+	}
+	claim := func(name, metadata, volume string) string {
+		return fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: %s, %s},
+  spec: {%s, volumeName: %s, resources: {requests: {storage: 1Gi}}}}`, name, metadata, class, volume)
+	}
+	s.up.Apply(claim("data", "", "named-large"))
+	s.up.Apply(claim("exported", `annotations: {kcp-syncer.dev/allocated: '{"spec.volumeName":["named-restored"]}'}`, "named-restored"))
+	for name, volume := range map[string]string{"data": "named-large", "exported": "named-restored"} {
+		s.up.Await("pvc/"+name, harness.Field(".status.phase", "Bound"))
+		s.down().Expect("pvc/"+name, harness.Field(".spec.volumeName", volume))
 	}
 }
 
@@ -118,7 +153,7 @@ func newCopyGetsItsOwnValues(s scenario) {
 
 func boundClaimTakesEdits(s scenario) {
 	s.up.Apply(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
-  spec: {volumeName: foreign, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
 	down := s.down()
 	created := down.Await("pvc/data", harness.Field(".spec.volumeName", ""))
 	down.Patch("pvc/data", `{spec: {volumeName: volume-1}}`)
@@ -130,10 +165,11 @@ func boundClaimTakesEdits(s scenario) {
 	s.up.Expect("pvc/data", bound)
 }
 
-func nodeIsTheClustersChoice(s scenario) {
-	s.up.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {nodeName: foreign, containers: [{name: app, image: a}]}}`)
+func namedNodeBecomesAnAffinity(s scenario) {
+	s.up.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {nodeName: node-1, containers: [{name: app, image: a}]}}`)
 	down := s.down()
-	created := down.Await("pod/web", harness.Field(".spec.nodeName", ""))
+	created := down.Await("pod/web", harness.Field(".spec.nodeName", ""),
+		harness.Field(".spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[*].matchFields[*].values[*]", "node-1"))
 	down.Kubectl("create", "-f", s.env.File("binding.yaml",
 		"---\n{apiVersion: v1, kind: Binding, metadata: {name: web}, target: {kind: Node, name: node-1}}"))
 	s.up.Await("pod/web", harness.Field(".spec.nodeName", "node-1"))

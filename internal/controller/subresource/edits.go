@@ -1,6 +1,7 @@
 package subresource
 
 import (
+	"fmt"
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
 
 // edits changes running Pods. The cluster takes only a subresource's own part of a patch.
@@ -27,11 +29,26 @@ func (h edits) addContainers(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	patch, err := translate.EphemeralPatch(added.Spec.EphemeralContainers)
+	if err == nil && patch != nil {
+		err = h.checkNamed(tunnel.PodRequestOf(r).Namespace, translate.EphemeralReferences(patch))
+	}
 	if err != nil {
 		return tunnel.Refusal(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid, err.Error())
 	}
 	_, err = h.patch(r, patch)
 	return err
+}
+
+// checkNamed refuses a container that would wait for ever: it cannot bring a Secret or ConfigMap to the cluster.
+func (h edits) checkNamed(namespace string, refs []podspec.Reference) error {
+	for _, ref := range refs {
+		r := h.pods.resources.Get(ref.Resource)
+		if r != nil && r.Upstream.Get(namespace, ref.Name) != nil && r.Cluster.Get(namespace, ref.Name) == nil {
+			return fmt.Errorf("spec.ephemeralContainers: %s/%s is not in the cluster, since no workload names it: give it the label %s=%s first",
+				ref.Resource, ref.Name, api.LabelTarget, h.pods.target)
+		}
+	}
+	return nil
 }
 
 // resize also writes to an original, which would not show the change by itself.

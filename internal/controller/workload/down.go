@@ -3,6 +3,8 @@ package workload
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
@@ -19,6 +21,7 @@ type down struct {
 	dependencies dependencies
 	applier      *controller.Applier
 	guards       *controller.Guards
+	remarks      *controller.Remarks
 	volumes      volumes
 	metrics      *metrics.Metrics
 	fleet        *controller.Fleet
@@ -29,10 +32,14 @@ type down struct {
 // sync translates the original. If the copy differs, it waits for what that needs, puts the finalizer on the
 // original, and applies.
 func (d down) sync(ctx context.Context, o *object) error {
+	if err := mendRecord(ctx, o); err != nil {
+		return err
+	}
 	want, err := d.translation.translate(ctx, o)
 	if err != nil || o.foreign != nil && o.copy != nil && translate.Unguarded(o.original.Content, o.copy.Content) {
 		return err
 	}
+	d.keepFixed(o, want)
 	difference := controller.Compare(o.copy, want)
 	behind := o.copy == nil || translate.UpstreamGeneration(want.Object) != translate.UpstreamGeneration(o.copy.Content)
 	// Without a status subresource, our own status writes raise the generation, and would never end.
@@ -74,6 +81,31 @@ func (d down) sync(ctx context.Context, o *object) error {
 		o.Accounted(upstreamVersion(o.original.Object), clusterVersion(o.copy.Object))
 	}
 	return nil
+}
+
+// mendRecord comes first, since the record says which of the original's values go down.
+func mendRecord(ctx context.Context, o *object) error {
+	var copied *unstructured.Unstructured
+	if o.copy != nil {
+		copied = o.copy.Content
+	}
+	record, untrue := translate.MendRecord(o.resource.Kind, o.original.Content, copied, func() map[string]any {
+		return controller.Owned(o.copy).Extract(copied.Object)
+	})
+	if !untrue {
+		return nil
+	}
+	return o.setOriginal(o.resource.Upstream.Annotate(ctx, o.original.Object, api.AnnotationAllocated, record))
+}
+
+// keepFixed warns of a field that the copy was made without, and cannot be given any more.
+func (d down) keepFixed(o *object, want *translate.Copy) {
+	if len(o.resource.Fixed) == 0 || o.copy == nil {
+		return
+	}
+	if unmet := want.KeepFixed(o.copy.Content); unmet != nil {
+		d.remarks.Flash(o.Ref, api.ReasonFixed, unmet.Error())
+	}
 }
 
 // clear returns nil once all that the copy needs is in place, and no feature objects to it.

@@ -70,6 +70,8 @@ type Kind struct {
 	Status func(shown, copied map[string]any) map[string]any
 	// Finalizers are those of Kubernetes' own controllers, which kcp lacks. An exported manifest brings them along.
 	Finalizers []string
+	// Fixed fields go down when the copy is made, and cannot change afterwards.
+	Fixed []field.Path
 	// Dropped fields do not go down.
 	Dropped []Dropped
 	// Refused fields would reach beyond the workspace's namespaces; the value says how. They may be false or an empty list.
@@ -106,11 +108,13 @@ type Kind struct {
 	Namesake string
 	// ClaimTemplates names the claims that the cluster makes for the object, as TEMPLATE-NAME-ORDINAL.
 	ClaimTemplates field.Path
+	// WhenDeleted holds Delete if a user's deletion of the object is to take those claims along.
+	WhenDeleted field.Path
 	// TTL holds the seconds after which a finished original is deleted.
 	TTL field.Path
 }
 
-// Owned is a field whose value the cluster allocates. That value shows upstream and never flows down.
+// Owned is a field whose value the cluster allocates, unless the user has chosen one. The cluster's value shows upstream and never flows down.
 type Owned struct {
 	Path field.Path
 	// Chosen reports whether a user may ask for this value. Without it, no value goes down.

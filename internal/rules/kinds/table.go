@@ -1,8 +1,6 @@
 package kinds
 
 import (
-	"slices"
-
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
@@ -53,10 +51,9 @@ func queued(suspend field.Path, podSpecs ...field.Path) []field.Path {
 var builtin = map[string]Kind{
 	Pods: {
 		PodSpecs: paths("spec"), IsPod: true, RunOnce: true,
-		Owned: []Owned{{Path: "spec.nodeName"}, {Path: "spec.ephemeralContainers"}},
-		// Admission works these out anew, and refuses an exported Pod whose values differ.
-		Dropped: []Dropped{{Path: "spec.priority"}, {Path: "spec.overhead"}},
-		Grows:   "spec.tolerations",
+		Owned: []Owned{{Path: "spec.nodeName", Chosen: anyValue}, {Path: "spec.ephemeralContainers"}},
+		Fixed: []field.Path{"spec.priority", "spec.overhead"},
+		Grows: "spec.tolerations",
 		Shared: []field.Path{
 			"spec.schedulingGates", "spec.nodeSelector", "spec.affinity", "spec.containers[*].resources", "spec.initContainers[*].resources",
 		},
@@ -84,11 +81,13 @@ var builtin = map[string]Kind{
 		PodSpecs: template,
 		Dropped: []Dropped{
 			{Path: "spec.updateStrategy.rollingUpdate", When: typeIs("OnDelete")},
-			// With a policy of Delete, a move or a sweep would take the data along.
-			{Path: "spec.persistentVolumeClaimRetentionPolicy"},
+			// With whenDeleted in the cluster, a move or a sweep would take the data along.
+			{Path: "spec.persistentVolumeClaimRetentionPolicy", When: retainsWhenScaled},
+			{Path: "spec.persistentVolumeClaimRetentionPolicy.whenDeleted"},
 			{Path: "spec.volumeClaimTemplates[*].status"},
-			{Path: "spec.volumeClaimTemplates[*].spec.volumeName"},
 		},
+		Fixed:          []field.Path{"spec.volumeClaimTemplates[*].spec.volumeName"},
+		WhenDeleted:    "spec.persistentVolumeClaimRetentionPolicy.whenDeleted",
 		NamespaceNames: []field.Path{"spec.volumeClaimTemplates[*].spec.dataSourceRef.namespace"},
 		ClaimTemplates: "spec.volumeClaimTemplates[*].metadata.name",
 	},
@@ -116,10 +115,10 @@ var builtin = map[string]Kind{
 		Selector:   "spec.selector",
 		Finalizers: []string{"service.kubernetes.io/load-balancer-cleanup"},
 		Owned: []Owned{
-			{Path: "spec.clusterIP", Chosen: func(_ map[string]any, ip any) bool { return ip == "None" }},
-			{Path: "spec.clusterIPs", Chosen: headless},
-			{Path: "spec.ports[*].nodePort", Chosen: anyPort},
-			{Path: "spec.healthCheckNodePort", Chosen: anyPort},
+			{Path: "spec.clusterIP", Chosen: anyValue},
+			{Path: "spec.clusterIPs", Chosen: anyValue},
+			{Path: "spec.ports[*].nodePort", Chosen: anyValue},
+			{Path: "spec.healthCheckNodePort", Chosen: anyValue},
 		},
 		Refused: map[field.Path]string{"spec.externalIPs": "it would draw traffic that is meant for any address; use type LoadBalancer or NodePort"},
 	},
@@ -159,9 +158,8 @@ var builtin = map[string]Kind{
 		},
 	},
 	Claims: {
-		Role: Claim,
-		// Naming a volume would let a workspace bind one that was meant for another.
-		Owned:          []Owned{{Path: "spec.volumeName"}},
+		Role:           Claim,
+		Owned:          []Owned{{Path: "spec.volumeName", Chosen: anyValue}},
 		Shared:         []field.Path{"spec.resources.requests.storage"},
 		Finalizers:     []string{"kubernetes.io/pvc-protection"},
 		Editable:       []field.Path{"spec.resources.requests.storage", "spec.volumeAttributesClassName"},
@@ -246,9 +244,12 @@ func manualSelector(job map[string]any, _ any) bool {
 	return field.Path("spec.manualSelector").Get(job) == true
 }
 
-func headless(_ map[string]any, value any) bool {
-	ips, _ := value.([]any)
-	return slices.Contains(ips, any("None"))
+func retainsWhenScaled(_, spec map[string]any) bool {
+	return field.Path("persistentVolumeClaimRetentionPolicy.whenScaled").Text(spec) != "Delete"
 }
 
-func anyPort(_ map[string]any, port any) bool { return port != int64(0) }
+// anyValue leaves out the empty values with which a manifest asks the cluster to choose.
+func anyValue(_ map[string]any, value any) bool {
+	list, isList := value.([]any)
+	return value != "" && value != int64(0) && (!isList || len(list) > 0)
+}

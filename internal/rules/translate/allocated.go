@@ -2,6 +2,7 @@ package translate
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -23,6 +24,14 @@ func allocatedOf(original *unstructured.Unstructured) allocated {
 		_ = utiljson.Unmarshal([]byte(text), &record) // A garbled record is as good as none.
 	}
 	return record
+}
+
+func (a allocated) String() string {
+	if len(a) == 0 {
+		return ""
+	}
+	text, _ := json.Marshal(a) // The values came from JSON.
+	return string(text)
 }
 
 func (a allocated) has(path field.Path, value any) bool {
@@ -69,11 +78,40 @@ func ShowAllocated(kind kinds.Kind, original, copied *unstructured.Unstructured)
 	if len(after) == 0 {
 		unstructured.RemoveNestedField(shown.Object, "metadata", "annotations", api.AnnotationAllocated)
 	} else {
-		text, _ := json.Marshal(after) // The values came from JSON.
-		_ = unstructured.SetNestedField(shown.Object, string(text), "metadata", "annotations", api.AnnotationAllocated)
+		_ = unstructured.SetNestedField(shown.Object, after.String(), "metadata", "annotations", api.AnnotationAllocated)
 	}
 	if reflect.DeepEqual(shown.Object, original.Object) {
 		return nil
 	}
 	return shown
 }
+
+// MendRecord returns what the allocated annotation of an original should be, if a user's write has made it untrue. The copy may
+// be nil. applied returns the part of the copy that the agent has applied.
+//
+// A new claim that was made from an exported manifest inherits a record, which would keep its volumeName from going down. And an
+// update that keeps the cluster's values but replaces the annotations would make those values pass for the user's.
+func MendRecord(kind kinds.Kind, original, copied *unstructured.Unstructured, applied func() map[string]any) (record string, untrue bool) {
+	if len(kind.Owned) == 0 || kind.IsPod {
+		return "", false
+	}
+	known := allocatedOf(original)
+	if copied == nil {
+		return "", kind.Role == kinds.Claim && len(known) > 0 && len(statusOf(original)) == 0
+	}
+	mended := allocated{}
+	maps.Copy(mended, known)
+	for _, owned := range kind.Owned {
+		owned.Path.VisitBoth(original.Object, copied.Object, func(parent, copyParent map[string]any, key string) {
+			value := parent[key]
+			if known.chosen(owned, original.Object, value) && reflect.DeepEqual(value, copyParent[key]) &&
+				!(allocated{owned.Path: owned.Path.Values(applied())}).has(owned.Path, value) && !headless(value) {
+				mended[owned.Path], untrue = append(mended[owned.Path], value), true
+			}
+		})
+	}
+	return mended.String(), untrue
+}
+
+// headless reports whether a value is a Service's clusterIP or clusterIPs that asks for no address. No cluster allocates that.
+func headless(value any) bool { return value == "None" || reflect.DeepEqual(value, []any{"None"}) }

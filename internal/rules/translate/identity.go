@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
@@ -55,7 +56,16 @@ func (t *Translator) rewrite(c *Copy, original *unstructured.Unstructured, accou
 			return fmt.Errorf("%s: %w", match.Location, err)
 		}
 		if t.confineClaims(match.Spec) {
-			c.stamp.Version = confinedClaimsVersion
+			c.stamp.Version = max(c.stamp.Version, confinedClaimsVersion)
+		}
+		if node := pinToNode(match.Spec); node != "" {
+			if c.pinned == nil {
+				c.pinned = map[string]string{}
+			}
+			c.pinned[match.Location] = node
+		}
+		if c.pinned != nil || field.Path("volumes[*].ephemeral.volumeClaimTemplate.spec.volumeName").Text(match.Spec) != "" {
+			c.stamp.Version = namedVersion
 		}
 		if !c.kind.NoDNS && !injection.ClusterIdentity {
 			t.DNS.use(match.Spec, original.GetNamespace())

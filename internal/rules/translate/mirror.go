@@ -87,7 +87,9 @@ func alike(kind kinds.Kind, obj *unstructured.Unstructured, spec map[string]any)
 func (t *Translator) uninject(spec, source map[string]any) {
 	removeNodeLabels(spec, source, t.Isolation.NodeSelector)
 	settings := []string{"automountServiceAccountToken", "serviceAccountName", "serviceAccount", "dnsPolicy", "dnsConfig"}
-	if mentions(spec["affinity"], t.Origin) {
+	if node, _ := source["nodeName"].(string); node != "" && spec["nodeName"] == nil {
+		settings = append(settings, "nodeName", "affinity")
+	} else if node != "" || mentions(spec["affinity"], t.Origin) {
 		settings = append(settings, "affinity")
 	}
 	for _, name := range settings {

@@ -20,13 +20,18 @@ func EphemeralPatch(added []corev1.EphemeralContainer) (map[string]any, error) {
 	if err != nil || len(added) == 0 {
 		return nil, err
 	}
-	containers := spec["ephemeralContainers"]
-	for _, ref := range podspec.References(map[string]any{"containers": containers}) {
+	patch := map[string]any{"spec": map[string]any{"ephemeralContainers": spec["ephemeralContainers"]}}
+	for _, ref := range EphemeralReferences(patch) {
 		if api.Reserved(ref.Name) {
 			return nil, fmt.Errorf("spec.ephemeralContainers: %s is the agent's own: name another", ref.Name)
 		}
 	}
-	return map[string]any{"spec": map[string]any{"ephemeralContainers": containers}}, nil
+	return patch, nil
+}
+
+// EphemeralReferences lists what the ephemeral containers of a Pod, or of such a patch, name.
+func EphemeralReferences(pod map[string]any) []podspec.Reference {
+	return podspec.References(map[string]any{"containers": field.Path("spec.ephemeralContainers").Get(pod)})
 }
 
 // Resized returns an original Pod with the sizes that a strategic merge patch gives it, and with no other change.

@@ -20,10 +20,12 @@ import (
 // copy of another version keeps what it has until its template changes upstream.
 const (
 	version = "1"
-	// confinedClaimsVersion keeps the claims of ephemeral volumes from naming a volume or a stranger's namespace.
+	// confinedClaimsVersion keeps the claims of ephemeral volumes from naming a stranger's namespace.
 	confinedClaimsVersion = "2"
 	// guardedAddressesVersion has only the addresses that the workspace may send traffic to.
 	guardedAddressesVersion = "3"
+	// namedVersion has a node affinity in place of a nodeName, and lets the claim of an ephemeral volume name its volume.
+	namedVersion = "4"
 )
 
 // Stamp is the content of the applied annotation: its five fields, joined by dots.
@@ -101,7 +103,10 @@ func (c *Copy) source(original *unstructured.Unstructured) string {
 
 func (c *Copy) seal() {
 	places, values := c.injected()
-	if len(places) > 0 {
+	if c.pinned != nil {
+		values = append(values, c.pinned)
+	}
+	if len(values) > 0 {
 		c.stamp.Injected = digest(values)
 	}
 	for _, p := range places {
@@ -159,7 +164,11 @@ func (c *Copy) KeepInjection(live *unstructured.Unstructured, applied map[string
 		if i < 0 {
 			continue
 		}
-		for _, path := range injectedFields {
+		fields := injectedFields
+		if old.Version != namedVersion && c.pinned[match.Location] != "" {
+			fields = slices.Concat(fields, pinnedFields)
+		}
+		for _, path := range fields {
 			path.VisitBoth(match.Spec, specs[i].Spec, func(parent, oldParent map[string]any, key string) {
 				if value, set := oldParent[key]; set {
 					parent[key] = value

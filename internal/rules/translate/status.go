@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"slices"
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -120,4 +121,12 @@ func RolledOut(copied *unstructured.Unstructured) bool {
 func UpstreamGeneration(copied *unstructured.Unstructured) int64 {
 	generation, _ := strconv.ParseInt(annotation(copied, api.AnnotationUpstreamGeneration), 10, 64)
 	return generation
+}
+
+// ShowsPods reports whether an object's status counts any, as far as the usual fields tell.
+func ShowsPods(obj *unstructured.Unstructured) bool {
+	return slices.ContainsFunc([]string{"replicas", "active", "currentNumberScheduled"}, func(name string) bool {
+		count, _ := statusOf(obj)[name].(int64)
+		return count > 0
+	})
 }

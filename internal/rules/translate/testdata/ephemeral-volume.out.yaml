@@ -2,7 +2,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   annotations:
-    kcp-syncer.dev/applied: 2.1a2b3c4d.s0iwb-3l5bRv4LSQ.BuYTNzEb0MtiBpTs.UNhti_YbnJb3QDpx
+    kcp-syncer.dev/applied: 4.1a2b3c4d.s0iwb-3l5bRv4LSQ.J6nx4e1TE5HBfZLG.UNhti_YbnJb3QDpx
     kcp-syncer.dev/upstream-uid: 5d1c0a52
   labels:
     kcp-syncer.dev/origin: 1a2b3c4d
@@ -26,4 +26,5 @@ spec:
                 kind: PersistentVolumeClaim
                 name: seed
                 namespace: stock-1a2b3c4d
+              volumeName: meant-for-another
         name: scratch

@@ -2,7 +2,7 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata:
   annotations:
-    kcp-syncer.dev/applied: 1.1a2b3c4d.KBl1ILk4N7GvAgHw.xRuTvx6lpgJEmoL1.N9ReBRYO4a87sEya
+    kcp-syncer.dev/applied: 1.1a2b3c4d.KBl1ILk4N7GvAgHw.xRuTvx6lpgJEmoL1.wMZUSLcw9RcqxLTB
     kcp-syncer.dev/upstream-generation: "3"
     kcp-syncer.dev/upstream-uid: 0b9e6c1a
   labels:
@@ -41,3 +41,4 @@ spec:
         kind: PersistentVolumeClaim
         name: seed
         namespace: billing-1a2b3c4d
+      volumeName: pv-1
