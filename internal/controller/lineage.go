@@ -17,6 +17,9 @@ type Lineage struct {
 	target    string
 }
 
+// maxAncestors ends a walk along owners, which can form a ring.
+const maxAncestors = 8
+
 // Relative is an object in the cluster, and its resource.
 type Relative struct {
 	*watch.Object
@@ -54,7 +57,7 @@ func (l *Lineage) Parent(ctx context.Context, namespace string, child Relative) 
 
 // Descends reports whether an object is one of the workspace's copies, or was made by one.
 func (l *Lineage) Descends(ctx context.Context, namespace string, o Relative) (_ bool, err error) {
-	for range 8 { // Owners can form a ring.
+	for range maxAncestors {
 		if o.Resource.Cluster.Applied(o.Object) || o.Resource.Role == kinds.Claim && o.Resource.Cluster.Labelled(o.Object) || o.Resource.Cluster.Edited(o.Object) {
 			return true, nil
 		}

@@ -74,7 +74,7 @@ func (v View) Labelled(o *watch.Object) bool { return OriginOf(o) == v.scope.map
 // field manager.
 func (v View) Applied(o *watch.Object) bool { return v.Labelled(o) && o.Managers != nil }
 
-// Edited reports whether an object is a child whose labels the workspace has changed.
+// Edited reports whether an object is a child that is marked as the workspace's, whether or not it has a controller.
 func (v View) Edited(o *watch.Object) bool {
 	origin, _ := o.Mark(api.AnnotationEdited)
 	return origin == v.scope.mapper.Origin

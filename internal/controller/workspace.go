@@ -102,6 +102,7 @@ type Workspace struct {
 	Applier   *Applier
 	Guards    *Guards
 	Lineage   *Lineage
+	Deletions *Deletions
 	Needs     *Needs
 	Usage     *Usage
 	Orphans   *Orphans
@@ -135,6 +136,10 @@ func NewWorkspace(ctx context.Context, c Config) *Workspace {
 	w.Confirm = &Confirm{server: c.Server, namespaces: w.Upstream.Namespaces, needs: w.Needs, narrowed: len(served) > 0, end: c.End, workspace: c.UID}
 	w.Applier = &Applier{translator: c.Translator, namespaces: w.Cluster.Namespaces, operators: c.Options.ExistingNamespaces}
 	w.Lineage = &Lineage{resources: w.Resources, target: c.Translator.Target}
+	w.Deletions = &Deletions{
+		Options: newDeletionOptions(c.Translator.Target), resources: w.Resources, namespaces: w.Cluster.Namespaces, remarks: w.Remarks,
+		origin: c.Translator.Origin,
+	}
 	w.Usage = &Usage{resources: w.Resources, pods: w.Cluster.Pods, needs: w.Needs}
 	return w
 }

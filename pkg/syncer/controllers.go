@@ -70,10 +70,11 @@ type feature struct {
 // connect says what runs over what. Upstream's Namespaces have been listed: they decide what is worth caching.
 func (c *controllers) connect(ctx context.Context) {
 	usage := func(change controller.ResourceChange) { c.Usage.Changed(change.Change) }
-	c.Resources.Upstream.Add(ctx, c.namespaces.ContentsChanged, c.workloads.OriginalChanged, c.tokens.AnchorChanged, c.mirrors.ObjectChanged, usage)
+	c.Resources.Upstream.Add(ctx, c.Deletions.Options.Changed, c.namespaces.ContentsChanged, c.workloads.OriginalChanged, c.tokens.AnchorChanged, c.mirrors.ObjectChanged, usage)
 	c.Resources.Cluster.Add(ctx, c.namespaces.ContentsChanged, c.workloads.CopyChanged, c.tokens.CopyChanged, c.mirrors.ObjectChanged, usage)
 
 	c.Upstream.Namespaces.OnChange(ctx, c.namespaces.OriginalChanged, c.workloads.NamespaceChanged, c.mirrors.NamespaceChanged, c.rekey)
+	c.Deletions.Options.Graces.Add(ctx, c.Needs.Wake, c.mirrors.Add)
 	c.connectPlacement(ctx)
 	c.Upstream.Accounts.OnChange(ctx, c.Needs.AccountChanged)
 	c.Upstream.CRDs.OnChange(ctx, c.apis.CRDChanged, c.mirrors.CRDChanged)

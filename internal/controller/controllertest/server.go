@@ -94,6 +94,8 @@ func (m *memory) answer(r *http.Request, at place, subresource string, body []by
 	switch contentType := types.PatchType(r.Header.Get("Content-Type")); {
 	case at.resource == m.forbidden, at.resource == m.refused && r.Method != http.MethodGet:
 		return apierrors.NewForbidden(resource, at.name, io.EOF)
+	case r.URL.Query().Has("dryRun"):
+		return decode(body)
 	case r.Method == http.MethodGet && at.name == "":
 		return m.list(at, r)
 	case at.resource == "selfsubjectreviews":

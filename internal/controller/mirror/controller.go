@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
@@ -27,6 +28,7 @@ type Controller struct {
 	observer   *observer
 	translator *translate.Translator
 	confirm    *controller.Confirm
+	deletions  *controller.Deletions
 	metrics    *metrics.Metrics
 	editor     editor
 	backlog    *controller.Backlog
@@ -41,6 +43,8 @@ type Memo struct {
 	status controller.StatusWrites
 	// shown says that the child has had a mirror.
 	shown bool
+	// descended is the UID of the child, once the cluster has shown that it is the workspace's.
+	descended types.UID
 }
 
 // pair is one reconcile's knowledge.
@@ -61,7 +65,7 @@ type pair struct {
 
 // New returns a Controller.
 func New(w *controller.Workspace) *Controller {
-	return &Controller{translator: w.Translator, confirm: w.Confirm, metrics: w.Metrics, editor: editor{w.Translator, w.Remarks}, backlog: w.Backlog, observer: &observer{
+	return &Controller{translator: w.Translator, confirm: w.Confirm, deletions: w.Deletions, metrics: w.Metrics, editor: editor{w.Translator, w.Remarks}, backlog: w.Backlog, observer: &observer{
 		scope: w.Scope, resources: w.Resources, lineage: w.Lineage, target: w.Target, fleet: w.Fleet, namespaces: w.Upstream.Namespaces.Store, crds: w.Upstream.CRDs.Store,
 	}}
 }
@@ -78,9 +82,12 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 	} else if p.mirror != nil {
 		turn.Memo.shown = true
 	}
+	if p.child != nil && p.facts.Child.Descends {
+		turn.Memo.descended = p.child.UID
+	}
 	switch plan.DecideMirror(p.facts) {
 	case plan.Show:
-		return c.show(ctx, p)
+		return queue.Worst(c.tend(ctx, p), c.show(ctx, p))
 	case plan.Hide:
 		return c.hide(ctx, p)
 	case plan.Terminate:
@@ -92,6 +99,22 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 	case plan.Disown:
 		return queue.Problemf(api.ReasonUnproven, "nothing in the cluster shows that this claim is the workspace's, so it is not followed, and deleting "+
 			"its mirror leaves it there: the cluster's operator can give it the label %s=%s", api.LabelOrigin, c.translator.Origin)
+	}
+	return nil
+}
+
+// tend makes the changes to a shown child that a deletion can leave to be done.
+func (c *Controller) tend(ctx context.Context, p *pair) error {
+	child, facts := controller.Relative{Object: p.child.Object, Resource: p.resource}, p.facts.Child
+	switch {
+	case p.facts.Paused || p.mirror == nil:
+	case facts.Deleting:
+		return c.deletions.Hasten(ctx, p.mirror.Object, p.resource, p.child)
+	case controller.Spared(child.Object) && (facts.Released || p.owner != nil && !p.facts.Ending && len(p.mirror.Owners()) == 1 && p.mirror.Controller() != nil):
+		_, err := controller.Unspare(ctx, child)
+		return err
+	case facts.Released:
+		return c.deletions.Vouch(ctx, child) // It may have been made just as its controller was deleted.
 	}
 	return nil
 }
@@ -131,12 +154,18 @@ func (c *Controller) apply(ctx context.Context, p *pair, parent *translate.Paren
 		p.mirror, err = p.resource.Upstream.Apply(ctx, first, p.taken)
 		return err
 	}
+	if p.facts.Child.Collected {
+		return nil
+	}
 	want := c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, p.mirror.Content)
 	switch step, err := c.editor.pass(ctx, p, want); {
 	case err != nil || step == postponed:
 		return err
 	case step == passed:
 		want = c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, p.mirror.Content)
+	}
+	if err := p.keepOwners(ctx, want.Object); err != nil {
+		return err
 	}
 	// Where upstream's lists are atomic, applying the agent's finalizer would take off those of others.
 	shared := p.resource.Served.ServerSideApplyOnly && p.facts.Mirror.Held && len(p.mirror.Finalizers) > 1
@@ -199,27 +228,6 @@ func (p *pair) loadParent(ctx context.Context) (*translate.Parent, error) {
 			translate.UpstreamGeneration(copied.Content) == owner.Content.GetGeneration()
 	}
 	return parent, nil
-}
-
-// deleteChild does so if it was a user who deleted the mirror. The garbage collector deletes one too when its
-// owner has gone, and so does the deletion of an API or the workspace.
-func (c *Controller) deleteChild(ctx context.Context, p *pair) error {
-	ordered, err := c.confirm.Order(ctx, p.resource, p.mirror.Object, p.namespace)
-	if ordered && p.owner != nil {
-		var owner *watch.Object
-		owner, err = p.parent.Resource.Upstream.Fetch(ctx, p.Namespace, p.owner.Name)
-		refs := p.mirror.Content.GetOwnerReferences()
-		ordered = owner != nil && !owner.Deleting && (len(refs) == 0 || refs[0].UID == owner.UID)
-	}
-	if err != nil {
-		return err
-	} else if !ordered {
-		return c.hide(ctx, p)
-	}
-	if err := c.confirm.NamespaceSeen(p.namespace); err != nil {
-		return err
-	}
-	return p.resource.Cluster.Delete(ctx, p.child.Object, metav1.DeletePropagationBackground)
 }
 
 // expire deletes a child if the cluster still has its parent as it is known.

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"time"
 
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
@@ -54,18 +55,40 @@ func (b *observer) observe(ctx context.Context, p *pair) (err error) {
 	}
 	if p.child, err = r.Cluster.Load(ctx, child); p.child == nil {
 		b.parents.Set(p.Ref, nil)
+		if p.facts.Awaited = mirror != nil && !spec.Paused && b.awaitsDeletion(p); p.facts.Awaited {
+			p.After(time.Second)
+		}
 		return err
 	}
 	p.facts.Child, p.facts.Ending = &plan.Child{Deleting: child.Deleting}, p.namespace.Deleting
 	if p.child.Controller() == nil && r.Role == kinds.Claim {
 		return b.observeClaim(ctx, p)
 	}
-	if p.child.Controller() == nil && r.Cluster.Edited(child) {
+	if p.child.Controller() == nil && (r.Cluster.Edited(child) || len(r.Adopters) > 0 && p.Memo.descended == child.UID) {
 		b.parents.Set(p.Ref, nil)
 		p.facts.Child.Released, p.facts.Child.Descends, p.facts.Child.Shown = true, true, true
 		return nil
 	}
 	return b.observeParent(ctx, p)
+}
+
+// awaitsDeletion reports whether the owner of a mirror has been deleted, and its counterpart in the cluster is about to be.
+func (b *observer) awaitsDeletion(p *pair) bool {
+	ref := p.mirror.Controller()
+	if ref == nil {
+		return false
+	}
+	r, _ := b.resources.OfKind(ref.APIVersion, ref.Kind) // One that does not run deletes nothing.
+	if r == nil {
+		return false
+	}
+	owner, parent := r.Upstream.Get(p.Namespace, ref.Name), r.Cluster.Get(p.Namespace, ref.Name)
+	return b.ending(owner) && owner.UID == ref.UID && !r.AwaitsFinalizers(owner.Finalizers) && parent != nil && !parent.Deleting
+}
+
+// ending reports whether an upstream object has been deleted, and waits for this agent.
+func (b *observer) ending(o *watch.Object) bool {
+	return controller.Holds(o, b.target.Name) && o.Deleting
 }
 
 func (b *observer) crdDeleting(r *controller.Resource) bool {
@@ -97,12 +120,22 @@ func (b *observer) observeParent(ctx context.Context, p *pair) (err error) {
 		parents = append(parents, controller.Ref{Resource: ref.Kind, Namespace: p.Namespace, Name: ref.Name})
 	}
 	b.parents.Set(p.Ref, parents)
-	if p.parent, err = b.lineage.Parent(ctx, p.Namespace, child); err != nil || p.parent.Object == nil {
+	if p.parent, err = b.lineage.Parent(ctx, p.Namespace, child); err != nil {
 		return err
+	}
+	// After a deletion in the background, the cluster no longer shows whose a child is that has yet to stop.
+	remembered := p.Memo.descended == child.UID && p.resource.Role == kinds.Workload && p.resource.KeepAddresses == nil
+	if ref := child.Controller(); p.parent.Object == nil {
+		if ref != nil && remembered && p.mirror != nil {
+			r, _ := b.resources.OfKind(ref.APIVersion, ref.Kind) // Parent has asked the same.
+			p.facts.Child.Collected, p.facts.Child.Descends, p.facts.Child.Shown = r != nil, r != nil, r != nil
+		}
+		return nil
 	}
 	if p.owner = b.lineage.Upstream(p.Namespace, p.parent); p.owner != nil {
 		p.facts.Child.Shown, p.facts.Ending = true, p.facts.Ending || p.owner.Deleting
 		p.facts.Child.Descends, err = b.lineage.Descends(ctx, p.Namespace, p.parent)
+		p.facts.Child.Descends, p.facts.Awaited = p.facts.Child.Descends || remembered, b.ending(p.owner)
 		p.facts.Child.Frozen = p.resource.KeepAddresses != nil && p.parent.Whole() && translate.SelectsNothing(p.parent.Resource.Kind, p.parent.Decode())
 	}
 	return err

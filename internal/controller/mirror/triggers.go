@@ -34,7 +34,7 @@ func (t *Triggers) ObjectChanged(c controller.ResourceChange) {
 	if t.concerns(r, ref) || controller.IsMirror(c.Before, t.observer.target.Name) || c.After == nil && r.Mirrored {
 		t.Add(ref)
 	}
-	if r.Selector == "" && !c.CameOrWent() && c.Before.Deleting == c.After.Deleting && controller.UpstreamUID(c.Before) == controller.UpstreamUID(c.After) &&
+	if r.Selector == "" && !c.CameOrWent() && !c.After.Deleting && controller.UpstreamUID(c.Before) == controller.UpstreamUID(c.After) &&
 		(c.Before.Managers == nil) == (c.After.Managers == nil) && (c.After.Managers != nil || !t.observer.splits(c.After)) {
 		return
 	}

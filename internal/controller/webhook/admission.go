@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
@@ -87,13 +88,19 @@ type judge struct {
 	try       Trial
 	mapper    origin.Mapper
 	workspace string
+	resources *controller.Resources
+	deletions *controller.DeletionOptions
 }
 
 func newJudge(w *controller.Workspace, try Trial) judge {
-	return judge{try, w.Translator.Mapper, w.Translator.Policy.Workspace}
+	return judge{try, w.Translator.Mapper, w.Translator.Policy.Workspace, w.Resources, w.Deletions.Options}
 }
 
 func (j judge) review(ctx context.Context, request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
+	if request.Operation == admissionv1.Delete {
+		j.noteGrace(request)
+		return &admissionv1.AdmissionResponse{Allowed: true}
+	}
 	var before, after *unstructured.Unstructured
 	// A workspace that has an APIExport is asked about the objects of all that bind it.
 	if json.Unmarshal(request.Object.Raw, &after) != nil || after == nil || webhook.WorkspaceOf(request).String() != j.workspace {
@@ -115,4 +122,16 @@ func (j judge) review(ctx context.Context, request *admissionv1.AdmissionRequest
 		response.Result = controller.Verdict(refusal, upstream)
 	}
 	return response
+}
+
+// noteGrace keeps the grace period of a deletion for the controller that will carry it out.
+func (j judge) noteGrace(request *admissionv1.AdmissionRequest) {
+	var options metav1.DeleteOptions
+	var deleted metav1.PartialObjectMetadata
+	r := j.resources.Get(schema.GroupResource{Group: request.Resource.Group, Resource: request.Resource.Resource}.String())
+	if r == nil || json.Unmarshal(request.Options.Raw, &options) != nil || json.Unmarshal(request.OldObject.Raw, &deleted) != nil ||
+		options.GracePeriodSeconds == nil || ptr.Deref(request.DryRun, false) || webhook.WorkspaceOf(request).String() != j.workspace {
+		return
+	}
+	j.deletions.NoteGrace(r, controller.Ref{Resource: r.Name, Namespace: deleted.Namespace, Name: deleted.Name}, deleted.UID, *options.GracePeriodSeconds)
 }

@@ -71,7 +71,7 @@ type object struct {
 // New returns a Controller. translator adds the name server to the workspace's, and rollouts paces the changes to
 // Pods that the agent's own settings cause.
 func New(w *controller.Workspace, translator func(context.Context) (*translate.Translator, error), rollouts *pace.Line[controller.Ref]) *Controller {
-	target, volumes := w.Translator.Target, volumes{claims: w.Cluster.Claims, target: w.Translator.Target, origin: w.Translator.Origin}
+	target, volumes := w.Translator.Target, volumes{claims: w.Cluster.Claims, resources: w.Resources, target: w.Translator.Target, origin: w.Translator.Origin}
 	return &Controller{
 		observer: &observer{
 			scope: w.Scope, resources: w.Resources, namespaces: w.Upstream.Namespaces, translator: w.Translator,
@@ -84,10 +84,10 @@ func New(w *controller.Workspace, translator func(context.Context) (*translate.T
 				addresses: &addresses{resources: w.Resources, lineage: w.Lineage}, needs: w.Needs, rollouts: rollouts,
 			},
 			dependencies: dependencies{needs: w.Needs, resources: w.Resources, wanted: w.Wanted, target: target},
-			applier:      w.Applier, guards: w.Guards, volumes: volumes, metrics: w.Metrics, target: target, fleet: w.Fleet, namespaces: w.Upstream.Namespaces,
+			applier:      w.Applier, guards: w.Guards, remarks: w.Remarks, volumes: volumes, metrics: w.Metrics, target: target, fleet: w.Fleet, namespaces: w.Upstream.Namespaces,
 		},
 		up:      up{lineage: w.Lineage, backlog: w.Backlog, metrics: w.Metrics, target: target},
-		removal: removal{confirm: w.Confirm, volumes: volumes, target: target, origin: w.Translator.Origin},
+		removal: removal{confirm: w.Confirm, deletions: w.Deletions, volumes: volumes, target: target, origin: w.Translator.Origin},
 		orphans: w.Orphans, fleet: w.Fleet,
 	}
 }
@@ -106,7 +106,7 @@ func (c *Controller) Reconcile(ctx context.Context, ref controller.Ref, turn *qu
 	action := plan.Decide(o.facts)
 	klog.FromContext(ctx).V(3).Info("Decided", "resource", ref.Resource, "object", klog.KRef(ref.Namespace, ref.Name), "action", action)
 	c.orphans.Set(ref, action == plan.Orphan || action == plan.Sweep || action == plan.RetainOrphan)
-	if action != plan.Sync && action != plan.Replace && (!o.facts.Paused || o.copy == nil) {
+	if action != plan.Sync && action != plan.Adopt && action != plan.Replace && (!o.facts.Paused || o.copy == nil) {
 		c.down.translation.forget(ref)
 	}
 	if o.resource.KeepAddresses == nil {
@@ -128,9 +128,11 @@ func (c *Controller) act(ctx context.Context, o *object, action plan.Action) err
 		}
 		return c.up.report(ctx, o)
 	case plan.Conclude:
-		return c.up.reportEnd(ctx, o)
+		return queue.Worst(c.removal.hasten(ctx, o), c.up.reportEnd(ctx, o))
 	case plan.Abandon:
 		return c.removal.abandon(ctx, o)
+	case plan.Adopt:
+		return c.adopt(ctx, o)
 	case plan.Replace:
 		if _, err := c.down.translation.translate(ctx, o); err != nil {
 			return err // The old copy runs until there can be a new one.

@@ -101,7 +101,7 @@ func TestDeployment(t *testing.T) {
 		},
 		"was made anew": {
 			Upstream: list(web("", "")), Copies: list("Deployment web {metadata: {annotations: {kcp-syncer.dev/upstream-uid: earlier}}}"),
-			Writes: list("cluster delete deployments/web"),
+			Writes: list("upstream "+hold, "cluster apply deployments/web"),
 		},
 	})
 }
@@ -126,18 +126,30 @@ func TestStatefulSetMarksOnlyItsOwnClaims(t *testing.T) {
 		set   = `StatefulSet db {metadata: {creationTimestamp: "2026-01-02T00:00:00Z", %s}, spec: {volumeClaimTemplates: [{metadata: {name: data}}]}}`
 		older = `pvc data-db-0 {metadata: {creationTimestamp: "2026-01-01T00:00:00Z"}}`
 		own   = `pvc data-db-1 {metadata: {creationTimestamp: "2026-01-02T00:00:00Z", %s}, spec: {volumeName: disk}}`
+		tidy  = `StatefulSet db {metadata: {finalizers: [kcp-syncer.dev/east, %s], ` + ct.Deleting + `}, spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}}}`
 	)
+	labelled := fmt.Sprintf(own, "labels: {kcp-syncer.dev/origin: "+ct.Origin+"}")
 	run(t, ct.Ref("statefulsets.apps", "db"), map[string]ct.Case{
 		"before it goes": {
 			Upstream: list(fmt.Sprintf(set, moved)), Copies: list(fmt.Sprintf(set, "")), Cluster: list(older, fmt.Sprintf(own, "")),
 			Writes: list(`cluster patch persistentvolumeclaims/data-db-1 {"metadata":{"labels"`, "cluster delete statefulsets/db"),
+		},
+		"and deletes them if it was deleted with that policy": {
+			Upstream: list(fmt.Sprintf(tidy, "foregroundDeletion")), Copies: list(fmt.Sprintf(set, "")), Cluster: list(older, labelled),
+			Writes: list("cluster delete persistentvolumeclaims/data-db-1", "cluster delete statefulsets/db"),
+		},
+		"but not if its Pods are orphaned": {
+			Upstream: list(fmt.Sprintf(tidy, "orphan")), Copies: list(fmt.Sprintf(set, "")), Cluster: list(labelled), Writes: list("cluster delete statefulsets/db"),
+		},
+		"nor if that cannot be told": {
+			Upstream: list(fmt.Sprintf(tidy, "")), Copies: list(fmt.Sprintf(set, "")), Cluster: list(labelled), Writes: list("cluster delete statefulsets/db"),
 		},
 		"when it comes back": {
 			Upstream: list(fmt.Sprintf(set, held)), Cluster: list("pvc data-db-0 {metadata: {annotations: {kcp-syncer.dev/retained: east}}}"),
 			Writes: list(`cluster patch persistentvolumeclaims/data-db-0 {"metadata":{"annotations":{"kcp-syncer.dev/retained":null}}}`, "cluster apply statefulsets/db"),
 		},
 		"when it has gone": {
-			Upstream: list(fmt.Sprintf(set, moved)), Cluster: list(older, fmt.Sprintf(own, "labels: {kcp-syncer.dev/origin: "+ct.Origin+"}")),
+			Upstream: list(fmt.Sprintf(set, moved)), Cluster: list(older, labelled),
 			Writes: list(`cluster patch persistentvolumeclaims/data-db-1 {"metadata":{"annotations":{"kcp-syncer.dev/retained":"east"`,
 				`upstream patch statefulsets/db {"metadata":{"annotations":{"kcp-syncer.dev/retained":"east"`),
 		},

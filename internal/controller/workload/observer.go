@@ -103,6 +103,7 @@ func (b *observer) observeCopy(ctx context.Context, o *object, original *watch.O
 	deleted, _ := b.deletions.Load(o.Ref)
 	o.facts.Copy = &plan.Copy{
 		Linked: linked, Inherited: home != "" && home != b.translator.Home, Deleting: cached.Deleting,
+		Finished:        r.RunOnce && translate.Finished(o.copy.Content),
 		Retained:        r.Role == kinds.Claim && controller.RetainedIn(cached) != "",
 		OriginalDeleted: !linked && deleted == controller.UpstreamUID(cached), Due: b.orphans.TakeDue(o.Ref),
 	}

@@ -27,6 +27,8 @@ func (c *Controller) pendingAction(ctx context.Context, o *object) string {
 		return api.PendingCreate
 	case o.copy == nil || o.copy.Deleting || action == plan.Rest || action == plan.Observe || action == plan.Release:
 		return ""
+	case action == plan.Adopt:
+		return api.PendingChange
 	case action == plan.Sync:
 		return c.pendingEdit(ctx, o)
 	case action == plan.Replace:

@@ -20,6 +20,7 @@ import (
 // removal ends copies and lets originals go, each after the live reads that confirm it.
 type removal struct {
 	confirm        *controller.Confirm
+	deletions      *controller.Deletions
 	volumes        volumes
 	target, origin string
 }
@@ -40,8 +41,37 @@ func (r removal) ordered(ctx context.Context, o *object, action plan.Action) err
 		return removeFinalizer(ctx, o)
 	case action == plan.Retain:
 		return r.retain(ctx, o)
+	case o.original.Deleting && !o.namespace.Deleting && !o.facts.Original.Finalizing:
+		return r.deleteAsAsked(ctx, o)
 	}
-	return r.deleteCopy(ctx, o, "its original was deleted or moved")
+	return r.deleteCopy(ctx, o, "its original was moved, or its Namespace deleted")
+}
+
+// deleteAsAsked passes the options of the original's deletion on. The claims go first, while the copy still shows whose they are.
+func (r removal) deleteAsAsked(ctx context.Context, o *object) error {
+	if err := r.volumes.mark(ctx, o); err != nil {
+		return err
+	}
+	deletion, err := r.deletions.Prepare(ctx, o.original, controller.Relative{Object: o.copy.Object, Resource: o.resource})
+	if err != nil {
+		return err
+	}
+	if deletion.TakesClaims() && o.resource.WhenDeleted != "" && o.resource.WhenDeleted.Text(o.original.Content.Object) == "Delete" {
+		if err := r.volumes.delete(ctx, o); err != nil {
+			return err
+		}
+	}
+	klog.FromContext(ctx).V(1).Info("Deleting a copy", "resource", o.Resource, "object", klog.KObj(o.copy.Content),
+		"because", "its original was deleted", "propagation", deletion.Propagation)
+	return deletion.Send(ctx)
+}
+
+// hasten passes on a second deletion of a Pod, such as a forced one.
+func (r removal) hasten(ctx context.Context, o *object) error {
+	if o.facts.Paused {
+		return nil
+	}
+	return r.deletions.Hasten(ctx, o.original.Object, o.resource, o.copy)
 }
 
 // unvouched deletes a copy whose own original is gone, in a workspace that stays.
@@ -86,8 +116,7 @@ func (r removal) retain(ctx context.Context, o *object) error {
 	return o.setCopy(o.resource.Cluster.Annotate(ctx, o.copy.Object, api.AnnotationRetained, r.target))
 }
 
-// deleteCopy deletes in the foreground, so that the copy outlasts its Pods. It passes on no grace period:
-// upstream's is always zero, and the cluster then takes the Pod's own.
+// deleteCopy deletes in the foreground, so that the copy outlasts its Pods.
 func (r removal) deleteCopy(ctx context.Context, o *object, why string) error {
 	if err := r.volumes.mark(ctx, o); err != nil {
 		return err

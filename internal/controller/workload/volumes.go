@@ -4,17 +4,21 @@ import (
 	"context"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
-// volumes marks the claims that the cluster makes from a StatefulSet's templates. Nothing here deletes one, or
-// changes one that only has such a name.
+// volumes marks the claims that the cluster makes from a StatefulSet's templates. Nothing here deletes or
+// changes a claim that only has such a name.
 type volumes struct {
 	claims         controller.View
+	resources      *controller.Resources
 	target, origin string
 }
 
@@ -38,6 +42,31 @@ func (v volumes) mark(ctx context.Context, o *object) error {
 		}
 	}
 	return err
+}
+
+// delete does what the retention policy of a deleted original asks for. The cluster keeps each claim until its Pod has stopped.
+func (v volumes) delete(ctx context.Context, o *object) error {
+	claims, err := v.named(ctx, o, o.copy.Content)
+	for _, claim := range claims {
+		if err == nil && v.claims.Labelled(claim) && claim.Managers == nil {
+			err = v.deleteClaim(ctx, o.Namespace, claim)
+		}
+	}
+	return err
+}
+
+// deleteClaim deletes the mirror instead if another party has a finalizer on that. The claim then goes once that is off.
+func (v volumes) deleteClaim(ctx context.Context, namespace string, claim *watch.Object) error {
+	if r := v.resources.Get(kinds.Claims); r != nil {
+		mirror, err := r.Upstream.Fetch(ctx, namespace, claim.Name)
+		if err != nil {
+			return err
+		} else if controller.IsMirror(mirror, v.target) && r.AwaitsFinalizers(mirror.Finalizers) {
+			return r.Upstream.Delete(ctx, mirror, metav1.DeletePropagationBackground)
+		}
+	}
+	klog.FromContext(ctx).Info("Deleting a claim, as the retention policy of its deleted owner asks", "object", klog.KRef(claim.Namespace, claim.Name))
+	return v.claims.Delete(ctx, claim, metav1.DeletePropagationBackground)
 }
 
 // retain marks the claims as kept, and reports whether the object leaves a volume behind.

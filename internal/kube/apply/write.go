@@ -158,11 +158,17 @@ func (c Client) SetStatus(ctx context.Context, o *watch.Object, status any, opti
 
 // Delete deletes an object, but no successor of it.
 func (c Client) Delete(ctx context.Context, o *watch.Object, propagation metav1.DeletionPropagation) error {
+	return c.DeleteWith(ctx, o, metav1.DeleteOptions{PropagationPolicy: &propagation})
+}
+
+// DeleteWith is Delete with any options.
+func (c Client) DeleteWith(ctx context.Context, o *watch.Object, asked metav1.DeleteOptions) error {
+	asked.Preconditions = &metav1.Preconditions{UID: &o.UID}
 	if err := c.passGate(ctx, o.Name); err != nil {
 		return err
 	}
 	request, requestErr := c.request(http.MethodDelete, o.Namespace, o.Name)
-	options, bodyErr := json.Marshal(metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &o.UID}, PropagationPolicy: &propagation})
+	options, bodyErr := json.Marshal(asked)
 	if err := errors.Join(requestErr, bodyErr); err != nil {
 		return err
 	}

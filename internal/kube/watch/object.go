@@ -70,6 +70,12 @@ func (o *Object) Controller() *metav1.OwnerReference {
 	return ref
 }
 
+// Owners returns all owners of a Whole object.
+func (o *Object) Owners() (refs []metav1.OwnerReference) {
+	_ = utiljson.Unmarshal([]byte(gjson.GetBytes(o.body, "metadata.ownerReferences").Raw), &refs) // No text, no owner.
+	return refs
+}
+
 // Whole reports whether the object's content is cached, and not only its metadata.
 func (o *Object) Whole() bool { return o.body != nil }
 

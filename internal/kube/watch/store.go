@@ -47,6 +47,8 @@ type Change struct {
 	Before, After *Object
 	// Listed says that a list showed it. What a list lacks may not have been deleted: the server may have been restored.
 	Listed bool
+	// Answered says that the answer to a request showed it. Unlike a watch, that can skip states.
+	Answered bool
 }
 
 // Latest returns the last state that the object had.
@@ -230,6 +232,6 @@ func (s Store) Put(o *Object) {
 	}
 	s.mu.Unlock()
 	if changed {
-		s.notify(Change{Before: before, After: o})
+		s.notify(Change{Before: before, After: o, Answered: true})
 	}
 }

@@ -7,6 +7,10 @@ type MirrorFacts struct {
 	// Ending says that the Namespace or the child's parent is being deleted upstream.
 	Ending bool
 
+	// Awaited says that the mirror's owner has been deleted, and that the agent has yet to carry that out. The mirror shows how the
+	// deletion was meant, and whether the child goes is for that deletion to say.
+	Awaited bool
+
 	Child  *Child  // nil if there is none
 	Mirror *Mirror // nil if there is none
 }
@@ -20,8 +24,10 @@ type Child struct {
 	Shown bool
 	// Ownerless says that it is a claim, whose StatefulSet may be long gone.
 	Ownerless bool
-	// Released says that its controller has let go of it after an edit of its mirror. No copy takes it along.
+	// Released says that its controller has let go of it after an edit of its mirror, or was deleted without it. No copy takes it along.
 	Released bool
+	// Collected says that its parent has gone from the cluster, whose garbage collector is deleting it.
+	Collected bool
 	// Frozen says that it has the addresses of Pods that its Service no longer selects, and that will pass to strangers' Pods.
 	Frozen   bool
 	Deleting bool
@@ -57,7 +63,7 @@ func DecideMirror(f MirrorFacts) Action {
 		return Expire
 	case mirror == nil && child != nil && child.Descends && child.Shown && !child.Deleting && !f.Ending:
 		return Show
-	case mirror == nil:
+	case mirror == nil || child == nil && f.Awaited:
 		return Rest
 	case child == nil || !child.Shown || !mirror.Current:
 		return Hide
@@ -75,7 +81,7 @@ func DecideMirror(f MirrorFacts) Action {
 		return Rest
 	case !mirror.Held:
 		return Hide
-	case mirror.Finalizing:
+	case mirror.Finalizing || f.Awaited || child.Collected:
 		return Show
 	}
 	return DeleteChild

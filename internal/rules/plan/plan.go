@@ -43,6 +43,8 @@ type Copy struct {
 	// Inherited says that it was made for the workspace whose origin this one has been given.
 	Inherited          bool
 	Deleting, Retained bool
+	// Finished says that it is of a run-once kind, and has an outcome.
+	Finished bool
 	// Spare says that it is a dependency which came only because something named it, and that nothing in
 	// the cluster names it now.
 	Spare bool
@@ -69,6 +71,8 @@ const (
 	Drop    Action = "Drop"    // delete the copy of a dependency that nothing needs
 	// Withdraw deletes a copy whose original was deleted without waiting for the agent.
 	Withdraw Action = "Withdraw"
+	// Adopt makes an orphan the copy of a new original of its name. Where the cluster refuses that update, it is Replace.
+	Adopt Action = "Adopt"
 	// Conclude reports how a run-once copy that is being deleted has ended, and then lets it go.
 	Conclude Action = "Conclude"
 	// Abandon reports that a run-once object's copy has vanished with no outcome.
@@ -168,10 +172,12 @@ func (f Facts) arrive() Action {
 		return WaitForData
 	case f.Unschedulable && !f.held() && !f.Original.Named && !adopt:
 		return WaitForCapacity
-	case f.Copy != nil && !adopt:
+	case f.Copy == nil || adopt:
+		return Sync
+	case f.Copy.OriginalDeleted || f.Copy.Finished:
 		return Replace
 	}
-	return Sync
+	return Adopt
 }
 
 // spent handles a run-once original whose one copy is not here.

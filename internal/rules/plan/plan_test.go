@@ -31,7 +31,9 @@ func TestDecide(t *testing.T) {
 		"absent":                      {Facts{Copy: &Copy{}}, Orphan},
 		"moved away":                  {Facts{Original: &Original{Holders: us}, Copy: linked}, Stop},
 		"moved here":                  {Facts{Original: &Original{Wanted: true, Holders: them}}, WaitForHolder},
-		"created anew":                {Facts{Original: &Original{Wanted: true}, Copy: &Copy{}}, Replace},
+		"created anew":                {Facts{Original: &Original{Wanted: true}, Copy: &Copy{}}, Adopt},
+		"deleted, and created anew":   {Facts{Original: &Original{Wanted: true}, Copy: &Copy{OriginalDeleted: true}}, Replace},
+		"run once, created anew":      {Facts{RunOnce: true, Original: &Original{Wanted: true}, Copy: &Copy{Finished: true}}, Replace},
 		"workspace rebuilt":           {Facts{Original: &Original{Wanted: true}, Copy: &Copy{Inherited: true}}, Sync},
 		"paused":                      {Facts{Paused: true, Original: &Original{Deleting: true, Holders: us}, Copy: linked}, Observe},
 		"unschedulable, new":          {Facts{Unschedulable: true, Original: &Original{Wanted: true}}, WaitForCapacity},
@@ -126,7 +128,7 @@ func TestPromisesHoldInEveryState(t *testing.T) {
 	everyState(func(f Facts) {
 		action, o := Decide(f), cmp.Or(f.Original, &Original{})
 		seen[action] = true
-		deletes := action == Stop || action == Replace || action == Drop || action == Withdraw || action == Sweep
+		deletes := action == Stop || action == Replace || action == Adopt || action == Drop || action == Withdraw || action == Sweep
 		creates, held := action == Sync && f.Copy == nil, slices.Contains(o.Holders, "east")
 		check := func(promise string, broken bool) {
 			if broken {
@@ -146,7 +148,7 @@ func TestPromisesHoldInEveryState(t *testing.T) {
 		check("an unschedulable cluster takes nothing new", creates && f.Unschedulable && !held && !o.Named)
 		check("what runs there gets what it names", action == WaitForCapacity && o.Named)
 	})
-	if len(seen) != 18 {
+	if len(seen) != 19 {
 		t.Errorf("only these actions were reached: %v", seen)
 	}
 }

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -22,6 +23,12 @@ func Admission(target *api.SyncTarget, gateway Gateway, address Address, agents 
 
 var validating = metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: Validating}
 
+// givesGrace limits the deletions that the hook hears of to those with a grace period, which kcp would drop.
+var givesGrace = admissionv1.MatchCondition{
+	Name:       api.Prefix + "gives-grace",
+	Expression: `request.operation != "DELETE" || has(request.options) && request.options != null && has(request.options.gracePeriodSeconds)`,
+}
+
 func judging(name, url string, ca []byte, condition admissionv1.MatchCondition, resources []schema.GroupResource) Hook {
 	var rules []admissionv1.RuleWithOperations
 	for _, resource := range resources {
@@ -31,9 +38,12 @@ func judging(name, url string, ca []byte, condition admissionv1.MatchCondition, 
 				APIGroups: []string{resource.Group}, APIVersions: []string{"*"}, Resources: []string{resource.Resource}, Scope: new(admissionv1.NamespacedScope),
 			},
 		})
+		if resource == corev1.Resource("pods") {
+			rules[len(rules)-1].Operations = []admissionv1.OperationType{admissionv1.Create, admissionv1.Update, admissionv1.Delete}
+		}
 	}
 	return Hook{
-		Name: name, Rules: rules, MatchConditions: []admissionv1.MatchCondition{condition},
+		Name: name, Rules: rules, MatchConditions: []admissionv1.MatchCondition{condition, givesGrace},
 		ClientConfig:      admissionv1.WebhookClientConfig{URL: &url, CABundle: ca},
 		NamespaceSelector: &metav1.LabelSelector{}, ObjectSelector: &metav1.LabelSelector{}, MatchPolicy: new(admissionv1.Equivalent),
 		FailurePolicy: new(admissionv1.Ignore), TimeoutSeconds: new(int32(10)), SideEffects: new(admissionv1.SideEffectClassNoneOnDryRun),

@@ -2,6 +2,7 @@ package node
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
@@ -64,7 +65,7 @@ func expectGracefulEnd(t *testing.T, up, down *harness.Side, original, app strin
 	})
 	down.Await(pod, harness.Condition("Ready", "True"))
 
-	up.Delete(original)
+	up.Kubectl("delete", original, "--cascade=foreground", "--wait=false")
 	down.Await(pod, harness.Field(".metadata.deletionGracePeriodSeconds", "600"))
 	harness.Eventually(t, "the program has had SIGTERM and still runs", func() error {
 		_, err := down.TryKubectl("exec", pod, "--", "test", "-e", "/tmp/stopping")
@@ -76,4 +77,31 @@ func expectGracefulEnd(t *testing.T, up, down *harness.Side, original, app strin
 	_, _ = down.TryKubectl("exec", pod, "--", "touch", "/tmp/leave")
 	up.AwaitGone(original)
 	down.ExpectAbsent(pod)
+}
+
+func TestOrphanedPodsKeepRunningAndAreAdopted(t *testing.T) {
+	env := harness.New(t)
+	env.StartAgent("--resources=statefulsets,pods", "--mirror=pods,controllerrevisions")
+	up := env.Place("shop")
+	set := `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {selector: {matchLabels: {app: db}},
+  template: {metadata: {labels: {app: db}}, spec: ` + strings.Replace(shellPodSpec(30, "exit 0"), "{", "{nodeName: "+lab.NodeName+", ", 1) + `}}}`
+	up.Apply(set)
+	up.Apply(barePodOf("elsewhere", strings.Replace(shellPodSpec(30, "exit 0"), "{", "{nodeName: absent, ", 1)))
+	up.Await("pod/db-0", harness.Condition("Ready", "True"), harness.Field(".spec.affinity", ""))
+	down := env.Mapped("shop")
+	running := harness.Field(".metadata.uid", string(down.Get("pod/db-0").GetUID()))
+
+	up.Kubectl("delete", "statefulset/db", "--cascade=orphan")
+	down.ExpectAbsent("statefulset/db")
+	up.Await("pod/db-0", harness.Field(".metadata.ownerReferences", ""), harness.Condition("Ready", "True"))
+
+	up.Apply(set)
+	second := up.Await("statefulset/db", harness.Field(".status.readyReplicas", "1"), harness.Field(".status.updatedReplicas", "1"))
+	up.Await("pod/db-0", harness.Field(".metadata.ownerReferences[*].uid", string(second.GetUID())))
+	down.Expect("pod/db-0", running, harness.Field(".metadata.deletionTimestamp", ""))
+
+	up.Await("pod/elsewhere", harness.Condition("PodScheduled", "False"), harness.Field(".spec.nodeName", "absent"))
+	up.Delete("statefulset/db")
+	down.AwaitGone("pod/db-0")
+	up.AwaitGone("pod/db-0")
 }

@@ -1,0 +1,125 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+)
+
+const (
+	// deletionLag bounds the wait for an agent that is slow or away. The answer then shows the object as being deleted.
+	deletionLag = 10 * time.Second
+	// maxDeleted bounds the part of an answer that is held in memory meanwhile.
+	maxDeleted = 4 << 20
+)
+
+// deletions holds the answer to a deletion until the agents have let go of the object, where a plain cluster would have removed
+// it at once. Otherwise the caller's next write to that name would land on the object that is about to go.
+type deletions struct{ kcp *upstream }
+
+// takes leaves out the agents, who would wait for themselves.
+func (deletions) takes(r *http.Request, a address) bool {
+	return r.Method == http.MethodDelete && !r.URL.Query().Has("dryRun") && !strings.HasPrefix(r.UserAgent(), api.FieldManager+"/") &&
+		(a.name != "" && a.subresource == "" || collectionPath.MatchString(r.URL.Path))
+}
+
+func (h deletions) serve(w http.ResponseWriter, r *http.Request, a address) error {
+	body, err := readBody(w, r)
+	if err != nil {
+		return err
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.Header.Set("Accept", runtime.ContentTypeJSON)
+	r.Header.Del("Accept-Encoding")
+	options := deleteOptionsOf(r, body)
+	collection := r.URL.Path
+	if a.name != "" {
+		collection = path.Dir(a.object)
+	}
+	proxy := h.kcp.proxy()
+	proxy.ModifyResponse = func(answer *http.Response) error {
+		start, err := io.ReadAll(io.LimitReader(answer.Body, maxDeleted))
+		answer.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.MultiReader(bytes.NewReader(start), answer.Body), answer.Body}
+		if c, unknown := h.kcp.callerOf(r, ""); unknown == nil && len(options.DryRun) == 0 {
+			awaitGone(r.Context(), c, collection, goneAtOnce(gjson.ParseBytes(start), options))
+		}
+		return err
+	}
+	proxy.ServeHTTP(w, r)
+	return nil
+}
+
+// deleteOptionsOf leaves it to kcp to refuse what cannot be read.
+func deleteOptionsOf(r *http.Request, body []byte) (options metav1.DeleteOptions) {
+	if query := r.URL.Query(); len(body) == 0 {
+		_ = metav1.Convert_url_Values_To_v1_DeleteOptions(&query, &options, nil)
+	} else {
+		_, _, _ = scheme.Codecs.UniversalDeserializer().Decode(body, new(metav1.SchemeGroupVersion.WithKind("DeleteOptions")), &options)
+	}
+	return options
+}
+
+// goneAtOnce returns the objects in an answer that only the agents' finalizers keep, and that a plain cluster would not have kept.
+func goneAtOnce(answer gjson.Result, options metav1.DeleteOptions) (objects []gjson.Result) {
+	if objects = []gjson.Result{answer}; answer.Get("items").IsArray() {
+		objects = answer.Get("items").Array()
+	}
+	if options.PropagationPolicy != nil && *options.PropagationPolicy == metav1.DeletePropagationForeground {
+		return nil
+	}
+	return slices.DeleteFunc(objects, func(o gjson.Result) bool {
+		finalizers := o.Get("metadata.finalizers").Array()
+		others := slices.ContainsFunc(finalizers, func(f gjson.Result) bool {
+			return !strings.HasPrefix(f.Str, api.Prefix) && f.Str != metav1.FinalizerOrphanDependents
+		})
+		return len(finalizers) == 0 || others || lingers(o, options)
+	})
+}
+
+// lingers reports whether a plain cluster too keeps the object for a while: a Pod for its grace period, and a claim or a load
+// balancer until its controller has had a look.
+func lingers(o gjson.Result, options metav1.DeleteOptions) bool {
+	switch o.Get("apiVersion").Str + " " + o.Get("kind").Str {
+	case "v1 Pod":
+		phase, grace := o.Get("status.phase").Str, o.Get("spec.terminationGracePeriodSeconds").Int()
+		if options.GracePeriodSeconds != nil {
+			grace = *options.GracePeriodSeconds
+		}
+		return grace != 0 && o.Get("spec.nodeName").Str != "" && phase != "Succeeded" && phase != "Failed"
+	case "v1 Service":
+		return o.Get("status.loadBalancer.ingress").Exists()
+	case "v1 PersistentVolumeClaim":
+		return true
+	}
+	return false
+}
+
+// awaitGone gives up at any error, as for a caller who may delete the objects but not read them.
+func awaitGone(ctx context.Context, c *caller, collection string, objects []gjson.Result) {
+	ctx, cancel := context.WithTimeout(ctx, deletionLag)
+	defer cancel()
+	for _, deleted := range objects {
+		pauses := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.3, Steps: 15}.DelayFunc()
+		_ = pauses.Until(ctx, false, true, func(ctx context.Context) (bool, error) {
+			var found metav1.PartialObjectMetadata
+			err := c.ask(ctx, c.client.Get().AbsPath(collection, deleted.Get("metadata.name").Str), &found)
+			return string(found.UID) != deleted.Get("metadata.uid").Str, err
+		})
+	}
+}
