@@ -215,7 +215,7 @@ func orphanIsAdoptedInPlace(s scenario) {
 	expectUntouched()
 
 	loseOriginal()
-	s.up.Apply(strings.ReplaceAll(manifest, "app: web", "app: other"))
+	s.up.Apply(strings.ReplaceAll(manifest, `app: "web"`, "app: other"))
 	down.Await("deployment/web", harness.Replaces(adopted), harness.Field(".spec.selector.matchLabels.app", "other"))
 }
 
