@@ -11,7 +11,11 @@ import (
 
 // setupRestore adds the Ledger's listeners at once, so that they hear of each change before any controller does.
 func setupRestore(ctx context.Context, c *controllers) feature {
-	c.Resources.Upstream.Add(ctx, on[controller.ResourceChange](c.ledger.Changed))
+	c.Resources.Upstream.Add(ctx, func(change controller.ResourceChange) {
+		if restore.MayBeOrder(change.Change.Change, c.Target.Name) {
+			c.ledger.Changed()
+		}
+	})
 	c.Upstream.Namespaces.OnChange(ctx, on[watch.Change](c.ledger.Changed))
 	c.Upstream.Accounts.OnChange(ctx, on[watch.Change](c.ledger.Changed))
 	tellFence := func(spec api.SyncTargetSpec) { c.cluster.fence.Pause(c.Translator.Origin, spec.Paused) }

@@ -132,6 +132,15 @@ func TestAgentsPauseAfterARestore(t *testing.T) {
 	backup := backUp(t, f.KCP)
 	b.pileUp()
 	b.awaitCleared()
+
+	t.Log("a restart of kcp, with or without the agent, is no restore")
+	f.KCP.Server.Stop()
+	eastAgent.Kill()
+	eastAgent.Start()
+	if err := f.KCP.Server.Start(); err != nil {
+		t.Fatal(err)
+	}
+	f.Up.AwaitServed("synctargets", "deployments", "secrets")
 	rotate("new")
 	west.Place("moving")
 	west.Place("first")
