@@ -80,8 +80,12 @@ func (t Trial) Try(ctx context.Context, write controller.Write) (warnings []stri
 	if added := t.addedAddresses(ctx, o, before); added != nil {
 		return nil, added
 	}
-	if o.copy != nil {
+	if o.copy != nil { // Only an edit has one.
+		if err := translate.CheckFixed(r.Kind, before, after); err != nil {
+			return nil, err
+		}
 		respectCluster(o, want, false)
+		_ = want.KeepFixed(o.copy.Content) // CheckFixed has judged the edit.
 		want.Object.SetResourceVersion("")
 	}
 	if err := t.askGuards(ctx, o, want); isRefusal(err) {
