@@ -27,6 +27,7 @@ func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Repl
 		podEdits{agents, tunnel.Resize, containerSizes},
 		proxies{agents},
 		scales{kcp},
+		deletions{kcp},
 		looseWrites{kcp},
 		&patchMerger{kcp: kcp, always: o.AlwaysMerge},
 	)
