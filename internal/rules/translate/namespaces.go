@@ -137,11 +137,10 @@ func (t *Translator) mapNamespaces(kind kinds.Kind, obj map[string]any) {
 	}
 }
 
-// confineClaims treats the claim templates of a PodSpec's volumes as claims, and reports whether that changed one.
+// confineClaims maps the namespaces in the claim templates of a PodSpec's volumes, and reports whether that changed one.
 func (t *Translator) confineClaims(spec map[string]any) (changed bool) {
 	field.Path("volumes[*].ephemeral.volumeClaimTemplate.spec").Visit(spec, func(template map[string]any, _ string) {
 		before := digest(template)
-		withholdAllocated(kinds.ClaimKind, template, nil)
 		t.mapNamespaces(kinds.ClaimKind, template)
 		changed = changed || digest(template) != before
 	})
