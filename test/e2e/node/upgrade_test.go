@@ -209,6 +209,8 @@ func (u upgrade) expectNoDisturbance(originals ...string) {
 
 	harness.Equal(t, "the changes in the workspace", cmp.Diff(upstream, inventory(up)), "")
 	harness.Equal(t, "the changes in the cluster", cmp.Diff(cluster, inventory(down)), "")
+	// No earlier release sent this down.
+	down.Expect("statefulset/store", harness.Field(".spec.persistentVolumeClaimRetentionPolicy.whenScaled", "Delete"))
 	env.Up.Await("synctarget/east", harness.Condition("Ready", "True"), harness.Condition("Permitted", ""),
 		harness.Field(".status.failures", ""), harness.Field(".spec.paused", ""))
 	harness.Equal(t, "the refusals in the log", strings.Join(agent.LogLines(`(?i)forbidden|may not`), ""), "")
@@ -226,7 +228,7 @@ func (u upgrade) expectNoDisturbance(originals ...string) {
 // its marks were not understood.
 func inventory(side *harness.Side) []string {
 	paths := strings.Fields(`.metadata.uid .metadata.deletionTimestamp .metadata.ownerReferences[*].uid .data.token .spec.template .spec.jobTemplate
-		.spec.volumeClaimTemplates .spec.persistentVolumeClaimRetentionPolicy .spec.volumeName .spec.clusterIP .spec.ports[*].nodePort
+		.spec.volumeClaimTemplates .spec.persistentVolumeClaimRetentionPolicy.whenDeleted .spec.volumeName .spec.clusterIP .spec.ports[*].nodePort
 		.status.containerStatuses[*].containerID .metadata.labels.kcp-syncer\.dev/fence`)
 	for _, mark := range strings.Fields("allocated placed started retained mirror upstream-uid fence-after") {
 		paths = append(paths, `.metadata.annotations.kcp-syncer\.dev/`+mark)
