@@ -7,6 +7,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/graph"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
@@ -73,6 +74,7 @@ func (b *observer) observe(ctx context.Context, p *pair) (err error) {
 }
 
 // awaitsDeletion reports whether the owner of a mirror has been deleted, and its counterpart in the cluster is about to be.
+// While the agent starts, that may be so for all it knows.
 func (b *observer) awaitsDeletion(p *pair) bool {
 	ref := p.mirror.Controller()
 	if ref == nil {
@@ -80,7 +82,9 @@ func (b *observer) awaitsDeletion(p *pair) bool {
 	}
 	r, _ := b.resources.OfKind(ref.APIVersion, ref.Kind) // One that does not run deletes nothing.
 	if r == nil {
-		return false
+		return b.resources.Started() != nil
+	} else if queue.Quiet(r.Listed(p.Namespace)) {
+		return true
 	}
 	owner, parent := r.Upstream.Get(p.Namespace, ref.Name), r.Cluster.Get(p.Namespace, ref.Name)
 	return b.ending(owner) && owner.UID == ref.UID && !r.AwaitsFinalizers(owner.Finalizers) && parent != nil && !parent.Deleting
