@@ -133,11 +133,12 @@ func TestWhichDeletionsAreOrders(t *testing.T) {
 	roundTrip(env, "shop", "web")
 	down := env.Mapped("shop")
 
-	t.Log("An object that is made anew while the agent is down gets a new copy, and none of the old one's status.")
+	t.Log("An object that is made anew while the agent is down, with another selector, gets a new copy, and none of the old one's status.")
 	old := down.Get("deployment/web")
 	agent.Stop()
 	vanish(up, "deployment/web")
-	up.Apply(deployment("web", "web:2"))
+	anew := strings.ReplaceAll(deployment("web", "web:2"), `app: "web"`, "app: other")
+	up.Apply(anew)
 	recorder := env.Record(env.Up)
 	agent = env.LaunchAgent("--resources=deployments,persistentvolumeclaims", "--from-kubeconfig="+recorder.Kubeconfig)
 	down.Await("deployment/web", harness.Replaces(old), harness.Contains(podTemplate, "web:2"))
@@ -166,6 +167,12 @@ func TestWhichDeletionsAreOrders(t *testing.T) {
 	env.Up.Await(eastTarget, harness.Field(orphansHeld+".reason", "InGrace"), harness.Contains(orphansHeld+".message", "2 copies"))
 	agent.AwaitLog(`Found a copy without an original.*shop/web`)
 	expectUntouched()
+
+	t.Log("The manifest, applied again, adopts its copy with the template that it has.")
+	orphan := down.Get("deployment/web")
+	harness.Eventually(t, "the new CRD takes a Deployment", func() error { return up.TryApply(anew) })
+	down.Await("deployment/web", harness.Field(`.metadata.annotations.kcp-syncer\.dev/upstream-uid`, string(up.Get("deployment/web").GetUID())),
+		stillIs(orphan), harness.Field(".spec.template", orphan.Field(".spec.template")))
 }
 
 func TestDeletedWorkspaceLeavesItsCopies(t *testing.T) {
