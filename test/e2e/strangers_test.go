@@ -17,7 +17,7 @@ func TestWorkspaceHasNoHoldOnOperatorsObjects(t *testing.T) {
 		"a mirror of a claim":           mirrorOfOperatorsClaim,
 		"mirrors of a Pod and its set":  mirrorsOfOperatorsPod,
 		"a StatefulSet of a fit name":   statefulSetNamedForOperatorsClaim,
-		"the name of a volume in a Pod": ephemeralVolumePicksNoVolume,
+		"the name of a reserved volume": reservedVolumeStaysUnbound,
 	})
 }
 
@@ -82,10 +82,11 @@ func statefulSetNamedForOperatorsClaim(s scenario) {
 	down.Expect("pvc/data-db-0", harness.Field(".metadata.resourceVersion", theirs.GetResourceVersion()))
 }
 
-func ephemeralVolumePicksNoVolume(s scenario) {
-	s.up.Apply(deploymentWith("web", `{containers: [{name: app, image: a}], volumes: [{name: scratch, ephemeral: {volumeClaimTemplate: {
-  spec: {volumeName: the-operators, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}]}`))
-	const template = podTemplate + `.volumes[?(@.name=="scratch")].ephemeral.volumeClaimTemplate.spec`
-	s.down().Await("deployment/web")
-	s.down().Expect("deployment/web", harness.Field(template+".volumeName", ""), harness.Field(template+".accessModes[0]", "ReadWriteOnce"))
+func reservedVolumeStaysUnbound(s scenario) {
+	s.env.Down.Apply(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: reserved}, spec: {claimRef: {namespace: default, name: audit},
+  accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, csi: {driver: disks.example.com, volumeHandle: reserved}}}`)
+	s.env.Down.Await("pv/reserved", harness.Field(".status.phase", "Available"))
+	s.up.Apply(strings.Replace(claimNamed("data"), "spec: {", "spec: {volumeName: reserved, ", 1))
+	s.down().AwaitWarning("pvc/data", "already bound to a different claim")
+	s.up.Await("pvc/data", harness.Field(".status.phase", "Pending"))
 }
