@@ -54,6 +54,9 @@ func (c *Controller) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn
 		turn.After(recheck)
 		return nil
 	}
+	if err := forgetLostEdits(ctx, w.Resources); err != nil {
+		return err
+	}
 	_, err := w.Target.Client.Annotate(ctx, target.Cached, api.AnnotationRestorePending, "")
 	return err
 }

@@ -114,6 +114,24 @@ func (l *Ledger) Pass(ctx context.Context, resource schema.GroupResource, name s
 	})
 }
 
+// CatchUp makes a checkpoint for the edits that have gone down ahead of one.
+func (l *Ledger) CatchUp(ctx context.Context) error {
+	return l.WriteTarget(ctx, func(t *controller.SyncTarget) error {
+		if t.Spec.Paused {
+			return nil // The end of the pause counts as a change, and so brings one.
+		}
+		return l.advance(ctx, t)
+	})
+}
+
+// Pause acts on a sign of a restore that was found elsewhere than on the SyncTarget.
+func (l *Ledger) Pause(ctx context.Context, sign string) error {
+	return l.WriteTarget(ctx, func(t *controller.SyncTarget) error {
+		recorded, _ := l.memory.get()
+		return l.pause(ctx, t, recorded, sign)
+	})
+}
+
 // advance writes upstream first, so that the cluster's number is never the higher one, whenever the agent is killed.
 func (l *Ledger) advance(ctx context.Context, t *controller.SyncTarget) error {
 	covering := l.changes.Load()

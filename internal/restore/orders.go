@@ -1,29 +1,74 @@
 package restore
 
 import (
+	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
 
-// orderFields show every edit of an object that has a generation.
-var orderFields = []string{"metadata.generation", "metadata.labels", "metadata.annotations", "metadata.ownerReferences"}
+// order is what a change upstream may ask of the cluster.
+type order int
 
-// MayBeOrder reports whether a change upstream could ask for one in the cluster. Those that the agent itself makes
-// for every object cannot: its finalizer, a status, and a mirror that comes or goes.
-func MayBeOrder(c watch.Change, target string) bool {
+const (
+	// noOrder is one of the changes that the agent itself makes for every object.
+	noOrder order = iota
+	// specEdit raises the generation that the copy records. So the copy itself shows if a restore loses it.
+	specEdit
+	// otherOrder leaves no such sign, and must be covered by a checkpoint before it is carried out.
+	otherOrder
+)
+
+// classify takes the copy, which may be nil, and the annotation that the agent shows of it upstream, if any.
+func classify(c watch.Change, copied *watch.Object, target, shown string) order {
 	before, after := c.Before, c.After
 	switch {
 	case c.Listed:
-		return true
-	case before == nil || after == nil:
-		return !controller.IsMirror(c.Latest(), target)
-	case c.CameOrWent() || before.Deleting != after.Deleting || after.Text("metadata.generation") == "":
-		return true
-	case after.Mentions("readinessGates"): // Their conditions go down from a Pod's status.
-		return true
+		return otherOrder
+	case (before == nil || after == nil) && controller.IsMirror(c.Latest(), target):
+		return noOrder
+	case c.CameOrWent() || before.Deleting != after.Deleting || generation(before) == 0 || generation(after) == 0,
+		!slices.Equal(controller.FinalizersWithout(before, target), controller.FinalizersWithout(after, target)),
+		before.Text("metadata.labels") != after.Text("metadata.labels") || controller.LabelOf(before) != controller.LabelOf(after):
+		return otherOrder
+	case generation(after) > generation(before) && controller.Linked(after, copied) && generation(after) > copiedGeneration(copied):
+		return specEdit
+	case generation(after) != generation(before) || before.Text("metadata.ownerReferences") != after.Text("metadata.ownerReferences"),
+		after.Mentions("readinessGates"), // Their conditions go down from a Pod's status.
+		before.Text("metadata.annotations") != after.Text("metadata.annotations") && !maps.Equal(usersAnnotations(before, shown), usersAnnotations(after, shown)):
+		return otherOrder
 	}
-	return !slices.Equal(controller.FinalizersWithout(before, target), controller.FinalizersWithout(after, target)) ||
-		slices.ContainsFunc(orderFields, func(field string) bool { return before.Text(field) != after.Text(field) })
+	return noOrder
+}
+
+// usersAnnotations leaves out those in which agents report.
+func usersAnnotations(o *watch.Object, shown string) map[string]string {
+	annotations := o.Decode().GetAnnotations()
+	maps.DeleteFunc(annotations, func(key, _ string) bool {
+		return strings.HasPrefix(key, api.ReportPrefix) || slices.Contains([]string{shown, api.AnnotationAllocated, api.AnnotationStarted, api.AnnotationApplied}, key)
+	})
+	return annotations
+}
+
+// generation is zero for a kind that has none, and for an object whose content is not cached.
+func generation(o *watch.Object) int64 {
+	number, _ := strconv.ParseInt(o.Text("metadata.generation"), 10, 64)
+	return number
+}
+
+var copiedGenerationPath = "metadata.annotations." + strings.ReplaceAll(api.AnnotationUpstreamGeneration, ".", `\.`)
+
+// copiedGeneration returns that of the original from which a copy was last applied.
+func copiedGeneration(copied *watch.Object) int64 {
+	number, _ := strconv.ParseInt(copied.Text(copiedGenerationPath), 10, 64)
+	return number
+}
+
+// lostEdit reports whether a copy has had an edit that its original lacks.
+func lostEdit(original, copied *watch.Object) bool {
+	return controller.Linked(original, copied) && generation(original) > 0 && generation(original) < copiedGeneration(copied)
 }

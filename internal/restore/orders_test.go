@@ -7,7 +7,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
 
-func TestMayBeOrder(t *testing.T) {
+func TestClassify(t *testing.T) {
 	const (
 		plain  = "Pod web {metadata: {generation: 1}}"
 		mirror = "Pod web {metadata: {annotations: {kcp-syncer.dev/mirror: east/web/cluster-web}}}"
@@ -19,26 +19,34 @@ func TestMayBeOrder(t *testing.T) {
 		}
 		return ct.Case{Upstream: []string{text}}.Start(t).Resources.Get("pods").Upstream.Get("shop", "web")
 	}
+	running := ct.Case{Copies: []string{`Pod web {metadata: {annotations: {kcp-syncer.dev/upstream-generation: "2"}}}`}}
+	copies := map[bool]*watch.Object{true: running.Start(t).Resources.Get("pods").Cluster.Get("shop", "web")}
 	for name, c := range map[string]struct {
-		before, after string
-		listed, want  bool
+		before, after  string
+		listed, copied bool
+		want           order
 	}{
-		"a creation":            {after: plain, want: true},
-		"a removal":             {before: plain, want: true},
-		"a deletion":            {before: plain, after: "Pod web {metadata: {generation: 1, " + ct.Deleting + "}}", want: true},
-		"an edit":               {before: plain, after: "Pod web {metadata: {generation: 2}}", want: true},
-		"a label":               {before: plain, after: "Pod web {metadata: {generation: 1, labels: {a: b}}}", want: true},
-		"another's finalizer":   {before: "Pod web {metadata: {generation: 1, finalizers: [kcp-syncer.dev/west]}}", after: plain, want: true},
-		"without a generation":  {before: "Pod web", after: "Pod web", want: true},
-		"a status with gates":   {before: gated, after: gated, want: true},
-		"whatever a list shows": {before: plain, after: plain, listed: true, want: true},
-		"the agent's finalizer": {before: plain, after: "Pod web {metadata: {generation: 1, finalizers: [kcp-syncer.dev/east]}}"},
-		"a status":              {before: plain, after: "Pod web {metadata: {generation: 1}, status: {phase: Running}}"},
-		"a mirror that comes":   {after: mirror},
-		"a mirror that goes":    {before: mirror},
+		"a creation":              {after: plain, want: otherOrder},
+		"a removal":               {before: plain, want: otherOrder},
+		"a deletion":              {before: plain, after: "Pod web {metadata: {generation: 1, " + ct.Deleting + "}}", want: otherOrder},
+		"an edit":                 {before: plain, after: "Pod web {metadata: {generation: 2}}", want: otherOrder},
+		"an edit of what runs":    {before: plain, after: "Pod web {metadata: {generation: 3}}", copied: true, want: specEdit},
+		"one that the copy hides": {before: plain, after: "Pod web {metadata: {generation: 2}}", copied: true, want: otherOrder},
+		"one with a move":         {before: plain, after: "Pod web {metadata: {generation: 3, labels: {kcp-syncer.dev/target: west}}}", copied: true, want: otherOrder},
+		"an annotation":           {before: plain, after: "Pod web {metadata: {generation: 1, annotations: {a: b}}}", want: otherOrder},
+		"a shown annotation":      {before: plain, after: "Pod web {metadata: {generation: 1, annotations: {example.com/revision: b}}}"},
+		"a label":                 {before: plain, after: "Pod web {metadata: {generation: 1, labels: {a: b}}}", want: otherOrder},
+		"another's finalizer":     {before: "Pod web {metadata: {generation: 1, finalizers: [kcp-syncer.dev/west]}}", after: plain, want: otherOrder},
+		"without a generation":    {before: "Pod web", after: "Pod web", want: otherOrder},
+		"a status with gates":     {before: gated, after: gated, want: otherOrder},
+		"whatever a list shows":   {before: plain, after: plain, listed: true, want: otherOrder},
+		"the agent's finalizer":   {before: plain, after: "Pod web {metadata: {generation: 1, finalizers: [kcp-syncer.dev/east]}}"},
+		"a status":                {before: plain, after: "Pod web {metadata: {generation: 1}, status: {phase: Running}}"},
+		"a mirror that comes":     {after: mirror},
+		"a mirror that goes":      {before: mirror},
 	} {
-		if got := MayBeOrder(watch.Change{Before: cached(c.before), After: cached(c.after), Listed: c.listed}, "east"); got != c.want {
-			t.Errorf("%s: got %t", name, got)
+		if got := classify(watch.Change{Before: cached(c.before), After: cached(c.after), Listed: c.listed}, copies[c.copied], "east", "example.com/revision"); got != c.want {
+			t.Errorf("%s: got %d", name, got)
 		}
 	}
 }

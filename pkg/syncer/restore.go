@@ -11,11 +11,8 @@ import (
 
 // setupRestore adds the Ledger's listeners at once, so that they hear of each change before any controller does.
 func setupRestore(ctx context.Context, c *controllers) feature {
-	c.Resources.Upstream.Add(ctx, func(change controller.ResourceChange) {
-		if restore.MayBeOrder(change.Change.Change, c.Target.Name) {
-			c.ledger.Changed()
-		}
-	})
+	edits := restore.NewEdits(c.Workspace, c.ledger)
+	c.Resources.Upstream.Add(ctx, edits.OriginalChanged)
 	c.Upstream.Namespaces.OnChange(ctx, on[watch.Change](c.ledger.Changed))
 	c.Upstream.Accounts.OnChange(ctx, on[watch.Change](c.ledger.Changed))
 	tellFence := func(spec api.SyncTargetSpec) { c.cluster.fence.Pause(c.Translator.Origin, spec.Paused) }
@@ -24,9 +21,10 @@ func setupRestore(ctx context.Context, c *controllers) feature {
 	c.status.WriteTarget = c.ledger.WriteTarget
 
 	guard := &restore.Guard{Fleet: c.Fleet, Target: c.Target.Name, Wake: c.workloads.AddAll}
+	c.Guards.Add(edits.Admit)
 	c.Guards.Add(guard.Admit)
 	restores := restore.New(c.Workspace, c.ledger)
-	return feature{queues: []runner{restores}, connect: func(ctx context.Context) {
+	return feature{queues: []runner{restores, edits}, connect: func(ctx context.Context) {
 		c.Target.Client.OnChange(ctx, on[watch.Change](restores.Trigger))
 		c.Target.Pending.Changes.Add(ctx, on[controller.Ref](c.status.Trigger))
 		c.Fleet.Events.Add(ctx, on[struct{}](guard.FleetChanged))
