@@ -141,6 +141,7 @@ func (r registration) expectNothingInCluster() {
 	r.t.Helper()
 	harness.Equal(r.t, "what is left in the agent's namespace",
 		r.home.Kubectl("get", "deployments,services,pdb,configmaps,secrets,serviceaccounts,roles,rolebindings,resourcequotas", "-l", "app.kubernetes.io/name=kcp-syncer", "-o", "name"), "")
+	harness.Equal(r.t, "the checkpoints that are left", len(r.home.List("leases", "kcp-syncer.dev/origin")), 0)
 	if left := r.Down.Kubectl("get", "clusterroles,clusterrolebindings", "-o", "name"); strings.Contains(left, r.home.Namespace) {
 		r.t.Errorf("the cluster still has roles of %s", r.home.Namespace)
 	}
