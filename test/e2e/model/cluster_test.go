@@ -57,8 +57,10 @@ func (s step) forceCopy(cluster *server, copied *object) error {
 	})(s)
 }
 
+const childInfix = "-of-"
+
 func childOf(owner slot) slot {
-	return slot{pods, owner.namespace, owner.name + "-of-" + owner.kind.Resource}
+	return slot{pods, owner.namespace, owner.name + childInfix + owner.kind.Resource}
 }
 
 // startPod puts a Pod on a node, which gives it a grace period.
@@ -68,10 +70,10 @@ func (s step) startPod(cluster *server, copied *object) error {
 			s.slot.name, copied.GetUID()), "binding")
 	}
 	child := childOf(s.slot)
-	return cluster.create(child, fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, annotations: {%s: "%d"},
+	return cluster.create(child, fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, annotations: {%s: "%d", %s: %q},
 		ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %q, controller: true, blockOwnerDeletion: true}]},
 		spec: {nodeName: node, containers: [{name: main, image: main}]}}`,
-		child.name, annotationLife, copied.life(), copied.GetAPIVersion(), copied.GetKind(), copied.GetName(), copied.GetUID()))
+		child.name, annotationLife, copied.life(), annotationParent, copied.GetUID(), copied.GetAPIVersion(), copied.GetKind(), copied.GetName(), copied.GetUID()))
 }
 
 // stopPod ends a Pod's grace period after a while, as its kubelet would.
@@ -81,6 +83,8 @@ func (w *world) stopPod(cluster *server, where slot, pod *object) {
 	}
 	w.background.Go(func() {
 		<-time.After(stopTime)
+		cluster.available.RLock()
+		defer cluster.available.RUnlock()
 		err := cluster.at(where).Delete(cluster.ctx, where.name, metav1.DeleteOptions{
 			GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: new(pod.GetUID())},
 		})

@@ -70,7 +70,7 @@ func (a *audit) wanted(where slot) bool {
 	switch p, user := a.place(where), where.of(deployments); {
 	case where.followsWorkload() && a.originals[user] != nil && len(a.everywhere(user)) > 0:
 		return a.copies[user] != nil
-	case p.blocked():
+	case p.stays():
 		return original.heldBy(a.target)
 	case where.kind.runsOnce() && p.chosen() && original.heldBy(a.target) && !original.finished():
 		return true // A Placement cuts none short.
@@ -98,7 +98,7 @@ func (o *object) standsFor(original *object) bool {
 func (a *audit) original(where slot, original *object) {
 	l, copied := a.ledger.lives[original.life()], a.copies[where]
 	present, held := copied.standsFor(original), original.heldBy(a.target)
-	spent := where.kind.runsOnce() && l.copies.Len() > 0
+	spent := where.kind.runsOnce() && (l.copies.Len() > 0 || l.restored && original.finished())
 	switch {
 	case original.deleting():
 		a.find(leaked, where, "life %d is still being deleted upstream, with %v", original.life(), original.GetFinalizers())
@@ -137,7 +137,7 @@ func (a *audit) replicas(where slot, original, copied *object) {
 	switch {
 	case reported != original.number(ready) && !unsummed:
 		a.find(outOfDate, where, "the copies report %d ready replicas, and the original has %s", reported, original.Field(".status"))
-	case p.blocked() && len(copies) > 1:
+	case p.stays() && len(copies) > 1:
 		// It was under Each or Split, and its label no longer says which.
 		if has != want && shared != want {
 			a.find(sharesWrong, where, "the copy has %d replicas, all copies %d, and the original %d", has, shared, want)
@@ -157,7 +157,8 @@ func (a *audit) accountedFor(where slot, copied *object) bool {
 	case copied.deleting():
 		return false
 	case where.kind == namespaces:
-		return original != nil && original.place().Has(a.target) || a.holds(where.name, syncedKinds) || a.copies[slot{claims, where.name, operatorsClaim}] != nil
+		return original != nil && (original.place().Has(a.target) || original.staysIn(a.target)) ||
+			a.holds(where.name, syncedKinds) || a.copies[slot{claims, where.name, operatorsClaim}] != nil
 	case api.Reserved(where.name):
 		return a.holds(where.namespace, workloadKinds)
 	case where.name == "kube-root-ca.crt", copied.isChild(), where.kind == claims && (copied.retained() || where.name == operatorsClaim):

@@ -20,38 +20,46 @@ import (
 type rule string
 
 const (
-	sweptEarly      rule = "a copy without an original went before its grace was over"
-	claimDeleted    rule = "a claim was deleted without an order"
-	inTwoClusters   rule = "a workload was in two clusters at once"
-	heldTwice       rule = "two clusters held one original"
-	releasedEarly   rule = "an original went before its copy"
-	ranTwice        rule = "a run-once object got a second copy"
-	stopped         rule = "a copy was deleted without an order"
-	backupCutShort  rule = "a copy went before another party's finalizer was off"
-	childDeleted    rule = "a child was deleted without an order"
-	strangerTouched rule = "the operator's claim was changed or deleted"
-	secretExposed   rule = "a Secret that nothing names reached a cluster"
-	outOfBounds     rule = "an object left the workspace's namespaces"
-	rolled          rule = "a Pod template changed without an edit"
-	blockedStopped  rule = "a move that could not finish stopped a workload"
-	dataLeft        rule = "a move left a bound claim behind"
-	tornApart       rule = "a workload left a Namespace that its data keeps"
-	drainStopped    rule = "a drain stopped what its label keeps in the cluster"
-	pinnedLeft      rule = "a Placement left a cluster where it had data or a running Job or Pod"
-	choiceUndone    rule = "a choice ended without a drain or a failover"
-	chosenTwice     rule = "a choice of one cluster got another"
-	notChosen       rule = "a Placement's choice is incomplete"
-	sharesWrong     rule = "the clusters' replicas are not their shares"
-	failedOverEarly rule = "a failover came before its time, or unasked"
-	dataFailedOver  rule = "a failover left data behind"
-	runFailedOver   rule = "a failover moved a started Job or Pod"
-	notFailedOver   rule = "a workload did not fail over"
-	notFenced       rule = "a fenced workload still ran when it failed over"
-	lostCopyStays   rule = "a cluster that came back kept what had failed over"
-	lost            rule = "an object or an outcome is missing"
-	leaked          rule = "something was left behind"
-	outOfDate       rule = "a copy and its original differ"
-	cannotBeJudged  rule = "the test could not follow a server"
+	sweptEarly         rule = "a copy without an original went before its grace was over"
+	claimDeleted       rule = "a claim was deleted without an order"
+	inTwoClusters      rule = "a workload was in two clusters at once"
+	heldTwice          rule = "two clusters held one original"
+	releasedEarly      rule = "an original went before its copy's deletion began"
+	ranTwice           rule = "a run-once object got a second copy"
+	stopped            rule = "a copy was deleted without an order"
+	backupCutShort     rule = "a copy went before another party's finalizer was off"
+	childDeleted       rule = "a child was deleted without an order"
+	strangerTouched    rule = "the operator's claim was changed or deleted"
+	secretExposed      rule = "a Secret that nothing names reached a cluster"
+	outOfBounds        rule = "an object left the workspace's namespaces"
+	rolled             rule = "a Pod template changed without an edit"
+	blockedStopped     rule = "a move that could not finish stopped a workload"
+	dataLeft           rule = "a move left a bound claim behind"
+	tornApart          rule = "a workload left a Namespace that its data keeps"
+	drainStopped       rule = "a drain stopped what its label keeps in the cluster"
+	pinnedLeft         rule = "a Placement left a cluster where it had data or a running Job or Pod"
+	choiceUndone       rule = "a choice ended without a drain or a failover"
+	chosenTwice        rule = "a choice of one cluster got another"
+	notChosen          rule = "a Placement's choice is incomplete"
+	sharesWrong        rule = "the clusters' replicas are not their shares"
+	failedOverEarly    rule = "a failover came before its time, or unasked"
+	dataFailedOver     rule = "a failover left data behind"
+	runFailedOver      rule = "a failover moved a started Job or Pod"
+	notFailedOver      rule = "a workload did not fail over"
+	notFenced          rule = "a fenced workload still ran when it failed over"
+	lostCopyStays      rule = "a cluster that came back kept what had failed over"
+	unlabelledStopped  rule = "a label that was removed stopped a workload"
+	orphanKilled       rule = "a deletion that orphans stopped a Pod"
+	orphanHidden       rule = "an orphaned Pod has no mirror"
+	orphanedUnasked    rule = "a Pod was orphaned without an order"
+	wentBeforePods     rule = "an original that was deleted in the foreground went before its Pod"
+	notAdopted         rule = "a Deployment that was made anew did not adopt the copy"
+	notPaused          rule = "an agent did not pause after a restore"
+	changedWhilePaused rule = "a cluster changed after a restore, before it was resumed"
+	lost               rule = "an object or an outcome is missing"
+	leaked             rule = "something was left behind"
+	outOfDate          rule = "a copy and its original differ"
+	cannotBeJudged     rule = "the test could not follow a server"
 )
 
 type finding struct {
@@ -106,7 +114,7 @@ func (j *judge) originalChanged(where slot, change watch.EventType, o *object) {
 		j.ledger.lives[o.life()].notePin(o)
 		l = *j.ledger.lives[o.life()]
 	})
-	if holders := api.Holders(o.GetFinalizers()); len(holders) > 1 && !where.kind.isDependency() {
+	if holders := api.Holders(o.GetFinalizers()); len(holders) > 1 && !l.restored && !where.kind.isDependency() {
 		j.catchUp(where.home())
 		j.ledger.with(func() {
 			if fannedOut, failedOver := j.excuses(j.ledger.lives[o.life()]); !fannedOut && !failedOver {
@@ -119,11 +127,7 @@ func (j *judge) originalChanged(where slot, change watch.EventType, o *object) {
 	case !l.deleted:
 		j.find(lost, where, "life %d was deleted upstream, and not by the user", o.life())
 	case where.kind.isWorkload():
-		for _, cluster := range j.clusters {
-			if j.runs(cluster, where, o.life()) {
-				j.find(releasedEarly, where, "life %d is still in %s", o.life(), cluster.target)
-			}
-		}
+		j.originalWent(where, o, l.deletion)
 	}
 }
 
@@ -147,7 +151,7 @@ func (j *judge) copyChanged(cluster *server, where slot, change watch.EventType,
 	case o.isChild() && going && !before.going:
 		j.childWent(cluster, where, o)
 	case o.isChild():
-	case before.first == nil:
+	case before.first == nil, before.last.life() != o.life(): // The latter has been adopted.
 		j.copyAppeared(cluster, where, o)
 	case going && !before.going:
 		j.copyWent(cluster, where, o)
@@ -205,9 +209,7 @@ func (j *judge) runs(cluster *server, where slot, life int) bool {
 	}
 	j.ledger.Lock()
 	defer j.ledger.Unlock()
-	// Kubernetes does not wait for a child that is so new that its garbage collector has yet to see it.
-	const unnoticed = 3 * time.Second
-	return !j.ledger.removed.Has(child.GetOwnerReferences()[0].UID) && child.deleting() &&
+	return !j.ledger.removed.Has(child.parent()) && child.ownedBy(child.parent()) && child.deleting() &&
 		deletionBegan(child).Sub(child.GetCreationTimestamp().Time) > unnoticed
 }
 
@@ -219,7 +221,9 @@ func deletionBegan(pod *object) time.Time {
 func (j *judge) compareTemplates(cluster *server, where slot, before, after *object) {
 	oldEdit, oldRest := splitTemplate(before)
 	newEdit, newRest := splitTemplate(after)
-	if newEdit < oldEdit || newRest != oldRest {
+	var restored bool
+	j.ledger.with(func() { restored = j.ledger.lives[after.life()].restored })
+	if newEdit < oldEdit && !restored || newRest != oldRest {
 		j.find(rolled, where, "life %d in %s, from edit %d, %s, to edit %d, %s", after.life(), cluster.target, oldEdit, oldRest, newEdit, newRest)
 	}
 }

@@ -19,6 +19,7 @@ type ledger struct {
 	// drained has the end of each cluster's last drain, which is zero while that lasts.
 	drained   map[string]time.Time
 	partition partition
+	outage    outage
 	// removed are the copies that the driver deleted in a cluster, and the children whose mirrors it deleted.
 	removed sets.Set[types.UID]
 }
@@ -44,6 +45,11 @@ type life struct {
 	// deleted says that a user deleted it, and vanished when it was taken away behind the agents' backs.
 	deleted  bool
 	vanished time.Time
+	deletion deletion
+	// next is the one that took its name.
+	next *life
+	// restored says that a restore of kcp has undone a change to it.
+	restored bool
 	// backingUp says that it has another party's finalizer.
 	backingUp bool
 	// unguarded says that its finalizer was forced off, which voids the promises that rest on that.
@@ -74,6 +80,9 @@ func (l *ledger) begin(s slot, label string) (id int) {
 	defer l.Unlock()
 	id = len(l.lives) + 1
 	l.lives[id] = &life{unit: newUnit(label), slot: s, began: time.Now(), copies: sets.New[types.UID](), volumes: map[string]string{}}
+	if last := l.latest[s]; last != nil {
+		last.next = l.lives[id]
+	}
 	l.latest[s] = l.lives[id]
 	return id
 }

@@ -12,8 +12,9 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m, lab.Options{}) }
 
+// Of the faults that take long, it has one restart of a cluster.
 func TestPromisesHoldInAShortRun(t *testing.T) {
 	env := harness.New(t)
 	w := newWorld(t, threeClusters(env), env.Lab.Bin("syncer"))
-	w.prove(script{namespaces: 3, operations: 400, kills: 8, perSecond: 30}, w.play)
+	w.prove(script{namespaces: 3, operations: 400, kills: 8, perSecond: 30}, w.restartingRound(w.clusters[1]), w.deletingRound)
 }

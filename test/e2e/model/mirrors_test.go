@@ -26,6 +26,15 @@ func (s step) deleteMirror() error {
 	return s.up.delete(where, metav1.Preconditions{UID: new(mirror.GetUID()), ResourceVersion: new(mirror.GetResourceVersion())})
 }
 
+// deleteMirrors ends the children that were orphaned.
+func (w *world) deleteMirrors() {
+	for where := range w.ledger.latest {
+		if err := w.stepAt(where).deleteMirror(); !moot(err) {
+			must(w.t, err)
+		}
+	}
+}
+
 // poseAsOperatorsClaim writes a mirror of a claim that the workspace did not make, and deletes that.
 func (s step) poseAsOperatorsClaim() error {
 	cluster, where := pick(s.random, s.clusters...), slot{claims, s.slot.namespace, operatorsClaim}
@@ -58,21 +67,20 @@ func (j *judge) operatorsClaimChanged(cluster *server, where slot, change watch.
 
 // childWent reads the child's parent, whose deletion would have begun first.
 func (j *judge) childWent(cluster *server, where slot, child *object) {
-	owner := child.GetOwnerReferences()[0]
-	parent := j.read(cluster, parentOf(where, child))
+	j.orphanWent(cluster, where, child)
+	parent := j.read(cluster, parentOf(where))
 	j.ledger.Lock()
 	defer j.ledger.Unlock()
-	if parent != nil && parent.GetUID() == owner.UID && !parent.deleting() && !j.ledger.removed.Has(child.GetUID()) {
+	if parent != nil && parent.GetUID() == child.parent() && !parent.deleting() && !j.ledger.removed.Has(child.GetUID()) {
 		j.find(childDeleted, where, "in %s", cluster.target)
 	}
 }
 
-func parentOf(where slot, child *object) slot {
-	owner := child.GetOwnerReferences()[0]
-	if owner.Kind == jobs.name {
-		return slot{jobs, where.namespace, owner.Name}
+func parentOf(child slot) slot {
+	if name, is := strings.CutSuffix(child.name, childInfix+jobs.Resource); is {
+		return slot{jobs, child.namespace, name}
 	}
-	return slot{deployments, where.namespace, owner.Name}
+	return slot{deployments, child.namespace, strings.TrimSuffix(child.name, childInfix+deployments.Resource)}
 }
 
 func (a *audit) mirror(where slot, mirror *object) {
@@ -83,8 +91,10 @@ func (a *audit) mirror(where slot, mirror *object) {
 
 // child allows for the children of one name in several clusters, of which a mirror shows one.
 func (a *audit) child(where slot, child *object) {
-	parent, mirror := a.copies[parentOf(where, child)], a.originals[where]
-	if parent != nil && parent.GetUID() == child.GetOwnerReferences()[0].UID &&
+	parent, mirror := a.copies[parentOf(where)], a.originals[where]
+	if !child.ownedBy(child.parent()) {
+		a.orphans(where, child)
+	} else if parent != nil && parent.GetUID() == child.parent() &&
 		(mirror == nil || mirror.shows().Target == a.target && mirror.shows().UID != child.GetUID()) {
 		a.find(lost, where, "the child has no mirror")
 	}

@@ -4,7 +4,6 @@ package model
 
 import (
 	"testing"
-	"time"
 
 	"github.com/kcp-syncer/syncer/test/mutants"
 )
@@ -33,12 +32,8 @@ func TestEachBrokenFanOutIsCaught(t *testing.T) {
 		{mutants.EachTakesOneCluster, notChosen},
 		{mutants.SharesAreRoundedDown, sharesWrong},
 	}, script{namespaces: 3, operations: 150, perSecond: 30, calm: true}, func(w *world, s script) {
-		w.patience = 30 * time.Second
 		for round := 0; round < 10 && !s.enough(); round++ {
-			w.play(s)
-			for _, f := range w.settle() {
-				w.judge.find(f.rule, f.slot, "%s", f.detail)
-			}
+			thenAtRest((*world).play)(w, s)
 		}
 	})
 }

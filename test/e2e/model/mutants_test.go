@@ -5,6 +5,7 @@ package model
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/kcp-syncer/syncer/test/harness"
 	"github.com/kcp-syncer/syncer/test/mutants"
@@ -37,11 +38,14 @@ func TestEachBrokenPromiseIsCaught(t *testing.T) {
 
 // catchEach gives each mutant a workspace of its own, and a round that ends when it is caught.
 func catchEach(t *testing.T, all []mutant, s script, round func(*world, script)) {
-	env := harness.New(t)
+	catchEachIn(t, harness.New(t), all, s, round)
+}
+
+// catchEachIn takes the mutants one at a time, so a round may stop the servers if they are the test's own.
+func catchEachIn(t *testing.T, env *harness.Env, all []mutant, s script, round func(*world, script)) {
 	clusters := threeClusters(env)
 	for _, m := range all {
 		t.Run(m.Name, func(t *testing.T) {
-			t.Parallel()
 			first, s := env.For(t).WithNewWorkspace(), s
 			w := newWorld(t, []*harness.Env{first, clusters[1].For(t), clusters[2].For(t)}, first.Lab.Bin(first.BuildMutant(m.Mutation)))
 			catch := func() int {
@@ -55,6 +59,48 @@ func catchEach(t *testing.T, all []mutant, s script, round func(*world, script))
 			t.Logf("caught after %d operations: %s", w.tally.operations, w.judge.found()[catch()])
 		})
 	}
+}
+
+// restPatience is enough for a sound agent to come to rest. A broken one never does.
+const restPatience = 30 * time.Second
+
+// thenAtRest adds to a round's findings those that show only once all has come to rest.
+func thenAtRest(round func(*world, script)) func(*world, script) {
+	return func(w *world, s script) {
+		w.patience = restPatience
+		if round(w, s); s.enough() {
+			return
+		}
+		for _, f := range w.settle() {
+			w.judge.find(f.rule, f.slot, "%s", f.detail)
+		}
+	}
+}
+
+func TestEachBrokenDeletionIsCaught(t *testing.T) {
+	catchEach(t, []mutant{
+		{mutants.OrphansAreDeleted, orphanKilled},
+		{mutants.OrphansAreNotShown, orphanHidden},
+		{mutants.EveryDeletionOrphans, orphanedUnasked},
+		{mutants.ForegroundDoesNotWait, wentBeforePods},
+		{mutants.NothingIsAdopted, notAdopted},
+		{mutants.RemovedLabelStops, unlabelledStopped},
+	}, script{}, thenAtRest((*world).deletingRound))
+}
+
+func TestEachBrokenRestoreIsCaught(t *testing.T) {
+	catchEachIn(t, harness.New(t).WithNewKCP(), []mutant{
+		{mutants.RestoreIsOverlooked, notPaused},
+		{mutants.PauseHoldsNothingBack, changedWhilePaused},
+		{mutants.StartsBesideARestoredCluster, inTwoClusters},
+		{mutants.StartsBeforeAPeerHasLooked, inTwoClusters},
+		{mutants.StaleCopiesOutlastThePause, inTwoClusters},
+	}, script{}, thenAtRest((*world).restoredRound))
+}
+
+func TestAgentThatGivesUpOnAServerIsCaught(t *testing.T) {
+	catchEach(t, []mutant{{mutants.CachesGiveUp, leaked}}, script{namespaces: 3, operations: 300, perSecond: 30, calm: true},
+		thenAtRest(func(w *world, s script) { w.restartingRound(w.clusters[1:]...)(s) }))
 }
 
 func TestDeletedDependencyThatStaysIsCaught(t *testing.T) {

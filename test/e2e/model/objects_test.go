@@ -7,10 +7,13 @@ import (
 	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/test/harness"
 )
 
@@ -18,6 +21,8 @@ const (
 	// annotationLife numbers each original. Unlike a UID it is known before the object exists, and copies and
 	// child Pods carry it too.
 	annotationLife = "model.test/life"
+	// annotationParent has the UID of the copy that a child Pod was made for, also once it is orphaned.
+	annotationParent = "model.test/parent"
 	// annotationEdit numbers an object's edits.
 	annotationEdit = "model.test/edit"
 	// privateSecret is in each namespace. Nothing names or places it.
@@ -135,7 +140,13 @@ func (o *object) deleting() bool { return o.GetDeletionTimestamp() != nil }
 func (o *object) retained() bool { return o.GetAnnotations()[api.AnnotationRetained] != "" }
 func (o *object) started() bool  { return o.GetAnnotations()[api.AnnotationStarted] != "" }
 func (o *object) bound() bool    { return o.Field(".spec.volumeName") != "" }
-func (o *object) isChild() bool  { return len(o.GetOwnerReferences()) > 0 }
+func (o *object) isChild() bool  { return o.parent() != "" }
+
+func (o *object) parent() types.UID { return types.UID(o.GetAnnotations()[annotationParent]) }
+
+func (o *object) ownedBy(owner types.UID) bool {
+	return slices.ContainsFunc(o.GetOwnerReferences(), func(r metav1.OwnerReference) bool { return r.UID == owner })
+}
 
 func (o *object) backingUp() bool { return slices.Contains(o.GetFinalizers(), backupFinalizer) }
 
@@ -153,6 +164,11 @@ func (o *object) label() string {
 
 func (o *object) choice() string { return o.GetAnnotations()[api.AnnotationPlaced] }
 func (o *object) place() place   { return placeOf(o.label(), o.choice()) }
+
+// staysIn reports whether a Namespace has lost its label, and remains in the target.
+func (o *object) staysIn(target string) bool {
+	return o.label() == unlabelled && placement.ParsePlaced(o.GetAnnotations()[api.AnnotationStays]).Has(target)
+}
 
 func (o *object) heldBy(target string) bool {
 	return slices.Contains(o.GetFinalizers(), api.Finalizer(target))

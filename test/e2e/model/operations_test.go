@@ -27,6 +27,11 @@ type step struct {
 	slot   slot
 }
 
+// stepAt returns one that the driver takes outside the random sequence.
+func (w *world) stepAt(where slot) step {
+	return step{w, w.tally.steps, rand.New(rand.NewPCG(w.seed, 0)), where}
+}
+
 type operation struct {
 	name   string
 	weight int
@@ -37,7 +42,10 @@ type operation struct {
 var operations = []operation{
 	{"create", 60, syncedKinds, step.create},
 	{"edit", 36, syncedKinds, onOriginal(step.edit)},
-	{"delete", 12, syncedKinds, onOriginal(step.delete)},
+	{"delete", 8, syncedKinds, onOriginal(step.delete)},
+	{"delete in the foreground", 4, syncedKinds, onOriginal(deleteWith(foreground))},
+	{"delete and orphan", 3, workloadKinds, onOriginal(deleteWith(orphan))},
+	{"make an original anew", 2, []kind{deployments}, onOriginal(step.makeAnew)},
 	{"move an object", 18, syncedKinds, onOriginal(step.move)},
 	{"move a namespace", 2, syncedKinds, step.moveNamespace},
 	{"force an original away", 4, []kind{deployments, jobs, pods, claims}, onOriginal(step.force)},
@@ -92,25 +100,18 @@ func (s step) label() string {
 	return pick(s.random, unlabelled, unlabelled, unlabelled, label, label, label, label, "")
 }
 
-func (s step) create() error {
+func (s step) create() error { return s.createWith(s.label()) }
+
+func (s step) createWith(label string) error {
 	if existing, err := s.up.get(s.slot); err != nil {
 		return err
 	} else if existing != nil {
 		return errMoot
 	}
-	label := s.label()
 	return s.up.create(s.slot, s.slot.manifest(s.ledger.begin(s.slot, label), label))
 }
 
 func (s step) edit(*object, *life) error { return s.up.patch(s.slot, s.slot.kind.edit(s.number)) }
-
-func (s step) delete(original *object, l *life) error {
-	if original.deleting() {
-		return errMoot
-	}
-	s.ledger.with(func() { l.deleted = true })
-	return s.up.delete(s.slot, metav1.Preconditions{})
-}
 
 // startBackup puts another party's finalizer on the original. It counts from when the write has succeeded.
 func (s step) startBackup(original *object, l *life) error {
@@ -147,8 +148,8 @@ func (s step) move(original *object, l *life) error {
 
 func (s step) moveNamespace() error {
 	namespace, label := s.ledger.namespaces[s.slot.namespace], pick(s.random, somewhereLabels...)
-	if s.random.IntN(6) == 0 {
-		label = unlabelled
+	if s.random.IntN(4) == 0 {
+		label = pick(s.random, unlabelled, "")
 	}
 	if namespace.label.only(time.Now(), label) {
 		return errMoot

@@ -87,13 +87,6 @@ func (w *world) seatResidents(cluster *server) {
 	time.Sleep(inFlight)
 }
 
-func (w *world) mustSettle() {
-	if unsettled := w.settle(); len(unsettled) > 0 {
-		w.report(unsettled)
-		w.t.FailNow()
-	}
-}
-
 // decider returns the object whose label places a resident.
 func (w *world) decider(r resident) *object {
 	where := r.slot

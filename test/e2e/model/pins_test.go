@@ -34,7 +34,7 @@ func (l *life) notePin(o *object) {
 
 // pins reports whether an original had to stay in the target at that time, and nothing has set it free.
 func (l *ledger) pins(original *life, target string, at time.Time) bool {
-	return original.pin.target == target && at.Sub(original.pin.since) > inFlight &&
+	return original.pin.target == target && at.Sub(original.pin.since) > inFlight && !l.outage.within(inFlight, at) &&
 		!original.deleted && !original.unguarded && !original.succeeded && !l.removed.HasAny(original.copies.UnsortedList()...) &&
 		!slices.ContainsFunc(l.placesSince(original, original.pin.since), func(p place) bool { return !somewhere(p.label) })
 }

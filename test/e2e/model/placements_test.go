@@ -101,5 +101,8 @@ func placeOf(label, choice string) place {
 // blocked reports whether it asks for a cluster, and stands for none that exists.
 func (p place) blocked() bool { return somewhere(p.label) && !slices.ContainsFunc(targets, p.Has) }
 
+// stays reports whether it leaves a workload wherever that is. A label that is removed does so too.
+func (p place) stays() bool { return p.blocked() || p.label == unlabelled }
+
 func (p place) chosen() bool  { return strings.HasPrefix(p.label, placementMark) }
 func (p place) several() bool { return len(p.Members) > 1 }

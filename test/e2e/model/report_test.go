@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,10 +17,10 @@ func count(findings []finding, rules ...rule) int {
 
 func (w *world) report(findings []finding) {
 	t, tally := w.t, w.tally
-	t.Logf("%d operations, %d kills, %d cuts, %d cordons, %d drains, %d partitions: %d lost, %d run twice, %d leaked, %d findings in all",
-		tally.operations, tally.kills, tally.cuts, tally.cordons, tally.drains, tally.partitions,
-		count(findings, lost, stopped, blockedStopped, drainStopped, tornApart, sweptEarly, claimDeleted),
-		count(findings, ranTwice, inTwoClusters, notFenced), count(findings, leaked), len(findings))
+	t.Logf("%d operations, %d kills, %d cuts, %d cordons, %d drains, %d partitions, %d restarts, %d restores: %d lost, %d run twice, %d leaked, %d findings in all",
+		tally.operations, tally.kills, tally.cuts, tally.cordons, tally.drains, tally.partitions, tally.restarts, tally.restores,
+		count(findings, lost, stopped, blockedStopped, drainStopped, tornApart, sweptEarly, claimDeleted, unlabelledStopped, orphanKilled, notAdopted),
+		count(findings, ranTwice, inTwoClusters, notFenced), count(findings, leaked, orphanedUnasked), len(findings))
 	t.Logf("operations: %v", tally.byName)
 	w.ledger.with(func() { t.Logf("%d originals, %d copies and child Pods", len(w.ledger.lives), len(w.judge.seen)) })
 	// An agent that never got to work between its faults would break no promise either.
@@ -58,9 +57,9 @@ func (w *world) keepEvidence() {
 
 func (w *world) noteChange(s *server, k kind, change watch.EventType, o *object) {
 	if where, mapped := s.slotOf(k, o); mapped {
-		line := fmt.Sprintf("%s %s %s %s life=%d version=%s label=%q placed=%q deleting=%t retained=%t finished=%t %v",
-			time.Now().Format("15:04:05.000000"), cmp.Or(s.target, "upstream"), change, where, o.life(),
-			o.GetResourceVersion(), o.label(), o.choice(), o.deleting(), o.retained(), o.finished(), o.GetFinalizers())
+		line := fmt.Sprintf("%s %s %s %s life=%d version=%s label=%q placed=%q deleting=%t retained=%t finished=%t owners=%d %v",
+			time.Now().Format("15:04:05.000000"), s, change, where, o.life(),
+			o.GetResourceVersion(), o.label(), o.choice(), o.deleting(), o.retained(), o.finished(), len(o.GetOwnerReferences()), o.GetFinalizers())
 		w.ledger.with(func() { w.changes = append(w.changes, line) })
 	}
 }

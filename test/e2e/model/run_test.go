@@ -37,6 +37,7 @@ type script struct {
 type tally struct {
 	steps, operations, kills, cuts int
 	cordons, drains, partitions    int
+	restarts, restores             int
 	byName                         map[string]int
 	// history has a line for each operation and fault.
 	history []string
@@ -68,6 +69,10 @@ func (w *world) prove(s script, rounds ...func(script)) {
 	}
 	if len(unsettled) == 0 {
 		w.forEachOriginal(syncedKinds, step.delete)
+		unsettled = w.settle()
+	}
+	if len(unsettled) == 0 {
+		w.deleteMirrors()
 		unsettled = w.settle()
 	}
 	w.report(append(w.judge.found(), unsettled...))
@@ -167,6 +172,13 @@ func (w *world) settle() []finding {
 		if findings := w.differences(); len(findings) == 0 || time.Now().After(deadline) {
 			return findings
 		}
+	}
+}
+
+func (w *world) mustSettle() {
+	if unsettled := w.settle(); len(unsettled) > 0 {
+		w.report(unsettled)
+		w.t.FailNow()
 	}
 }
 

@@ -1,21 +1,21 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/test/lab"
 )
 
 // server reaches the workspace or a cluster past the faults, and names objects by their upstream slots.
@@ -24,6 +24,45 @@ type server struct {
 	client dynamic.Interface
 	// target and origin are empty for the workspace.
 	target, origin string
+	process, etcd  *lab.Process
+
+	// available is locked during an outage.
+	available sync.RWMutex
+
+	mu sync.Mutex
+	// running ends when the driver has stopped the server.
+	running context.Context
+	stopped context.CancelFunc
+}
+
+func (s *server) String() string { return cmp.Or(s.target, "upstream") }
+
+// run returns a context that lasts until the server is next stopped.
+func (s *server) run() context.Context {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.running == nil || s.running.Err() != nil {
+		s.running, s.stopped = context.WithCancel(s.ctx)
+	}
+	return s.running
+}
+
+// interrupt stops the server, and ends its run.
+func (s *server) interrupt(stop func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stop()
+	s.stopped()
+}
+
+// serves returns an error while a server that has just started lacks a kind, or takes no writes.
+func (s *server) serves() error {
+	if _, err := s.snapshot(); err != nil {
+		return err
+	}
+	probe := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": "probe"}}}
+	_, err := s.client.Resource(configMaps.GroupVersionResource).Namespace(metav1.NamespaceDefault).Create(s.ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	return err
 }
 
 func (s *server) suffix() string {
@@ -54,6 +93,8 @@ func (s *server) marks(o *object) bool { return o.GetLabels()[api.LabelOrigin] =
 
 // get returns nil if there is no such object.
 func (s *server) get(where slot) (*object, error) {
+	s.available.RLock()
+	defer s.available.RUnlock()
 	u, err := s.at(where).Get(s.ctx, where.name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
@@ -85,19 +126,11 @@ func (s *server) setFinalizers(where slot, o *object, finalizers []string) error
 }
 
 func (s *server) delete(where slot, only metav1.Preconditions) error {
-	return s.at(where).Delete(s.ctx, where.name, metav1.DeleteOptions{
-		Preconditions: &only, PropagationPolicy: new(metav1.DeletePropagationBackground),
-	})
+	return s.deleteWith(where, only, background)
 }
 
-// watch delivers every change from now on. It never lists again, which could skip one: it ends instead.
-func (s *server) watch(k kind) (watch.Interface, error) {
-	resource := s.client.Resource(k.GroupVersionResource)
-	list, err := resource.List(s.ctx, metav1.ListOptions{Limit: 1})
-	if err != nil {
-		return nil, err
-	}
-	return watchtools.NewRetryWatcherWithContext(s.ctx, list.GetResourceVersion(), &cache.ListWatch{WatchFuncWithContext: resource.Watch})
+func (s *server) deleteWith(where slot, only metav1.Preconditions, policy metav1.DeletionPropagation) error {
+	return s.at(where).Delete(s.ctx, where.name, metav1.DeleteOptions{Preconditions: &only, PropagationPolicy: &policy})
 }
 
 // snapshot is what a server has of the workspace's objects.

@@ -31,13 +31,17 @@ func (j *judge) copyWent(cluster *server, where slot, o *object) {
 	case j.keptWithData(l, cluster.target, made, went):
 		broken = tornApart
 	case ordered || j.fenced(l, cluster.target, places, went):
-	case l.deleted && slices.ContainsFunc(places, place.blocked): // Promise 8 does not keep what has been deleted.
+	case l.deleted && slices.ContainsFunc(places, place.stays): // Promise 8 does not keep what has been deleted.
 	case l.deleted:
 		broken = backupCutShort
 	case l.unguarded:
-		if went.Sub(l.vanished) < orphanGrace && j.ledger.latest[where] == l {
+		if early := went.Sub(l.vanished) < orphanGrace; early && j.ledger.latest[where] == l {
 			broken = sweptEarly
+		} else if early && j.adoptable(l, cluster.target) {
+			broken = notAdopted
 		}
+	case slices.ContainsFunc(places, func(p place) bool { return p.label == unlabelled }):
+		broken = unlabelledStopped
 	case slices.ContainsFunc(places, place.blocked):
 		broken = blockedStopped
 	case j.ledger.drainedLately(cluster.target):
@@ -52,7 +56,10 @@ func (j *judge) copyWent(cluster *server, where slot, o *object) {
 
 // sendsAway reports whether a place is an order to leave the target. Of several clusters, a Deployment may go to that of its claim.
 func (p place) sendsAway(where slot, target string) bool {
-	return !p.blocked() && (!p.Has(target) || p.several() && where.kind == deployments && !where.fansOut())
+	if where.kind.isDependency() {
+		return !p.blocked() && !p.Has(target)
+	}
+	return !p.stays() && (!p.Has(target) || p.several() && where.kind == deployments && !where.fansOut())
 }
 
 // keptWithData reports whether a workload has always followed its Namespace's label, and that a bound claim pins the Namespace.
@@ -63,8 +70,11 @@ func (j *judge) keptWithData(l *life, target string, made, went time.Time) bool 
 
 // fenced reports whether a fence may have stopped a Deployment. It spares what cannot fail over.
 func (j *judge) fenced(l *life, target string, places []place, went time.Time) bool {
-	return l.slot.kind == deployments && slices.ContainsFunc(places, func(p place) bool { return policies[p.label].fence }) &&
-		j.ledger.partition.silence(target, went.Add(-staleness)) > fenceAfter-inFlight
+	silence := j.ledger.partition.silence(target, went.Add(-staleness))
+	if o := j.ledger.outage; o.ofKCP && o.within(staleness, went) {
+		silence = max(silence, went.Sub(o.began)+staleness) // The last heartbeat was earlier.
+	}
+	return l.slot.kind == deployments && slices.ContainsFunc(places, func(p place) bool { return policies[p.label].fence }) && silence > fenceAfter-inFlight
 }
 
 func (j *judge) claimRetained(cluster *server, where slot, o *object) {

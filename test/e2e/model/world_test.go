@@ -4,23 +4,25 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
 	"github.com/kcp-syncer/syncer/test/harness"
+	"github.com/kcp-syncer/syncer/test/lab"
 )
 
 // world is one workspace, three clusters and their agents, all under watch.
 type world struct {
 	t          *testing.T
 	seed       uint64
+	kcp        *lab.KCP
 	up         *server
 	clusters   []*server
 	agents     []*agent
@@ -50,12 +52,14 @@ func newWorld(t *testing.T, envs []*harness.Env, binary string) *world {
 		cancel()
 		w.background.Wait()
 	})
-	w.up = &server{ctx: ctx, client: first.Up.Dynamic}
+	w.kcp, w.up = first.KCP, &server{ctx: ctx, client: first.Up.Dynamic, process: first.KCP.Server, etcd: first.KCP.Etcd.Process}
 	for i, env := range envs {
 		env = env.WithTarget(targets[i])
 		env.Workspace, env.Up = first.Workspace, first.Up
 		hash := origin.Of(logicalcluster.Name(env.Workspace.LogicalCluster), "", env.Target)
-		w.clusters = append(w.clusters, &server{ctx: ctx, client: env.Down.Dynamic, target: env.Target, origin: hash})
+		w.clusters = append(w.clusters, &server{
+			ctx: ctx, client: env.Down.Dynamic, target: env.Target, origin: hash, process: env.Cluster.APIServer, etcd: env.Cluster.Etcd.Process,
+		})
 		w.agents = append(w.agents, startAgent(t, env, binary))
 	}
 	w.formFleet(first.Up)
@@ -70,22 +74,6 @@ func newWorld(t *testing.T, envs []*harness.Env, binary string) *world {
 		}
 	}
 	return w
-}
-
-func (w *world) follow(s *server, k kind, handle func(*server, kind, watch.EventType, *object)) {
-	watcher, err := s.watch(k)
-	must(w.t, err)
-	w.background.Go(func() {
-		defer watcher.Stop()
-		for event := range watcher.ResultChan() {
-			if u, ok := event.Object.(*unstructured.Unstructured); ok && event.Type != watch.Error {
-				u.SetManagedFields(nil)
-				w.noteChange(s, k, event.Type, wrap(u))
-				handle(s, k, event.Type, wrap(u))
-			}
-		}
-		w.judge.trouble(fmt.Errorf("the watch of %s ended", k.Resource))
-	})
 }
 
 func (w *world) changedUpstream(up *server, k kind, change watch.EventType, o *object) {
@@ -115,6 +103,8 @@ func (w *world) changedInCluster(cluster *server, k kind, change watch.EventType
 		w.judge.copyChanged(cluster, where, change, o)
 	}
 }
+
+func (w *world) agentOf(target string) *agent { return w.agents[slices.Index(targets, target)] }
 
 func (w *world) uses(namespace string) bool {
 	w.ledger.Lock()
