@@ -99,6 +99,9 @@ const (
 	// AnnotationEdited holds the origin, on a child that may lose its controller: its labels were edited through its
 	// mirror, or it is to outlast its owner's deletion. It shows that the child is still the workspace's.
 	AnnotationEdited = Prefix + "edited"
+	// AnnotationGoesWith, on a claim that a StatefulSet has left by scaling down, holds the UID of the original whose deletion
+	// is to take it along.
+	AnnotationGoesWith = Prefix + "goes-with"
 	// AnnotationWorkspace and AnnotationUpstreamNamespace say where a Namespace comes from.
 	AnnotationWorkspace         = Prefix + "workspace"
 	AnnotationUpstreamNamespace = Prefix + "upstream-namespace"

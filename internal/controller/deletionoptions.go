@@ -68,18 +68,24 @@ func (d *DeletionOptions) Propagation(o *watch.Object) metav1.DeletionPropagatio
 	return d.policies[o.UID]
 }
 
-// NoteGrace takes the grace period of a deletion that is being admitted. As in a cluster, a second deletion can only shorten it.
-// It is forgotten if the deletion turns out to have been refused.
-func (d *DeletionOptions) NoteGrace(r *Resource, ref Ref, uid types.UID, seconds int64) {
+// NoteGrace takes the grace period of a deletion that is being admitted, which may have none. As in a cluster, a second deletion
+// can only shorten it. It is forgotten if the deletion turns out to have been refused.
+func (d *DeletionOptions) NoteGrace(r *Resource, ref Ref, uid types.UID, seconds *int64) {
 	deleting := func() bool {
 		o := r.Upstream.Get(ref.Namespace, ref.Name)
 		return o != nil && o.UID == uid && o.Deleting
 	}
 	d.mu.Lock()
-	if earlier, given := d.graces[uid]; !given || seconds < earlier || !deleting() {
-		d.graces[uid] = seconds
+	if !deleting() {
+		delete(d.graces, uid)
+	}
+	if earlier, given := d.graces[uid]; seconds != nil && (!given || *seconds < earlier) {
+		d.graces[uid] = *seconds
 	}
 	d.mu.Unlock()
+	if seconds == nil {
+		return
+	}
 	d.Graces.Notify(ref)
 	time.AfterFunc(admissionLag, func() {
 		d.mu.Lock()

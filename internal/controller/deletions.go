@@ -10,6 +10,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
@@ -86,28 +87,44 @@ func (d *Deletions) Prepare(ctx context.Context, deleted *apply.Object, doomed R
 			return deletion, err
 		}
 	}
-	if deletion.Orphans() {
-		err = d.disown(ctx, deleted.Object)
-	}
-	return deletion, err
+	return deletion, nil
 }
 
-// disown takes an owner off the upstream objects to which users have given it. kcp's collector cannot do that for a published kind:
-// its strategic merge patch is refused there, and the owner would stay for good. A mirror loses its controller when its child does.
-func (d *Deletions) disown(ctx context.Context, owner *watch.Object) error {
+// Disown takes a deleted owner off the upstream objects that are to outlast it, and to which users have given it. kcp's collector
+// cannot do that for a published kind, since its strategic merge patch is refused there, and the owner would wait for good. A mirror
+// loses its controller when its child does.
+func (d *Deletions) Disown(ctx context.Context, owner *watch.Object) error {
+	policy := storedPolicy(owner)
+	if policy == "" {
+		return nil
+	}
 	for _, r := range d.resources.All() {
-		for _, o := range r.Upstream.In(owner.Namespace) {
-			if !o.Whole() || !o.Mentions(string(owner.UID)) || MirrorOf(o) != nil && controlledBy(o, owner.UID) {
+		objects, err := wholeIn(ctx, r, owner.Namespace)
+		for _, o := range objects {
+			if err != nil || !o.Mentions(string(owner.UID)) || MirrorOf(o) != nil && controlledBy(o, owner.UID) {
 				continue
 			}
-			if kept := slices.DeleteFunc(o.Owners(), func(ref metav1.OwnerReference) bool { return ref.UID == owner.UID }); len(kept) < len(o.Owners()) {
-				if _, err := r.Upstream.SetMetadata(ctx, o, "ownerReferences", kept); err != nil {
-					return err
-				}
+			kept := slices.DeleteFunc(o.Owners(), func(ref metav1.OwnerReference) bool { return ref.UID == owner.UID })
+			if len(kept) < len(o.Owners()) && (len(kept) > 0 || policy == metav1.DeletePropagationOrphan) {
+				_, err = r.Upstream.SetMetadata(ctx, o, "ownerReferences", kept)
 			}
+		}
+		if err != nil && !connect.Unpermitted(err) {
+			return err
 		}
 	}
 	return nil
+}
+
+// wholeIn returns a published resource's upstream objects with their content. It asks kcp only if the cache lacks some of that.
+func wholeIn(ctx context.Context, r *Resource, namespace string) ([]*watch.Object, error) {
+	if kinds.AlwaysSynced(r.Name) {
+		return nil, nil
+	}
+	if cached := r.Upstream.In(namespace); !slices.ContainsFunc(cached, func(o *watch.Object) bool { return !o.Whole() }) {
+		return cached, nil
+	}
+	return r.Upstream.List(ctx, namespace, "")
 }
 
 func (c descendant) disowned() bool { return c.direct && c.shown && len(c.owners) == 0 }

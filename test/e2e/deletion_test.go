@@ -143,6 +143,17 @@ func foregroundWaitsForThePods(s scenario) {
 func gracePeriodHolds(s scenario) {
 	down := s.web().down
 	s.up.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: bare}, spec: {containers: [{name: app, image: a}]}}`)
+	s.up.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: refused}, spec: {containers: [{name: app, image: a}]}}`)
+	s.bindPod("refused")
+	s.up.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: no-force}, webhooks: [{
+  name: no-force.example.com, clientConfig: {url: "` + s.env.KCP.URL + `"}, sideEffects: None, admissionReviewVersions: [v1],
+  rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [DELETE]}],
+  matchConditions: [{name: forced, expression: "request.name == 'refused' && has(request.options.gracePeriodSeconds)"}]}]}`)
+	s.up.AwaitRefusal("no-force", "delete", "pod/refused", "--grace-period=0", "--force", "--dry-run=server")
+	s.up.AwaitRefusal("no-force", "delete", "pod/refused", "--grace-period=0", "--force")
+	s.up.Delete("pod/refused")
+	down.Await("pod/refused", graceIs("30"))
+
 	for _, name := range []string{"bare", "web-a"} {
 		ref := "pod/" + name
 		s.bindPod(name)
@@ -163,6 +174,9 @@ func claimsGoOnlyWithADeletion(s scenario) {
 	down := s.down()
 	expectUntouched := awaitCopies(down, "pvc/data-saved-0", "pvc/data-orphaned-0", "pvc/data-stopped-0")
 	addFinalizer(s.up, "pvc/data-saved-0", backup)
+	// This cluster has no controller for whenScaled, so the claim outlasts its Pod as it would under Retain.
+	s.up.Kubectl("scale", "statefulset/deleted", "--replicas=0")
+	down.Await("statefulset/deleted", harness.Field(".spec.replicas", "0"))
 	s.up.Kubectl("delete", "statefulset/deleted", "statefulset/saved")
 	s.up.Kubectl("delete", "statefulset/orphaned", "--cascade=orphan")
 	s.up.Kubectl("label", "statefulset/stopped", "kcp-syncer.dev/target=")

@@ -27,6 +27,9 @@ func (c *Controller) deleteChild(ctx context.Context, p *pair) error {
 		return p.resource.Cluster.Delete(ctx, p.child.Object, metav1.DeletePropagationForeground)
 	}
 	deletion, err := c.deletions.Prepare(ctx, p.mirror, controller.Relative{Object: p.child.Object, Resource: p.resource})
+	if err == nil {
+		err = c.deletions.Disown(ctx, p.mirror.Object)
+	}
 	if err != nil {
 		return err
 	}

@@ -87,12 +87,13 @@ func (b *observer) awaitsDeletion(p *pair) bool {
 		return true
 	}
 	owner, parent := r.Upstream.Get(p.Namespace, ref.Name), r.Cluster.Get(p.Namespace, ref.Name)
-	return b.ending(owner) && owner.UID == ref.UID && !r.AwaitsFinalizers(owner.Finalizers) && parent != nil && !parent.Deleting
+	return b.ending(r, owner) && owner.UID == ref.UID && parent != nil && !parent.Deleting
 }
 
-// ending reports whether an upstream object has been deleted, and waits for this agent.
-func (b *observer) ending(o *watch.Object) bool {
-	return controller.Holds(o, b.target.Name) && o.Deleting
+// ending reports whether an upstream object has been deleted, and waits for this agent. One that waits for another party does
+// not count, since that party may in turn wait for the object's mirrors to go.
+func (b *observer) ending(r *controller.Resource, o *watch.Object) bool {
+	return controller.Holds(o, b.target.Name) && o.Deleting && !r.AwaitsFinalizers(o.Finalizers)
 }
 
 func (b *observer) crdDeleting(r *controller.Resource) bool {
@@ -139,7 +140,7 @@ func (b *observer) observeParent(ctx context.Context, p *pair) (err error) {
 	if p.owner = b.lineage.Upstream(p.Namespace, p.parent); p.owner != nil {
 		p.facts.Child.Shown, p.facts.Ending = true, p.facts.Ending || p.owner.Deleting
 		p.facts.Child.Descends, err = b.lineage.Descends(ctx, p.Namespace, p.parent)
-		p.facts.Child.Descends, p.facts.Awaited = p.facts.Child.Descends || remembered, b.ending(p.owner)
+		p.facts.Child.Descends, p.facts.Awaited = p.facts.Child.Descends || remembered, b.ending(p.parent.Resource, p.owner)
 		p.facts.Child.Frozen = p.resource.KeepAddresses != nil && p.parent.Whole() && translate.SelectsNothing(p.parent.Resource.Kind, p.parent.Decode())
 	}
 	return err

@@ -130,8 +130,8 @@ func (j judge) noteGrace(request *admissionv1.AdmissionRequest) {
 	var deleted metav1.PartialObjectMetadata
 	r := j.resources.Get(schema.GroupResource{Group: request.Resource.Group, Resource: request.Resource.Resource}.String())
 	if r == nil || json.Unmarshal(request.Options.Raw, &options) != nil || json.Unmarshal(request.OldObject.Raw, &deleted) != nil ||
-		options.GracePeriodSeconds == nil || ptr.Deref(request.DryRun, false) || webhook.WorkspaceOf(request).String() != j.workspace {
+		ptr.Deref(request.DryRun, false) || webhook.WorkspaceOf(request).String() != j.workspace {
 		return
 	}
-	j.deletions.NoteGrace(r, controller.Ref{Resource: r.Name, Namespace: deleted.Namespace, Name: deleted.Name}, deleted.UID, *options.GracePeriodSeconds)
+	j.deletions.NoteGrace(r, controller.Ref{Resource: r.Name, Namespace: deleted.Namespace, Name: deleted.Name}, deleted.UID, options.GracePeriodSeconds)
 }

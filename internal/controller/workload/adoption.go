@@ -6,10 +6,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
 // adopt updates an orphan to be the copy of a new original of its name, so that no Pod restarts needlessly. It replaces the orphan
-// only if the cluster would take the original as a new object, but not as an update.
+// only if the cluster would take the original as a new object, but not as an update, or if the update would cost claims: a manifest
+// that leaves out the replicas is no order to scale down.
 func (c *Controller) adopt(ctx context.Context, o *object) error {
 	want, err := c.down.translation.translate(ctx, o)
 	if err != nil {
@@ -18,9 +20,9 @@ func (c *Controller) adopt(ctx context.Context, o *object) error {
 	if err := c.removal.confirmUpstream(ctx, o); err != nil {
 		return err
 	}
-	if _, refusal := o.resource.Cluster.Try(ctx, want.Object, o.copy.Object); refusal == nil {
+	if _, refusal := o.resource.Cluster.Try(ctx, want.Object, o.copy.Object); refusal == nil && !translate.DropsClaims(o.copy.Content, want.Object) {
 		return c.down.sync(ctx, o)
-	} else if !apierrors.IsInvalid(refusal) {
+	} else if refusal != nil && !apierrors.IsInvalid(refusal) {
 		return controller.Refusal(want.Object, o.resource.Cluster.Server.Explain(refusal))
 	}
 	fresh, err := c.down.translation.draft(ctx, o)

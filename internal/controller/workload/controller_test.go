@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"testing"
 	"time"
 
@@ -123,7 +124,7 @@ func TestJob(t *testing.T) {
 
 func TestStatefulSetMarksOnlyItsOwnClaims(t *testing.T) {
 	const (
-		set   = `StatefulSet db {metadata: {creationTimestamp: "2026-01-02T00:00:00Z", %s}, spec: {volumeClaimTemplates: [{metadata: {name: data}}]}}`
+		set   = `StatefulSet db {metadata: {creationTimestamp: "2026-01-02T00:00:00Z", %s}, spec: {replicas: 2, volumeClaimTemplates: [{metadata: {name: data}}]}}`
 		older = `pvc data-db-0 {metadata: {creationTimestamp: "2026-01-01T00:00:00Z"}}`
 		own   = `pvc data-db-1 {metadata: {creationTimestamp: "2026-01-02T00:00:00Z", %s}, spec: {volumeName: disk}}`
 		tidy  = `StatefulSet db {metadata: {finalizers: [kcp-syncer.dev/east, %s], ` + ct.Deleting + `}, spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}}}`
@@ -137,6 +138,15 @@ func TestStatefulSetMarksOnlyItsOwnClaims(t *testing.T) {
 		"and deletes them if it was deleted with that policy": {
 			Upstream: list(fmt.Sprintf(tidy, "foregroundDeletion")), Copies: list(fmt.Sprintf(set, "")), Cluster: list(older, labelled),
 			Writes: list("cluster delete persistentvolumeclaims/data-db-1", "cluster delete statefulsets/db"),
+		},
+		"but not one that has never had a Pod of this set, or has another owner": {
+			Upstream: list(fmt.Sprintf(tidy, "foregroundDeletion")), Copies: list(fmt.Sprintf(set, "")),
+			Cluster: list(strings.Replace(labelled, "db-1", "db-2", 1), strings.Replace(labelled, "labels:", "ownerReferences: [{uid: another}], labels:", 1)),
+			Writes:  list("cluster delete statefulsets/db"),
+		},
+		"replaces an orphan that an update would scale down": {
+			Upstream: list(`StatefulSet db {spec: {replicas: 1, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}}`),
+			Copies:   list(fmt.Sprintf(set, "annotations: {kcp-syncer.dev/upstream-uid: earlier}")), Writes: list("cluster delete statefulsets/db"),
 		},
 		"but not if its Pods are orphaned": {
 			Upstream: list(fmt.Sprintf(tidy, "orphan")), Copies: list(fmt.Sprintf(set, "")), Cluster: list(labelled), Writes: list("cluster delete statefulsets/db"),

@@ -154,6 +154,8 @@ func (d down) apply(ctx context.Context, o *object, want *translate.Copy, differ
 		if err := d.volumes.reclaim(ctx, o); err != nil {
 			return err
 		}
+	} else if err := d.volumes.leave(ctx, o, want.Object); err != nil {
+		return err
 	}
 	err := o.setCopy(d.applier.Apply(ctx, o.resource.Cluster, want, o.copy, difference, &o.Memo.repairs))
 	if err == nil {

@@ -56,7 +56,7 @@ func (r removal) deleteAsAsked(ctx context.Context, o *object) error {
 	if err != nil {
 		return err
 	}
-	if deletion.TakesClaims() && o.resource.WhenDeleted != "" && o.resource.WhenDeleted.Text(o.original.Content.Object) == "Delete" {
+	if deletion.TakesClaims() && translate.DeletesClaims(o.original.Content) {
 		if err := r.volumes.delete(ctx, o); err != nil {
 			return err
 		}
@@ -139,6 +139,9 @@ func (r removal) release(ctx context.Context, o *object) error {
 	}
 	if o.facts.Original.Deleting {
 		if err := r.confirm.NamespaceSeen(o.namespace); err != nil {
+			return err
+		}
+		if err := r.deletions.Disown(ctx, o.original.Object); err != nil {
 			return err
 		}
 		return removeFinalizer(ctx, o, o.resource.Finalizers...)

@@ -12,6 +12,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
 // volumes marks the claims that the cluster makes from a StatefulSet's templates. Nothing here deletes or
@@ -44,11 +45,27 @@ func (v volumes) mark(ctx context.Context, o *object) error {
 	return err
 }
 
-// delete does what the retention policy of a deleted original asks for. The cluster keeps each claim until its Pod has stopped.
+// leave marks the claims of the Pods that an edit is about to take away, if they are still to go with their original.
+func (v volumes) leave(ctx context.Context, o *object, next *unstructured.Unstructured) error {
+	if !translate.DeletesClaims(o.original.Content) || !translate.DropsPods(o.copy.Content, next) {
+		return nil
+	}
+	claims, err := v.named(ctx, o, o.copy.Content)
+	for _, claim := range claims {
+		if err == nil && v.claims.Labelled(claim) && translate.HasPodFor(o.copy.Content, claim.Name) && !translate.HasPodFor(next, claim.Name) {
+			_, err = v.claims.Annotate(ctx, claim, api.AnnotationGoesWith, string(o.original.UID))
+		}
+	}
+	return err
+}
+
+// delete does what the retention policy of a deleted original asks for. As in a plain cluster, that covers only the claims which
+// have had a Pod under that policy, and which have no other owner. The cluster keeps each claim until its Pod has stopped.
 func (v volumes) delete(ctx context.Context, o *object) error {
 	claims, err := v.named(ctx, o, o.copy.Content)
 	for _, claim := range claims {
-		if err == nil && v.claims.Labelled(claim) && claim.Managers == nil {
+		covered := translate.HasPodFor(o.copy.Content, claim.Name) || claim.Decode().GetAnnotations()[api.AnnotationGoesWith] == string(o.original.UID)
+		if err == nil && covered && v.claims.Labelled(claim) && claim.Managers == nil && len(claim.Owners()) == 0 {
 			err = v.deleteClaim(ctx, o.Namespace, claim)
 		}
 	}
@@ -59,9 +76,13 @@ func (v volumes) delete(ctx context.Context, o *object) error {
 func (v volumes) deleteClaim(ctx context.Context, namespace string, claim *watch.Object) error {
 	if r := v.resources.Get(kinds.Claims); r != nil {
 		mirror, err := r.Upstream.Fetch(ctx, namespace, claim.Name)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if controller.IsMirror(mirror, v.target) && r.AwaitsFinalizers(mirror.Finalizers) {
+		case !controller.IsMirror(mirror, v.target):
+		case len(mirror.Owners()) > 0:
+			return nil
+		case r.AwaitsFinalizers(mirror.Finalizers):
 			return r.Upstream.Delete(ctx, mirror, metav1.DeletePropagationBackground)
 		}
 	}

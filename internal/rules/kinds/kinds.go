@@ -108,8 +108,6 @@ type Kind struct {
 	Namesake string
 	// ClaimTemplates names the claims that the cluster makes for the object, as TEMPLATE-NAME-ORDINAL.
 	ClaimTemplates field.Path
-	// WhenDeleted holds Delete if a user's deletion of the object is to take those claims along.
-	WhenDeleted field.Path
 	// TTL holds the seconds after which a finished original is deleted.
 	TTL field.Path
 }

@@ -87,7 +87,6 @@ var builtin = map[string]Kind{
 			{Path: "spec.volumeClaimTemplates[*].status"},
 		},
 		Fixed:          []field.Path{"spec.volumeClaimTemplates[*].spec.volumeName"},
-		WhenDeleted:    "spec.persistentVolumeClaimRetentionPolicy.whenDeleted",
 		NamespaceNames: []field.Path{"spec.volumeClaimTemplates[*].spec.dataSourceRef.namespace"},
 		ClaimTemplates: "spec.volumeClaimTemplates[*].metadata.name",
 	},

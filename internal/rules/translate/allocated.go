@@ -89,15 +89,15 @@ func ShowAllocated(kind kinds.Kind, original, copied *unstructured.Unstructured)
 // MendRecord returns what the allocated annotation of an original should be, if a user's write has made it untrue. The copy may
 // be nil. applied returns the part of the copy that the agent has applied.
 //
-// A new claim that was made from an exported manifest inherits a record, which would keep its volumeName from going down. And an
-// update that keeps the cluster's values but replaces the annotations would make those values pass for the user's.
+// A new claim or Pod that was made from an exported manifest inherits a record, which would keep its volume or node from going down.
+// And an update that keeps the cluster's values but replaces the annotations would make those values pass for the user's.
 func MendRecord(kind kinds.Kind, original, copied *unstructured.Unstructured, applied func() map[string]any) (record string, untrue bool) {
-	if len(kind.Owned) == 0 || kind.IsPod {
+	if len(kind.Owned) == 0 || kind.IsPod && copied != nil {
 		return "", false
 	}
 	known := allocatedOf(original)
 	if copied == nil {
-		return "", kind.Role == kinds.Claim && len(known) > 0 && len(statusOf(original)) == 0
+		return "", (kind.Role == kinds.Claim || kind.IsPod) && len(known) > 0 && len(statusOf(original)) == 0
 	}
 	mended := allocated{}
 	maps.Copy(mended, known)

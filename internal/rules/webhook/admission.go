@@ -23,10 +23,12 @@ func Admission(target *api.SyncTarget, gateway Gateway, address Address, agents 
 
 var validating = metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: Validating}
 
-// givesGrace limits the deletions that the hook hears of to those with a grace period, which kcp would drop.
+// givesGrace lets the hook hear of a deletion's grace period, which kcp would drop, and of its absence, which ends that of an
+// earlier attempt. It leaves out the many deletions by agents and the garbage collector, which have a precondition and no grace period.
 var givesGrace = admissionv1.MatchCondition{
-	Name:       api.Prefix + "gives-grace",
-	Expression: `request.operation != "DELETE" || has(request.options) && request.options != null && has(request.options.gracePeriodSeconds)`,
+	Name: api.Prefix + "gives-grace",
+	Expression: `request.operation != "DELETE" || has(request.options) && request.options != null && ` +
+		`(has(request.options.gracePeriodSeconds) || !has(request.options.preconditions))`,
 }
 
 func judging(name, url string, ca []byte, condition admissionv1.MatchCondition, resources []schema.GroupResource) Hook {
