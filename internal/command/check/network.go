@@ -40,8 +40,12 @@ func (s *setup) findNetworkPlugin(ctx context.Context) (string, error) {
 			return "", s.cluster.Explain(err)
 		}
 		for _, pod := range pods.Items {
-			if owned, err := s.hasOrigin(ctx, pod.Namespace); err != nil || !owned {
-				return fmt.Sprintf("the Pod %s/%s is of a network plugin that enforces NetworkPolicies", pod.Namespace, pod.Name), err
+			owned, err := s.hasOrigin(ctx, pod.Namespace)
+			found := fmt.Sprintf("the Pod %s/%s is of a network plugin that enforces NetworkPolicies", pod.Namespace, pod.Name)
+			if err == nil && !owned && pod.Labels["k8s-app"] == "cilium" {
+				return "", warning(found + ". Cilium lets other nodes and the API servers reach isolated Pods only with policy-cidr-match-mode=nodes: make sure that it is set")
+			} else if err != nil || !owned {
+				return found, err
 			}
 		}
 	}

@@ -23,7 +23,7 @@ import (
 const answerWithin = 5 * time.Second
 
 // planServed keeps a workspace that still has this cluster from being cleaned out of it. The agent's credential shows that
-// at once. If there is none, or kcp does not answer it here, the step that is returned looks for an agent at work.
+// at once. If there is none, the step that is returned looks for an agent at work.
 func (r *Request) planServed(ctx context.Context) (step, error) {
 	if r.Cluster == nil || r.Origin == "" {
 		return nil, nil
@@ -45,6 +45,9 @@ func (r *Request) planServed(ctx context.Context) (step, error) {
 				"check --origin, or take the cluster out of that workspace with its --from-kubeconfig", w.LogicalCluster, r.Origin, r.Target)
 		case connect.Denied(err):
 			return nil, nil
+		case r.Upstream == nil:
+			return nil, fmt.Errorf("the agent has a credential for the workspace %s, and it cannot be told from here whether that workspace is gone, so nothing "+
+				"was changed: %w. If it is gone for good, delete the Secret %s in the agent's namespace, and run this again", w.LogicalCluster, err, install.WorkspaceName(r.Origin))
 		}
 	}
 	if r.Upstream != nil {

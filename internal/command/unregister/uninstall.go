@@ -15,6 +15,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/command/install"
+	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
@@ -58,7 +59,13 @@ func (r *Request) planUninstall(ctx context.Context) (step, error) {
 	var shared []object
 	if beside := slices.Concat(credential, filter(own, func(o object) bool { return o.Name == api.DNSName(r.Origin) })); len(beside) > 0 {
 		home := beside[0].Namespace
-		if !slices.ContainsFunc(credentials, func(o object) bool { return o.Namespace == home && o.Name != component }) {
+		// A workspace may have its credential from elsewhere, and then only its Service shows that it is served.
+		nameServers, err := listAll(ctx, r.Cluster, api.LabelDNS+","+labels.Set(install.Labels(r.Target)).String(), controller.Services)
+		if err != nil {
+			return nil, err
+		}
+		another := func(o object) bool { return o.Namespace == home && o.Name != component && o.Name != api.DNSName(r.Origin) }
+		if !slices.ContainsFunc(slices.Concat(credentials, nameServers), another) {
 			shared = r.sharedParts(all, home)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/isolation"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
@@ -127,6 +129,16 @@ func (r *Rule) Admit(ctx context.Context, p controller.Proposal) error {
 	// A claim lapses, so it is no guard against what a broken watch has missed.
 	if p.Kind.Cluster.Err(nil) != nil {
 		return queue.ErrStale
+	}
+	// An Ingress that the cluster refuses is tried again and again, and would keep its claims for good.
+	var over *watch.Object
+	if p.Running != nil {
+		over = p.Running.Object
+	}
+	if _, err := p.Kind.Cluster.Try(ctx, p.Want, over); apierrors.IsAlreadyExists(err) {
+		return nil // The apply finds out whose that one is, and takes no host.
+	} else if err != nil {
+		return controller.Refusal(p.Want, p.Kind.Cluster.Server.Explain(err))
 	}
 	return r.claims.claim(ctx, r.origin, fresh)
 }

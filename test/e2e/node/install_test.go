@@ -47,7 +47,7 @@ func TestInstalledAgentRunsWorkloadsAndOutlivesItsLeader(t *testing.T) {
 
 	s.up.Delete("deployment/web")
 	s.up.AwaitGone("deployment/web")
-	s.down.ExpectAbsent(s.pod)
+	s.down.AwaitGone(s.pod)
 	home.Expect("pod/"+standby, harness.Field(".status.containerStatuses[0].restartCount", "0"))
 	if log := home.Kubectl("logs", standby); strings.Contains(log, "forbidden") || strings.Contains(log, "DATA RACE") {
 		t.Error("the agent lacks a right, or had a data race")

@@ -90,7 +90,7 @@ func TestProgramUsesInClusterConfiguration(t *testing.T) {
 
 	s.up.Delete("deployment/web")
 	s.up.AwaitGone("deployment/web")
-	s.down.ExpectAbsent(s.pod)
+	s.down.AwaitGone(s.pod)
 }
 
 func expectNoClusterCredential(t *testing.T, env *harness.Env, s shop) {
