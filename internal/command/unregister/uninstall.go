@@ -64,7 +64,9 @@ func (r *Request) planUninstall(ctx context.Context) (step, error) {
 		if err != nil {
 			return nil, err
 		}
-		another := func(o object) bool { return o.Namespace == home && o.Name != component && o.Name != api.DNSName(r.Origin) }
+		another := func(o object) bool {
+			return o.Namespace == home && o.Name != component && o.Name != api.DNSName(r.Origin)
+		}
 		if !slices.ContainsFunc(slices.Concat(credentials, nameServers), another) {
 			shared = r.sharedParts(all, home)
 		}
