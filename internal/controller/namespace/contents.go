@@ -61,7 +61,7 @@ func (c contents) of(namespace string) (found inventory, _ error) {
 	return found, nil
 }
 
-// holders returns the clusters that hold a namespace's workloads, but for those that have a label of their own.
+// holders returns the clusters that hold a namespace's workloads and claims, but for those that go by a label of their own.
 func (c contents) holders(namespace string) (names []string, _ error) {
 	if err := c.resources.Started(); err != nil {
 		return nil, err
@@ -71,12 +71,22 @@ func (c contents) holders(namespace string) (names []string, _ error) {
 			return nil, err
 		}
 		for _, o := range r.Upstream.In(namespace) {
-			if r.Role == kinds.Workload && !controller.LabelOf(o).Set {
+			followsOther := r.Role == kinds.Claim && c.resources.ClaimNamedBy(namespace, o.Name, func(user *watch.Object) bool { return controller.LabelOf(user).Somewhere() })
+			if r.Role != kinds.Dependency && !controller.LabelOf(o).Set && !followsOther {
 				names = append(names, api.Holders(o.Finalizers)...)
 			}
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names))), nil
+}
+
+// anchored reports whether a cluster has given tokens to Pods in a namespace, although no object there is labelled for it.
+// Unlike a finalizer, that sign outlasts the replacing of every workload.
+func (c contents) anchored(namespace, cluster string) bool {
+	secrets := c.resources.Get(kinds.Secrets)
+	return secrets != nil && secrets.Upstream.Get(namespace, api.AnchorName(cluster)) != nil && !slices.ContainsFunc(c.resources.All(), func(r *controller.Resource) bool {
+		return slices.ContainsFunc(r.Upstream.In(namespace), func(o *watch.Object) bool { return controller.LabelOf(o).Includes(cluster) })
+	})
 }
 
 // keeps reports whether another party's finalizer on an upstream object keeps the one of its name in the cluster.

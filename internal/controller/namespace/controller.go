@@ -24,6 +24,7 @@ type Controller struct {
 	usage     *controller.Usage
 	orphans   *controller.Orphans
 	moves     *controller.Moves
+	fleet     *controller.Fleet
 	gaps      *controller.Gaps
 	operators bool
 
@@ -41,7 +42,7 @@ type Memo = controller.Repairs
 func New(w *controller.Workspace, objects []Object, maxNamespaces int) *Controller {
 	c := &Controller{
 		scope: w.Scope, upstream: w.Upstream.Namespaces, cluster: w.Cluster.Namespaces, target: w.Target,
-		needs: w.Needs, usage: w.Usage, orphans: w.Orphans, moves: w.Moves, gaps: w.Gaps, operators: w.Options.ExistingNamespaces,
+		needs: w.Needs, usage: w.Usage, orphans: w.Orphans, moves: w.Moves, fleet: w.Fleet, gaps: w.Gaps, operators: w.Options.ExistingNamespaces,
 		contents: contents{resources: w.Resources, pods: w.Cluster.Pods, translator: w.Translator},
 		maker: &maker{
 			namespaces: w.Cluster.Namespaces, translator: w.Translator, applier: w.Applier,

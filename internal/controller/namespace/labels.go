@@ -3,6 +3,7 @@ package namespace
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/controller"
@@ -30,17 +31,27 @@ func (c *Controller) place(ctx context.Context, original, have *watch.Object) er
 	if spec.Draining || !labelled && !takes {
 		return nil
 	}
+	if err := c.fleet.Known(); err != nil {
+		return err
+	}
 	holders, err := c.contents.holders(original.Name)
 	switch stay := placement.Stay(c.target.Name, last, holders); {
 	case err != nil:
 		return err
-	case takes && len(holders) == 0:
+	case takes && len(holders) == 0 && !c.mayRunElsewhere(original.Name, last):
 		_, err := c.upstream.Label(ctx, original, api.LabelTarget, c.target.Name)
 		return cmp.Or(err, queue.ErrStale)
 	case labelled && len(stay.Members) > 0:
 		return c.markStay(ctx, original, stay.String())
 	}
 	return nil
+}
+
+// mayRunElsewhere goes by the signs that are left of another cluster when its finalizers have been taken off.
+func (c *Controller) mayRunElsewhere(namespace string, last placement.Placed) bool {
+	return slices.ContainsFunc(c.fleet.Clusters(), func(other *placement.Cluster) bool {
+		return other.Name != c.target.Name && (last.Has(other.Name) || c.contents.anchored(namespace, other.Name))
+	})
 }
 
 func (c *Controller) markStay(ctx context.Context, original *watch.Object, placed string) error {

@@ -98,7 +98,7 @@ func (s sites) stripped(o *object, original *watch.Object, label placement.Label
 		return !label.Set && held && placement.ParsePlaced(namespace).Has(s.target)
 	}
 	running := o.linked() && !o.copy.Deleting
-	if !label.Set {
+	if !label.Set || label.Removed() && !label.Includes(s.target) {
 		return (held || running) && !slices.Contains(s.lastChoice(o, original).Lost, s.target)
 	}
 	unchosen := label.Placement != "" && label.Choice == ""
