@@ -4,11 +4,17 @@ const deletionSource = "rules/plan/deletion.go"
 
 // These break the rules for what becomes of a workload's Pods.
 var (
-	OrphansAreDeleted     = add("orphans are deleted", deletionSource, "return Deletion{f.Asked, true}", "return Deletion{metav1.DeletePropagationForeground, true}")
-	OrphansAreNotShown    = add("orphans are not shown", "controller/deletions.go", "case deletion.Orphans() && c.direct:", "case false:")
+	OrphansAreDeleted  = add("orphans are deleted", deletionSource, "return Deletion{f.Asked, true}", "return Deletion{metav1.DeletePropagationForeground, true}")
+	OrphansAreNotShown = add("orphans are not shown", "rules/plan/mirror.go", "	child, mirror := f.Child, f.Mirror\n", `child, mirror := f.Child, f.Mirror
+		if child != nil && child.Released {
+			child = nil
+		}
+	`)
 	EveryDeletionOrphans  = add("every deletion orphans", deletionSource, "return Deletion{f.Asked, true}", "return Deletion{metav1.DeletePropagationOrphan, true}")
 	ForegroundDoesNotWait = add("the foreground does not wait", "controller/workload/removal.go", "return deletion.Send(ctx)",
 		"return errors.Join(deletion.Send(ctx), removeFinalizer(ctx, o, metav1.FinalizerDeleteDependents))")
 	NothingIsAdopted  = add("nothing is adopted", "rules/plan/plan.go", "return Adopt\n", "return Replace\n")
-	RemovedLabelStops = add("a removed label stops a workload", siteSource, "if s.stripped(o, original, label) {", "if false {")
+	RemovedLabelStops = add("a removed label stops a workload", "controller/namespace/labels.go", "return c.markStay(ctx, original, stay.String())",
+		`_, err := c.upstream.Label(ctx, original, api.LabelTarget, "")
+		return err`)
 )

@@ -134,13 +134,6 @@ func (j *judge) originalWent(where slot, o *object, how deletion) {
 	}
 }
 
-// adoptable reports whether the copy of a Deployment that vanished should now stand for the next of that name.
-func (j *judge) adoptable(vanished *life, target string) bool {
-	next := j.ledger.latest[vanished.slot]
-	return vanished.slot.kind == deployments && vanished.next == next && !vanished.restored && !next.deleted && !next.unguarded &&
-		!slices.ContainsFunc(j.ledger.placesSince(next, next.began), func(p place) bool { return p.label != target })
-}
-
 // orphans judges the witnesses at rest. An agent that was away may orphan any other child, since it cannot tell what was meant.
 func (a *audit) orphans(where slot, child *object) {
 	switch l := a.ledger.witnessed(child); {
@@ -163,7 +156,7 @@ func (w *world) deletingRound(script) {
 		}
 	}
 	w.addNamespace("stripped", north)
-	renewed, stripped := slot{deployments, "seen", slotName(4)}, slot{deployments, "stripped", slotName(1)}
+	renewed, stripped := slot{deployments, "missed", slotName(4)}, slot{deployments, "stripped", slotName(1)}
 	for _, where := range append(slices.Collect(maps.Keys(doomed)), renewed, stripped) {
 		must(w.t, w.stepAt(where).createWith(unlabelled))
 	}
@@ -182,9 +175,8 @@ func (w *world) deletingRound(script) {
 		}
 		w.note("delete with the policy %s: %s", policy, where)
 	}
-	if err := onOriginal(step.makeAnew)(w.stepAt(renewed)); !moot(err) {
-		must(w.t, err)
-	}
+	w.ledger.with(func() { w.ledger.latest[renewed].awaitsAdoption = true })
+	must(w.t, onOriginal(step.makeAnew)(w.stepAt(renewed)))
 	must(w.t, w.relabel(stripped.home(), w.ledger.namespaces[stripped.namespace], unlabelled))
 	time.Sleep(unnoticed)
 	must(w.t, w.agentOf(west).Start())

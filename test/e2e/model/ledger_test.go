@@ -46,8 +46,8 @@ type life struct {
 	deleted  bool
 	vanished time.Time
 	deletion deletion
-	// next is the one that took its name.
-	next *life
+	// awaitsAdoption says that it is made anew while its agent is away, so that nothing can excuse the end of its copy.
+	awaitsAdoption bool
 	// restored says that a restore of kcp has undone a change to it.
 	restored bool
 	// backingUp says that it has another party's finalizer.
@@ -80,9 +80,6 @@ func (l *ledger) begin(s slot, label string) (id int) {
 	defer l.Unlock()
 	id = len(l.lives) + 1
 	l.lives[id] = &life{unit: newUnit(label), slot: s, began: time.Now(), copies: sets.New[types.UID](), volumes: map[string]string{}}
-	if last := l.latest[s]; last != nil {
-		last.next = l.lives[id]
-	}
 	l.latest[s] = l.lives[id]
 	return id
 }

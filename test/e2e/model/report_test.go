@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kcp-syncer/syncer/internal/api"
 )
 
 func count(findings []finding, rules ...rule) int {
@@ -57,9 +59,9 @@ func (w *world) keepEvidence() {
 
 func (w *world) noteChange(s *server, k kind, change watch.EventType, o *object) {
 	if where, mapped := s.slotOf(k, o); mapped {
-		line := fmt.Sprintf("%s %s %s %s life=%d version=%s label=%q placed=%q deleting=%t retained=%t finished=%t owners=%d %v",
+		line := fmt.Sprintf("%s %s %s %s life=%d version=%s label=%q placed=%q stays=%q deleting=%t retained=%t finished=%t owners=%d %v",
 			time.Now().Format("15:04:05.000000"), s, change, where, o.life(),
-			o.GetResourceVersion(), o.label(), o.choice(), o.deleting(), o.retained(), o.finished(), len(o.GetOwnerReferences()), o.GetFinalizers())
+			o.GetResourceVersion(), o.label(), o.choice(), o.GetAnnotations()[api.AnnotationStays], o.deleting(), o.retained(), o.finished(), len(o.GetOwnerReferences()), o.GetFinalizers())
 		w.ledger.with(func() { w.changes = append(w.changes, line) })
 	}
 }

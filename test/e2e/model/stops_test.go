@@ -34,11 +34,11 @@ func (j *judge) copyWent(cluster *server, where slot, o *object) {
 	case l.deleted && slices.ContainsFunc(places, place.stays): // Promise 8 does not keep what has been deleted.
 	case l.deleted:
 		broken = backupCutShort
+	case l.awaitsAdoption:
+		broken = notAdopted
 	case l.unguarded:
-		if early := went.Sub(l.vanished) < orphanGrace; early && j.ledger.latest[where] == l {
+		if went.Sub(l.vanished) < orphanGrace && j.ledger.latest[where] == l {
 			broken = sweptEarly
-		} else if early && j.adoptable(l, cluster.target) {
-			broken = notAdopted
 		}
 	case slices.ContainsFunc(places, func(p place) bool { return p.label == unlabelled }):
 		broken = unlabelledStopped
