@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
@@ -17,6 +18,7 @@ func TestValuesThatTheClusterAllocates(t *testing.T) {
 		"a chosen address is kept or refused":    chosenAddressIsKeptOrRefused,
 		"an update may lose the record":          updateLosesTheRecord,
 		"a claim binds the volume that it names": claimBindsItsVolume,
+		"but not one that is reserved":           reservedVolumeStaysUnbound,
 		"a port is allocated once":               portIsAllocatedOnce,
 		"an unchanged Service applies again":     unchangedServiceAppliesAgain,
 		"a new copy gets values of its own":      newCopyGetsItsOwnValues,
@@ -176,4 +178,13 @@ func namedNodeBecomesAnAffinity(s scenario) {
 
 	s.up.Kubectl("label", "pod/web", "tier=gold")
 	down.Await("pod/web", harness.Field(".metadata.labels.tier", "gold"), harness.Field(".spec.nodeName", "node-1"), stillIs(created))
+}
+
+func reservedVolumeStaysUnbound(s scenario) {
+	s.env.Down.Apply(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: reserved}, spec: {claimRef: {namespace: default, name: audit},
+  accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, csi: {driver: disks.example.com, volumeHandle: reserved}}}`)
+	s.env.Down.Await("pv/reserved", harness.Field(".status.phase", "Available"))
+	s.up.Apply(strings.Replace(claimNamed("data"), "spec: {", "spec: {volumeName: reserved, ", 1))
+	s.down().AwaitWarning("pvc/data", "already bound to a different claim")
+	s.up.Await("pvc/data", harness.Field(".status.phase", "Pending"))
 }

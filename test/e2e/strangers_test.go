@@ -14,10 +14,9 @@ func TestWorkspaceHasNoHoldOnOperatorsObjects(t *testing.T) {
 	env := harness.New(t)
 	env.StartAgent(mirrorParents, mirrorKinds)
 	runScenarios(t, env, map[string]func(scenario){
-		"a mirror of a claim":           mirrorOfOperatorsClaim,
-		"mirrors of a Pod and its set":  mirrorsOfOperatorsPod,
-		"a StatefulSet of a fit name":   statefulSetNamedForOperatorsClaim,
-		"the name of a reserved volume": reservedVolumeStaysUnbound,
+		"a mirror of a claim":          mirrorOfOperatorsClaim,
+		"mirrors of a Pod and its set": mirrorsOfOperatorsPod,
+		"a StatefulSet of a fit name":  statefulSetNamedForOperatorsClaim,
 	})
 }
 
@@ -80,13 +79,4 @@ func statefulSetNamedForOperatorsClaim(s scenario) {
 	down.Await("ns/"+down.Namespace, harness.Field(retainedMark, "east"))
 	down.Expect("pvc/data-db-1", harness.Field(retainedMark, "east"))
 	down.Expect("pvc/data-db-0", harness.Field(".metadata.resourceVersion", theirs.GetResourceVersion()))
-}
-
-func reservedVolumeStaysUnbound(s scenario) {
-	s.env.Down.Apply(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: reserved}, spec: {claimRef: {namespace: default, name: audit},
-  accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, csi: {driver: disks.example.com, volumeHandle: reserved}}}`)
-	s.env.Down.Await("pv/reserved", harness.Field(".status.phase", "Available"))
-	s.up.Apply(strings.Replace(claimNamed("data"), "spec: {", "spec: {volumeName: reserved, ", 1))
-	s.down().AwaitWarning("pvc/data", "already bound to a different claim")
-	s.up.Await("pvc/data", harness.Field(".status.phase", "Pending"))
 }
