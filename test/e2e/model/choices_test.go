@@ -21,9 +21,13 @@ func (j *judge) unitChanged(where slot, o *object) {
 	u := j.ledger.unitOf(where, o)
 	before := u.seen
 	u.seen = o
-	if last := &u.choice[len(u.choice)-1]; last.label != o.choice() {
+	choice := o.choice()
+	if o.label() == unlabelled {
+		choice = cmp.Or(o.GetAnnotations()[api.AnnotationStays], choice)
+	}
+	if last := &u.choice[len(u.choice)-1]; last.label != choice {
 		last.over = time.Now()
-		u.choice = append(u.choice, period{label: o.choice()})
+		u.choice = append(u.choice, period{label: choice})
 	}
 	if before == nil || before.label() != o.label() {
 		return

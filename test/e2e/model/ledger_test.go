@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 )
 
 // ledger is the model: all that the driver has ordered. An order is noted before it is sent, so the judge never
@@ -110,7 +112,11 @@ func (l *ledger) placesSince(original *life, since time.Time) []place {
 func (u *unit) placesSince(since time.Time) (places []place) {
 	for _, label := range u.label.since(since) {
 		for _, choice := range u.choice.since(since) {
-			places = append(places, placeOf(label, choice))
+			p := placeOf(label, choice)
+			if label == unlabelled { // A Namespace that has lost its label stays in all the clusters that it was in.
+				p.Placed = placement.ParsePlaced(choice)
+			}
+			places = append(places, p)
 		}
 	}
 	return places

@@ -59,7 +59,7 @@ func (p place) sendsAway(where slot, target string) bool {
 	if where.kind.isDependency() {
 		return !p.blocked() && !p.Has(target)
 	}
-	return !p.stays() && (!p.Has(target) || p.several() && where.kind == deployments && !where.fansOut())
+	return !p.stays() && !p.Has(target) || p.several() && where.kind == deployments && !where.fansOut()
 }
 
 // keptWithData reports whether a workload has always followed its Namespace's label, and that a bound claim pins the Namespace.
