@@ -27,7 +27,7 @@ func TestResourceClaimTemplateFollowsItsWorkload(t *testing.T) {
 	up.Apply(deploymentWithDevice("train", "resourceClaimTemplateName: gpu"))
 	down := r.Mapped("shop")
 	down.Await("deployment/train")
-	down.Expect("resourceclaimtemplate/gpu", harness.Field(".spec.spec.devices.requests[0].exactly.deviceClassName", "gpu.example.com"))
+	down.Await("resourceclaimtemplate/gpu", harness.Field(".spec.spec.devices.requests[0].exactly.deviceClassName", "gpu.example.com"))
 	up.Expect("resourceclaimtemplate/gpu", harness.Field(".metadata.finalizers", ""))
 
 	up.Delete("resourceclaimtemplate/gpu")
