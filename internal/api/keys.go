@@ -46,6 +46,8 @@ const (
 	AnnotationStarted = Prefix + "started"
 	// AnnotationRetained names the cluster that keeps a claim's data. It also marks the claim there.
 	AnnotationRetained = Prefix + "retained"
+	// AnnotationDeletedWith holds the UID and the propagation policy of a deleted workload that waits for another party's finalizer.
+	AnnotationDeletedWith = Prefix + "deleted-with"
 	// AnnotationMirror marks an object that only shows one of a cluster; see Mirror.
 	AnnotationMirror = Prefix + "mirror"
 	// AnnotationClusters marks a cluster-scoped object that agents show, and names the targets that have it.

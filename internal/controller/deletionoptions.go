@@ -1,13 +1,16 @@
 package controller
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
 
@@ -65,7 +68,24 @@ func (d *DeletionOptions) Propagation(o *watch.Object) metav1.DeletionPropagatio
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.policies[o.UID]
+	return cmp.Or(d.policies[o.UID], recordedPolicy(o))
+}
+
+// recordedPolicy ignores a record that an object has inherited from an exported manifest.
+func recordedPolicy(o *watch.Object) metav1.DeletionPropagation {
+	record, _ := o.Mark(api.AnnotationDeletedWith)
+	if policy, own := strings.CutPrefix(record, string(o.UID)+"/"); own {
+		return metav1.DeletionPropagation(policy)
+	}
+	return ""
+}
+
+// Record returns the annotation that keeps an object's policy through a restart, or nothing if it has that or the policy is unknown.
+func (d *DeletionOptions) Record(o *watch.Object) string {
+	if policy := d.Propagation(o); policy != "" && policy != recordedPolicy(o) {
+		return string(o.UID) + "/" + string(policy)
+	}
+	return ""
 }
 
 // NoteGrace takes the grace period of a deletion that is being admitted, which may have none. As in a cluster, a second deletion

@@ -126,7 +126,7 @@ func (c *Controller) act(ctx context.Context, o *object, action plan.Action) err
 		if o.facts.Paused {
 			_, _ = c.down.translation.translate(ctx, o) // That declares its tokens, which a pause does not stop.
 		}
-		return c.up.report(ctx, o)
+		return queue.Worst(c.removal.recordPolicy(ctx, o), c.up.report(ctx, o))
 	case plan.Conclude:
 		return queue.Worst(c.removal.hasten(ctx, o), c.up.reportEnd(ctx, o))
 	case plan.Abandon:

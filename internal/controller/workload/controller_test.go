@@ -81,7 +81,11 @@ func TestDeployment(t *testing.T) {
 		"is deleted":         {Upstream: list(web(deleted, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
 		"is let go after it": {Upstream: list(web(deleted, "")), Writes: list("upstream " + release + "[]")},
 		"is being backed up": {Upstream: list(web(`finalizers: [kcp-syncer.dev/east, example.com/backup], `+ct.Deleting, "")), Copies: list("Deployment web")},
-		"is moved":           {Upstream: list(web(moved, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
+		"is being backed up, and was deleted in the foreground": {
+			Upstream: list(web(`finalizers: [kcp-syncer.dev/east, example.com/backup, foregroundDeletion], `+ct.Deleting, "")), Copies: list("Deployment web"),
+			Writes: list(`upstream patch deployments/web {"metadata":{"annotations":{"kcp-syncer.dev/deleted-with":"upstream-web/Foreground"`),
+		},
+		"is moved": {Upstream: list(web(moved, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
 		"cannot move": {
 			Upstream: list(web(moved, "")), Copies: list("Deployment web"), Pin: placement.Pin{Reason: placement.PinnedNowhere}, Writes: list("cluster apply deployments/web"),
 		},
@@ -143,6 +147,11 @@ func TestStatefulSetMarksOnlyItsOwnClaims(t *testing.T) {
 			Upstream: list(fmt.Sprintf(tidy, "foregroundDeletion")), Copies: list(fmt.Sprintf(set, "")),
 			Cluster: list(strings.Replace(labelled, "db-1", "db-2", 1), strings.Replace(labelled, "labels:", "ownerReferences: [{uid: another}], labels:", 1)),
 			Writes:  list("cluster delete statefulsets/db"),
+		},
+		"also when only the record tells how": {
+			Upstream: list(strings.Replace(fmt.Sprintf(tidy, ""), "metadata: {", "metadata: {annotations: {kcp-syncer.dev/deleted-with: upstream-db/Foreground}, ", 1)),
+			Copies:   list(fmt.Sprintf(set, "")), Cluster: list(labelled),
+			Writes: list("cluster delete persistentvolumeclaims/data-db-1", "cluster delete statefulsets/db"),
 		},
 		"replaces an orphan that an update would scale down": {
 			Upstream: list(`StatefulSet db {spec: {replicas: 1, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}}`),

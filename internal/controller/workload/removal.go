@@ -66,6 +66,18 @@ func (r removal) deleteAsAsked(ctx context.Context, o *object) error {
 	return deletion.Send(ctx)
 }
 
+// recordPolicy is for a deletion that waits for another party's finalizer. By the time that is off, kcp's collector may have
+// removed every other sign of how the deletion was meant.
+func (r removal) recordPolicy(ctx context.Context, o *object) error {
+	if !o.original.Deleting || !o.facts.Original.Finalizing || len(o.resource.PodSpecs) == 0 || o.copy.Deleting {
+		return nil
+	}
+	if record := r.deletions.Options.Record(o.original.Object); record != "" {
+		return o.setOriginal(o.resource.Upstream.Annotate(ctx, o.original.Object, api.AnnotationDeletedWith, record))
+	}
+	return nil
+}
+
 // hasten passes on a second deletion of a Pod, such as a forced one.
 func (r removal) hasten(ctx context.Context, o *object) error {
 	if o.facts.Paused {
