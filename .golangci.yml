@@ -23,9 +23,9 @@ linters:
     depguard:
       rules:
         only-cmd-is-above-commands:
-          files: ["**/internal/**", "**/pkg/**", "!**/internal/command/**"]
+          files: ["**/internal/**", "**/pkg/**", "!**/internal/cli/**"]
           deny:
-            - pkg: github.com/kcp-syncer/syncer/internal/command
+            - pkg: github.com/kcp-syncer/syncer/internal/cli
               desc: what the agent shares with a command belongs in rules or kube
         only-cmd-runs-the-agent:
           files: ["**/internal/**"]
@@ -36,13 +36,13 @@ linters:
           files: ["**/internal/controller/**"]
           list-mode: lax
           allow:
-            - github.com/kcp-syncer/syncer/internal/controller/controllertest
+            - github.com/kcp-syncer/syncer/internal/controller/workspacetest
           deny:
             - pkg: github.com/kcp-syncer/syncer/internal/controller/
               desc: no controller imports another; declare a need, or connect them in pkg/syncer
         below-controllers:
           files:
-            ["**/internal/**", "**/pkg/**", "!**/internal/controller/**", "!**/internal/isolation/**", "!**/internal/restore/**", "!**/internal/command/**", "!**/pkg/syncer/**"]
+            ["**/internal/**", "**/pkg/**", "!**/internal/controller/**", "!**/internal/isolation/**", "!**/internal/restore/**", "!**/internal/cli/**", "!**/pkg/syncer/**"]
           deny:
             - pkg: github.com/kcp-syncer/syncer/internal/controller
               desc: only pkg/syncer runs controllers

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kcp-syncer/syncer/internal/command/check"
+	"github.com/kcp-syncer/syncer/internal/cli/check"
 	"github.com/kcp-syncer/syncer/internal/config"
 )
 

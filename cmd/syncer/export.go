@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/kcp-syncer/syncer/internal/command/export"
+	"github.com/kcp-syncer/syncer/internal/cli/export"
 	"github.com/kcp-syncer/syncer/internal/config"
 )
 

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kcp-syncer/syncer/internal/command/install"
-	"github.com/kcp-syncer/syncer/internal/command/nameserver"
+	"github.com/kcp-syncer/syncer/internal/cli/install"
+	"github.com/kcp-syncer/syncer/internal/cli/nameserver"
 	"github.com/kcp-syncer/syncer/internal/config"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kcp-syncer/syncer/internal/command/onboard"
-	"github.com/kcp-syncer/syncer/internal/command/register"
+	"github.com/kcp-syncer/syncer/internal/cli/onboard"
+	"github.com/kcp-syncer/syncer/internal/cli/register"
 	"github.com/kcp-syncer/syncer/internal/config"
 )
 

@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/kcp-syncer/syncer/internal/command/install"
-	"github.com/kcp-syncer/syncer/internal/command/register"
+	"github.com/kcp-syncer/syncer/internal/cli/install"
+	"github.com/kcp-syncer/syncer/internal/cli/register"
 	"github.com/kcp-syncer/syncer/internal/config"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kcp-syncer/syncer/internal/command/manifest"
-	"github.com/kcp-syncer/syncer/internal/command/render"
+	"github.com/kcp-syncer/syncer/internal/cli/manifest"
+	"github.com/kcp-syncer/syncer/internal/cli/render"
 	"github.com/kcp-syncer/syncer/internal/config"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/kcp-syncer/syncer/internal/command/manifest"
+	"github.com/kcp-syncer/syncer/internal/cli/manifest"
 )
 
 const (

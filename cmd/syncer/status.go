@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kcp-syncer/syncer/internal/command/status"
+	"github.com/kcp-syncer/syncer/internal/cli/status"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/kcp-syncer/syncer/internal/command/unregister"
+	"github.com/kcp-syncer/syncer/internal/cli/unregister"
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )

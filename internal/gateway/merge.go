@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/kcp-syncer/syncer/internal/kube/publish"
+	"github.com/kcp-syncer/syncer/internal/publish"
 )
 
 // patchMerger merges the strategic merge patches whose lists kcp would not.

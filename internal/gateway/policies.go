@@ -13,7 +13,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
-	"github.com/kcp-syncer/syncer/internal/kube/publish"
+	"github.com/kcp-syncer/syncer/internal/publish"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 )
 

@@ -8,19 +8,19 @@ import (
 	"sync"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // Rule is one that copies must keep. Its methods report a violation as an error from Refuse.
 type Rule interface {
 	// Covers reports whether the rule is about a resource's objects.
-	Covers(*controller.Resource) bool
+	Covers(*workspace.Resource) bool
 	// Admit judges a copy that is about to be made or changed.
-	Admit(context.Context, controller.Proposal) error
+	Admit(context.Context, workspace.Proposal) error
 	// Audit judges a copy that the cluster has.
-	Audit(ctx context.Context, r *controller.Resource, namespace string, copied *apply.Object) error
+	Audit(ctx context.Context, r *workspace.Resource, namespace string, copied *apply.Object) error
 }
 
 // Refuse marks an error as a violation of a Rule. It returns nil for nil.
@@ -38,22 +38,22 @@ func isViolation(err error) bool {
 
 // Enforcer holds one workspace to a Rule. Its queue audits running copies, and never changes one.
 type Enforcer struct {
-	*queue.Queue[controller.Ref, struct{}]
+	*queue.Queue[workspace.Ref, struct{}]
 	rule      Rule
-	resources *controller.Resources
-	remarks   *controller.Remarks
-	needs     *controller.Needs
+	resources *workspace.Resources
+	remarks   *workspace.Remarks
+	needs     *workspace.Needs
 	// refused has the Refs that Admit has turned away, and warned those that Audit has objected to.
 	refused, warned sync.Map
 }
 
 // Enforce adds a Rule to the workspace's guards, and audits the copies that the caches' lists show.
-func Enforce(ctx context.Context, w *controller.Workspace, rule Rule) *Enforcer {
+func Enforce(ctx context.Context, w *workspace.Workspace, rule Rule) *Enforcer {
 	e := &Enforcer{rule: rule, resources: w.Resources, remarks: w.Remarks, needs: w.Needs}
-	e.Queue = controller.ChoreQueue(w, 1, e.audit)
+	e.Queue = workspace.ChoreQueue(w, 1, e.audit)
 	w.Guards.Add(e.guard)
 	w.Resources.Cluster.Add(ctx, e.copyChanged)
-	w.Resources.Upstream.Add(ctx, func(c controller.ResourceChange) {
+	w.Resources.Upstream.Add(ctx, func(c workspace.ResourceChange) {
 		if c.After == nil {
 			e.refused.Delete(c.Ref())
 		}
@@ -65,14 +65,14 @@ func Enforce(ctx context.Context, w *controller.Workspace, rule Rule) *Enforcer 
 func (e *Enforcer) Recheck() {
 	for ref := range e.refused.Range {
 		e.refused.Delete(ref)
-		e.needs.Wake(ref.(controller.Ref))
+		e.needs.Wake(ref.(workspace.Ref))
 	}
 	for ref := range e.warned.Range {
-		e.Add(ref.(controller.Ref))
+		e.Add(ref.(workspace.Ref))
 	}
 }
 
-func (e *Enforcer) guard(ctx context.Context, p controller.Proposal) error {
+func (e *Enforcer) guard(ctx context.Context, p workspace.Proposal) error {
 	if !e.rule.Covers(p.Kind) {
 		return nil
 	}
@@ -84,13 +84,13 @@ func (e *Enforcer) guard(ctx context.Context, p controller.Proposal) error {
 }
 
 // copyChanged passes over what a watch reports of a copy with no Warning, since guard has judged that write.
-func (e *Enforcer) copyChanged(c controller.ResourceChange) {
+func (e *Enforcer) copyChanged(c workspace.ResourceChange) {
 	if _, warned := e.warned.Load(c.Ref()); warned || c.Listed && e.rule.Covers(c.Resource) && c.Resource.Cluster.Applied(c.After) {
 		e.Add(c.Ref())
 	}
 }
 
-func (e *Enforcer) audit(ctx context.Context, ref controller.Ref, _ *queue.Turn[struct{}]) error {
+func (e *Enforcer) audit(ctx context.Context, ref workspace.Ref, _ *queue.Turn[struct{}]) error {
 	err := e.judge(ctx, ref)
 	switch {
 	case isViolation(err):
@@ -105,7 +105,7 @@ func (e *Enforcer) audit(ctx context.Context, ref controller.Ref, _ *queue.Turn[
 	return nil
 }
 
-func (e *Enforcer) judge(ctx context.Context, ref controller.Ref) error {
+func (e *Enforcer) judge(ctx context.Context, ref workspace.Ref) error {
 	r := e.resources.Get(ref.Resource)
 	if r == nil {
 		return nil
@@ -115,7 +115,7 @@ func (e *Enforcer) judge(ctx context.Context, ref controller.Ref) error {
 		return err
 	}
 	cached := r.Cluster.Get(ref.Namespace, ref.Name)
-	if !controller.Linked(r.Upstream.Get(ref.Namespace, ref.Name), cached) {
+	if !workspace.Linked(r.Upstream.Get(ref.Namespace, ref.Name), cached) {
 		return nil
 	}
 	copied, err := r.Cluster.Load(ctx, cached)

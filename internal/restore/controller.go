@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // recheck is how often misplaced copies are counted while they stop.
@@ -18,13 +18,13 @@ const recheck = 500 * time.Millisecond
 type Controller struct {
 	*queue.Queue[struct{}, struct{}]
 	ledger    *Ledger
-	workspace *controller.Workspace
+	workspace *workspace.Workspace
 }
 
 // New returns a Controller.
-func New(w *controller.Workspace, ledger *Ledger) *Controller {
+func New(w *workspace.Workspace, ledger *Ledger) *Controller {
 	c := &Controller{ledger: ledger, workspace: w}
-	c.Queue = controller.ChoreQueue(w, 1, c.Reconcile)
+	c.Queue = workspace.ChoreQueue(w, 1, c.Reconcile)
 	return c
 }
 
@@ -62,18 +62,18 @@ func (c *Controller) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn
 }
 
 // misplaced leaves out ConfigMaps and Secrets, which may be in many clusters, and the claims that have been retained.
-func (c *Controller) misplaced() (refs []controller.Ref) {
+func (c *Controller) misplaced() (refs []workspace.Ref) {
 	w, orphans := c.workspace, c.workspace.Orphans.All()
-	for _, r := range slices.DeleteFunc(w.Resources.All(), func(r *controller.Resource) bool { return !r.Synced || r.Role == kinds.Dependency }) {
+	for _, r := range slices.DeleteFunc(w.Resources.All(), func(r *workspace.Resource) bool { return !r.Synced || r.Role == kinds.Dependency }) {
 		for _, copied := range r.Cluster.All() {
-			ref := controller.Ref{Resource: r.Name, Namespace: r.Cluster.NamespaceOf(copied), Name: copied.Name}
+			ref := workspace.Ref{Resource: r.Name, Namespace: r.Cluster.NamespaceOf(copied), Name: copied.Name}
 			original := r.Upstream.Get(ref.Namespace, ref.Name)
-			if original == nil || !r.Cluster.Applied(copied) || controller.UpstreamUID(copied) == "" || r.Role == kinds.Claim && controller.RetainedIn(copied) != "" {
+			if original == nil || !r.Cluster.Applied(copied) || workspace.UpstreamUID(copied) == "" || r.Role == kinds.Claim && workspace.RetainedIn(copied) != "" {
 				continue
 			}
 			facts := copyFacts{
-				Label: controller.LabelOf(original).Or(controller.LabelOf(w.Upstream.Namespaces.Get("", ref.Namespace))),
-				Held:  controller.Holds(original, w.Target.Name),
+				Label: workspace.LabelOf(original).Or(workspace.LabelOf(w.Upstream.Namespaces.Get("", ref.Namespace))),
+				Held:  workspace.Holds(original, w.Target.Name),
 			}
 			if _, facts.Orphan = orphans[ref]; facts.misplaced(w.Target.Name) {
 				refs = append(refs, ref)

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // catchUpTime is how long after an edit of a spec a checkpoint covers it.
@@ -20,18 +20,18 @@ const catchUpTime = time.Second
 type Edits struct {
 	*queue.Queue[struct{}, struct{}]
 	ledger *Ledger
-	target *controller.Target
+	target *workspace.Target
 }
 
 // NewEdits returns those of a workspace.
-func NewEdits(w *controller.Workspace, ledger *Ledger) *Edits {
+func NewEdits(w *workspace.Workspace, ledger *Ledger) *Edits {
 	e := &Edits{ledger: ledger, target: w.Target}
-	e.Queue = controller.ChoreQueue(w, 1, func(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error { return ledger.CatchUp(ctx) })
+	e.Queue = workspace.ChoreQueue(w, 1, func(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error { return ledger.CatchUp(ctx) })
 	return e
 }
 
 // OriginalChanged is told of each change upstream, before any controller is.
-func (e *Edits) OriginalChanged(c controller.ResourceChange) {
+func (e *Edits) OriginalChanged(c workspace.ResourceChange) {
 	copied := c.Resource.Cluster.Get(c.Namespace, c.Latest().Name)
 	switch kind := classify(c.Change.Change, copied, e.target.Name, c.Resource.Shown); {
 	case kind == noOrder:
@@ -42,10 +42,10 @@ func (e *Edits) OriginalChanged(c controller.ResourceChange) {
 	}
 }
 
-// Admit is a controller.Guard. It pauses rather than take an edit back, unless an administrator has just allowed that.
-func (e *Edits) Admit(ctx context.Context, p controller.Proposal) error {
+// Admit is a workspace.Guard. It pauses rather than take an edit back, unless an administrator has just allowed that.
+func (e *Edits) Admit(ctx context.Context, p workspace.Proposal) error {
 	if p.Running == nil || p.Trial || p.Original.GetGeneration() >= translate.UpstreamGeneration(p.Running.Content) ||
-		controller.UpstreamUID(p.Running.Object) != p.Original.GetUID() || e.target.Get().RestorePending() {
+		workspace.UpstreamUID(p.Running.Object) != p.Original.GetUID() || e.target.Get().RestorePending() {
 		return nil
 	}
 	live, err := p.Kind.Upstream.Fetch(ctx, p.Namespace, p.Name)
@@ -63,11 +63,11 @@ func (e *Edits) Admit(ctx context.Context, p controller.Proposal) error {
 
 // forgetLostEdits takes the evidence off each copy that has not been changed back yet. The cluster may refuse that change
 // for good, and the copy must not cause a second pause.
-func forgetLostEdits(ctx context.Context, resources *controller.Resources) error {
+func forgetLostEdits(ctx context.Context, resources *workspace.Resources) error {
 	for _, r := range resources.All() {
 		for _, copied := range r.Cluster.All() {
 			original := r.Upstream.Get(r.Cluster.NamespaceOf(copied), copied.Name)
-			if !controller.Linked(original, copied) || copiedGeneration(copied) == 0 {
+			if !workspace.Linked(original, copied) || copiedGeneration(copied) == 0 {
 				continue
 			}
 			original, err := r.Upstream.Whole(ctx, original)

@@ -5,14 +5,14 @@ import (
 	"sync/atomic"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // Guard holds back new copies for as long as another cluster may run what kcp has forgotten.
 type Guard struct {
-	Fleet  *controller.Fleet
+	Fleet  *workspace.Fleet
 	Target string
 	// Wake queues all originals.
 	Wake func()
@@ -20,8 +20,8 @@ type Guard struct {
 	holding atomic.Bool
 }
 
-// Admit is a controller.Guard. A running workload may come to name another ConfigMap or Secret, so those pass.
-func (g *Guard) Admit(_ context.Context, p controller.Proposal) error {
+// Admit is a workspace.Guard. A running workload may come to name another ConfigMap or Secret, so those pass.
+func (g *Guard) Admit(_ context.Context, p workspace.Proposal) error {
 	if p.Running != nil || p.Trial || p.Kind.Role == kinds.Dependency {
 		return nil
 	}

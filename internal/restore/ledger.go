@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // ErrRestored ends a session, since its caches may mix two histories. The next one starts paused.
@@ -51,7 +51,7 @@ func (m *Memory) see(version uint64) {
 
 // Ledger keeps the checkpoints of one session.
 type Ledger struct {
-	config controller.Config
+	config workspace.Config
 	memory *Memory
 
 	// changes counts those upstream, and covered is how many there were when the last checkpoint began.
@@ -62,7 +62,7 @@ type Ledger struct {
 }
 
 // Open reads the cluster's record, and holds the SyncTarget against it. It returns ErrRestored if it has paused that.
-func Open(ctx context.Context, config controller.Config, memory *Memory) (*Ledger, error) {
+func Open(ctx context.Context, config workspace.Config, memory *Memory) (*Ledger, error) {
 	l := &Ledger{config: config, memory: memory, turn: make(chan struct{}, 1), record: newRecord(config)}
 	if known, _ := memory.get(); known.Workspace != config.UID {
 		recorded, err := l.record.read(ctx)
@@ -82,7 +82,7 @@ func (l *Ledger) Changed() { l.changes.Add(1) }
 
 // Verify looks for a restore. It also gives a number to a SyncTarget without one, so that every later backup has one.
 func (l *Ledger) Verify(ctx context.Context) error {
-	return l.WriteTarget(ctx, func(t *controller.SyncTarget) error {
+	return l.WriteTarget(ctx, func(t *workspace.SyncTarget) error {
 		if l.checkpointOf(t).Number > 0 {
 			return nil
 		}
@@ -96,14 +96,14 @@ func (l *Ledger) Verify(ctx context.Context) error {
 func (l *Ledger) Pass(ctx context.Context, resource schema.GroupResource, name string) error {
 	needed := l.changes.Load()
 	switch {
-	case controller.Ref{Resource: resource.String(), Name: name}.Reserved():
+	case workspace.Ref{Resource: resource.String(), Name: name}.Reserved():
 		return nil
 	case l.config.Target.Get().Spec.Paused:
 		return queue.ErrWaiting
 	case l.covered.Load() >= needed:
 		return nil
 	}
-	return l.WriteTarget(ctx, func(t *controller.SyncTarget) error {
+	return l.WriteTarget(ctx, func(t *workspace.SyncTarget) error {
 		switch {
 		case t.Spec.Paused:
 			return queue.ErrWaiting
@@ -116,7 +116,7 @@ func (l *Ledger) Pass(ctx context.Context, resource schema.GroupResource, name s
 
 // CatchUp makes a checkpoint for the edits that have gone down ahead of one.
 func (l *Ledger) CatchUp(ctx context.Context) error {
-	return l.WriteTarget(ctx, func(t *controller.SyncTarget) error {
+	return l.WriteTarget(ctx, func(t *workspace.SyncTarget) error {
 		if t.Spec.Paused {
 			return nil // The end of the pause counts as a change, and so brings one.
 		}
@@ -126,14 +126,14 @@ func (l *Ledger) CatchUp(ctx context.Context) error {
 
 // Pause acts on a sign of a restore that was found elsewhere than on the SyncTarget.
 func (l *Ledger) Pause(ctx context.Context, sign string) error {
-	return l.WriteTarget(ctx, func(t *controller.SyncTarget) error {
+	return l.WriteTarget(ctx, func(t *workspace.SyncTarget) error {
 		recorded, _ := l.memory.get()
 		return l.pause(ctx, t, recorded, sign)
 	})
 }
 
 // advance writes upstream first, so that the cluster's number is never the higher one, whenever the agent is killed.
-func (l *Ledger) advance(ctx context.Context, t *controller.SyncTarget) error {
+func (l *Ledger) advance(ctx context.Context, t *workspace.SyncTarget) error {
 	covering := l.changes.Load()
 	next, err := l.raise(ctx, t)
 	if err != nil {
@@ -147,7 +147,7 @@ func (l *Ledger) advance(ctx context.Context, t *controller.SyncTarget) error {
 	return nil
 }
 
-func (l *Ledger) raise(ctx context.Context, t *controller.SyncTarget) (Checkpoint, error) {
+func (l *Ledger) raise(ctx context.Context, t *workspace.SyncTarget) (Checkpoint, error) {
 	recorded, _ := l.memory.get()
 	next := l.checkpointOf(t)
 	next.Number = max(next.Number, recorded.Number) + 1
@@ -161,7 +161,7 @@ func (l *Ledger) raise(ctx context.Context, t *controller.SyncTarget) (Checkpoin
 
 // WriteTarget calls write with a state of the SyncTarget that shows no sign of a restore. A write must name that state's
 // version: a restored kcp then refuses it, and so no write can cover the signs up.
-func (l *Ledger) WriteTarget(ctx context.Context, write func(*controller.SyncTarget) error) error {
+func (l *Ledger) WriteTarget(ctx context.Context, write func(*workspace.SyncTarget) error) error {
 	select {
 	case l.turn <- struct{}{}:
 		defer func() { <-l.turn }()
@@ -189,7 +189,7 @@ func (l *Ledger) WriteTarget(ctx context.Context, write func(*controller.SyncTar
 }
 
 // pause is one write, after which the SyncTarget no longer looks restored. So it happens once for each restore.
-func (l *Ledger) pause(ctx context.Context, t *controller.SyncTarget, recorded Checkpoint, sign string) error {
+func (l *Ledger) pause(ctx context.Context, t *workspace.SyncTarget, recorded Checkpoint, sign string) error {
 	_, err := l.config.Target.Client.Merge(ctx, t.Cached, map[string]any{
 		"metadata": map[string]any{"resourceVersion": t.ResourceVersion, "annotations": map[string]string{
 			api.AnnotationCheckpoint:     strconv.FormatUint(max(l.checkpointOf(t).Number, recorded.Number)+1, 10),
@@ -207,6 +207,6 @@ func (l *Ledger) pause(ctx context.Context, t *controller.SyncTarget, recorded C
 	return err
 }
 
-func (l *Ledger) checkpointOf(t *controller.SyncTarget) Checkpoint {
+func (l *Ledger) checkpointOf(t *workspace.SyncTarget) Checkpoint {
 	return checkpointOf(l.config.UID, &t.SyncTarget)
 }

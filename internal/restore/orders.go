@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // order is what a change upstream may ask of the cluster.
@@ -29,13 +29,13 @@ func classify(c watch.Change, copied *watch.Object, target, shown string) order 
 	switch {
 	case c.Listed:
 		return otherOrder
-	case (before == nil || after == nil) && controller.IsMirror(c.Latest(), target):
+	case (before == nil || after == nil) && workspace.IsMirror(c.Latest(), target):
 		return noOrder
 	case c.CameOrWent() || before.Deleting != after.Deleting || generation(before) == 0 || generation(after) == 0,
-		!slices.Equal(controller.FinalizersWithout(before, target), controller.FinalizersWithout(after, target)),
-		before.Text("metadata.labels") != after.Text("metadata.labels") || controller.LabelOf(before) != controller.LabelOf(after):
+		!slices.Equal(workspace.FinalizersWithout(before, target), workspace.FinalizersWithout(after, target)),
+		before.Text("metadata.labels") != after.Text("metadata.labels") || workspace.LabelOf(before) != workspace.LabelOf(after):
 		return otherOrder
-	case generation(after) > generation(before) && controller.Linked(after, copied) && generation(after) > copiedGeneration(copied):
+	case generation(after) > generation(before) && workspace.Linked(after, copied) && generation(after) > copiedGeneration(copied):
 		return specEdit
 	case generation(after) != generation(before) || before.Text("metadata.ownerReferences") != after.Text("metadata.ownerReferences"),
 		after.Mentions("readinessGates"), // Their conditions go down from a Pod's status.
@@ -70,5 +70,5 @@ func copiedGeneration(copied *watch.Object) int64 {
 
 // lostEdit reports whether a copy has had an edit that its original lacks.
 func lostEdit(original, copied *watch.Object) bool {
-	return controller.Linked(original, copied) && generation(original) > 0 && generation(original) < copiedGeneration(copied)
+	return workspace.Linked(original, copied) && generation(original) > 0 && generation(original) < copiedGeneration(copied)
 }

@@ -3,8 +3,8 @@ package restore
 import (
 	"testing"
 
-	ct "github.com/kcp-syncer/syncer/internal/controller/controllertest"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	ct "github.com/kcp-syncer/syncer/internal/workspace/workspacetest"
 )
 
 func TestClassify(t *testing.T) {

@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // record is the Lease that keeps a workspace's Checkpoint in the cluster. It outlasts the workspace's namespaces.
@@ -26,9 +26,9 @@ type record struct {
 	namespaces []string
 }
 
-func newRecord(c controller.Config) record {
+func newRecord(c workspace.Config) record {
 	return record{
-		leases: controller.NewClient(c.Caches.Server, coordinationv1.SchemeGroupVersion.WithResource("leases"), watch.Config{}),
+		leases: workspace.NewClient(c.Caches.Server, coordinationv1.SchemeGroupVersion.WithResource("leases"), watch.Config{}),
 		origin: c.Translator.Origin, namespaces: slices.Compact([]string{c.Options.AgentNamespace, metav1.NamespaceSystem}),
 	}
 }

@@ -41,7 +41,7 @@ type agent struct {
 	workloadCA atomic.Pointer[[]byte]
 
 	mu         sync.Mutex
-	workspaces map[string]*workspace // by Workspace.String
+	workspaces map[string]*connection // by Workspace.String
 	running    sync.WaitGroup
 	fail       context.CancelCauseFunc
 }
@@ -49,7 +49,7 @@ type agent struct {
 // newAgent reads every file, so that a mistake in one ends the agent before it has done anything.
 func newAgent(ctx context.Context, p *process) (*agent, error) {
 	options := p.options
-	a := &agent{options: options, metrics: p.metrics, notices: notice.New(klog.FromContext(ctx)), workspaces: map[string]*workspace{}}
+	a := &agent{options: options, metrics: p.metrics, notices: notice.New(klog.FromContext(ctx)), workspaces: map[string]*connection{}}
 	a.lists = pace.NewLobby(listsAtOnce, listTime)
 	specs, err := config.ListEachWorkspace(options)
 	if err != nil {
@@ -76,7 +76,7 @@ func newAgent(ctx context.Context, p *process) (*agent, error) {
 	return a, err
 }
 
-func (a *agent) allWorkspaces() []*workspace {
+func (a *agent) allWorkspaces() []*connection {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return slices.Collect(maps.Values(a.workspaces))
@@ -101,7 +101,7 @@ func (a *agent) run(parent context.Context) error {
 	return context.Cause(ctx)
 }
 
-func (a *agent) start(ctx context.Context, w *workspace) {
+func (a *agent) start(ctx context.Context, w *connection) {
 	ctx, w.stop = context.WithCancel(ctx)
 	a.cluster.origins.set(w, "")
 	a.running.Go(func() { w.run(ctx) })

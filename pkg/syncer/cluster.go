@@ -9,18 +9,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
-	"github.com/kcp-syncer/syncer/internal/controller"
-	"github.com/kcp-syncer/syncer/internal/controller/apis"
-	"github.com/kcp-syncer/syncer/internal/controller/fence"
-	"github.com/kcp-syncer/syncer/internal/controller/nameserver"
-	"github.com/kcp-syncer/syncer/internal/controller/room"
-	"github.com/kcp-syncer/syncer/internal/controller/subresource"
+	"github.com/kcp-syncer/syncer/internal/dns"
 	"github.com/kcp-syncer/syncer/internal/isolation/ingress"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/placement/fence"
+	"github.com/kcp-syncer/syncer/internal/placement/room"
+	"github.com/kcp-syncer/syncer/internal/publish/apis"
+	"github.com/kcp-syncer/syncer/internal/subresource"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // A changed setting rolls this many workloads at a time, half as many of one workspace, and waits this long at
@@ -36,13 +36,13 @@ type cluster struct {
 	server      *connect.Server
 	notices     *notice.Board
 	discovery   *apis.Discovery
-	caches      *controller.Caches
-	nameServers *nameserver.Installed
+	caches      *workspace.Caches
+	nameServers *dns.Installed
 	room        room.Room
 	fence       fence.Fence
 	origins     origins
 	hostClaims  *ingress.Claims
-	rollouts    *pace.Gate[controller.Ref]
+	rollouts    *pace.Gate[workspace.Ref]
 	streams     *pace.Shares[string]
 	// sessions has, by origin, the workspace whose session runs.
 	sessions sync.Map
@@ -55,12 +55,12 @@ type cluster struct {
 func newCluster(ctx context.Context, options *Options, server *connect.Server) (c *cluster, err error) {
 	c = &cluster{
 		options: options, server: server, notices: notice.New(klog.FromContext(ctx)), ready: make(chan struct{}),
-		nameServers: nameserver.NewInstalled(ctx, server, options.AgentNamespace),
+		nameServers: dns.NewInstalled(ctx, server, options.AgentNamespace),
 		hostClaims:  ingress.NewClaims(server),
-		rollouts:    pace.NewGate[controller.Ref](rolloutsAtOnce, rolloutTimeout), streams: pace.NewShares[string](subresource.Limit),
+		rollouts:    pace.NewGate[workspace.Ref](rolloutsAtOnce, rolloutTimeout), streams: pace.NewShares[string](subresource.Limit),
 	}
 	c.discovery, err = apis.NewDiscovery(server, options, c.notices)
-	c.caches = &controller.Caches{
+	c.caches = &workspace.Caches{
 		Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, NotePod: room.NotePod, NoteIngress: ingress.Note, Start: c.startCache,
 	}
 	c.fence = fence.Fence{Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, Awaited: c.origins.awaited}
@@ -92,7 +92,7 @@ func (c *cluster) run(ctx context.Context) {
 func (c *cluster) identify(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, queue.Timeout)
 	defer cancel()
-	system, err := c.server.Metadata.Resource(controller.Namespaces).Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	system, err := c.server.Metadata.Resource(workspace.Namespaces).Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (c *cluster) startCache(ctx context.Context, cache apply.Client) {
 			c.notices.Post(c.server.Explain(err))
 		}
 	})
-	if cache.Resource == controller.Pods && !c.options.ExistingNamespaces {
+	if cache.Resource == workspace.Pods && !c.options.ExistingNamespaces {
 		c.room.FollowPods(ctx, cache.Store)
 	}
 	cache.Start(ctx)

@@ -7,54 +7,54 @@ import (
 	"sync"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
-	"github.com/kcp-syncer/syncer/internal/controller/apis"
-	"github.com/kcp-syncer/syncer/internal/controller/events"
-	"github.com/kcp-syncer/syncer/internal/controller/mirror"
-	"github.com/kcp-syncer/syncer/internal/controller/nameserver"
-	"github.com/kcp-syncer/syncer/internal/controller/namespace"
-	"github.com/kcp-syncer/syncer/internal/controller/offer"
-	"github.com/kcp-syncer/syncer/internal/controller/placer"
-	"github.com/kcp-syncer/syncer/internal/controller/sweep"
-	"github.com/kcp-syncer/syncer/internal/controller/target"
-	"github.com/kcp-syncer/syncer/internal/controller/token"
-	"github.com/kcp-syncer/syncer/internal/controller/webhook"
-	"github.com/kcp-syncer/syncer/internal/controller/workload"
+	"github.com/kcp-syncer/syncer/internal/dns"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
-	"github.com/kcp-syncer/syncer/internal/kube/publish"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/placement/placer"
+	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/apis"
+	"github.com/kcp-syncer/syncer/internal/report/events"
+	"github.com/kcp-syncer/syncer/internal/report/target"
 	"github.com/kcp-syncer/syncer/internal/restore"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/sync/mirror"
+	"github.com/kcp-syncer/syncer/internal/sync/namespace"
+	"github.com/kcp-syncer/syncer/internal/sync/offer"
+	"github.com/kcp-syncer/syncer/internal/sync/sweep"
+	"github.com/kcp-syncer/syncer/internal/sync/token"
+	"github.com/kcp-syncer/syncer/internal/sync/workload"
+	"github.com/kcp-syncer/syncer/internal/webhook"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
 // controllers are those of one session. Each has a queue and workers of its own.
 type controllers struct {
-	*controller.Workspace
+	*workspace.Workspace
 	setup
 
-	apis       *apis.Controller       // publishes resources, and starts their watches
-	types      *apis.TypeChecks       // admission policies, where a CRD cannot check types
-	readers    *apis.Readers          // every user's right to read CRDs
-	workloads  *workload.Triggers     // originals down, status up
-	fleet      *placer.Watcher        // the other clusters, and the Placements
-	placer     *placer.Triggers       // choices, and whether a move may start
-	placements *placer.Reporter       // the Placements' status
-	services   *placer.Services       // a Warning where a Service's Pods are elsewhere
-	nameServer *nameserver.Controller // whether Pods get the workspace's
-	trial      workload.Trial         // what the cluster would make of a write
-	offers     *offer.Controller      // the cluster's classes and the like, up
-	namespaces *namespace.Triggers    // the cluster's namespaces
-	tokens     *token.Triggers        // Pods' credentials
-	mirrors    *mirror.Triggers       // what the cluster's controllers make, up
-	relay      *events.Relay          // the cluster's Events, up; nil if that is off
-	warnings   *events.Warnings       // an Event for each failure
-	webhooks   *webhook.Controllers   // kcp's calls of webhooks in the cluster
-	sweep      *sweep.Controller      // when orphans go
-	status     *target.Reporter       // the SyncTarget's status
+	apis       *apis.Controller     // publishes resources, and starts their watches
+	types      *apis.TypeChecks     // admission policies, where a CRD cannot check types
+	readers    *apis.Readers        // every user's right to read CRDs
+	workloads  *workload.Triggers   // originals down, status up
+	fleet      *placer.Watcher      // the other clusters, and the Placements
+	placer     *placer.Triggers     // choices, and whether a move may start
+	placements *placer.Reporter     // the Placements' status
+	services   *placer.Services     // a Warning where a Service's Pods are elsewhere
+	nameServer *dns.Controller      // whether Pods get the workspace's
+	trial      workload.Trial       // what the cluster would make of a write
+	offers     *offer.Controller    // the cluster's classes and the like, up
+	namespaces *namespace.Triggers  // the cluster's namespaces
+	tokens     *token.Triggers      // Pods' credentials
+	mirrors    *mirror.Triggers     // what the cluster's controllers make, up
+	relay      *events.Relay        // the cluster's Events, up; nil if that is off
+	warnings   *events.Warnings     // an Event for each failure
+	webhooks   *webhook.Controllers // kcp's calls of webhooks in the cluster
+	sweep      *sweep.Controller    // when orphans go
+	status     *target.Reporter     // the SyncTarget's status
 
 	features []feature
 }
@@ -69,7 +69,7 @@ type feature struct {
 
 // connect says what runs over what. Upstream's Namespaces have been listed: they decide what is worth caching.
 func (c *controllers) connect(ctx context.Context) {
-	usage := func(change controller.ResourceChange) { c.Usage.Changed(change.Change) }
+	usage := func(change workspace.ResourceChange) { c.Usage.Changed(change.Change) }
 	c.Resources.Upstream.Add(ctx, c.Deletions.Options.Changed, c.namespaces.ContentsChanged, c.workloads.OriginalChanged, c.tokens.AnchorChanged, c.mirrors.ObjectChanged, usage)
 	c.Resources.Cluster.Add(ctx, c.namespaces.ContentsChanged, c.workloads.CopyChanged, c.tokens.CopyChanged, c.mirrors.ObjectChanged, usage)
 
@@ -81,7 +81,7 @@ func (c *controllers) connect(ctx context.Context) {
 	c.offers.Watch(ctx, c.Workspace, c.listed)
 	c.webhooks.Watch(ctx, c.Workspace, c.listed)
 	c.webhooks.Offers.Changes.Add(ctx, on[tunnel.Offered](c.status.Trigger))
-	c.webhooks.Routes.Changes.Add(ctx, on[controller.Ref](c.status.Trigger))
+	c.webhooks.Routes.Changes.Add(ctx, on[workspace.Ref](c.status.Trigger))
 
 	c.cluster.discovery.Changes.Add(ctx, c.apis.Recheck, on[string](c.webhooks.Admission.Trigger))
 	c.apis.Bound.Add(ctx, on[string](c.webhooks.AddAll))
@@ -100,8 +100,8 @@ func (c *controllers) connect(ctx context.Context) {
 	}
 
 	c.Target.Edits.Add(ctx, on[api.SyncTargetSpec](c.namespaces.AddAll, c.workloads.AddAll, c.tokens.AddAll, c.mirrors.AddAll, c.webhooks.AddAll, c.offers.AddAll, c.sweep.Trigger, c.status.Trigger))
-	c.Orphans.Changes.Add(ctx, on[controller.Ref](c.sweep.Trigger, c.status.Trigger))
-	c.Failures.Changes.Add(ctx, c.warnings.Add, on[controller.Ref](c.status.Trigger))
+	c.Orphans.Changes.Add(ctx, on[workspace.Ref](c.sweep.Trigger, c.status.Trigger))
+	c.Failures.Changes.Add(ctx, c.warnings.Add, on[workspace.Ref](c.status.Trigger))
 	c.Gaps.Changes.Add(ctx, on[string](c.status.Trigger))
 	c.Remarks.Changes.Add(ctx, c.warnings.Add)
 	if len(c.Options.Namespaces) == 0 { // Else both are for register to make.
@@ -117,13 +117,13 @@ func (c *controllers) connect(ctx context.Context) {
 }
 
 func (c *controllers) connectPlacement(ctx context.Context) {
-	c.Resources.Upstream.Add(ctx, c.placer.OriginalChanged, c.services.OriginalChanged, func(change controller.ResourceChange) { c.placements.UnitChanged(change.Change.Change) })
+	c.Resources.Upstream.Add(ctx, c.placer.OriginalChanged, c.services.OriginalChanged, func(change workspace.ResourceChange) { c.placements.UnitChanged(change.Change.Change) })
 	c.Upstream.Namespaces.OnChange(ctx, c.placer.NamespaceChanged, c.placements.UnitChanged)
 	c.Target.Edits.Add(ctx, on[api.SyncTargetSpec](c.placer.AddAll))
 	c.fleet.Changes.Add(ctx, on[struct{}](c.placer.AddAll, c.placements.Trigger, func() { c.listed(nil) }))
 	c.fleet.Peers.Add(ctx, on[struct{}](c.workloads.AddAll, c.mirrors.AddAll, c.webhooks.AddAll))
 	c.Moves.Asked.Add(ctx, c.placer.Add)
-	c.Moves.Changes.Add(ctx, c.workloads.MoveChanged, on[controller.Ref](c.status.Trigger))
+	c.Moves.Changes.Add(ctx, c.workloads.MoveChanged, on[workspace.Ref](c.status.Trigger))
 	// Every Pod of the cluster changes the room, and most workspaces need not hear of that.
 	c.fleet.FirstPlacement = sync.OnceFunc(func() { c.cluster.room.Changes.Add(ctx, on[struct{}](c.placer.RoomChanged, c.status.RoomChanged)) })
 }
@@ -153,7 +153,7 @@ func on[Event any](functions ...func()) func(Event) {
 }
 
 // queueOf says which controller meets a need.
-func (c *controllers) queueOf(ref controller.Ref) controller.Queue {
+func (c *controllers) queueOf(ref workspace.Ref) workspace.Queue {
 	switch {
 	case ref.Resource == kinds.Namespaces:
 		return c.namespaces
@@ -176,7 +176,7 @@ type setup struct {
 	ledger        *restore.Ledger
 }
 
-func newControllers(ctx context.Context, w *controller.Workspace, s setup) *controllers {
+func newControllers(ctx context.Context, w *workspace.Workspace, s setup) *controllers {
 	c := &controllers{Workspace: w, setup: s}
 	w.Needs.QueueOf = c.queueOf
 	w.Health.Upstream = []apply.Client{w.Upstream.Namespaces, w.Upstream.Accounts, w.Target.Client}
@@ -187,7 +187,7 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 
 	namespaces := namespace.New(w, s.objects, s.maxNamespaces)
 	c.apis, c.types, c.readers = apis.New(ctx, w, s.publisher), apis.NewTypeChecks(w, s.publisher), apis.NewReaders(w)
-	c.nameServer = nameserver.New(w, s.cluster.nameServers)
+	c.nameServer = dns.New(w, s.cluster.nameServers)
 	workloads := workload.New(w, c.nameServer.Translator, s.cluster.rollouts.Line(ctx, w.Needs.Wake))
 	c.workloads, c.trial = workload.NewTriggers(w, workloads), workload.NewTrial(workloads)
 	c.fleet = placer.NewWatcher(ctx, w)
@@ -197,7 +197,7 @@ func newControllers(ctx context.Context, w *controller.Workspace, s setup) *cont
 	c.tokens = token.NewTriggers(w, token.New(w, s.endpoint, s.expiries))
 	c.mirrors = mirror.NewTriggers(w, mirror.New(w))
 	if w.Wanted().RelaysEvents() {
-		c.relay = events.NewRelay(w, w.Caches.View(ctx, w.Scope, controller.Events))
+		c.relay = events.NewRelay(w, w.Caches.View(ctx, w.Scope, workspace.Events))
 	}
 	c.webhooks = webhook.New(w)
 	others := map[string]apply.Client{"Namespace": w.Upstream.Namespaces, "CustomResourceDefinition": w.Upstream.CRDs}

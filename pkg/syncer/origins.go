@@ -6,28 +6,28 @@ import "sync"
 // not worth keeping.
 type origins struct {
 	mu    sync.RWMutex
-	of    map[*workspace]string
+	of    map[*connection]string
 	users map[string]int // the empty origin counts the workspaces that have not answered yet
 }
 
-func (o *origins) set(w *workspace, origin string) {
+func (o *origins) set(w *connection, origin string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.of == nil {
-		o.of, o.users = map[*workspace]string{}, map[string]int{}
+		o.of, o.users = map[*connection]string{}, map[string]int{}
 	}
 	o.forget(w)
 	o.of[w] = origin
 	o.users[origin]++
 }
 
-func (o *origins) remove(w *workspace) {
+func (o *origins) remove(w *connection) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.forget(w)
 }
 
-func (o *origins) forget(w *workspace) {
+func (o *origins) forget(w *connection) {
 	if origin, known := o.of[w]; known {
 		if o.users[origin]--; o.users[origin] == 0 {
 			delete(o.users, origin)

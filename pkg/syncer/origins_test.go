@@ -10,7 +10,7 @@ func TestOriginsExcludeOthersOnceAllAreKnown(t *testing.T) {
 			t.Errorf("%s: the origins are %v, want ours %t and theirs %t", when, o.users, ours, theirs)
 		}
 	}
-	first, second := &workspace{}, &workspace{}
+	first, second := &connection{}, &connection{}
 	o.set(first, "ours")
 	o.set(second, "")
 	expect("while a workspace has not answered", true, true)

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/restore"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // setupRestore adds the Ledger's listeners at once, so that they hear of each change before any controller does.
@@ -26,7 +26,7 @@ func setupRestore(ctx context.Context, c *controllers) feature {
 	restores := restore.New(c.Workspace, c.ledger)
 	return feature{queues: []runner{restores, edits}, connect: func(ctx context.Context) {
 		c.Target.Client.OnChange(ctx, on[watch.Change](restores.Trigger))
-		c.Target.Pending.Changes.Add(ctx, on[controller.Ref](c.status.Trigger))
+		c.Target.Pending.Changes.Add(ctx, on[workspace.Ref](c.status.Trigger))
 		c.Fleet.Events.Add(ctx, on[struct{}](guard.FleetChanged))
 		c.fleet.Changes.Add(ctx, on[struct{}](c.status.Trigger))
 	}}

@@ -10,31 +10,31 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
-	"github.com/kcp-syncer/syncer/internal/controller/apis"
-	"github.com/kcp-syncer/syncer/internal/controller/namespace"
-	"github.com/kcp-syncer/syncer/internal/controller/target"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
-	"github.com/kcp-syncer/syncer/internal/kube/publish"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/apis"
+	"github.com/kcp-syncer/syncer/internal/report/target"
 	"github.com/kcp-syncer/syncer/internal/restore"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/sync/namespace"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
 // session syncs the workspace for as long as it and its SyncTarget stay the same, and says why it could not start
 // or has ended.
-func (w *workspace) session(ctx context.Context) error {
+func (w *connection) session(ctx context.Context) error {
 	id, err := w.identify(ctx)
 	if err != nil {
 		return err
 	}
-	if !w.served.Is(id) && w.served != (controller.WorkspaceID{}) {
-		w.notices.Post(fmt.Errorf("%w. To adopt them, set origin: %q in the config file; to remove them, run: %s", controller.ErrWorkspaceReplaced, w.servedOrigin, w.cleanUp()))
+	if !w.served.Is(id) && w.served != (workspace.WorkspaceID{}) {
+		w.notices.Post(fmt.Errorf("%w. To adopt them, set origin: %q in the config file; to remove them, run: %s", workspace.ErrWorkspaceReplaced, w.servedOrigin, w.cleanUp()))
 	}
 	cluster := w.agent.cluster
 	translator, err := translate.New(w.agent.options, w.spec, id.Upstream(w.server, w.agent.options.SyncTargetName))
@@ -43,7 +43,7 @@ func (w *workspace) session(ctx context.Context) error {
 	}
 	cluster.origins.set(w, translator.Origin)
 	if other, taken := cluster.sessions.LoadOrStore(translator.Origin, w); taken {
-		return fmt.Errorf("upstream: %s already serves this workspace, or one with the origin %s: remove one of the two", other.(*workspace).spec, translator.Origin)
+		return fmt.Errorf("upstream: %s already serves this workspace, or one with the origin %s: remove one of the two", other.(*connection).spec, translator.Origin)
 	}
 	defer cluster.sessions.Delete(translator.Origin)
 	select {
@@ -54,10 +54,10 @@ func (w *workspace) session(ctx context.Context) error {
 
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	c, err := w.prepare(ctx, id, controller.Config{
+	c, err := w.prepare(ctx, id, workspace.Config{
 		Options: &w.agent.options, Translator: translator, Server: w.server, Caches: cluster.caches,
-		Target: controller.NewTarget(w.server, translator.Target, cluster.id, end),
-		Wanted: cluster.discovery.Wanted, Metrics: w.agent.metrics, Notices: w.notices, Gaps: &controller.Gaps{}, Empty: &controller.Empty{}, Log: w.log, End: end,
+		Target: workspace.NewTarget(w.server, translator.Target, cluster.id, end),
+		Wanted: cluster.discovery.Wanted, Metrics: w.agent.metrics, Notices: w.notices, Gaps: &workspace.Gaps{}, Empty: &workspace.Empty{}, Log: w.log, End: end,
 		Heard: func(sent time.Time) { cluster.fence.Heard(translator.Origin, sent) },
 	})
 	if err != nil {
@@ -72,7 +72,7 @@ func (w *workspace) session(ctx context.Context) error {
 	c.Upstream.Namespaces.OnChange(ctx, func(change watch.Change) {
 		watched := id.DefaultNamespace != "" && change.Latest().Name == metav1.NamespaceDefault
 		if watched && (change.After == nil || change.After.UID != id.DefaultNamespace) {
-			end(controller.ErrWorkspaceReplaced)
+			end(workspace.ErrWorkspaceReplaced)
 		}
 	})
 	c.run(apply.WithGate(ctx, cluster.server, c.ledger.Pass), func() {
@@ -101,7 +101,7 @@ func installOwnAPIs(ctx context.Context, publisher *publish.Publisher, withPlace
 }
 
 // prepare takes the SyncTarget, and returns controllers that do not run yet.
-func (w *workspace) prepare(ctx context.Context, id controller.WorkspaceID, config controller.Config) (*controllers, error) {
+func (w *connection) prepare(ctx context.Context, id workspace.WorkspaceID, config workspace.Config) (*controllers, error) {
 	cluster := w.agent.cluster
 	publisher, err := publish.New(cluster.discovery.Source, w.server.Config, w.server.HTTP)
 	if err != nil {
@@ -112,7 +112,7 @@ func (w *workspace) prepare(ctx context.Context, id controller.WorkspaceID, conf
 	}
 	limited, cancel := context.WithTimeout(ctx, queue.Timeout)
 	defer cancel()
-	if config.UID, err = controller.WorkspaceUID(limited, w.server); err != nil {
+	if config.UID, err = workspace.WorkspaceUID(limited, w.server); err != nil {
 		return nil, err
 	}
 	if err := installOwnAPIs(limited, publisher, len(config.Options.Namespaces) == 0); err != nil {
@@ -140,7 +140,7 @@ func (w *workspace) prepare(ctx context.Context, id controller.WorkspaceID, conf
 		return nil, err
 	}
 	go optional.Run(ctx)
-	shared := controller.NewWorkspace(ctx, config)
+	shared := workspace.NewWorkspace(ctx, config)
 	for i, manifest := range config.Translator.NamespaceObjects {
 		s.objects = append(s.objects, namespace.Object{Manifest: manifest, Cluster: cluster.caches.View(ctx, shared.Scope, served[i])})
 	}

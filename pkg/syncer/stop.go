@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kcp-syncer/syncer/internal/controller"
-	"github.com/kcp-syncer/syncer/internal/controller/target"
 	"github.com/kcp-syncer/syncer/internal/kube/leader"
+	"github.com/kcp-syncer/syncer/internal/report/target"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // stopTimeout bounds the wait for servers that do not answer, well within a Pod's grace period.
@@ -36,7 +36,7 @@ func reportStop(ctx context.Context, a *agent, election *leader.Election) {
 			reopened, err := a.open(ctx, w.spec)
 			if err == nil {
 				defer reopened.server.Close()
-				err = target.ReportStop(ctx, controller.NewTarget(reopened.server, a.options.SyncTargetName, a.cluster.id, nil), succeeded)
+				err = target.ReportStop(ctx, workspace.NewTarget(reopened.server, a.options.SyncTargetName, a.cluster.id, nil), succeeded)
 			}
 			// Of a workspace that it never reached, the log has the cause already.
 			if err != nil && w.servedOrigin != "" {

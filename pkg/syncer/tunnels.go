@@ -7,11 +7,11 @@ import (
 
 	"k8s.io/client-go/transport"
 
-	"github.com/kcp-syncer/syncer/internal/controller/apis"
-	"github.com/kcp-syncer/syncer/internal/controller/subresource"
-	"github.com/kcp-syncer/syncer/internal/controller/webhook"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/publish/apis"
+	"github.com/kcp-syncer/syncer/internal/subresource"
+	"github.com/kcp-syncer/syncer/internal/webhook"
 )
 
 // keepTunnels serves the gateway the subresources of the workspace's Pods, its webhooks and the cluster's OpenAPI, and nothing else.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kcp-syncer/syncer/internal/controller/credentials"
+	"github.com/kcp-syncer/syncer/internal/credentials"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/test/harness"
 	"github.com/kcp-syncer/syncer/test/lab"

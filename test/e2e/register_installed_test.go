@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kcp-syncer/syncer/internal/command/install"
+	"github.com/kcp-syncer/syncer/internal/cli/install"
 	"github.com/kcp-syncer/syncer/test/harness"
 	"github.com/kcp-syncer/syncer/test/lab"
 )

@@ -11,10 +11,10 @@ var (
 		}
 	`)
 	EveryDeletionOrphans  = add("every deletion orphans", deletionSource, "return Deletion{f.Asked, true}", "return Deletion{metav1.DeletePropagationOrphan, true}")
-	ForegroundDoesNotWait = add("the foreground does not wait", "controller/workload/removal.go", "return deletion.Send(ctx)",
+	ForegroundDoesNotWait = add("the foreground does not wait", "sync/workload/removal.go", "return deletion.Send(ctx)",
 		"return errors.Join(deletion.Send(ctx), removeFinalizer(ctx, o, metav1.FinalizerDeleteDependents))")
 	NothingIsAdopted  = add("nothing is adopted", "rules/plan/plan.go", "return Adopt\n", "return Replace\n")
-	RemovedLabelStops = add("a removed label stops a workload", "controller/namespace/labels.go", "return c.markStay(ctx, original, stay.String())",
+	RemovedLabelStops = add("a removed label stops a workload", "sync/namespace/labels.go", "return c.markStay(ctx, original, stay.String())",
 		`_, err := c.upstream.Label(ctx, original, api.LabelTarget, "")
 		return err`)
 )

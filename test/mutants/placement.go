@@ -3,7 +3,7 @@ package mutants
 const (
 	choiceSource = "rules/placement/choice.go"
 	moveSource   = "rules/placement/move.go"
-	siteSource   = "controller/workload/site.go"
+	siteSource   = "sync/workload/site.go"
 )
 
 // These break the rules for moves and Placements.
@@ -19,10 +19,10 @@ var (
 	EachTakesOneCluster          = add("Each takes one cluster", choiceSource, "!c.single() || len(c.Placed.Members) == 0", "len(c.Placed.Members) == 0")
 	SharesAreRoundedDown         = add("shares are rounded down", "rules/placement/placed.go", "given < replicas;", "false;")
 	NothingFailsOver             = add("nothing fails over", choiceSource, "if after == 0 ||", "if true ||")
-	FailoverDoesNotWait          = add("a failover does not wait", "controller/fleet.go", "c.Silent = min(", "c.Silent = 2 * min(")
+	FailoverDoesNotWait          = add("a failover does not wait", "workspace/fleet.go", "c.Silent = min(", "c.Silent = 2 * min(")
 	DataFailsOver                = add("data fails over", choiceSource, `|| c.unit.Data[name] != "" ||`, "||")
 	StartedJobFailsOver          = add("a started Job fails over", choiceSource, "c.unit.RunOnce && held ||", "")
-	FenceStopsNothing            = add("a fence stops nothing", "controller/fence/fence.go", "case time.Now().After(deadline):", "case false:")
+	FenceStopsNothing            = add("a fence stops nothing", "placement/fence/fence.go", "case time.Now().After(deadline):", "case false:")
 	ClusterThatComesBackKeepsAll = add("a cluster that comes back keeps all", siteSource, "	case !label.Somewhere() ||",
 		"	case slices.Contains(label.Placed().Lost, s.target):\n return true, nil\n	case !label.Somewhere() ||")
 )

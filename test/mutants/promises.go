@@ -6,20 +6,20 @@ var (
 	MoveDeletesAClaim             = add("a move deletes a claim", "rules/plan/plan.go", "return Retain\n", "return Stop\n")
 	ClusterDoesNotWaitForTheOther = add("a cluster does not wait for the other", "rules/plan/plan.go", "return WaitForHolder\n", "return Sync\n")
 	WhatRanRunsAgain              = add("what ran runs again", "rules/plan/plan.go", "return f.spent()\n", "return Sync\n")
-	RestartMakesDeploymentsAnew   = add("a restart makes Deployments anew", "controller/workload/controller.go", "	case plan.Sync:\n", `case plan.Sync:
-		if o.copy != nil && o.Resource == "deployments.apps" && o.Memo.repairs == (controller.Repairs{}) {
+	RestartMakesDeploymentsAnew   = add("a restart makes Deployments anew", "sync/workload/controller.go", "	case plan.Sync:\n", `case plan.Sync:
+		if o.copy != nil && o.Resource == "deployments.apps" && o.Memo.repairs == (workspace.Repairs{}) {
 			return c.removal.deleteCopy(ctx, o, "")
 		}
 	`)
 	NamespacesLabelPlacesItsSecrets = add("a Namespace's label places its Secrets", "rules/placement/placement.go", "if o.Listed &&", "if o.Resource == kinds.Secrets ||")
-	EachStartInjectsSomethingElse   = add("each start injects something else", "controller/workload/translation.go", "	source, kind := o.original.Content, o.resource.Kind\n", `source, kind := o.original.Content.DeepCopy(), o.resource.Kind
+	EachStartInjectsSomethingElse   = add("each start injects something else", "sync/workload/translation.go", "	source, kind := o.original.Content, o.resource.Kind\n", `source, kind := o.original.Content.DeepCopy(), o.resource.Kind
 		if source.GetKind() == "Deployment" && t.accounts.Get(o.Namespace, "default") != nil {
 			template := source.Object["spec"].(map[string]any)["template"].(map[string]any)
 			template["metadata"].(map[string]any)["labels"].(map[string]any)["started"] = t.accounts.Get(o.Namespace, "default").Seen.Format("150405.000")
 		}
 	`)
 	FinalizersHoldNothing        = add("finalizers hold nothing", "rules/kinds/kinds.go", "return !k.IsPod && slices", "return false && slices")
-	MirrorsWordIsEnough          = add("a mirror's word is enough", "controller/mirror/observer.go", "true, maker.Object != nil ||", "true, p.mirror != nil ||")
+	MirrorsWordIsEnough          = add("a mirror's word is enough", "sync/mirror/observer.go", "true, maker.Object != nil ||", "true, p.mirror != nil ||")
 	ChildGoesWithItsMirrorsOwner = add("a child goes with its mirror's owner", "rules/plan/mirror.go", "	case child == nil ||", "	case child != nil && !child.Shown:\n return DeleteChild\n	case child == nil ||")
 	DeletionIsLeftToTheSweep     = add("a deletion is left to the sweep", "rules/plan/plan.go", "&& f.Copy.OriginalDeleted:", "&& false:")
 )

@@ -1,4 +1,4 @@
-{{/* This follows internal/command/install, and a test compares the two. It takes a list: the config, an origin, and kcp's URL. */}}
+{{/* This follows internal/cli/install, and a test compares the two. It takes a list: the config, an origin, and kcp's URL. */}}
 {{- define "syncer.corefile" -}}
 {{- $config := first . }}
 {{- $origin := index . 1 }}

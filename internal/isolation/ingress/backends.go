@@ -11,13 +11,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/isolation"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // An ingress controller follows an ExternalName from its own place in the network, where no workspace's isolation
@@ -64,8 +64,8 @@ func ends(resource string, obj *unstructured.Unstructured) []string {
 
 // pairs lets only the first half of a pair go down.
 type pairs struct {
-	resources  *controller.Resources
-	failures   *controller.Failures
+	resources  *workspace.Resources
+	failures   *workspace.Failures
 	translator *translate.Translator
 
 	// mu is held while a half is judged, and admitted has the ends of those that the cache does not show yet.
@@ -78,7 +78,7 @@ type admission struct {
 	at   time.Time
 }
 
-func (p *pairs) admit(ctx context.Context, proposal controller.Proposal) error {
+func (p *pairs) admit(ctx context.Context, proposal workspace.Proposal) error {
 	added := ends(proposal.Resource, proposal.Want)
 	if running := proposal.Running; running != nil && ExternalName(running.Content) == ExternalName(proposal.Want) {
 		had := ends(proposal.Resource, running.Content)
@@ -97,7 +97,7 @@ func (p *pairs) admit(ctx context.Context, proposal controller.Proposal) error {
 }
 
 // copyChanged forgets an admission once the cache shows its outcome.
-func (p *pairs) copyChanged(c controller.ResourceChange) {
+func (p *pairs) copyChanged(c workspace.ResourceChange) {
 	if noted, found := p.admitted.Load(c.Ref()); found && c.After != nil && c.After.Whole() {
 		shown := ends(c.Resource.Name, c.After.Decode())
 		if !slices.ContainsFunc(noted.(*admission).ends, func(name string) bool { return !slices.Contains(shown, name) }) {
@@ -107,7 +107,7 @@ func (p *pairs) copyChanged(c controller.ResourceChange) {
 }
 
 // check refuses an object if one of the other kind has any of these ends.
-func (p *pairs) check(ctx context.Context, ref controller.Ref, services []string, withOriginals bool) error {
+func (p *pairs) check(ctx context.Context, ref workspace.Ref, services []string, withOriginals bool) error {
 	others, err := p.counterparts(ctx, ref, services, withOriginals)
 	if err != nil {
 		return err
@@ -128,10 +128,10 @@ func (p *pairs) check(ctx context.Context, ref controller.Ref, services []string
 
 // counterparts returns, by name, the ends of the objects of the other kind that may concern some Services. The operator
 // vouches for those among its own objects. Originals count for a trial, since their copies may be a moment away.
-func (p *pairs) counterparts(ctx context.Context, ref controller.Ref, services []string, withOriginals bool) (map[string][]string, error) {
+func (p *pairs) counterparts(ctx context.Context, ref workspace.Ref, services []string, withOriginals bool) (map[string][]string, error) {
 	apiVersion, kind, resource := "v1", "Service", kinds.Services
 	if ref.Resource == kinds.Services {
-		apiVersion, kind, resource = controller.Ingresses.GroupVersion().String(), "Ingress", Resource
+		apiVersion, kind, resource = workspace.Ingresses.GroupVersion().String(), "Ingress", Resource
 	}
 	r, err := p.resources.OfKind(apiVersion, kind)
 	if err != nil {
@@ -160,7 +160,7 @@ func (p *pairs) counterparts(ctx context.Context, ref controller.Ref, services [
 			continue
 		}
 		// A client that has just changed an original is judged by that, and not by the copy that is about to follow.
-		if reason, _ := p.failures.Get(controller.Ref{Resource: resource, Namespace: ref.Namespace, Name: o.Name}); reason == "" {
+		if reason, _ := p.failures.Get(workspace.Ref{Resource: resource, Namespace: ref.Namespace, Name: o.Name}); reason == "" {
 			found[o.Name] = ends(resource, o.Decode())
 		}
 	}
@@ -171,7 +171,7 @@ func (p *pairs) counterparts(ctx context.Context, ref controller.Ref, services [
 func (p *pairs) pending(resource, namespace string) map[string][]string {
 	found := map[string][]string{}
 	for key, noted := range p.admitted.Range {
-		ref, a := key.(controller.Ref), noted.(*admission)
+		ref, a := key.(workspace.Ref), noted.(*admission)
 		if time.Since(a.at) > queue.Timeout {
 			p.admitted.CompareAndDelete(key, noted)
 		} else if ref.Resource == resource && ref.Namespace == namespace {

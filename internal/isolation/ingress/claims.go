@@ -15,11 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 const (
@@ -91,7 +91,7 @@ type Claims struct {
 
 // NewClaims returns those of a cluster. It sends no request.
 func NewClaims(cluster *connect.Server) *Claims {
-	return &Claims{configMaps: controller.NewClient(cluster, controller.ConfigMaps, watch.Config{})}
+	return &Claims{configMaps: workspace.NewClient(cluster, workspace.ConfigMaps, watch.Config{})}
 }
 
 func (c *Claims) claim(ctx context.Context, origin string, hosts []string) error {

@@ -9,13 +9,13 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/isolation"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // Note returns what is kept of every Ingress in the cluster: when it was made, and then its Hosts.
@@ -38,7 +38,7 @@ type Rule struct {
 
 	allowed    Allowed
 	origin     string
-	namespaces controller.View
+	namespaces workspace.View
 	// claims is nil where the agent may see no namespace but the workspace's own.
 	claims *Claims
 	pairs  *pairs
@@ -50,7 +50,7 @@ type release struct {
 }
 
 // NewRule returns a workspace's. The claims are the whole agent's.
-func NewRule(w *controller.Workspace, claims *Claims) *Rule {
+func NewRule(w *workspace.Workspace, claims *Claims) *Rule {
 	r := &Rule{
 		allowed: w.Translator.Isolation.Hosts, origin: w.Translator.Origin, namespaces: w.Cluster.Namespaces,
 		pairs: &pairs{resources: w.Resources, failures: w.Failures, translator: w.Translator},
@@ -58,22 +58,22 @@ func NewRule(w *controller.Workspace, claims *Claims) *Rule {
 	if !w.Options.ExistingNamespaces {
 		r.claims = claims
 	}
-	r.Releases = controller.ChoreQueue(w, 1, func(ctx context.Context, key release, _ *queue.Turn[struct{}]) error {
+	r.Releases = workspace.ChoreQueue(w, 1, func(ctx context.Context, key release, _ *queue.Turn[struct{}]) error {
 		return claims.release(ctx, r.origin, key.host, key.gone)
 	})
 	return r
 }
 
 // Watch calls recheck after each change that may end a violation.
-func (r *Rule) Watch(ctx context.Context, w *controller.Workspace, recheck func()) {
-	w.Resources.Cluster.Add(ctx, func(c controller.ResourceChange) {
+func (r *Rule) Watch(ctx context.Context, w *workspace.Workspace, recheck func()) {
+	w.Resources.Cluster.Add(ctx, func(c workspace.ResourceChange) {
 		if r.Covers(c.Resource) {
 			r.pairs.copyChanged(c)
 			r.copyChanged(c, recheck)
 		}
 	})
 	if wanted, _ := w.Wanted().Get(Resource); wanted.Synced && wanted.Err == nil {
-		w.Caches.View(ctx, w.Scope, controller.Ingresses).OnAnyChange(ctx, func(c watch.Change) {
+		w.Caches.View(ctx, w.Scope, workspace.Ingresses).OnAnyChange(ctx, func(c watch.Change) {
 			if len(lostHosts(c)) > 0 {
 				recheck()
 			}
@@ -81,7 +81,7 @@ func (r *Rule) Watch(ctx context.Context, w *controller.Workspace, recheck func(
 	}
 }
 
-func (r *Rule) copyChanged(c controller.ResourceChange, recheck func()) {
+func (r *Rule) copyChanged(c workspace.ResourceChange, recheck func()) {
 	if r.claims != nil && c.Resource.Name == Resource {
 		for _, host := range lostHosts(c.Change.Change) {
 			r.Releases.Add(release{host, time.Now()})
@@ -99,12 +99,12 @@ func without(hosts, others []string) []string {
 }
 
 // Covers is that of isolation.Rule.
-func (r *Rule) Covers(resource *controller.Resource) bool {
+func (r *Rule) Covers(resource *workspace.Resource) bool {
 	return resource.Name == Resource || resource.Name == kinds.Services
 }
 
 // Admit is that of isolation.Rule. An edit that leaves an Ingress's routes as they are is judged only by the hosts that it adds.
-func (r *Rule) Admit(ctx context.Context, p controller.Proposal) error {
+func (r *Rule) Admit(ctx context.Context, p workspace.Proposal) error {
 	if p.Resource == kinds.Services {
 		return r.pairs.admit(ctx, p)
 	}
@@ -138,7 +138,7 @@ func (r *Rule) Admit(ctx context.Context, p controller.Proposal) error {
 	if _, err := p.Kind.Cluster.Try(ctx, p.Want, over); apierrors.IsAlreadyExists(err) {
 		return nil // The apply finds out whose that one is, and takes no host.
 	} else if err != nil {
-		return controller.Refusal(p.Want, p.Kind.Cluster.Server.Explain(err))
+		return workspace.Refusal(p.Want, p.Kind.Cluster.Server.Explain(err))
 	}
 	return r.claims.claim(ctx, r.origin, fresh)
 }
@@ -150,16 +150,16 @@ func sameRoutes(a, b map[string]any) bool {
 }
 
 // Audit is that of isolation.Rule. Of an Ingress and its ExternalName, the Ingress gets the Warning.
-func (r *Rule) Audit(ctx context.Context, resource *controller.Resource, namespace string, copied *apply.Object) error {
+func (r *Rule) Audit(ctx context.Context, resource *workspace.Resource, namespace string, copied *apply.Object) error {
 	if resource.Name != Resource {
 		return nil
 	}
 	_, err := r.checkHosts(resource, namespace, Hosts(copied.Content))
-	return cmp.Or(err, r.pairs.check(ctx, controller.Ref{Resource: Resource, Namespace: namespace, Name: copied.Name}, Backends(copied.Content), false))
+	return cmp.Or(err, r.pairs.check(ctx, workspace.Ref{Resource: Resource, Namespace: namespace, Name: copied.Name}, Backends(copied.Content), false))
 }
 
 // checkHosts also returns the Ingresses of the cluster that have one of the hosts.
-func (r *Rule) checkHosts(ingresses *controller.Resource, namespace string, hosts []string) (holders []Holder, _ error) {
+func (r *Rule) checkHosts(ingresses *workspace.Resource, namespace string, hosts []string) (holders []Holder, _ error) {
 	if err := isolation.Refuse(r.allowed.Check(hosts)); err != nil || r.claims == nil {
 		return nil, err
 	}
@@ -173,7 +173,7 @@ func (r *Rule) checkHosts(ingresses *controller.Resource, namespace string, host
 		}
 		created, _ := time.Parse(time.RFC3339, o.Notes[0]) // One of no known age counts as the oldest.
 		holders = append(holders, Holder{
-			Hosts: theirs, Created: created, Operators: controller.OriginOf(o) == "",
+			Hosts: theirs, Created: created, Operators: workspace.OriginOf(o) == "",
 			// What a controller makes in one of the workspace's namespaces, such as cert-manager's solver, has no label.
 			Own: ingresses.Cluster.Labelled(o) || r.namespaces.Labelled(r.namespaces.Client.Get("", o.Namespace)),
 		})

@@ -21,9 +21,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/keymutex"
 
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // recheck is how often a namespace is looked at while one of the workspace's policies fails to arrive in it.
@@ -33,12 +33,12 @@ var policyKind = networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy").Group
 
 // Controller is that of one workspace. Its keys are Namespaces.
 type Controller struct {
-	*queue.Queue[controller.Ref, struct{}]
+	*queue.Queue[workspace.Ref, struct{}]
 	observer
-	namespaces controller.View
-	applier    *controller.Applier
-	target     *controller.Target
-	failures   *controller.Failures
+	namespaces workspace.View
+	applier    *workspace.Applier
+	target     *workspace.Target
+	failures   *workspace.Failures
 	// on is the setting isolateNetwork. Without it, the Controller only removes its policies.
 	on bool
 	// operators says that the namespaces are the operator's, and outlast the workspace's use of them.
@@ -52,18 +52,18 @@ type Controller struct {
 }
 
 // Setup returns a Controller that guards the workspace's copies. Watch must follow, once upstream's Namespaces are listed.
-func Setup(ctx context.Context, w *controller.Workspace) *Controller {
+func Setup(ctx context.Context, w *workspace.Workspace) *Controller {
 	c := &Controller{
 		observer: observer{
-			policies: w.Caches.View(ctx, w.Scope, controller.NetworkPolicies), pods: w.Cluster.Pods,
+			policies: w.Caches.View(ctx, w.Scope, workspace.NetworkPolicies), pods: w.Cluster.Pods,
 			resources: w.Resources, needs: w.Needs, translator: w.Translator,
 		},
 		namespaces: w.Cluster.Namespaces, applier: w.Applier, target: w.Target, failures: w.Failures,
 		on: w.Translator.Isolation.IsolatesNetwork(), operators: w.Options.ExistingNamespaces, turns: keymutex.NewHashed(4 * w.Options.Workers),
 	}
-	c.Queue = controller.ObjectQueue(w, "network", w.Options.Workers, c.reconcile)
+	c.Queue = workspace.ObjectQueue(w, "network", w.Options.Workers, c.reconcile)
 	if c.on {
-		c.services, c.hosts = w.Caches.View(ctx, w.Scope, controller.Services), newHosts(ctx, w)
+		c.services, c.hosts = w.Caches.View(ctx, w.Scope, workspace.Services), newHosts(ctx, w)
 		w.Health.Cluster = append(w.Health.Cluster, c.policies.Client, c.services.Client)
 	}
 	w.Guards.Add(c.admit)
@@ -71,14 +71,14 @@ func Setup(ctx context.Context, w *controller.Workspace) *Controller {
 }
 
 // admit narrows our policies before an ingress policy goes down, and closes a namespace before a workload does.
-func (c *Controller) admit(ctx context.Context, p controller.Proposal) error {
+func (c *Controller) admit(ctx context.Context, p workspace.Proposal) error {
 	if p.Trial {
 		return nil
 	}
 	selector, restricts := ingressSelector(p.Want)
 	if restricts && c.on {
 		c.announced.add(p.Ref, selector)
-		defer c.Add(controller.NamespaceRef(p.Namespace)) // That follows the announcement to its end.
+		defer c.Add(workspace.NamespaceRef(p.Namespace)) // That follows the announcement to its end.
 	}
 	unprotected := c.on && p.Running == nil && p.Kind.Role == kinds.Workload && c.policies.Get(p.Namespace, denyName) == nil
 	if !restricts && !unprotected {
@@ -91,7 +91,7 @@ func (c *Controller) admit(ctx context.Context, p controller.Proposal) error {
 	return err
 }
 
-func (c *Controller) reconcile(ctx context.Context, ref controller.Ref, turn *queue.Turn[struct{}]) error {
+func (c *Controller) reconcile(ctx context.Context, ref workspace.Ref, turn *queue.Turn[struct{}]) error {
 	if !c.applier.HasNamespace(ref.Name) {
 		c.forget(ref.Name)
 		return nil
@@ -165,7 +165,7 @@ func (c *Controller) apply(ctx context.Context, namespace, name string, spec net
 	if err != nil {
 		return err
 	}
-	_, err = c.applier.Apply(ctx, c.policies, want, have, controller.Compare(have, want), c.repairs.of(namespace, name))
+	_, err = c.applier.Apply(ctx, c.policies, want, have, workspace.Compare(have, want), c.repairs.of(namespace, name))
 	return explain(name, err)
 }
 

@@ -9,9 +9,9 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // In an overlay network, a node reaches the Pods of another from the address of its tunnel. Calico writes that on the
@@ -26,10 +26,10 @@ const flannelMark = "flannel.alpha.coreos.com/backend-type"
 // hosts follows the addresses of the nodes and the API servers. They are in no namespace, so no selector can allow them.
 type hosts struct {
 	caches []apply.Client
-	gaps   *controller.Gaps
+	gaps   *workspace.Gaps
 }
 
-func newHosts(ctx context.Context, w *controller.Workspace) hosts {
+func newHosts(ctx context.Context, w *workspace.Workspace) hosts {
 	const purpose = "addresses"
 	caches := []apply.Client{w.Caches.Noted(ctx, purpose, discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), noting(serverAddresses),
 		watch.Scope{Namespace: metav1.NamespaceDefault, Name: "kubernetes"})}

@@ -14,20 +14,20 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
 
 // observer reads the facts on a namespace from the caches of the cluster. It writes to no server.
 type observer struct {
-	policies, services, pods controller.View
+	policies, services, pods workspace.View
 	hosts                    hosts
-	resources                *controller.Resources
-	needs                    *controller.Needs
+	resources                *workspace.Resources
+	needs                    *workspace.Needs
 	translator               *translate.Translator
 
 	announced announced
@@ -62,7 +62,7 @@ func (b *observer) observe(ctx context.Context, namespace string) (f facts, awai
 
 // over reports whether an announced policy has arrived, or is no longer coming. One that the cluster refuses is tried
 // again and again, and so stays announced.
-func (b *observer) over(policy controller.Ref, entry announcement) bool {
+func (b *observer) over(policy workspace.Ref, entry announcement) bool {
 	if o := b.policies.Get(policy.Namespace, policy.Name); o != nil && o.Whole() {
 		if selector, restricts := ingressSelector(o.Decode()); restricts && equality.Semantic.DeepEqual(selector, entry.selector) {
 			return true
@@ -132,7 +132,7 @@ func (b *observer) podLabels(ctx context.Context, namespace string) (all []label
 }
 
 // workloads returns the resources whose copies can lead to Pods. It does not wait for one that the agent may not list.
-func (b *observer) workloads(namespace string) (found []*controller.Resource, _ error) {
+func (b *observer) workloads(namespace string) (found []*workspace.Resource, _ error) {
 	if err := b.resources.Started(); err != nil {
 		return nil, err
 	}
@@ -154,14 +154,14 @@ func (b *observer) vacant(namespace string) (bool, error) {
 	if err = queue.Worst(err, b.pods.Listed(namespace)); err != nil {
 		return false, err
 	}
-	hasCopies := func(r *controller.Resource) bool {
+	hasCopies := func(r *workspace.Resource) bool {
 		return slices.ContainsFunc(r.Cluster.In(namespace), r.Cluster.Applied)
 	}
 	return len(b.pods.In(namespace)) == 0 && !slices.ContainsFunc(workloads, hasCopies), nil
 }
 
 // decodeAll returns the objects of a namespace that matter, once the cache has listed it.
-func decodeAll[T any](ctx context.Context, view controller.View, namespace string, matters func(*watch.Object) bool) (all []T, _ error) {
+func decodeAll[T any](ctx context.Context, view workspace.View, namespace string, matters func(*watch.Object) bool) (all []T, _ error) {
 	if err := view.Listed(namespace); err != nil {
 		return nil, err
 	}

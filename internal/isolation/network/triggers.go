@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // batchTime gathers the changes to Pods, and those to nodes, into one look at a namespace.
@@ -13,9 +13,9 @@ const batchTime = 250 * time.Millisecond
 
 // Watch has the namespaces reconciled whenever their policies may have to change, until the context ends.
 func (c *Controller) Watch(ctx context.Context) {
-	add := func(change controller.Change) { c.Add(controller.NamespaceRef(change.Namespace)) }
+	add := func(change workspace.Change) { c.Add(workspace.NamespaceRef(change.Namespace)) }
 	c.namespaces.OnChange(ctx, add)
-	c.policies.OnChange(ctx, func(change controller.Change) {
+	c.policies.OnChange(ctx, func(change workspace.Change) {
 		// After a list, the cluster may have been restored, and have the policy again.
 		if change.Before != nil && (change.CameOrWent() || change.Listed) {
 			c.deleted.Delete(change.Before.UID)
@@ -28,22 +28,22 @@ func (c *Controller) Watch(ctx context.Context) {
 	}
 	c.services.OnChange(ctx, add)
 	c.hosts.onChange(ctx, func() { c.addAll(batchTime) })
-	c.pods.OnChange(ctx, func(change controller.Change) { c.workloadChanged(change, "metadata.labels") })
-	c.resources.Cluster.Add(ctx, func(change controller.ResourceChange) {
+	c.pods.OnChange(ctx, func(change workspace.Change) { c.workloadChanged(change, "metadata.labels") })
+	c.resources.Cluster.Add(ctx, func(change workspace.ResourceChange) {
 		if change.Resource.Cluster.Applied(change.Latest()) {
 			c.workloadChanged(change.Change, "metadata.generation")
 		}
 	})
-	c.failures.Changes.Add(ctx, func(ref controller.Ref) {
-		if ref.Resource == controller.NetworkPolicies.GroupResource().String() {
-			c.Add(controller.NamespaceRef(ref.Namespace))
+	c.failures.Changes.Add(ctx, func(ref workspace.Ref) {
+		if ref.Resource == workspace.NetworkPolicies.GroupResource().String() {
+			c.Add(workspace.NamespaceRef(ref.Namespace))
 		}
 	})
 }
 
 // workloadChanged is told of a change to a Pod or a copy, whose Pods' labels cannot change unless that field does.
-func (c *Controller) workloadChanged(change controller.Change, field string) {
-	ref := controller.NamespaceRef(change.Namespace)
+func (c *Controller) workloadChanged(change workspace.Change, field string) {
+	ref := workspace.NamespaceRef(change.Namespace)
 	_, selective := c.selective.Load(change.Namespace)
 	switch {
 	case change.CameOrWent() && c.handsBack():
@@ -55,6 +55,6 @@ func (c *Controller) workloadChanged(change controller.Change, field string) {
 
 func (c *Controller) addAll(delay time.Duration) {
 	for _, o := range c.namespaces.All() {
-		c.AddAfter(controller.NamespaceRef(c.namespaces.NamespaceOf(o)), delay)
+		c.AddAfter(workspace.NamespaceRef(c.namespaces.NamespaceOf(o)), delay)
 	}
 }

@@ -7,10 +7,10 @@ import (
 
 	schedulingv1 "k8s.io/api/scheduling/v1"
 
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/isolation"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 var priorityClasses = schedulingv1.SchemeGroupVersion.WithResource("priorityclasses")
@@ -23,7 +23,7 @@ type Rule struct {
 }
 
 // NewRule adds the cache that it needs to the workspace's Health.
-func NewRule(ctx context.Context, w *controller.Workspace) *Rule {
+func NewRule(ctx context.Context, w *workspace.Workspace) *Rule {
 	r := &Rule{policy: PolicyOf(w.Translator)}
 	if r.policy.PriorityClasses != nil && !w.Options.ExistingNamespaces {
 		r.classes = new(w.Caches.Whole(ctx, priorityClasses))
@@ -33,15 +33,15 @@ func NewRule(ctx context.Context, w *controller.Workspace) *Rule {
 }
 
 // Withholds reports whether an object of the cluster is a PriorityClass that is not on offer to the workspace.
-func (r *Rule) Withholds(ref controller.Ref) bool {
+func (r *Rule) Withholds(ref workspace.Ref) bool {
 	return ref.Resource == priorityClasses.GroupResource().String() && !r.policy.AllowsClass(ref.Name)
 }
 
 // Covers is that of isolation.Rule.
-func (r *Rule) Covers(resource *controller.Resource) bool { return len(resource.PodSpecs) > 0 }
+func (r *Rule) Covers(resource *workspace.Resource) bool { return len(resource.PodSpecs) > 0 }
 
 // Admit is that of isolation.Rule.
-func (r *Rule) Admit(_ context.Context, p controller.Proposal) error {
+func (r *Rule) Admit(_ context.Context, p workspace.Proposal) error {
 	policy, err := r.current()
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func (r *Rule) Admit(_ context.Context, p controller.Proposal) error {
 }
 
 // Audit is that of isolation.Rule.
-func (r *Rule) Audit(_ context.Context, resource *controller.Resource, _ string, copied *apply.Object) error {
+func (r *Rule) Audit(_ context.Context, resource *workspace.Resource, _ string, copied *apply.Object) error {
 	policy, err := r.current()
 	if err != nil || resource.RunOnce && translate.Finished(copied.Content) {
 		return err
@@ -76,5 +76,5 @@ func (r *Rule) current() (Policy, error) {
 	if len(defaults) > 0 {
 		policy.DefaultClass = slices.MinFunc(defaults, func(a, b schedulingv1.PriorityClass) int { return cmp.Compare(a.Value, b.Value) }).Name
 	}
-	return policy, controller.Listed(*r.classes, "")
+	return policy, workspace.Listed(*r.classes, "")
 }

@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 var resourceQuotas = corev1.SchemeGroupVersion.WithResource("resourcequotas")
@@ -25,11 +25,11 @@ const gatherTime = 50 * time.Millisecond
 type Controller struct {
 	*queue.Queue[struct{}, memo]
 	budget                     corev1.ResourceList
-	quotas, namespaces, events controller.View
+	quotas, namespaces, events workspace.View
 	translator                 *translate.Translator
-	applier                    *controller.Applier
-	target                     *controller.Target
-	needs                      *controller.Needs
+	applier                    *workspace.Applier
+	target                     *workspace.Target
+	needs                      *workspace.Needs
 	demands                    demands
 }
 
@@ -39,12 +39,12 @@ type memo struct {
 }
 
 // New adds its cache to the workspace's Health, and its guard to the Guards.
-func New(ctx context.Context, w *controller.Workspace) *Controller {
+func New(ctx context.Context, w *workspace.Workspace) *Controller {
 	c := &Controller{
 		budget: w.Translator.Isolation.Budget(), translator: w.Translator, applier: w.Applier, target: w.Target, needs: w.Needs,
-		quotas: w.Caches.View(ctx, w.Scope, resourceQuotas), events: w.Caches.View(ctx, w.Scope, controller.Events), namespaces: w.Cluster.Namespaces,
+		quotas: w.Caches.View(ctx, w.Scope, resourceQuotas), events: w.Caches.View(ctx, w.Scope, workspace.Events), namespaces: w.Cluster.Namespaces,
 	}
-	c.Queue = controller.ChoreQueue(w, 1, c.Reconcile)
+	c.Queue = workspace.ChoreQueue(w, 1, c.Reconcile)
 	w.Health.Cluster = append(w.Health.Cluster, c.quotas.Client, c.events.Client)
 	w.Guards.Add(c.guard)
 	return c
@@ -52,9 +52,9 @@ func New(ctx context.Context, w *controller.Workspace) *Controller {
 
 // Watch says what the Controller follows. It calls useChanged when Status may have changed.
 func (c *Controller) Watch(ctx context.Context, useChanged func()) {
-	c.namespaces.OnChange(ctx, func(controller.Change) { c.trigger() })
+	c.namespaces.OnChange(ctx, func(workspace.Change) { c.trigger() })
 	c.target.Edits.Add(ctx, func(api.SyncTargetSpec) { c.trigger() })
-	c.quotas.OnChange(ctx, func(change controller.Change) {
+	c.quotas.OnChange(ctx, func(change workspace.Change) {
 		if change.Latest().Name != api.QuotaName {
 			return
 		}
@@ -65,7 +65,7 @@ func (c *Controller) Watch(ctx context.Context, useChanged func()) {
 		useChanged()
 	})
 	// The cluster's controllers tell of a refusal in an Event.
-	c.events.OnChange(ctx, func(change controller.Change) {
+	c.events.OnChange(ctx, func(change workspace.Change) {
 		if change.Listed || change.After == nil {
 			return
 		}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // Controllers retry with pauses that double, up to about 17 minutes. A demand lasts until its next retry is overdue.
@@ -61,10 +61,10 @@ type demand struct {
 	Demand
 	first, last time.Time
 	// waiting are the originals that have asked. The cluster's controllers come back by themselves.
-	waiting map[controller.Ref]bool
+	waiting map[workspace.Ref]bool
 }
 
-func (d *demands) add(asked Demand, now time.Time, by ...controller.Ref) {
+func (d *demands) add(asked Demand, now time.Time, by ...workspace.Ref) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	key := asked.Namespace + " " + spell(asked.Amounts, slices.Sorted(maps.Keys(asked.Amounts)))
@@ -72,7 +72,7 @@ func (d *demands) add(asked Demand, now time.Time, by ...controller.Ref) {
 		d.open = map[string]*demand{}
 	}
 	if d.open[key] == nil {
-		d.open[key] = &demand{Demand: asked, first: now, waiting: map[controller.Ref]bool{}}
+		d.open[key] = &demand{Demand: asked, first: now, waiting: map[workspace.Ref]bool{}}
 	}
 	d.open[key].last = now
 	for _, ref := range by {
@@ -96,7 +96,7 @@ func (d *demands) ranked(now time.Time) (ranked []Demand) {
 }
 
 // shareChanged ends the demands that a namespace has made use of, and returns the originals for which it now has room.
-func (d *demands) shareChanged(namespace string, before, after Share) (woken []controller.Ref) {
+func (d *demands) shareChanged(namespace string, before, after Share) (woken []workspace.Ref) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for key, o := range d.open {

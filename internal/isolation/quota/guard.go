@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 
 // guard holds a copy back until its namespace has a share. If the cluster would refuse it for that share, it asks for
 // more, or refuses it in the terms of the whole budget.
-func (c *Controller) guard(ctx context.Context, p controller.Proposal) error {
+func (c *Controller) guard(ctx context.Context, p workspace.Proposal) error {
 	if p.Trial && !c.applier.HasNamespace(p.Namespace) {
 		return nil
 	}

@@ -6,14 +6,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/controller"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // Leftovers returns the queue that deletes the shares of a workspace which has no quota any more. It finds them in
 // the cache of synced ResourceQuotas, and so costs no request while there are none.
-func Leftovers(ctx context.Context, w *controller.Workspace) *queue.Queue[controller.Ref, struct{}] {
-	q := controller.ChoreQueue(w, 1, func(ctx context.Context, ref controller.Ref, _ *queue.Turn[struct{}]) error {
+func Leftovers(ctx context.Context, w *workspace.Workspace) *queue.Queue[workspace.Ref, struct{}] {
+	q := workspace.ChoreQueue(w, 1, func(ctx context.Context, ref workspace.Ref, _ *queue.Turn[struct{}]) error {
 		r := w.Resources.Get(ref.Resource)
 		if r == nil {
 			return nil
@@ -25,7 +25,7 @@ func Leftovers(ctx context.Context, w *controller.Workspace) *queue.Queue[contro
 		}
 		return nil
 	})
-	w.Resources.Cluster.Add(ctx, func(c controller.ResourceChange) {
+	w.Resources.Cluster.Add(ctx, func(c workspace.ResourceChange) {
 		if ref := c.Ref(); ref.Name == api.QuotaName && ref.Resource == resourceQuotas.Resource {
 			q.Add(ref)
 		}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/kcp-syncer/syncer/internal/controller"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 const cpu = corev1.ResourceRequestsCPU
@@ -141,7 +141,7 @@ func TestDemandsKeepTheirOrderAndLapse(t *testing.T) {
 			t.Errorf("at %d s: got %v, want %v", second, got, want)
 		}
 	}
-	ask := func(namespace string, second int64, by ...controller.Ref) {
+	ask := func(namespace string, second int64, by ...workspace.Ref) {
 		d.add(Demand{namespace, millis(1)}, at(second), by...)
 	}
 	ask("stuck", 0)
@@ -150,7 +150,7 @@ func TestDemandsKeepTheirOrderAndLapse(t *testing.T) {
 	expect(9, "stuck", "brief")
 	expect(20, "stuck")
 	ask("stuck", 60)
-	ask("new", 100, controller.Ref{Name: "web"})
+	ask("new", 100, workspace.Ref{Name: "web"})
 	expect(101, "new", "stuck")
 
 	roomy := Share{Enforced: millis(1), Used: millis(0)}

@@ -1,0 +1,102 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/cli/install"
+	"github.com/kcp-syncer/syncer/internal/cli/installed"
+	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+)
+
+// Request says what to check.
+type Request struct {
+	config.Options
+	// Flags tells which settings were given. Only those replace an installed agent's.
+	Flags *pflag.FlagSet
+	// Values are files of the chart's values, which then have the settings.
+	Values []string
+}
+
+// standIn is this machine in an agent's place: its settings, with the files that they name in a folder.
+type standIn struct {
+	options config.Options
+	// source is empty if the settings are all given, and user if the credentials are.
+	source, user string
+	dir          string
+}
+
+// standIn takes the credentials of the installed agent, unless kubeconfigs of workspaces are given.
+func (r Request) standIn(ctx context.Context) (standIn, error) {
+	s, hasCredentials := standIn{options: r.Options}, len(r.FromKubeconfig)+len(r.Workspaces) > 0
+	switch {
+	case len(r.Values) > 0 && r.ConfigFile != "":
+		return s, errors.New("--values and --config both hold the settings: give one of them")
+	case len(r.Values) == 0 && (hasCredentials || r.ConfigFile != ""):
+		return s, nil
+	case r.SyncTargetName == "":
+		return s, errors.New("name the cluster with --sync-target-name. To check an agent that is not installed, give its --from-kubeconfig too")
+	}
+	query := installed.Query{Target: r.SyncTargetName, Namespace: r.AgentNamespace, Values: r.Values}
+	if !hasCredentials {
+		query.Cluster = &connect.Source{Side: connect.Cluster, Kubeconfig: r.ToKubeconfig, Context: r.ToContext}
+	}
+	agent, err := installed.Find(ctx, query)
+	if err != nil {
+		return s, err
+	}
+	// Only now: the agent's own Pod, in which this may run with given settings, has no folder to write to.
+	if s.dir, err = os.MkdirTemp("", "syncer-check-"); err != nil {
+		return s, err
+	}
+	s.source, s.options = agent.Source, config.Override(agent.Options, r.Options, r.Flags)
+	err = errors.Join(
+		s.writeCA(&s.options.WorkloadCAFile, "workload-ca.crt", agent.WorkloadCA),
+		s.writeCA(&s.options.GatewayCAFile, "gateway-ca.crt", agent.GatewayCA))
+	if err != nil || hasCredentials {
+		return s, err
+	}
+	err = s.takeCredentials(agent)
+	return s, err
+}
+
+func (s *standIn) writeCA(setting *string, name string, ca []byte) error {
+	if *setting != "" || len(ca) == 0 {
+		return nil
+	}
+	*setting = filepath.Join(s.dir, name)
+	return os.WriteFile(*setting, ca, 0o600)
+}
+
+func (s *standIn) takeCredentials(agent *installed.Agent) error {
+	o := &s.options
+	if len(agent.Workspaces) == 0 {
+		return fmt.Errorf("the agent %s serves no workspace yet: give it one with syncer register", o.SyncTargetName)
+	}
+	o.LeaderElect, o.CredentialsDir, o.Listen = true, s.dir, install.Listen
+	s.user = "system:serviceaccount:" + o.AgentNamespace + ":" + api.InstallName(o.SyncTargetName)
+	for _, w := range agent.Workspaces {
+		server, user, err := w.Access()
+		if err != nil {
+			return fmt.Errorf("the Secret %s is missing, or %w", install.WorkspaceName(w.Origin), err)
+		}
+		file, err := installed.Kubeconfig(server, user)
+		if err != nil {
+			return err
+		}
+		spec := agent.Policy(w.Origin)
+		spec.Kubeconfig = filepath.Join(s.dir, install.WorkspaceName(w.Origin))
+		if err := os.WriteFile(spec.Kubeconfig, file, 0o600); err != nil {
+			return err
+		}
+		o.Workspaces = append(o.Workspaces, spec)
+	}
+	return nil
+}

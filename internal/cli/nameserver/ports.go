@@ -1,0 +1,94 @@
+package nameserver
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+	"sync"
+
+	"github.com/miekg/dns"
+	"golang.org/x/net/netutil"
+	"k8s.io/klog/v2"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	nameserver "github.com/kcp-syncer/syncer/internal/dns"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/rules/names"
+)
+
+// connectionsAtOnce is the most that one workspace has over TCP.
+const connectionsAtOnce = 64
+
+// ports keeps one open for each Service that leads here.
+type ports struct {
+	Options
+	host     string
+	services *nameserver.Services
+
+	mu   sync.Mutex
+	open map[int]*port
+}
+
+type port struct {
+	forwarder
+	packets net.PacketConn
+	streams net.Listener
+}
+
+func (p *ports) reconcile(ctx context.Context, number int, _ *queue.Turn[struct{}]) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	owner, open := p.services.Owner(names.Backend{Pods: api.SharedDNS(p.Target), Port: number}), p.open[number]
+	if owner.Origin == "" {
+		open.close()
+		delete(p.open, number)
+		return nil
+	}
+	rules := names.NewRewriter(names.Rules{Origin: owner.Origin, Domain: p.Domain, Server: owner.Server, Passthrough: p.Passthrough})
+	if open != nil {
+		open.rules.Store(rules)
+		return nil
+	}
+	open = &port{forwarder: forwarder{servers: p.Forward}}
+	open.rules.Store(rules)
+	if err := open.listen(net.JoinHostPort(p.host, strconv.Itoa(number))); err != nil {
+		open.close()
+		return fmt.Errorf("the Service %s: %w: give it another targetPort", api.DNSName(owner.Origin), err)
+	}
+	p.open[number] = open
+	klog.FromContext(ctx).V(1).Info("Serving", "origin", owner.Origin, "port", number)
+	return nil
+}
+
+func (p *ports) closeAll() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, open := range p.open {
+		open.close()
+	}
+}
+
+func (p *port) listen(address string) (err error) {
+	if p.packets, err = net.ListenPacket("udp", address); err != nil {
+		return err
+	}
+	if p.streams, err = net.Listen("tcp", address); err != nil {
+		return err
+	}
+	for _, server := range []*dns.Server{{PacketConn: p.packets, UDPSize: dns.DefaultMsgSize}, {Listener: netutil.LimitListener(p.streams, connectionsAtOnce)}} {
+		server.Handler = &p.forwarder
+		go func() { _ = server.ActivateAndServe() }() // It ends when its socket is closed.
+	}
+	return nil
+}
+
+// close takes nil.
+func (p *port) close() {
+	if p != nil && p.packets != nil {
+		_ = p.packets.Close()
+	}
+	if p != nil && p.streams != nil {
+		_ = p.streams.Close()
+	}
+}

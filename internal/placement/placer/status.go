@@ -1,0 +1,99 @@
+package placer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
+	"github.com/kcp-syncer/syncer/internal/workspace"
+)
+
+// statusTime lets choices that are made together be reported together.
+const statusTime = 500 * time.Millisecond
+
+// Reporter writes the status of all Placements, while this agent speaks for the others. Its queue has one key.
+type Reporter struct {
+	*queue.Queue[struct{}, struct{}]
+	fleet      *workspace.Fleet
+	resources  *workspace.Resources
+	namespaces watch.Store
+	target     string
+}
+
+// NewReporter returns one.
+func NewReporter(w *workspace.Workspace) *Reporter {
+	r := &Reporter{fleet: w.Fleet, resources: w.Resources, namespaces: w.Upstream.Namespaces.Store, target: w.Target.Name}
+	r.Queue = workspace.ChoreQueue(w, 1, r.Reconcile)
+	return r
+}
+
+// Trigger has it look again soon, if there is any Placement.
+func (r *Reporter) Trigger() {
+	if len(r.fleet.Policies()) > 0 {
+		r.AddAfter(struct{}{}, statusTime)
+	}
+}
+
+// UnitChanged is told of each change to a Namespace or an original.
+func (r *Reporter) UnitChanged(c watch.Change) {
+	if before, after := workspace.LabelOf(c.Before), workspace.LabelOf(c.After); before != after && before.Placement+after.Placement != "" {
+		r.Trigger()
+	}
+}
+
+// Reconcile writes those that have changed.
+func (r *Reporter) Reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) (err error) {
+	fleet := r.fleet.Clusters()
+	if !r.fleet.TakesPart() || !fleet.Leads(r.target) {
+		return nil
+	}
+	objects, choices := r.namespaces.All(), map[string][]placement.Placed{}
+	for _, resource := range r.resources.All() {
+		objects = append(objects, resource.Upstream.All()...)
+	}
+	for _, o := range objects {
+		if label := workspace.LabelOf(o); label.Placement != "" {
+			choices[label.Placement] = append(choices[label.Placement], label.Placed())
+		}
+	}
+	for _, o := range r.fleet.Placements.All() {
+		var p api.Placement
+		if o.Into(&p) != nil {
+			continue
+		}
+		if status := statusOf(placement.NewPolicy(p.Spec), fleet, choices[o.Name]); !reflect.DeepEqual(status, p.Status) {
+			_, failure := r.fleet.Placements.SetStatus(ctx, o, status, apply.StatusOptions{Subresource: true})
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}
+
+func statusOf(policy *placement.Policy, fleet placement.Fleet, choices []placement.Placed) (status api.PlacementStatus) {
+	counts := map[string]int{}
+	for _, placed := range choices {
+		for _, m := range placed.Members {
+			counts[m.Name]++
+		}
+		if len(placed.Members) == 0 {
+			status.Waiting++
+		}
+	}
+	var runs []string
+	for _, c := range fleet {
+		status.Clusters = append(status.Clusters, api.PlacementCluster{Name: c.Name, Placed: counts[c.Name], PassedOver: policy.PassedOver(c, nil)})
+		if counts[c.Name] > 0 {
+			runs = append(runs, fmt.Sprintf("%s (%d)", c.Name, counts[c.Name]))
+		}
+	}
+	status.Runs, status.PassedOver = strings.Join(runs, ", "), policy.Explain(fleet, nil)
+	return status
+}

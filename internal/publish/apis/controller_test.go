@@ -1,0 +1,49 @@
+package apis
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/publish"
+	ct "github.com/kcp-syncer/syncer/internal/workspace/workspacetest"
+)
+
+// outcome stands in for a Publisher.
+type outcome struct {
+	served publish.Served
+	err    error
+}
+
+func (o outcome) Ensure(context.Context, catalog.API) (publish.Served, error) { return o.served, o.err }
+func (outcome) Refresh()                                                      {}
+
+func TestReconcile(t *testing.T) {
+	const name = "deployments.apps"
+	for title, c := range map[string]struct {
+		ct.Case
+		paths    []string
+		failure  error
+		replaced bool
+	}{
+		"as it was":            {},
+		"with other paths":     {paths: []string{"spec.other"}, replaced: true},
+		"with malformed paths": {Case: ct.Case{Err: "pod-spec-paths"}, paths: []string{"spec["}},
+		"not published":        {Case: ct.Case{Err: "refused"}, failure: errors.New("refused")},
+	} {
+		t.Run(title, func(t *testing.T) {
+			w := c.Start(t)
+			before := w.Resources.Get(name)
+			served := before.Served
+			served.PathAnnotations = c.paths
+			ct.Reconcile(w, New(t.Context(), w.Workspace, outcome{served, c.failure}).Reconcile, name)
+			if after := w.Resources.Get(name); (after != before) != c.replaced || len(after.PodSpecs) != 1+len(after.Served.PathAnnotations) {
+				t.Errorf("it runs with the paths %v", after.PodSpecs)
+			}
+			if health := w.Health.Of(name); c.Err != "" && health == nil {
+				t.Error("the failure does not show in its health")
+			}
+		})
+	}
+}

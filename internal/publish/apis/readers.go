@@ -1,0 +1,66 @@
+package apis
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/rules/rights"
+	"github.com/kcp-syncer/syncer/internal/workspace"
+)
+
+// Readers grants rights.Readers where register has not, if the agent may. Its queue has one key.
+type Readers struct {
+	*queue.Queue[struct{}, struct{}]
+	server *connect.Server
+	target *workspace.Target
+	gaps   *workspace.Gaps
+}
+
+// NewReaders returns one with an empty queue.
+func NewReaders(w *workspace.Workspace) *Readers {
+	c := &Readers{server: w.Server, target: w.Target, gaps: w.Gaps}
+	c.Queue = workspace.ChoreQueue(w, 1, c.Reconcile)
+	return c
+}
+
+// Reconcile leaves a binding that exists as it is, so that an administrator can narrow it.
+func (c *Readers) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[struct{}]) error {
+	err := c.grant(ctx)
+	if connect.Unpermitted(err) {
+		turn.After(recheck)
+	}
+	return c.gaps.Note("letting all users read CRDs", err)
+}
+
+func (c *Readers) grant(ctx context.Context) error {
+	role, binding := rights.Readers(c.target.Name)
+	_, err := c.server.Metadata.Resource(rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")).Get(ctx, binding.Name, metav1.GetOptions{})
+	if !apierrors.IsNotFound(err) {
+		return err
+	}
+	role.OwnerReferences = []metav1.OwnerReference{c.target.Get().Reference()}
+	binding.OwnerReferences = role.OwnerReferences
+	return cmp.Or(c.create(ctx, "clusterroles", role), c.create(ctx, "clusterrolebindings", binding))
+}
+
+func (c *Readers) create(ctx context.Context, resource string, object any) error {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	request := c.server.REST.Post().AbsPath(publish.VersionPath(rbacv1.SchemeGroupVersion), resource).SetHeader("Content-Type", runtime.ContentTypeJSON)
+	if err := request.Param("fieldManager", api.FieldManager).Body(body).Do(ctx).Error(); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package namespace
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/workspace"
+	ct "github.com/kcp-syncer/syncer/internal/workspace/workspacetest"
+)
+
+func list(items ...string) []string { return items }
+
+func TestReconcile(t *testing.T) {
+	const (
+		unplaced = "Namespace shop"
+		deleted  = "Namespace shop {metadata: {" + ct.Deleting + "}}"
+		retained = ` {"metadata":{"annotations":{"kcp-syncer.dev/retained":"east"`
+	)
+	made, gone := list("cluster apply namespaces/shop", "cluster apply serviceaccounts/default"), list("cluster delete namespaces/shop")
+	for name, c := range map[string]struct {
+		ct.Case
+		needed bool
+	}{
+		"is made once":         {Case: ct.Case{Cluster: list("-Namespace shop"), Writes: made}},
+		"is needed":            {Case: ct.Case{Upstream: list(unplaced), Writes: made}, needed: true},
+		"is a stranger's":      {Case: ct.Case{Cluster: list("Namespace shop"), Err: api.ReasonNameTaken}},
+		"is one too many":      {Case: ct.Case{Copies: list("Namespace a", "Namespace b"), Cluster: list("-Namespace shop"), Err: api.ReasonLimit}},
+		"is still going":       {Case: ct.Case{Copies: list(deleted), Err: "still deleting"}},
+		"is needed in a pause": {Case: ct.Case{Spec: api.SyncTargetSpec{Paused: true}, Cluster: list("-Namespace shop"), Err: "waiting"}, needed: true},
+		"has a claim elsewhere": {Case: ct.Case{
+			Spec: api.SyncTargetSpec{Default: true}, Cluster: list("-Namespace shop"), Upstream: list(unplaced, "pvc data {metadata: {finalizers: [kcp-syncer.dev/west]}}"),
+		}},
+		"has Pods elsewhere, and no finalizer": {Case: ct.Case{
+			Spec: api.SyncTargetSpec{Default: true}, Cluster: list("-Namespace shop"), Upstream: list(unplaced, "SyncTarget west", "Secret kcp-syncer-anchor-west"),
+		}},
+		"is taken by default": {Case: ct.Case{
+			Spec: api.SyncTargetSpec{Default: true}, Upstream: list(unplaced), Writes: list(`upstream patch namespaces/shop {"metadata":{"labels"`), Err: "a cache is behind",
+		}},
+
+		"is deleted":              {Case: ct.Case{Upstream: list(deleted), Copies: list("pvc data"), Writes: gone}},
+		"goes with its workspace": {Case: ct.Case{Upstream: list(deleted, "LogicalCluster cluster {metadata: {"+ct.Deleting+"}}")}},
+		"has a claim that is being backed up": {Case: ct.Case{
+			Upstream: list(deleted, "pvc data {metadata: {finalizers: [kcp-syncer.dev/east, example.com/backup]}}"), Copies: list("pvc data"),
+		}},
+		"has one of whose backup the cache is unaware": {Case: ct.Case{
+			Upstream: list(deleted), Unseen: list("pvc data {metadata: {finalizers: [kcp-syncer.dev/east, example.com/backup]}}"), Copies: list("pvc data"),
+			Err: "a cache is behind",
+		}},
+		"has one whose mirror the agent has let go": {Case: ct.Case{
+			Upstream: list(deleted, "pvc data {metadata: {annotations: {kcp-syncer.dev/mirror: east/data/cluster-data}, finalizers: [example.com/backup]}}"),
+			Cluster:  list("pvc data"),
+		}},
+		"is deleted beside an unread resource": {Case: ct.Case{Upstream: list(deleted), Forbidden: "ingresses", Writes: gone}},
+		"is vacant":                            {Case: ct.Case{Upstream: list(unplaced), Writes: gone}},
+		"was placed again":                     {Case: ct.Case{Upstream: list(unplaced), Unseen: list(unplaced), Err: "a cache is behind"}},
+		"still has a Pod":                      {Case: ct.Case{Upstream: list(unplaced), Cluster: list("Pod last")}},
+		"may still have copies":                {Case: ct.Case{Upstream: list(unplaced), Forbidden: "ingresses", Err: "may not list"}},
+		"has no copy of an unread original":    {Case: ct.Case{Upstream: list(unplaced), Unlisted: "ingresses", Writes: gone}},
+		"has the copy of an unread original":   {Case: ct.Case{Upstream: list(unplaced), Copies: list("pvc data"), Unlisted: "persistentvolumeclaims", Err: "may not list"}},
+		"is absent":                            {Case: ct.Case{Upstream: list("-Namespace shop")}},
+		"has data": {Case: ct.Case{
+			Upstream: list(unplaced), Copies: list("pvc ours"), Cluster: list("pvc theirs"),
+			Writes: list("cluster patch persistentvolumeclaims/ours"+retained, "cluster patch namespaces/shop"+retained),
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, ref := c.Start(t), workspace.NamespaceRef("shop")
+			if c.needed {
+				w.Needs.Declare(ct.Ref("pods", "user"), []workspace.Ref{ref})
+			}
+			account := Object{w.Translator.NamespaceObjects[0], w.Caches.View(t.Context(), w.Scope, workspace.ServiceAccounts)}
+			ct.Reconcile(w, New(w.Workspace, []Object{account}, 2).Reconcile, ref)
+		})
+	}
+}
+
+func TestRefusedUpdateHoldsUpNoCopyInAReadyNamespace(t *testing.T) {
+	for name, c := range map[string]struct {
+		cluster  []string
+		harmless bool
+	}{"ready": {harmless: true}, "without the operator's object": {cluster: list("-ServiceAccount default")}} {
+		t.Run(name, func(t *testing.T) {
+			w := ct.Case{Copies: list("ServiceAccount default"), Cluster: c.cluster, Refused: "namespaces"}.Start(t)
+			account := Object{w.Translator.NamespaceObjects[0], w.Caches.View(t.Context(), w.Scope, workspace.ServiceAccounts)}
+			err := New(w.Workspace, []Object{account}, 0).Reconcile(t.Context(), workspace.NamespaceRef("shop"), &queue.Turn[Memo]{})
+			if _, harmless := errors.AsType[workspace.Harmless](err); err == nil || harmless != c.harmless {
+				t.Errorf("got %v; whether that is harmless is %t", err, harmless)
+			}
+		})
+	}
+}

@@ -1,0 +1,238 @@
+// Package workload keeps an original's copy in the cluster, and the copy's status on the original. ConfigMaps,
+// Secrets and claims go the same way as the workloads that name them.
+//
+// Reconcile has the observer gather the facts, asks plan.Decide, and hands the action to one of three: down
+// applies the copy, up reports on it, and removal deletes it and lets the original go.
+package workload
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
+	"github.com/kcp-syncer/syncer/internal/rules/plan"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/workspace"
+)
+
+// Controller is that of one workspace.
+type Controller struct {
+	observer *observer
+	down     down
+	up       up
+	removal  removal
+	orphans  *workspace.Orphans
+	fleet    *workspace.Fleet
+}
+
+// Memo is what is remembered of an object between reconciles.
+type Memo struct {
+	repairs workspace.Repairs
+	status  workspace.StatusWrites
+	unused  workspace.UnusedSince
+	// echo is the generation that the original got when the agent last showed it the copy's replicas.
+	echo int64
+	// waiting is since when the status has waited for mirrors.
+	waiting time.Time
+}
+
+// object is one reconcile's knowledge. Each write replaces original or copy by the server's answer.
+type object struct {
+	workspace.Ref
+	*queue.Turn[Memo]
+	resource *workspace.Resource
+	facts    plan.Facts
+	// placed says that a label, and not only a workload's naming it, puts the original here.
+	placed bool
+	site   site
+	// scaled says that the cluster sets the replicas, and foreign has the addresses that the copy is left without.
+	scaled  bool
+	foreign translate.ForeignAddresses
+
+	// large says that it has one of the largePlaces.
+	large bool
+
+	namespace *watch.Object
+	// original has Content only if it concerns this cluster.
+	original, copy *apply.Object
+}
+
+// New returns a Controller. translator adds the name server to the workspace's, and rollouts paces the changes to
+// Pods that the agent's own settings cause.
+func New(w *workspace.Workspace, translator func(context.Context) (*translate.Translator, error), rollouts *pace.Line[workspace.Ref]) *Controller {
+	target, volumes := w.Translator.Target, volumes{claims: w.Cluster.Claims, resources: w.Resources, target: w.Translator.Target, origin: w.Translator.Origin}
+	return &Controller{
+		observer: &observer{
+			scope: w.Scope, resources: w.Resources, namespaces: w.Upstream.Namespaces, translator: w.Translator,
+			target: w.Target, needs: w.Needs, usage: w.Usage, orphans: w.Orphans, large: make(largePlaces, largeAtOnce),
+			sites: sites{fleet: w.Fleet, moves: w.Moves, resources: w.Resources, namespaces: w.Upstream.Namespaces.Store, target: target},
+		},
+		down: down{
+			translation: translation{
+				translator: translator, accounts: w.Upstream.Accounts, autoscalers: w.Cluster.Autoscalers, resources: w.Resources,
+				addresses: &addresses{resources: w.Resources, lineage: w.Lineage}, needs: w.Needs, rollouts: rollouts,
+			},
+			dependencies: dependencies{needs: w.Needs, resources: w.Resources, wanted: w.Wanted, target: target},
+			applier:      w.Applier, guards: w.Guards, remarks: w.Remarks, volumes: volumes, metrics: w.Metrics, target: target, fleet: w.Fleet, namespaces: w.Upstream.Namespaces,
+		},
+		up:      up{lineage: w.Lineage, backlog: w.Backlog, metrics: w.Metrics, target: target},
+		removal: removal{confirm: w.Confirm, deletions: w.Deletions, volumes: volumes, target: target, origin: w.Translator.Origin},
+		orphans: w.Orphans, fleet: w.Fleet,
+	}
+}
+
+// Reconcile takes one step. Its writes come back as changes, and so lead to the next.
+func (c *Controller) Reconcile(ctx context.Context, ref workspace.Ref, turn *queue.Turn[Memo]) error {
+	if ref.Reserved() {
+		return nil // That is package token's.
+	}
+	o := &object{Ref: ref, Turn: turn}
+	defer c.observer.large.leave(o)
+	if err := c.observer.observe(ctx, o); err != nil {
+		return err
+	}
+	c.preview(ctx, o)
+	action := plan.Decide(o.facts)
+	klog.FromContext(ctx).V(3).Info("Decided", "resource", ref.Resource, "object", klog.KRef(ref.Namespace, ref.Name), "action", action)
+	c.orphans.Set(ref, action == plan.Orphan || action == plan.Sweep || action == plan.RetainOrphan)
+	if action != plan.Sync && action != plan.Adopt && action != plan.Replace && (!o.facts.Paused || o.copy == nil) {
+		c.down.translation.forget(ref)
+	}
+	if o.resource.KeepAddresses == nil {
+		return c.act(ctx, o, action)
+	}
+	addresses := c.down.translation.addresses
+	addresses.follow(o)
+	return queue.Worst(c.act(ctx, o, action), addresses.withdraw(ctx, c.observer.translator, o))
+}
+
+func (c *Controller) act(ctx context.Context, o *object, action plan.Action) error {
+	switch action {
+	case plan.Sync:
+		// Status goes up even while an edit cannot go down.
+		return queue.Worst(c.down.sync(ctx, o), c.up.report(ctx, o), expire(ctx, o), o.leftOut())
+	case plan.Observe:
+		if o.facts.Paused {
+			_, _ = c.down.translation.translate(ctx, o) // That declares its tokens, which a pause does not stop.
+		}
+		return queue.Worst(c.removal.recordPolicy(ctx, o), c.up.report(ctx, o))
+	case plan.Conclude:
+		return queue.Worst(c.removal.hasten(ctx, o), c.up.reportEnd(ctx, o))
+	case plan.Abandon:
+		return c.removal.abandon(ctx, o)
+	case plan.Adopt:
+		return c.adopt(ctx, o)
+	case plan.Replace:
+		if _, err := c.down.translation.translate(ctx, o); err != nil {
+			return err // The old copy runs until there can be a new one.
+		}
+		return c.removal.unvouched(ctx, o, "its original was created anew")
+	case plan.Stop, plan.Retain:
+		return c.removal.ordered(ctx, o, action)
+	case plan.Release:
+		return c.removal.release(ctx, o)
+	case plan.Drop:
+		return c.removal.deleteCopy(ctx, o, "nothing needs it")
+	case plan.Withdraw:
+		return c.removal.unvouched(ctx, o, "its original was deleted")
+	case plan.Sweep, plan.RetainOrphan:
+		return c.removal.sweep(ctx, o, action)
+	case plan.Discard:
+		return releaseCopy(ctx, o)
+	case plan.Rest, plan.Orphan:
+		return queue.Worst(rest(ctx, o), o.refused())
+	}
+	return obstacle(o.facts, action, c.fleet.Clusters())
+}
+
+func rest(ctx context.Context, o *object) error {
+	if o.copy == nil {
+		o.Memo = Memo{}
+	}
+	if o.original != nil && o.original.Whole() && o.resource.Role == kinds.Dependency {
+		// The content of a Secret that nothing names is not kept.
+		o.resource.Upstream.Put(o.original.Metadata())
+	}
+	return expire(ctx, o)
+}
+
+// handOver is how long a living cluster may take to stop a workload before that is told.
+const handOver = 5 * time.Minute
+
+// obstacle words the actions that wait for someone else.
+func obstacle(f plan.Facts, action plan.Action, fleet placement.Fleet) error {
+	switch action {
+	case plan.WaitForHolder:
+		others := slices.DeleteFunc(f.Original.Holders, func(target string) bool { return target == f.Target })
+		problem := queue.Problemf(api.ReasonHeld, "waiting for cluster %s to let go of it; if that cluster is gone for good, run: syncer unregister %s --force",
+			strings.Join(others, " and "), others[0])
+		if holder := fleet.Get(others[0]); holder != nil && holder.Alive && !holder.Paused {
+			problem.Patience = handOver
+		}
+		return problem
+	case plan.WaitForData:
+		return queue.Problemf(api.ReasonRetained, "its data is retained in cluster %s: move it back, or remove the annotation %s to start on an empty volume",
+			f.Original.RetainedIn, api.AnnotationRetained)
+	case plan.WaitForCapacity:
+		return queue.Problemf(api.ReasonUnschedulable, "the SyncTarget is unschedulable or draining: place the object elsewhere, or clear that in its spec")
+	}
+	return fmt.Errorf("no such action: %s", action)
+}
+
+// setOriginal and setCopy take the answer to a write.
+func (o *object) setOriginal(written *apply.Object, err error) error {
+	if err == nil {
+		o.original = written
+	}
+	return err
+}
+
+func (o *object) setCopy(written *apply.Object, err error) error {
+	if err == nil {
+		o.copy = written
+	}
+	return err
+}
+
+// leftOut reports the foreign addresses.
+func (o *object) leftOut() error {
+	if o.foreign == nil {
+		return nil
+	}
+	return &queue.Problem{Err: o.foreign, Reason: api.ReasonAddress}
+}
+
+// refused reports why an original that is placed here runs nowhere.
+func (o *object) refused() error {
+	if o.site.refusal == "" {
+		return nil
+	}
+	return queue.Problemf(api.ReasonInvalid, "%s", o.site.refusal)
+}
+
+// othersHold reports whether another cluster has the original too.
+func (o *object) othersHold() bool {
+	return slices.ContainsFunc(api.Holders(o.original.Finalizers), func(name string) bool { return name != o.facts.Target })
+}
+
+func (o *object) linked() bool { return o.facts.Copy != nil && o.facts.Copy.Linked }
+
+// confirmOriginal checks that upstream has the original as it is known here, or lacks it likewise.
+func (o *object) confirmOriginal(ctx context.Context) error {
+	var known *watch.Object
+	if o.original != nil {
+		known = o.original.Object
+	}
+	return o.resource.Upstream.Confirm(ctx, o.Namespace, o.Name, known)
+}

@@ -1,0 +1,178 @@
+package workload
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/metrics"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/plan"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/workspace"
+)
+
+// down brings a copy up to date.
+type down struct {
+	translation  translation
+	dependencies dependencies
+	applier      *workspace.Applier
+	guards       *workspace.Guards
+	remarks      *workspace.Remarks
+	volumes      volumes
+	metrics      *metrics.Metrics
+	fleet        *workspace.Fleet
+	namespaces   apply.Client
+	target       string
+}
+
+// sync translates the original. If the copy differs, it waits for what that needs, puts the finalizer on the
+// original, and applies.
+func (d down) sync(ctx context.Context, o *object) error {
+	if err := mendRecord(ctx, o); err != nil {
+		return err
+	}
+	want, err := d.translation.translate(ctx, o)
+	if err != nil || o.foreign != nil && o.copy != nil && translate.Unguarded(o.original.Content, o.copy.Content) {
+		return err
+	}
+	d.keepFixed(o, want)
+	difference := workspace.Compare(o.copy, want)
+	behind := o.copy == nil || translate.UpstreamGeneration(want.Object) != translate.UpstreamGeneration(o.copy.Content)
+	// Without a status subresource, our own status writes raise the generation, and would never end.
+	if difference == (workspace.Difference{}) && behind && o.resource.Served.UpstreamStatus {
+		difference.Edited = true
+	}
+	differs, isNew := difference != workspace.Difference{}, o.copy == nil
+	if differs {
+		if err := d.clear(ctx, o, want); err != nil {
+			if !isNew {
+				err = queue.Worst(err, d.hold(ctx, o))
+			}
+			return err
+		}
+	}
+	if isNew && o.site.chosen {
+		if err := d.confirmChoice(ctx, o); err != nil {
+			return err
+		}
+	}
+	seen := o.original.Seen
+	if err := d.hold(ctx, o); err != nil {
+		return err
+	}
+	if differs {
+		if err := d.apply(ctx, o, want, difference); err != nil {
+			return err
+		}
+		if behind || o.resource.Role == kinds.Dependency && difference.Edited {
+			d.metrics.Synced(metrics.Down, o.Resource, seen)
+		}
+	}
+	if err := d.reclaim(ctx, o); err != nil {
+		return err
+	}
+	// An edit of a copy, and whatever a run-once object does, can lead to a further step. So can the write of the
+	// status that follows, whose answer may hold a user's edit.
+	if !o.resource.RunOnce && (isNew || !differs) {
+		o.Accounted(upstreamVersion(o.original.Object), clusterVersion(o.copy.Object))
+	}
+	return nil
+}
+
+// mendRecord comes first, since the record says which of the original's values go down.
+func mendRecord(ctx context.Context, o *object) error {
+	var copied *unstructured.Unstructured
+	if o.copy != nil {
+		copied = o.copy.Content
+	}
+	record, untrue := translate.MendRecord(o.resource.Kind, o.original.Content, copied, func() map[string]any {
+		return workspace.Owned(o.copy).Extract(copied.Object)
+	})
+	if !untrue {
+		return nil
+	}
+	return o.setOriginal(o.resource.Upstream.Annotate(ctx, o.original.Object, api.AnnotationAllocated, record))
+}
+
+// keepFixed warns of a field that the copy was made without, and cannot be given any more.
+func (d down) keepFixed(o *object, want *translate.Copy) {
+	if len(o.resource.Fixed) == 0 || o.copy == nil {
+		return
+	}
+	if unmet := want.KeepFixed(o.copy.Content); unmet != nil {
+		d.remarks.Flash(o.Ref, api.ReasonFixed, unmet.Error())
+	}
+}
+
+// clear returns nil once all that the copy needs is in place, and no feature objects to it.
+func (d down) clear(ctx context.Context, o *object, want *translate.Copy) error {
+	if err := d.dependencies.await(o); err != nil {
+		return err
+	}
+	return d.guards.Admit(ctx, o.proposal(want))
+}
+
+func (o *object) proposal(want *translate.Copy) workspace.Proposal {
+	return workspace.Proposal{Ref: o.Ref, Kind: o.resource, Original: o.original.Content, Want: want.Object, Running: o.copy}
+}
+
+// confirmChoice keeps an agent that was away from making anew what has failed over, or is about to.
+func (d down) confirmChoice(ctx context.Context, o *object) error {
+	if o.site.fenceAfter > 0 && !d.fleet.InTouch() {
+		return queue.ErrStale
+	} else if !workspace.Holds(o.original.Object, d.target) {
+		return nil
+	}
+	return d.namespaces.Confirm(ctx, "", o.Namespace, o.namespace)
+}
+
+// hold puts the finalizer on the original. The write fails if the original has changed, so two clusters
+// cannot both take it.
+//
+// A dependency that is only named gets none: kcp waits for the finalizers of its own kinds when it deletes
+// a workspace, by which time the agent has lost its access.
+func (d down) hold(ctx context.Context, o *object) error {
+	held, needed := workspace.Holds(o.original.Object, d.target), o.resource.Role != kinds.Dependency || o.placed
+	switch {
+	case needed && !held:
+		return o.setOriginal(o.resource.Upstream.SetMetadata(ctx, o.original.Object, "finalizers", append(o.original.Content.GetFinalizers(), api.Finalizer(d.target))))
+	case held && !needed:
+		return removeFinalizer(ctx, o)
+	case held && o.copy == nil:
+		// The cache could be behind a release or a start mark whose answer was lost.
+		return o.confirmOriginal(ctx)
+	}
+	return nil
+}
+
+func (d down) apply(ctx context.Context, o *object, want *translate.Copy, difference workspace.Difference) error {
+	if o.copy == nil {
+		if err := d.volumes.reclaim(ctx, o); err != nil {
+			return err
+		}
+	} else if err := d.volumes.leave(ctx, o, want.Object); err != nil {
+		return err
+	}
+	err := o.setCopy(d.applier.Apply(ctx, o.resource.Cluster, want, o.copy, difference, &o.Memo.repairs))
+	if err == nil {
+		o.facts.Copy = &plan.Copy{Linked: true}
+	}
+	return err
+}
+
+// reclaim takes the marks off an object that has come back to its data.
+func (d down) reclaim(ctx context.Context, o *object) error {
+	if o.resource.Role == kinds.Claim && workspace.RetainedIn(o.copy.Object) != "" {
+		if err := o.setCopy(o.resource.Cluster.Annotate(ctx, o.copy.Object, api.AnnotationRetained, "")); err != nil {
+			return err
+		}
+	}
+	if o.facts.Original.RetainedIn != d.target {
+		return nil
+	}
+	return o.setOriginal(o.resource.Upstream.Annotate(ctx, o.original.Object, api.AnnotationRetained, ""))
+}

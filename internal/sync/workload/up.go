@@ -1,0 +1,251 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/metrics"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/workspace"
+)
+
+const (
+	adopterLag = 10 * time.Second
+	// mirrorLag is how long a status waits for mirrors at most, and watchSkew how much later than it a child's change may arrive.
+	mirrorLag = 2 * time.Second
+	watchSkew = 20 * time.Millisecond
+)
+
+// up shows a copy's state on its original.
+type up struct {
+	lineage *workspace.Lineage
+	backlog *workspace.Backlog
+	metrics *metrics.Metrics
+	target  string
+}
+
+// report writes the status, and the values that the cluster has allocated.
+func (u up) report(ctx context.Context, o *object) error {
+	if !o.linked() || !u.concerns(o) {
+		return nil
+	}
+	if err := u.pass(ctx, o); err != nil || o.site.follower {
+		return err
+	}
+	if err := markStarted(ctx, o); err != nil {
+		return err
+	}
+	if err := showAnnotation(ctx, o); err != nil {
+		return err
+	}
+	if u.awaitsMirrors(o) {
+		return nil
+	}
+	written, pause, err := o.Memo.status.Push(ctx, o.resource, o.original, o.copy, summedStatus(o), u.metrics)
+	if o.After(pause); o.setOriginal(written, err) != nil {
+		return err
+	}
+	if !o.facts.Paused {
+		if err := u.showChoices(ctx, o); err != nil {
+			return err
+		}
+	}
+	if o.resource.RunOnce && translate.Finished(o.original.Content) {
+		return releaseCopy(ctx, o)
+	}
+	return nil
+}
+
+// concerns reports whether this cluster has a say in the status. One that is leaving has none once another has taken over.
+// A quota can be in several clusters, and shows its use in the first that has its Namespace.
+func (u up) concerns(o *object) bool {
+	if o.resource.Governs {
+		placed := workspace.LabelOf(o.original.Object).Or(workspace.LabelOf(o.namespace)).Placed()
+		return placed.Has(u.target) && placed.Home() == u.target
+	}
+	return o.facts.Original.Wanted || !o.othersHold()
+}
+
+// pass keeps the report from which another cluster sums the status up.
+func (u up) pass(ctx context.Context, o *object) error {
+	var report *string
+	if o.site.follower {
+		if text := translate.Report(copyStatus(o)); text != "" {
+			report = &text
+		}
+	}
+	key := api.ReportPrefix + u.target
+	if have, _, _ := unstructured.NestedString(o.original.Content.Object, "metadata", "annotations", key); have == ptr.Deref(report, "") || o.site.follower && u.awaitsMirrors(o) {
+		return nil
+	}
+	// Its peers write at the same time, and so it names no version.
+	return o.setOriginal(o.resource.Upstream.Merge(ctx, o.original.Object, map[string]any{
+		"metadata": map[string]any{"uid": o.original.UID, "annotations": map[string]*string{key: report}},
+	}))
+}
+
+func summedStatus(o *object) map[string]any {
+	if o.site.peers == nil {
+		return copyStatus(o)
+	}
+	return translate.Sum(o.original.Content, copyStatus(o), o.site.peers, !o.site.placed.Splits())
+}
+
+// awaitsMirrors lets the mirrors in a namespace go first, so that whoever sees a Job complete also finds its Pods.
+func (u up) awaitsMirrors(o *object) bool {
+	if len(o.resource.PodSpecs) > 0 && !o.resource.IsPod && u.backlog.Behind(o.Namespace, o.copy.Seen.Add(watchSkew)) {
+		o.Memo.waiting = cmp.Or(o.Memo.waiting, time.Now())
+		if waited := time.Since(o.Memo.waiting); waited < mirrorLag {
+			o.After(min(watchSkew+waited/2, mirrorLag-waited))
+			return true
+		}
+	}
+	o.Memo.waiting = time.Time{}
+	return false
+}
+
+// showChoices writes what the cluster has chosen outside the status: allocated values, replicas, and an owner.
+func (u up) showChoices(ctx context.Context, o *object) error {
+	if shown := translate.ShowAllocated(o.resource.Kind, o.original.Content, o.copy.Content); shown != nil {
+		if err := amend(ctx, o, shown); err != nil {
+			return err
+		}
+	}
+	if shown := translate.ShowScale(o.original.Content, o.copy.Content); o.scaled && shown != nil && o.site.peers == nil {
+		if err := o.setOriginal(o.resource.Upstream.Update(ctx, o.original, shown)); err != nil {
+			return err
+		}
+		o.Memo.echo = o.original.Content.GetGeneration()
+	}
+	if len(o.resource.Adopters) == 0 || o.facts.Original.Deleting {
+		return nil
+	}
+	return u.showAdopter(ctx, o)
+}
+
+func (u up) showAdopter(ctx context.Context, o *object) error {
+	var adopter *metav1.OwnerReference
+	if ref := o.copy.Controller(); ref != nil {
+		parent, err := u.lineage.Parent(ctx, o.Namespace, workspace.Relative{Object: o.copy.Object, Resource: o.resource})
+		if parent.Object == nil || !slices.Contains(o.resource.Adopters, ref.Kind) {
+			return err
+		}
+		owner := u.lineage.Upstream(o.Namespace, parent)
+		if owner == nil {
+			o.After(adopterLag) // Its mirror may be on the way.
+		}
+		if owner == nil || owner.Deleting {
+			return nil
+		}
+		adopter, ref.UID = ref, owner.UID
+	}
+	if shown := translate.ShowAdopter(o.original.Content, adopter); shown != nil {
+		return o.setOriginal(o.resource.Upstream.Update(ctx, o.original, shown))
+	}
+	return nil
+}
+
+// reportEnd waits for the end of a run-once copy that is being deleted, and tells upstream of it.
+func (u up) reportEnd(ctx context.Context, o *object) error {
+	if o.facts.Original.Finished || o.facts.Original.Deleting && !o.facts.Original.Finalizing {
+		return releaseCopy(ctx, o)
+	}
+	err := markStarted(ctx, o)
+	switch {
+	case err != nil:
+	case translate.FinishedByItself(o.resource.Kind, o.copy.Content):
+		err = writeStatus(ctx, o, copyStatus(o))
+	case translate.Stopping(o.copy.Content):
+		return nil
+	default:
+		err = fail(ctx, o, copyStatus(o), "was stopped in cluster "+u.target+" before it finished")
+	}
+	if err != nil {
+		return err
+	}
+	return releaseCopy(ctx, o)
+}
+
+func copyStatus(o *object) map[string]any {
+	status := translate.Status(o.original.Content, o.copy.Content, !o.resource.Served.ClusterStatus)
+	if merge := o.resource.Status; merge != nil {
+		shown, _ := o.original.Content.Object["status"].(map[string]any)
+		return merge(shown, status)
+	}
+	return status
+}
+
+func writeStatus(ctx context.Context, o *object, status map[string]any) error {
+	return o.setOriginal(workspace.WriteStatus(ctx, o.resource, o.original, status))
+}
+
+// offerStatus is writeStatus where the kind's schema may have no place for that status.
+func offerStatus(ctx context.Context, o *object, status map[string]any) error {
+	if err := writeStatus(ctx, o, status); !apierrors.IsInvalid(err) {
+		return err
+	}
+	return nil
+}
+
+func fail(ctx context.Context, o *object, last map[string]any, what string) error {
+	return offerStatus(ctx, o, translate.Stopped(o.resource.Kind, last, "It "+what+", and is not run again.", time.Now()))
+}
+
+// markStarted can follow the copy's creation, since the copy's finalizer keeps it until it has been seen.
+func markStarted(ctx context.Context, o *object) error {
+	if !o.resource.RunOnce || translate.Started(o.original.Content) {
+		return nil
+	}
+	return o.setOriginal(o.resource.Upstream.Annotate(ctx, o.original.Object, api.AnnotationStarted, string(o.original.UID)))
+}
+
+func showAnnotation(ctx context.Context, o *object) error {
+	key := o.resource.Shown
+	if key == "" {
+		return nil
+	}
+	if value := o.copy.Content.GetAnnotations()[key]; value != "" && value != o.original.Content.GetAnnotations()[key] {
+		return o.setOriginal(o.resource.Upstream.Annotate(ctx, o.original.Object, key, value))
+	}
+	return nil
+}
+
+// amend changes values in the original's spec. Where upstream's lists are atomic, that would take a whole
+// list from its owner, whose next server-side apply would conflict. So there the owners are put back.
+func amend(ctx context.Context, o *object, amended *unstructured.Unstructured) error {
+	originals := o.resource.Upstream
+	if !o.resource.Served.ServerSideApplyOnly || len(o.resource.Owned) == 0 {
+		return o.setOriginal(originals.Update(ctx, o.original, amended))
+	}
+	owners, err := originals.Server.Metadata.Resource(originals.Resource).Namespace(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
+	if err != nil {
+		return originals.Server.Explain(err)
+	}
+	if err := o.setOriginal(originals.Update(ctx, o.original, amended)); err != nil || len(owners.ManagedFields) == 0 {
+		return err
+	}
+	return o.setOriginal(originals.SetMetadata(ctx, o.original.Object, "managedFields", owners.ManagedFields))
+}
+
+// expire deletes a finished original whose time to live is over. Its copy then goes like any other.
+func expire(ctx context.Context, o *object) error {
+	if o.original == nil || o.facts.Paused || !o.facts.Original.Wanted || o.facts.Original.Deleting {
+		return nil
+	}
+	at, expires := translate.Expiry(o.resource.Kind, o.original.Content)
+	if rest := time.Until(at); !expires {
+		return nil
+	} else if rest > 0 {
+		o.After(rest)
+		return nil
+	}
+	return o.resource.Upstream.Delete(ctx, o.original.Object, metav1.DeletePropagationBackground)
+}
