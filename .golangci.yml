@@ -19,7 +19,7 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
-    # Imports run downward; see docs/architecture.md.
+    # Imports run downward; see docs/internals/architecture.md.
     depguard:
       rules:
         only-cmd-is-above-commands:

@@ -1,4 +1,4 @@
-# Tests and the demo install the servers that they need on first use; see docs/development.md.
+# Tests and the demo install the servers that they need on first use; see docs/internals/development.md.
 
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
@@ -49,7 +49,7 @@ test-arm64: bin/linux/arm64/syncer
 	$<-emulated version
 	SYNCER_BIN='$(CURDIR)/$<-emulated' $(GO_TEST) -count=1 -run '^Test(RegisteredAgent|GatewayServesLogs)' ./test/e2e
 
-# Too long for CI; see docs/development.md. The race detector would slow the agents until faults left them no time to work.
+# Too long for CI; see docs/internals/development.md. The race detector would slow the agents until faults left them no time to work.
 soak:
 	$(GO_SOAK) -parallel 1 ./test/e2e/model
 	$(GO_SOAK) $$(go list -tags soak ./test/e2e/... | grep -v /model)

@@ -15,7 +15,7 @@ import (
 )
 
 func TestDocsNameEveryFlag(t *testing.T) {
-	docs, err := os.ReadFile("../../docs/config.md")
+	docs, err := os.ReadFile("../../docs/reference/settings.md")
 	if err != nil {
 		t.Fatal(err)
 	}

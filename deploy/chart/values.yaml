@@ -2,7 +2,7 @@
 image: ""
 imagePullPolicy: ""
 
-# The agent's config file, as in docs/config.md. syncTargetName defaults to the release's name.
+# The agent's config file, as in docs/reference/settings.md. syncTargetName defaults to the release's name.
 config:
   # The agent's rights are made from these names and those of kinds, so write each as PLURAL.GROUP.
   resources:

@@ -17,7 +17,7 @@ import (
 const (
 	header   = "apiVersion: kcp-syncer.dev/v1alpha1\nkind: SyncerConfig\n"
 	fileName = "/etc/syncer/c.yaml"
-	docsPage = "../../docs/config.md"
+	docsPage = "../../docs/reference/settings.md"
 )
 
 func contents(t testing.TB, path string) string {

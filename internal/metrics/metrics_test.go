@@ -98,10 +98,10 @@ func queries(t *testing.T, text string) []string {
 }
 
 func TestEveryMetricIsDocumented(t *testing.T) {
-	manual := read(t, "docs/operations.md")
+	manual := read(t, "docs/reference/metrics.md")
 	for _, match := range regexp.MustCompile(`# TYPE (kcp_syncer_\w+)`).FindAllStringSubmatch(scrape(t, true), -1) {
 		if !strings.Contains(manual, "`"+match[1]+"`") {
-			t.Errorf("docs/operations.md lacks %s", match[1])
+			t.Errorf("docs/reference/metrics.md lacks %s", match[1])
 		}
 	}
 }

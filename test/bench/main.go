@@ -61,7 +61,7 @@ func main() {
 	for _, name := range strings.FieldsFunc(*only, func(r rune) bool { return r == ',' }) {
 		i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == name })
 		if i < 0 {
-			fmt.Fprintf(os.Stderr, "bench: no scenario %q: see docs/performance.md\n", name)
+			fmt.Fprintf(os.Stderr, "bench: no scenario %q: see docs/internals/performance.md\n", name)
 			os.Exit(2)
 		}
 		chosen = append(chosen, scenarios[i])

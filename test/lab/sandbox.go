@@ -44,7 +44,7 @@ func CheckNode() error {
 	}
 	for _, program := range []string{"busybox", "conntrack", "containerd", "ctr", "ip", "ipset", "iptables", "runc", "unshare", cniBinDir + "/bridge"} {
 		if _, err := exec.LookPath(program); err != nil {
-			return fmt.Errorf("a node needs %s; docs/development.md lists the packages", program)
+			return fmt.Errorf("a node needs %s; docs/internals/development.md lists the packages", program)
 		}
 	}
 	if err := runAll([]string{"unshare", "--mount", "--net", "true"}); err != nil {

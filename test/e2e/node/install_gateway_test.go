@@ -13,7 +13,7 @@ import (
 	"github.com/kcp-syncer/syncer/test/harness"
 )
 
-// installGateway fills in and applies deploy/gateway, as docs/gateway.md says. It returns its URL and its CA.
+// installGateway fills in and applies deploy/gateway, as docs/guides/install.md says. It returns its URL and its CA.
 func installGateway(t *testing.T, env *harness.Env) (url, ca string) {
 	const name = "kcp-syncer-gateway"
 	env.Down.Kubectl("create", "namespace", "kcp-gateway")
