@@ -12,9 +12,10 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 IMAGE ?= localhost/kcp-syncer:$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64
 QEMU_ARM64 ?= qemu-aarch64-static
+GENERATED := internal/api/*.yaml
 BINARIES = $(PLATFORMS:%=bin/%/syncer)
 
-.PHONY: bench build image dist $(BINARIES) test test-unit test-e2e test-arm64 soak conformance conformance-sample operators lint demo demo-fleet clean
+.PHONY: bench build image dist $(BINARIES) test test-unit test-e2e test-arm64 soak conformance conformance-sample operators generate check-generated lint demo demo-fleet clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/syncer ./cmd/syncer
@@ -63,6 +64,14 @@ conformance-sample:
 
 operators:
 	go test -tags operators -count=1 -v -parallel 1 -timeout 1h -run '^Test(Knative|Kueue)RunsOnKCP$$' $(TESTFLAGS) ./test/e2e/node
+
+generate:
+	go run -C hack/crds .
+
+# Fails if generating changes a file, and leaves the file up to date.
+check-generated:
+	@before=$$(cksum $(GENERATED)) && $(MAKE) --no-print-directory generate && [ "$$before" = "$$(cksum $(GENERATED))" ] || \
+		{ echo 'The generated files are not current. Run "make generate" and commit the result.' >&2; exit 1; }
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run

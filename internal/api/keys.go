@@ -1,5 +1,3 @@
-// Package api declares all that the syncer stores on either server: its labels, annotations, finalizers and
-// reserved names, and the SyncTarget. Users keep these in their clusters, so none of them may ever change.
 package api
 
 import "strings"

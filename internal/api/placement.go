@@ -17,46 +17,84 @@ const (
 	ModeSplit = "Split"
 )
 
-// Placement says how to choose clusters. The CRD describes each field.
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.spec.mode`
+// +kubebuilder:printcolumn:name="Failover",type=string,JSONPath=`.spec.failoverAfter`
+// +kubebuilder:printcolumn:name="Runs",type=string,JSONPath=`.status.runs`
+// +kubebuilder:printcolumn:name="Waiting",type=integer,JSONPath=`.status.waiting`
+// +kubebuilder:printcolumn:name="Passed Over",type=string,JSONPath=`.status.passedOver`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name must fit in a label, which takes 63 characters"
+
+// Placement chooses clusters for the Namespaces and objects that name it in the label kcp-syncer.dev/placement.
 type Placement struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 
+	// +kubebuilder:default={}
 	Spec   PlacementSpec   `json:"spec"`
 	Status PlacementStatus `json:"status,omitzero"`
 }
 
-// PlacementSpec is the user's.
+// PlacementSpec says which clusters may be chosen, and how many.
+// +kubebuilder:validation:XValidation:rule="!has(self.fence) || !self.fence || has(self.failoverAfter)",message="fence needs failoverAfter"
 type PlacementSpec struct {
-	Mode          string          `json:"mode,omitempty"`
-	Clusters      []ClusterGroup  `json:"clusters,omitempty"`
+	// Mode says where a workload runs. One chooses a single cluster, Each runs a full copy in every matching cluster,
+	// and Split divides the replicas between the matching clusters.
+	// +kubebuilder:validation:Enum=One;Each;Split
+	// +kubebuilder:default=One
+	Mode string `json:"mode,omitempty"`
+	// Clusters lists groups of clusters in order of preference. An empty list matches every SyncTarget.
+	// +kubebuilder:validation:MaxItems=32
+	Clusters []ClusterGroup `json:"clusters,omitempty"`
+	// FailoverAfter is how long a cluster may be silent before other clusters take over its work. It must be at least 2m.
+	// Without it, nothing fails over.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Pattern=`^([0-9]+(\.[0-9]+)?(h|m|s))+$`
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('2m')",message="must be at least 2m"
 	FailoverAfter metav1.Duration `json:"failoverAfter,omitzero"`
-	Fence         bool            `json:"fence,omitempty"`
+	// Fence makes an agent that has lost contact with kcp stop the workloads that would fail over, before failoverAfter
+	// has passed. It needs failoverAfter.
+	Fence bool `json:"fence,omitempty"`
 }
 
 // ClusterGroup is one rank in a Placement's order of preference.
 type ClusterGroup struct {
+	// Selector matches the labels of SyncTargets.
+	// +required
 	Selector metav1.LabelSelector `json:"selector"`
-	Weight   int                  `json:"weight,omitempty"`
+	// Weight is the share of the replicas that each matching cluster gets in the mode Split.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	// +kubebuilder:default=1
+	Weight int `json:"weight,omitempty"`
 }
 
-// PlacementStatus is written by the first living agent, by name.
+// PlacementStatus shows what the Placement has chosen. Of the living agents, the one whose name sorts first writes it.
 type PlacementStatus struct {
+	// Clusters has an entry for each cluster.
 	Clusters []PlacementCluster `json:"clusters,omitempty"`
-	Waiting  int                `json:"waiting"`
-	// Runs and PassedOver sum Clusters up, for kubectl's columns.
-	Runs       string `json:"runs,omitempty"`
+	// Waiting is the number of Namespaces and objects that have no cluster yet.
+	Waiting int `json:"waiting"`
+	// Runs sums up in one line how much is placed on each cluster, for kubectl's column.
+	Runs string `json:"runs,omitempty"`
+	// PassedOver sums up in one line which clusters get nothing new, for kubectl's column.
 	PassedOver string `json:"passedOver,omitempty"`
 }
 
-// PlacementCluster is what a Placement makes of one cluster.
+// PlacementCluster is the state of one cluster under a Placement.
 type PlacementCluster struct {
-	Name       string `json:"name"`
-	Placed     int    `json:"placed"`
+	// Name is the name of the SyncTarget.
+	Name string `json:"name"`
+	// Placed is the number of Namespaces and objects that are placed on the cluster.
+	Placed int `json:"placed"`
+	// PassedOver says why the cluster gets nothing new. It is empty if the cluster can be chosen.
 	PassedOver string `json:"passedOver,omitempty"`
 }
 
-//go:embed placements.yaml
+//go:embed kcp-syncer.dev_placements.yaml
 var placementCRD []byte
 
 // PlacementCRD returns the definition that serves Placements.

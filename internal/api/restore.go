@@ -36,14 +36,20 @@ const (
 
 // Pending is what an agent that has paused after a restore would do to one copy.
 type Pending struct {
-	Resource  string `json:"resource"`
+	// Resource is the object's resource with its group, such as deployments.apps.
+	Resource string `json:"resource"`
+	// Namespace is the object's namespace in the workspace.
 	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-	Action    string `json:"action"`
+	// Name is the object's name.
+	Name string `json:"name"`
+	// Action is Create, Change, Replace, Delete, Orphan (delete the copy once its grace is over) or Retain (keep a claim's data).
+	Action string `json:"action"`
 }
 
-// PendingList has the first of them, and their number.
+// PendingList lists the changes that wait for the end of the pause after a restore.
 type PendingList struct {
-	Count int       `json:"count"`
+	// Count is the number of changes.
+	Count int `json:"count"`
+	// Items lists the first 1,000 changes.
 	Items []Pending `json:"items,omitempty"`
 }

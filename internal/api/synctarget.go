@@ -62,7 +62,27 @@ func GrantRights(target string) string {
 	return "Run " + UpgradeCommand(target) + "; syncer check lists the rules."
 }
 
-// SyncTarget stands for one cluster in one workspace.
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Heartbeat",type=date,JSONPath=`.status.lastHeartbeatTime`
+// +kubebuilder:printcolumn:name="Failing",type=integer,JSONPath=`.status.failing`
+// +kubebuilder:printcolumn:name="Unschedulable",type=boolean,JSONPath=`.spec.unschedulable`
+// +kubebuilder:printcolumn:name="Paused",type=boolean,JSONPath=`.spec.paused`
+// +kubebuilder:printcolumn:name="Draining",type=boolean,JSONPath=`.spec.draining`
+// +kubebuilder:printcolumn:name="Drained",type=string,JSONPath=`.status.conditions[?(@.type=="Drained")].status`
+// +kubebuilder:printcolumn:name="Kubernetes",type=string,JSONPath=`.status.kubernetesVersion`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Agent",type=string,JSONPath=`.status.agentVersion`,priority=1
+// +kubebuilder:printcolumn:name="CPU",type=string,JSONPath=`.status.allocatable.cpu`,priority=1
+// +kubebuilder:printcolumn:name="Memory",type=string,JSONPath=`.status.allocatable.memory`,priority=1
+// +kubebuilder:printcolumn:name="Free CPU",type=string,JSONPath=`.status.room.cpu`,priority=1
+// +kubebuilder:printcolumn:name="Free Memory",type=string,JSONPath=`.status.room.memory`,priority=1
+// +kubebuilder:printcolumn:name="Default",type=boolean,JSONPath=`.spec.default`,priority=1
+// +kubebuilder:printcolumn:name="Origin",type=string,JSONPath=`.status.origin`,priority=1
+
+// SyncTarget is a cluster on which this workspace can place workloads, with the label kcp-syncer.dev/target.
 type SyncTarget struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
@@ -71,45 +91,72 @@ type SyncTarget struct {
 	Status SyncTargetStatus `json:"status,omitzero"`
 }
 
-// SyncTargetSpec is the workspace's say in what the agent does.
+// SyncTargetSpec holds the switches by which the workspace controls the agent.
 type SyncTargetSpec struct {
-	Default       bool `json:"default,omitempty"`
+	// Default makes the agent place Namespaces that have no target label on this cluster.
+	Default bool `json:"default,omitempty"`
+	// Unschedulable keeps new workloads off the cluster. What already runs there keeps running.
 	Unschedulable bool `json:"unschedulable,omitempty"`
-	Paused        bool `json:"paused,omitempty"`
-	Draining      bool `json:"draining,omitempty"`
-	Removing      bool `json:"removing,omitempty"`
+	// Paused stops the agent from changing workloads in the cluster. It still renews tokens and reports status.
+	Paused bool `json:"paused,omitempty"`
+	// Draining moves what Placements have placed here to other clusters. Everything else is pinned and keeps running.
+	Draining bool `json:"draining,omitempty"`
+	// Removing, together with draining, makes everything leave the cluster at once, pinned or not. The unregister command sets both.
+	Removing bool `json:"removing,omitempty"`
 }
 
 // Moving reports whether the cluster is being drained, and not removed. What cannot move then keeps running.
 func (s SyncTargetSpec) Moving() bool { return s.Draining && !s.Removing }
 
-// SyncTargetStatus is the agent's report. The CRD describes each field.
+// SyncTargetStatus is the agent's report on itself and its cluster.
 type SyncTargetStatus struct {
-	ClusterID         string      `json:"clusterID,omitempty"`
-	Origin            string      `json:"origin,omitempty"`
+	// ClusterID is the UID of the cluster's kube-system Namespace. An agent in another cluster refuses to serve this SyncTarget.
+	ClusterID string `json:"clusterID,omitempty"`
+	// Origin is the value of the label kcp-syncer.dev/origin on this workspace's objects in the cluster.
+	Origin string `json:"origin,omitempty"`
+	// LastHeartbeatTime is when the agent last wrote this status. A running agent does so every 30 seconds.
 	LastHeartbeatTime metav1.Time `json:"lastHeartbeatTime,omitzero"`
-	// NameServerPort is the workspace's on the shared name server, for a register that cannot see the cluster.
-	NameServerPort    int                         `json:"nameServerPort,omitempty"`
-	AgentVersion      string                      `json:"agentVersion,omitempty"`
-	KubernetesVersion string                      `json:"kubernetesVersion,omitempty"`
-	Capacity          corev1.ResourceList         `json:"capacity,omitempty"`
-	Allocatable       corev1.ResourceList         `json:"allocatable,omitempty"`
-	Room              corev1.ResourceList         `json:"room,omitempty"`
-	Quota             *corev1.ResourceQuotaStatus `json:"quota,omitempty"`
-	Placement         *TargetPlacement            `json:"placement,omitempty"`
-	Pending           *PendingList                `json:"pending,omitempty"`
-	Conditions        []metav1.Condition          `json:"conditions,omitempty"`
-	Resources         []ResourceStatus            `json:"resources,omitempty"`
-	Failing           int                         `json:"failing"`
-	Failures          []Failure                   `json:"failures,omitempty"`
+	// NameServerPort is the port that this workspace last had on the shared name server. The register command reads it
+	// when it cannot see the cluster.
+	NameServerPort int `json:"nameServerPort,omitempty"`
+	// AgentVersion is the release of the agent.
+	AgentVersion string `json:"agentVersion,omitempty"`
+	// KubernetesVersion is the version of the cluster's API server.
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+	// Capacity is the sum of the capacities of the cluster's nodes.
+	Capacity corev1.ResourceList `json:"capacity,omitempty"`
+	// Allocatable is the sum of what the cluster's nodes can give to Pods.
+	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
+	// Room is what no Pod has requested yet, summed over the nodes that take Pods.
+	Room corev1.ResourceList `json:"room,omitempty"`
+	// Quota is the operator's budget for all of the workspace's namespaces in this cluster, and how much of it is used.
+	Quota *corev1.ResourceQuotaStatus `json:"quota,omitempty"`
+	// Placement is what the agents of other clusters must know about this one.
+	Placement *TargetPlacement `json:"placement,omitempty"`
+	// Pending lists what the agent would do to its copies if the pause after a restore of kcp ended now.
+	Pending *PendingList `json:"pending,omitempty"`
+	// Conditions describe the state of the agent and its features.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Resources lists the resources that the agent was asked to sync, each with a condition of its own.
+	Resources []ResourceStatus `json:"resources,omitempty"`
+	// Failing is the number of objects that are not in sync.
+	Failing int `json:"failing"`
+	// Failures lists the first 100 objects that are not in sync. Each of them has a Warning Event too.
+	Failures []Failure `json:"failures,omitempty"`
 }
 
-// TargetPlacement is what the other agents must know of this one. An agent that does not know LabelPlacement has none.
+// TargetPlacement is what the agents of other clusters must know about this one.
 type TargetPlacement struct {
-	TakesPart bool      `json:"takesPart"`
-	Syncs     []string  `json:"syncs,omitempty"`
-	Keeps     []string  `json:"keeps,omitempty"`
-	Pinned    []Failure `json:"pinned,omitempty"`
+	// TakesPart says that the agent has the rights that Placements need.
+	TakesPart bool `json:"takesPart"`
+	// Syncs lists the resources that the cluster can take now.
+	Syncs []string `json:"syncs,omitempty"`
+	// Keeps lists the Namespaces that the cluster keeps although their labels name another cluster.
+	Keeps []string `json:"keeps,omitempty"`
+	// Pinned lists the first 100 Namespaces and objects that cannot leave the cluster, and why.
+	Pinned []Failure `json:"pinned,omitempty"`
 }
 
 // DeadAfter is the silence in which two heartbeats in a row have been missed.
@@ -131,23 +178,33 @@ func (s SyncTargetStatus) ReadyReason() string {
 	return ""
 }
 
-// ResourceStatus is the state of one resource.
+// ResourceStatus is the state of one resource that the agent syncs.
 type ResourceStatus struct {
-	Name       string             `json:"name"`
-	Version    string             `json:"version,omitempty"`
+	// Name is the resource with its group, such as deployments.apps.
+	Name string `json:"name"`
+	// Version is the API version in which the agent syncs the resource.
+	Version string `json:"version,omitempty"`
+	// Conditions holds the condition Ready, which says whether the resource syncs.
+	// +listType=map
+	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions"`
 }
 
-// Failure is an object that is not in sync, and why.
+// Failure names an object that has a problem, and the cause.
 type Failure struct {
-	Resource  string `json:"resource"`
+	// Resource is the object's resource with its group, such as deployments.apps.
+	Resource string `json:"resource"`
+	// Namespace is the object's namespace in the workspace.
 	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-	Reason    string `json:"reason"`
-	Message   string `json:"message"`
+	// Name is the object's name.
+	Name string `json:"name"`
+	// Reason is the cause in one word.
+	Reason string `json:"reason"`
+	// Message is the cause in sentences, with the remedy if there is one.
+	Message string `json:"message"`
 }
 
-//go:embed synctargets.yaml
+//go:embed kcp-syncer.dev_synctargets.yaml
 var syncTargetCRD []byte
 
 // SyncTargetCRD returns the definition that serves SyncTargets.

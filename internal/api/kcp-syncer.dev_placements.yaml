@@ -1,0 +1,205 @@
+# Generated from the Go types in this folder by "make generate". Do not edit.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: (devel)
+  name: placements.kcp-syncer.dev
+spec:
+  group: kcp-syncer.dev
+  names:
+    kind: Placement
+    listKind: PlacementList
+    plural: placements
+    singular: placement
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .spec.failoverAfter
+      name: Failover
+      type: string
+    - jsonPath: .status.runs
+      name: Runs
+      type: string
+    - jsonPath: .status.waiting
+      name: Waiting
+      type: integer
+    - jsonPath: .status.passedOver
+      name: Passed Over
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Placement chooses clusters for the Namespaces and objects that
+          name it in the label kcp-syncer.dev/placement.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            default: {}
+            description: PlacementSpec says which clusters may be chosen, and how
+              many.
+            properties:
+              clusters:
+                description: Clusters lists groups of clusters in order of preference.
+                  An empty list matches every SyncTarget.
+                items:
+                  description: ClusterGroup is one rank in a Placement's order of
+                    preference.
+                  properties:
+                    selector:
+                      description: Selector matches the labels of SyncTargets.
+                      properties:
+                        matchExpressions:
+                          description: Further requirements, all of which must be
+                            met.
+                          items:
+                            properties:
+                              key:
+                                description: The key of a label.
+                                maxLength: 317
+                                pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                                type: string
+                              operator:
+                                description: How the label is compared with the values.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: The values for In and NotIn. The other
+                                  operators take none.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - message: In and NotIn need values, and the other operators
+                                take none
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                && size(self.values) > 0)
+                          maxItems: 32
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          description: The labels that must be present, with these
+                            values.
+                          type: object
+                      type: object
+                    weight:
+                      default: 1
+                      description: Weight is the share of the replicas that each matching
+                        cluster gets in the mode Split.
+                      maximum: 1000
+                      minimum: 1
+                      type: integer
+                  required:
+                  - selector
+                  type: object
+                maxItems: 32
+                type: array
+              failoverAfter:
+                description: |-
+                  FailoverAfter is how long a cluster may be silent before other clusters take over its work. It must be at least 2m.
+                  Without it, nothing fails over.
+                maxLength: 32
+                pattern: ^([0-9]+(\.[0-9]+)?(h|m|s))+$
+                type: string
+                x-kubernetes-validations:
+                - message: must be at least 2m
+                  rule: duration(self) >= duration('2m')
+              fence:
+                description: |-
+                  Fence makes an agent that has lost contact with kcp stop the workloads that would fail over, before failoverAfter
+                  has passed. It needs failoverAfter.
+                type: boolean
+              mode:
+                default: One
+                description: |-
+                  Mode says where a workload runs. One chooses a single cluster, Each runs a full copy in every matching cluster,
+                  and Split divides the replicas between the matching clusters.
+                enum:
+                - One
+                - Each
+                - Split
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: fence needs failoverAfter
+              rule: '!has(self.fence) || !self.fence || has(self.failoverAfter)'
+          status:
+            description: PlacementStatus shows what the Placement has chosen. Of the
+              living agents, the one whose name sorts first writes it.
+            properties:
+              clusters:
+                description: Clusters has an entry for each cluster.
+                items:
+                  description: PlacementCluster is the state of one cluster under
+                    a Placement.
+                  properties:
+                    name:
+                      description: Name is the name of the SyncTarget.
+                      type: string
+                    passedOver:
+                      description: PassedOver says why the cluster gets nothing new.
+                        It is empty if the cluster can be chosen.
+                      type: string
+                    placed:
+                      description: Placed is the number of Namespaces and objects
+                        that are placed on the cluster.
+                      type: integer
+                  type: object
+                type: array
+              passedOver:
+                description: PassedOver sums up in one line which clusters get nothing
+                  new, for kubectl's column.
+                type: string
+              runs:
+                description: Runs sums up in one line how much is placed on each cluster,
+                  for kubectl's column.
+                type: string
+              waiting:
+                description: Waiting is the number of Namespaces and objects that
+                  have no cluster yet.
+                type: integer
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: the name must fit in a label, which takes 63 characters
+          rule: size(self.metadata.name) <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}
