@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,15 +15,17 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
-	"github.com/kcp-syncer/syncer/internal/rules/field"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// freeAll does for a dead agent what it would have done when its objects left.
+// freeAll lets go of every object that the target holds, in place of its dead agent.
 func (r *Request) freeAll(ctx context.Context) error {
 	held, err := r.held(ctx)
 	if err != nil {
@@ -42,71 +43,37 @@ func (r *Request) freeAll(ctx context.Context) error {
 	for _, o := range held {
 		err := retry.OnError(wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Steps: 11}, passing, func() error { return r.free(ctx, served, o) })
 		if err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("freeing %s: %w", o, r.Upstream.Explain(err))
+			return fmt.Errorf("freeing %s: %w", o, err)
 		}
 	}
 	return nil
 }
 
-func (r *Request) free(ctx context.Context, served *catalog.Catalog, o object) error {
-	client := r.Upstream.Dynamic.Resource(o.resource).Namespace(o.Namespace)
-	u, err := client.Get(ctx, o.Name, metav1.GetOptions{})
-	if err != nil {
+// free reads an object anew, since another cluster may have taken it over after it was listed.
+func (r *Request) free(ctx context.Context, served *catalog.Catalog, listed object) error {
+	client := workspace.NewClient(r.Upstream, listed.resource, watch.Config{})
+	o, err := client.Fetch(ctx, listed.Namespace, listed.Name)
+	if workspace.IsMirror(o, r.Target) {
+		return workspace.RemoveMirror(ctx, client, o, r.Target)
+	} else if !workspace.Holds(o, r.Target) {
 		return err
 	}
-	if api.MirrorOf(o.Name, u.GetAnnotations()) != nil {
-		// Without its finalizer, the deletion of a mirror orders nothing.
-		u.SetFinalizers(nil)
-		if _, err := client.Update(ctx, u, metav1.UpdateOptions{FieldManager: api.FieldManager}); err != nil {
-			return err
-		}
-		return client.Delete(ctx, o.Name, metav1.DeleteOptions{})
-	}
-	kind, err := kindOf(served, r.Kinds, o.resource, u)
-	if err != nil {
+	original, resource := &apply.Object{Object: o, Content: o.Decode()}, &workspace.Resource{Upstream: client}
+	if resource.Kind, err = kindOf(served, r.Kinds, listed.resource, original.Content); err != nil {
 		return err
 	}
-	options := metav1.UpdateOptions{FieldManager: api.FieldManager}
-	if status, changed := r.lastStatus(kind, u); changed && u.GetDeletionTimestamp() == nil {
-		u.Object["status"] = status
-		// Without a status subresource, the update below carries the status.
-		if updated, err := client.UpdateStatus(ctx, u, options); err == nil {
-			u = updated
-		} else if !apierrors.IsNotFound(err) && !apierrors.IsInvalid(err) {
-			return err
-		}
+	// Discovery may not show the resource yet, so kcp is asked for the status subresource itself.
+	_, err = r.Upstream.Metadata.Resource(listed.resource).Namespace(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{}, "status")
+	if err != nil && !apierrors.IsNotFound(err) {
+		return r.Upstream.Explain(err)
 	}
-
-	// Nobody can ask the cluster, so what may have begun counts as begun, and what may have data as having it.
-	marks := map[string]string{}
-	if kind.RunOnce {
-		marks[api.AnnotationStarted] = string(u.GetUID())
-	}
-	if kind.Role == kinds.Claim && field.Path("spec.volumeName").Text(u.Object) != "" || kind.ClaimTemplates != "" && kind.ClaimTemplates.Get(u.Object) != nil {
-		marks[api.AnnotationRetained] = r.Target
-	}
-	if cleared := translate.ShowAllocated(kind, u, nil); cleared != nil {
-		u = cleared
-	}
-	for key, value := range marks {
-		_ = unstructured.SetNestedField(u.Object, value, "metadata", "annotations", key)
-	}
-	u.SetFinalizers(slices.DeleteFunc(u.GetFinalizers(), func(f string) bool { return f == api.Finalizer(r.Target) }))
-	_, err = client.Update(ctx, u, options)
+	resource.Served.UpstreamStatus, resource.Served.ServerSideApplyOnly = err == nil, true
+	_, err = resource.Release(ctx, original, translate.Leaving{Target: r.Target, Deleted: o.Deleting, ForcedAt: time.Now()})
 	return err
 }
 
-// lastStatus returns what an object should show now that it runs nowhere.
-func (r *Request) lastStatus(kind kinds.Kind, u *unstructured.Unstructured) (status map[string]any, changed bool) {
-	status, _ = u.Object["status"].(map[string]any)
-	if !kind.RunOnce {
-		return map[string]any{}, len(status) > 0
-	}
-	message := "Its cluster " + r.Target + " was unregistered by force, and it is not run again."
-	return translate.Stopped(kind, status, message, time.Now()), !translate.Finished(u)
-}
-
-// kindOf passes over settings for what the workspace does not serve, but not over one that may be for this resource.
+// kindOf describes an object's kind by the agent's settings. It ignores settings for resources that the workspace does not
+// serve, and refuses a name that could mean several resources.
 func kindOf(served *catalog.Catalog, settings []config.Kind, resource schema.GroupVersionResource, u *unstructured.Unstructured) (kinds.Kind, error) {
 	// Discovery shows a new CRD seconds after its objects exist.
 	served = served.With(catalog.API{GroupVersionResource: resource, Kind: u.GetKind(), Namespaced: true})

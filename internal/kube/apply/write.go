@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
@@ -161,9 +162,9 @@ func (c Client) Delete(ctx context.Context, o *watch.Object, propagation metav1.
 	return c.DeleteWith(ctx, o, metav1.DeleteOptions{PropagationPolicy: &propagation})
 }
 
-// DeleteWith is Delete with any options.
+// DeleteWith is Delete with any options. Of their preconditions, only the resource version counts.
 func (c Client) DeleteWith(ctx context.Context, o *watch.Object, asked metav1.DeleteOptions) error {
-	asked.Preconditions = &metav1.Preconditions{UID: &o.UID}
+	asked.Preconditions = &metav1.Preconditions{UID: &o.UID, ResourceVersion: ptr.Deref(asked.Preconditions, metav1.Preconditions{}).ResourceVersion}
 	if err := c.passGate(ctx, o.Name); err != nil {
 		return err
 	}
