@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -11,6 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kcp-syncer/syncer/internal/input"
 )
 
 const (
@@ -47,11 +48,11 @@ func readFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("%s is larger than %d MiB: check that it is the right file", path, maxFileSize>>20)
+	data, err := input.ReadAll(f, maxFileSize)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
 	}
-	return data, err
+	return data, nil
 }
 
 func (o *Options) load(data []byte, fs *pflag.FlagSet) error {

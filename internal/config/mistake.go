@@ -45,18 +45,6 @@ func placeOf(err error) place {
 	return ""
 }
 
-// lineError is a mistake on a line of the file.
-type lineError struct {
-	line int
-	text string
-}
-
-func (e lineError) Error() string { return fmt.Sprintf("%d: %s", e.line, e.text) }
-
-func errorOn(line int, format string, args ...any) error {
-	return lineError{line, fmt.Sprintf(format, args...)}
-}
-
 // suggest returns the remedy for a word that is not among the known ones.
 func suggest(word string, known []string) string {
 	word = letters(word)

@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kcp-syncer/syncer/internal/input"
 )
 
 const (
@@ -31,10 +32,12 @@ type Document struct {
 
 // Read returns the objects of one file. A broken document does not keep the others from being read.
 func Read(name string, r io.Reader) []Document {
-	text, err := readText(r)
+	data, err := input.ReadAll(r, MaxBytes)
 	if err != nil {
-		return []Document{{Place: name, Err: err}}
+		return []Document{{Place: name, Err: fmt.Errorf("it %w", err)}}
 	}
+	// Files that were joined keep their byte order marks.
+	text := bytes.ReplaceAll(bytes.TrimPrefix(input.Text(data), []byte("\ufeff")), []byte("\n\ufeff"), []byte("\n"))
 	var documents []Document
 	number := 0
 	for _, part := range split(text) {
@@ -45,7 +48,7 @@ func Read(name string, r io.Reader) []Document {
 		number++
 		place := fmt.Sprintf("%s, document %d (line %d)", name, number, part.line)
 		if err != nil {
-			documents = append(documents, Document{Place: place, Err: err})
+			documents = append(documents, Document{Place: place, Err: fmt.Errorf("line %w", err)})
 		} else {
 			documents = append(documents, objects(place, value)...)
 		}
@@ -53,33 +56,21 @@ func Read(name string, r io.Reader) []Document {
 	return documents
 }
 
-// readText returns UTF-8 with plain line feeds.
-func readText(r io.Reader) ([]byte, error) {
-	raw, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
-	if err != nil {
+// decode returns the value that kubectl would read, or nil for a part that is all comments.
+func (p part) decode() (value any, err error) {
+	parser := input.Parser{Limits: input.Limits{Depth: MaxDepth, Values: MaxBytes, Bytes: MaxBytes}, Text: p.text, LinesBefore: p.line - 1}
+	if _, err := parser.Parse(); err != nil {
 		return nil, err
 	}
-	if len(raw) > MaxBytes {
-		return nil, fmt.Errorf("it is larger than %d MiB: split it", MaxBytes>>20)
+	text := p.text
+	if !p.isJSON {
+		text, err = yaml.YAMLToJSON(text)
 	}
-	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(unmarked(raw)), encoding.UTF8Validator), raw)
+	if err == nil {
+		err = utiljson.Unmarshal(text, &value)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("line %d is not text in UTF-8 or UTF-16: save the file as UTF-8", 1+bytes.Count(text, []byte("\n")))
+		return nil, parser.Explain(err)
 	}
-	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
-	// Files that were joined keep their marks.
-	return bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\n\ufeff"), []byte("\n")), nil
-}
-
-// unmarked reads UTF-16 that has no byte order mark, as YAML asks and no library does: by the zero half of the
-// first character.
-func unmarked(raw []byte) transform.Transformer {
-	switch bytes.IndexByte(raw, 0) {
-	case 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	case 1:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	}
-	return transform.Nop
+	return value, nil
 }

@@ -67,30 +67,32 @@ func TestEveryFormGivesTheSameObjects(t *testing.T) {
 
 func TestMistakesArePlacedAndQuoteNoValue(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
-		{a + "---\nx: 1\ny: hunter2: z\n---\n" + b, "Pod/a f, document 2 (line 6): not valid YAML or JSON near line 7: mapping values are not allowed in this context Pod/b"},
+		{a + "---\nx: 1\ny: hunter2: z\n---\n" + b, "Pod/a f, document 2 (line 6): line 7: not valid YAML or JSON, here or below: mapping values are not allowed in this context"},
+		{"x: hunter2: z\n---\n" + b, "or a colon Pod/b"},
+		{a + "script: |\n  f({\n  // note\n  })\nx: hunter2: z", "line 9: not valid YAML"},
 		{a + "password: *hunter2", "quote values"},
 		{a + "password: !!int hunter2", "quote values"},
 		{a + "password: {{hunter2: x}}", "quote values"},
 		{b + "\nhunter2", "Pod/b f, document 2"},
-		{b + "\n---\n\n" + a + a, `Pod/b f, document 2 (line 4): the key "apiVersion" on line 8 is on line 4 already`},
-		{a + "data:\n  key: hunter2\n  'key': hunter2", `the key "key" on line 7 is on line 6 already`},
-		{a + "data: {1: hunter2, '1': hunter2}", `the key "1" on line 5`},
-		{b + "\n\n" + ` {"a": [{"k": "hunter2",` + "\n" + `"\u006b": 2}]}` + b, `Pod/b f, document 2 (line 3): the key "k" on line 4 is on line 3 already: keep one, or put --- between two manifests Pod/b`},
+		{b + "\n---\n\n" + a + a, `Pod/b f, document 2 (line 4): line 8: key "apiVersion" is on line 4 already`},
+		{a + "data:\n  key: hunter2\n  'key': hunter2", `line 7: key "key" is on line 6 already`},
+		{a + "data: {1: hunter2, '1': hunter2}", `line 5: key "1"`},
+		{b + "\n\n" + ` {"a": [{"k": "hunter2",` + "\n" + `"\u006b": 2}]}` + b, `Pod/b f, document 2 (line 3): line 4: key "k" is on line 3 already: keep one, or put --- between two manifests Pod/b`},
 		{"{kind: Pod}\n{kind: Pod}", "did not find expected <document start>"},
-		{a + "x: &x [*x]", "nested more than"},
+		{a + "x: &x [*x]", "nest more than"},
 		{"[[" + b + ", [1]]]", "Pod/b f, document 1 (line 1), item 2: it is not"},
-		{strings.Replace(a, "  ", "\t", 1), "near line 4: found character that cannot start any token: indent with spaces"},
+		{strings.Replace(a, "  ", "\t", 1), "line 4: not valid YAML or JSON, here or below: found character that cannot start any token: indent with spaces"},
 		{"```yaml\n" + a + "```", "Markdown fence"},
 		{"// hunter2\n" + b, "// comment"},
 		{"kind:\u00a0Pod\n" + a, "no-break space"},
 		{"hunter2", "not a Kubernetes object"},
 		{"kind: List\nitems: [{apiVersion: v1}]", "item 1: it has no kind"},
 		{a + "  labels: {on-call: yes}", `metadata.labels["on-call"] is not a string`},
-		{a + "# caf\xe9\n\n", "line 5 is not text in UTF-8"},
-		{"\ufeff" + strings.Replace(b, "b", "caf\xe9", 1), "line 1 is not text in UTF-8"},
-		{strings.Repeat("[", 20000), "nested more than"},
+		{a + "# caf\xe9\n\n", "line 5: this line has bytes that are not text"},
+		{"\ufeff" + strings.Replace(b, "b", "caf\xe9", 1), "line 1: this line has bytes that are not text"},
+		{strings.Repeat("[", 20000), "nest more than"},
 		{strings.Repeat(" ", MaxBytes+1), "larger than 32 MiB"},
-		{"a: &a " + strings.Repeat("x", MaxBytes/64) + "\nb: [" + strings.Repeat("*a,", 64) + "]", "aliases expand"},
+		{"a: &a " + strings.Repeat("x", MaxBytes/64) + "\nb: [" + strings.Repeat("*a,", 64) + "]", "aliases written out"},
 	} {
 		if got := summary(Read("f", strings.NewReader(c.text))); !strings.Contains(got, c.want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%.80q: got %q, want %q", c.text, got, c.want)
@@ -100,7 +102,7 @@ func TestMistakesArePlacedAndQuoteNoValue(t *testing.T) {
 
 func TestNestingIsLimited(t *testing.T) {
 	for _, start := range []string{a + "spec: ", strings.TrimSuffix(b, "}") + `, "spec": `} {
-		for depth, want := range map[int]string{MaxDepth: "Pod/", MaxDepth + 1: "nested more than 128 deep", 9000: "nested more than 128 deep"} {
+		for depth, want := range map[int]string{MaxDepth: "Pod/", MaxDepth + 1: "nest more than 128 deep", 9000: "nest more than 128 deep"} {
 			text := start + strings.Repeat("[", depth-1) + "1" + strings.Repeat("]", depth-1)
 			if start[0] == '{' {
 				text += "}"

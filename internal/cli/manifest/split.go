@@ -62,7 +62,5 @@ func (p part) splitJSON() []part {
 }
 
 func (p part) cut(offset int) (before, after part) {
-	return part{line: p.line, text: p.text[:offset]}, part{line: p.lineAt(offset), text: p.text[offset:]}
+	return part{line: p.line, text: p.text[:offset]}, part{line: p.line + bytes.Count(p.text[:offset], []byte("\n")), text: p.text[offset:]}
 }
-
-func (p part) lineAt(offset int) int { return p.line + bytes.Count(p.text[:offset], []byte("\n")) }

@@ -1,7 +1,6 @@
 package connect
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/x509"
 	"errors"
@@ -81,7 +80,7 @@ func inline(files fileSet, what string, path *string, data *[]byte) (err error) 
 	if *path == "" || len(*data) > 0 {
 		return nil
 	}
-	if *data, err = readSecret(files, what, *path); err != nil {
+	if *data, err = files.read(what, *path); err != nil {
 		return err
 	}
 	*path = ""
@@ -91,7 +90,7 @@ func inline(files fileSet, what string, path *string, data *[]byte) (err error) 
 // inlineToken prefers the file to a token beside it, as client-go does.
 func (e *endpoint) inlineToken(files fileSet) error {
 	if e.user.TokenFile != "" {
-		token, err := readSecret(files, "token file", e.user.TokenFile)
+		token, err := files.read("token file", e.user.TokenFile)
 		if err != nil {
 			return err
 		}
@@ -99,15 +98,6 @@ func (e *endpoint) inlineToken(files fileSet) error {
 	}
 	e.user.Token = strings.TrimSpace(e.user.Token)
 	return nil
-}
-
-// readSecret refuses an empty file, which is what a reader sees while a writer replaces it in place.
-func readSecret(files fileSet, what, path string) ([]byte, error) {
-	data, err := files.read(what, path)
-	if err == nil && len(bytes.TrimSpace(data)) == 0 {
-		return nil, fmt.Errorf("%s %s %w", what, path, errEmpty)
-	}
-	return data, err
 }
 
 // check finds what client-go would report late, obscurely, or with a secret in the message.

@@ -8,8 +8,7 @@ import (
 	"io/fs"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/kcp-syncer/syncer/internal/input"
 )
 
 // maxFileSize leaves room for a kubeconfig with some thousand clusters.
@@ -19,19 +18,19 @@ const maxFileSize = 16 << 20
 // and can have the same time. The zero digest stands for a file that could not be read.
 type fileSet map[string][sha256.Size]byte
 
-// read returns a file's text as UTF-8 with plain newlines. The error starts with what, such as "CA file".
+// read returns a file's text, and remembers its digest. The error starts with what, such as "CA file".
 func (f fileSet) read(what, path string) ([]byte, error) {
 	data, err := readFile(path)
 	f[path] = digest(data, err)
 	if err != nil {
 		return nil, fmt.Errorf("%s %s %w", what, path, err)
 	}
-	// Windows tools write a byte order mark, and PowerShell's ">" writes UTF-16.
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%s %s is not text: save it as UTF-8", what, path)
+	text := input.Text(data)
+	// A reader also sees an empty file while a writer replaces it in place.
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, fmt.Errorf("%s %s %w", what, path, errEmpty)
 	}
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
+	return text, nil
 }
 
 func (f fileSet) changed() bool {
@@ -53,6 +52,7 @@ func digest(data []byte, err error) [sha256.Size]byte {
 // These complete a sentence that starts with the file's name.
 var (
 	errMissing    = errors.New("does not exist: check the path")
+	errEmpty      = errors.New("is empty: check the command that wrote it")
 	errNotRegular = errors.New("is not a regular file: name a file, which can be read again when it changes")
 	errTooLarge   = fmt.Errorf("is larger than %d MiB: check that it is the right file", maxFileSize>>20)
 )

@@ -1,9 +1,7 @@
 package connect
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
@@ -24,11 +23,10 @@ var serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 // locate finds the source's cluster and user, as they are written.
 func locate(source Source, files fileSet) (endpoint, error) {
 	if source.Kubeconfig != "" {
-		config, err := readKubeconfig(source.Kubeconfig, files)
-		if err != nil {
+		if _, err := files.read("kubeconfig", source.Kubeconfig); err != nil {
 			return endpoint{}, err
 		}
-		return choose(config, source.Context, "kubeconfig "+source.Kubeconfig)
+		return fromKubeconfigs(source.Context, source.Kubeconfig)
 	}
 	if source.Side != Cluster {
 		return endpoint{}, errors.New("no kubeconfig: set --from-kubeconfig")
@@ -55,65 +53,43 @@ func inCluster() (endpoint, bool) {
 	}, true
 }
 
-// locateDefault merges the files of $KUBECONFIG as kubectl does: a missing one is passed over, and the
-// first to define a name wins.
+// locateDefault uses the files of $KUBECONFIG, or else ~/.kube/config. As in kubectl, a missing one is passed over.
 func locateDefault(context string, files fileSet) (endpoint, error) {
-	paths := defaultPaths()
-	merged := clientcmdapi.NewConfig()
+	paths := clientcmd.NewDefaultClientConfigLoadingRules().Precedence
 	var found []string
 	for _, path := range paths {
-		config, err := readKubeconfig(path, files)
-		if errors.Is(err, errMissing) || errors.Is(err, errEmpty) && len(paths) > 1 {
-			continue
-		}
-		if err != nil {
+		switch _, err := files.read("kubeconfig", path); {
+		case err == nil:
+			found = append(found, path)
+		case errors.Is(err, errMissing), errors.Is(err, errEmpty) && len(paths) > 1:
+		default:
 			return endpoint{}, err
 		}
-		found = append(found, path)
-		maps.Copy(config.Clusters, merged.Clusters)
-		maps.Copy(config.AuthInfos, merged.AuthInfos)
-		maps.Copy(config.Contexts, merged.Contexts)
-		config.CurrentContext = cmp.Or(merged.CurrentContext, config.CurrentContext)
-		merged = config
 	}
 	if len(found) == 0 {
-		return endpoint{}, fmt.Errorf("found no in-cluster credential, and no kubeconfig at %s: set --to-kubeconfig",
-			cmp.Or(strings.Join(paths, " or "), "~/.kube/config"))
+		return endpoint{}, fmt.Errorf("found no in-cluster credential, and no kubeconfig at %s: set --to-kubeconfig", strings.Join(paths, " or "))
 	}
-	return choose(merged, context, "kubeconfig "+strings.Join(found, " with "))
+	return fromKubeconfigs(context, found...)
 }
 
-func defaultPaths() []string {
-	paths := slices.DeleteFunc(filepath.SplitList(os.Getenv("KUBECONFIG")), func(path string) bool { return path == "" })
-	if home, err := os.UserHomeDir(); err == nil && len(paths) == 0 {
-		return []string{filepath.Join(home, ".kube", "config")}
+// fromKubeconfigs has client-go parse and merge the files. They must have passed fileSet.read, which refuses a pipe or a huge file.
+func fromKubeconfigs(context string, paths ...string) (endpoint, error) {
+	from := "kubeconfig " + strings.Join(paths, " with ")
+	config, err := (&clientcmd.ClientConfigLoadingRules{Precedence: paths}).Load()
+	if all, ok := errors.AsType[utilerrors.Aggregate](err); ok {
+		err = all.Errors()[0]
 	}
-	return paths
-}
-
-var errEmpty = errors.New("is empty: check the command that wrote it")
-
-// readKubeconfig parses one file, and makes the paths in it absolute.
-func readKubeconfig(path string, files fileSet) (*clientcmdapi.Config, error) {
-	text, err := files.read("kubeconfig", path)
 	if err != nil {
-		return nil, err
+		if m := brokenFile.FindStringSubmatch(err.Error()); m != nil {
+			from = "kubeconfig " + m[1]
+		}
+		return endpoint{}, fmt.Errorf("%s is malformed: %s: correct it, or get a new one", from, syntaxError(err))
 	}
-	if len(bytes.TrimSpace(text)) == 0 {
-		return nil, fmt.Errorf("kubeconfig %s %w", path, errEmpty)
-	}
-	config, err := clientcmd.Load(text)
-	if err != nil {
-		return nil, fmt.Errorf("kubeconfig %s is malformed: %s: correct it, or get a new one", path, syntaxError(err))
-	}
-	dir, err := filepath.Abs(filepath.Dir(path))
-	if err != nil {
-		return nil, fmt.Errorf("kubeconfig %s: %w", path, err)
-	}
-	return config, clientcmd.ResolveConfigPaths(config, dir)
+	return choose(config, context, from)
 }
 
 var (
+	brokenFile    = regexp.MustCompile(`error loading config file "(.*?)": `)
 	yamlLine      = regexp.MustCompile(`yaml: (line \d+):`)
 	duplicateName = regexp.MustCompile(`duplicate name ("[^"]*")`)
 	mistypedField = regexp.MustCompile(`into Go struct field \w*\.([\w.-]+) of type`)
@@ -130,7 +106,7 @@ func syntaxError(err error) string {
 	if m := mistypedField.FindStringSubmatch(err.Error()); m != nil {
 		return m[1] + " has a value of the wrong type"
 	}
-	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
+	if strings.Contains(err.Error(), "illegal base64") {
 		return "a field whose name ends in -data is not base64"
 	}
 	return "it is not YAML or JSON with apiVersion v1 and kind Config"

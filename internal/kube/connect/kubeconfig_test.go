@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+	"k8s.io/client-go/tools/clientcmd"
 )
 
 func TestOpenRefusesBadKubeconfigs(t *testing.T) {
@@ -84,11 +85,9 @@ func TestServerURL(t *testing.T) {
 
 func TestClusterDefaults(t *testing.T) {
 	f := newFixture(t, whoami)
-	realDir := serviceAccountDir
-	t.Cleanup(func() { serviceAccountDir = realDir })
-	serviceAccountDir = f.dir
-	home := t.TempDir()
-	t.Setenv("HOME", home)
+	realDir, realHomeFile, home := serviceAccountDir, clientcmd.RecommendedHomeFile, t.TempDir()
+	t.Cleanup(func() { serviceAccountDir, clientcmd.RecommendedHomeFile = realDir, realHomeFile })
+	serviceAccountDir, clientcmd.RecommendedHomeFile = f.dir, filepath.Join(home, ".kube", "config")
 	t.Setenv("KUBECONFIG", "")
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 
@@ -118,6 +117,12 @@ func TestClusterDefaults(t *testing.T) {
 	list := []string{filepath.Join(home, "gone"), naming(home, "a", "a.test"), naming(home, "b", "b.test")}
 	t.Setenv("KUBECONFIG", strings.Join(list, string(filepath.ListSeparator)))
 	check(Source{}, "https://a.test")
+
+	broken := write(t, home, "broken", "kind: Config: "+secret)
+	t.Setenv("KUBECONFIG", list[1]+string(filepath.ListSeparator)+broken)
+	_, err = Open(Source{Side: Cluster})
+	checkLine(t, err, "cluster: kubeconfig "+broken+" is malformed")
+	t.Setenv("KUBECONFIG", strings.Join(list, string(filepath.ListSeparator)))
 
 	address := must(url.Parse(f.server.URL))
 	t.Setenv("KUBERNETES_SERVICE_HOST", address.Hostname())
