@@ -26,8 +26,24 @@ const maxBody = 3 << 20
 // bodyTimeout is how long an API server gives a whole request.
 const bodyTimeout = time.Minute
 
-// readBody is the only way to a body that the gateway parses. It refuses one that would be too dear for that.
+// bufferedBody is a request's body that is in memory, and has been checked.
+type bufferedBody struct {
+	*bytes.Reader
+	whole []byte
+}
+
+func (bufferedBody) Close() error { return nil }
+
+func setBody(r *http.Request, body []byte) {
+	r.Body, r.ContentLength = bufferedBody{bytes.NewReader(body), body}, int64(len(body))
+}
+
+// readBody is the only way to a body that the gateway parses, and refuses one that would cost too much to parse. It reads and
+// checks a request's body once, and leaves it in the request for later handlers and for kcp.
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	if buffered, read := r.Body.(bufferedBody); read {
+		return buffered.whole, nil
+	}
 	connection := http.NewResponseController(w)
 	_ = connection.SetReadDeadline(time.Now().Add(bodyTimeout)) // Both of the server's protocols can.
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
@@ -40,6 +56,7 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if depthOf(body) > maxDepth {
 		return nil, errTooDeep
 	}
+	setBody(r, body)
 	return body, nil
 }
 
@@ -58,11 +75,11 @@ func readObject[Object runtime.Object](w http.ResponseWriter, r *http.Request, i
 	return nil
 }
 
-// withBody returns a copy of a request that has another.
+// withBody returns a copy of a request with another body.
 func withBody(r *http.Request, contentType string, body []byte) *http.Request {
 	r = r.Clone(r.Context())
 	r.Header.Set("Content-Type", contentType)
-	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	setBody(r, body)
 	return r
 }
 

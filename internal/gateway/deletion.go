@@ -41,7 +41,6 @@ func (h deletions) serve(w http.ResponseWriter, r *http.Request, a address) erro
 	if err != nil {
 		return err
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
 	r.Header.Set("Accept", runtime.ContentTypeJSON)
 	r.Header.Del("Accept-Encoding")
 	options := deleteOptionsOf(r, body)

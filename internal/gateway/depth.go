@@ -26,17 +26,17 @@ var errTooDeep = apierrors.NewBadRequest(fmt.Sprintf(
 // As in an API server, a JSON patch cannot double an object again and again by copying. The library has no other way to say so.
 func init() { jsonpatch.AccumulatedCopySizeLimit = maxBody }
 
-// shallowPatches holds to maxDepth also the patches that go on to kcp as they are.
+// shallowPatches refuses a patch that is nested too deeply, whether the gateway or kcp would apply it.
 type shallowPatches struct{ next http.Handler }
 
 func (h shallowPatches) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodPatch || addressOf(r).subresource == "proxy" {
-		h.next.ServeHTTP(w, r)
-	} else if patch, err := readBody(w, r); err != nil {
-		tunnel.Refuse(w, err)
-	} else {
-		h.next.ServeHTTP(w, withBody(r, r.Header.Get("Content-Type"), patch))
+	if r.Method == http.MethodPatch && addressOf(r).subresource != "proxy" {
+		if _, err := readBody(w, r); err != nil {
+			tunnel.Refuse(w, err)
+			return
+		}
 	}
+	h.next.ServeHTTP(w, r)
 }
 
 // depthOf returns how deeply a body in JSON nests objects and lists, in one pass. It is 0 for any other body.

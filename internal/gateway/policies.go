@@ -54,7 +54,7 @@ func (h policyBindings) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if words := h.skipped(r, write, body); words != "" {
 		tunnel.Refuse(w, tunnel.Refusal(http.StatusForbidden, metav1.StatusReasonForbidden, words))
 	} else {
-		h.next.ServeHTTP(w, withBody(r, r.Header.Get("Content-Type"), body))
+		h.next.ServeHTTP(w, r)
 	}
 }
 

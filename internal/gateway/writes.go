@@ -1,9 +1,7 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
-	"io"
 	"net/http"
 	"regexp"
 
@@ -45,7 +43,6 @@ func (h looseWrites) serve(w http.ResponseWriter, r *http.Request, a address) er
 	object := decodeLoosely(body)
 	unversioned := r.Method == http.MethodPut && object != nil && object.GetResourceVersion() == ""
 	if object == nil || object.GetKind() != "" && object.GetAPIVersion() != "" && !unversioned {
-		r.Body = io.NopCloser(bytes.NewReader(body))
 		h.kcp.proxy().ServeHTTP(w, r)
 		return nil
 	}
