@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -36,8 +37,7 @@ type located struct {
 	metav1.PartialObjectMetadata
 	content json.RawMessage
 	caller  *caller
-	tunnel  *tunnel.Tunnel
-	target  string
+	route
 	// release gives the place back.
 	release func()
 }
@@ -71,7 +71,7 @@ func (o *located) read(ctx context.Context, a address, name string) error {
 	return json.Unmarshal(o.content, &o.PartialObjectMetadata)
 }
 
-// locate is authorize, and takes a place in the tunnel.
+// locate is authorize, and also takes a place in the tunnel to a cluster that has the object.
 func (l locator) locate(r *http.Request, a address, verb, name string) (*located, error) {
 	o, err := l.authorize(r, a, verb, name)
 	if err != nil {
@@ -81,24 +81,40 @@ func (l locator) locate(r *http.Request, a address, verb, name string) (*located
 	if len(holders) == 0 {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("the %s %s is in no cluster: see its Events, and the label %s", o.Kind, name, api.LabelTarget))
 	}
-	id := agentID{o.caller.workspace, holders[0]}
-	if o.target, o.tunnel = id.target, l.tunnels.await(r.Context(), id, reconnect); o.tunnel == nil {
+	// A cluster that was failed over from keeps its finalizer, so the one that came last is tried first.
+	slices.Reverse(holders)
+	workspace := o.caller.workspace
+	routes := l.tunnels.await(r.Context(), workspace, holders, reconnect)
+	if routes == nil {
 		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf(
-			"the cluster %s, which has the %s %s, is not connected to the gateway: check that its agent runs with --gateway", id.target, o.Kind, name))
+			"the cluster %s, which has the %s %s, is not connected to the gateway: check that its agent runs with --gateway", holders[0], o.Kind, name))
 	}
-	if !l.shares.Take(id.workspace) {
-		return nil, tooManyStreams("in this workspace (its share is %d)", l.shares.Held(id.workspace))
+	if !l.shares.Take(workspace) {
+		return nil, tooManyStreams("in this workspace (its share is %d)", l.shares.Held(workspace))
 	}
+	o.route = chooseRoute(r.Context(), routes, a)
 	if !o.tunnel.Streams.Take() {
-		l.shares.Give(id.workspace)
-		return nil, tooManyStreams("to the cluster %s (the limit is %d)", id.target, tunnel.MaxStreams)
+		l.shares.Give(workspace)
+		return nil, tooManyStreams("to the cluster %s (the limit is %d)", o.target, tunnel.MaxStreams)
 	}
 	o.release = func() {
 		o.tunnel.Streams.Give()
-		l.shares.Give(id.workspace)
+		l.shares.Give(workspace)
 	}
-	l.log.V(1).Info("Stream", "workspace", id.workspace, "target", id.target, strings.ToLower(o.Kind), klog.KObj(o), "subresource", a.subresource)
+	l.log.V(1).Info("Stream", "workspace", workspace, "target", o.target, strings.ToLower(o.Kind), klog.KObj(o), "subresource", a.subresource)
 	return o, nil
+}
+
+// chooseRoute prefers, for a Service that is in several clusters, a cluster in which it has a ready Pod.
+func chooseRoute(ctx context.Context, routes []route, a address) route {
+	if len(routes) > 1 && a.isCore("services", "proxy") {
+		for _, candidate := range routes {
+			if candidate.tunnel.HasEndpoint(ctx, a.namespace, a.name) {
+				return candidate
+			}
+		}
+	}
+	return routes[0]
 }
 
 func tooManyStreams(where string, values ...any) error {

@@ -81,10 +81,21 @@ func (t *tunnels) of(workspace logicalcluster.Name) (found []*tunnel.Tunnel) {
 	return found
 }
 
-// await returns an agent's tunnel, or nil if it has none and opens none in that time.
-func (t *tunnels) await(ctx context.Context, id agentID, patience time.Duration) *tunnel.Tunnel {
+// route is an open tunnel to a target's agent.
+type route struct {
+	target string
+	tunnel *tunnel.Tunnel
+}
+
+// await returns a route to each of some targets that has a tunnel, in their order. If none has, it waits that long for one.
+func (t *tunnels) await(ctx context.Context, workspace logicalcluster.Name, targets []string, patience time.Duration) (found []route) {
 	for end := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
-		if found := t.latest(id); found != nil || !time.Now().Before(end) || ctx.Err() != nil {
+		for _, target := range targets {
+			if open := t.latest(agentID{workspace, target}); open != nil {
+				found = append(found, route{target, open})
+			}
+		}
+		if found != nil || !time.Now().Before(end) || ctx.Err() != nil {
 			return found
 		}
 	}

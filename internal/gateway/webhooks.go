@@ -34,11 +34,12 @@ func (h webhookCalls) pass(w http.ResponseWriter, r *http.Request, address webho
 	if address.IsOptional() {
 		patience = 0
 	}
-	t := h.tunnels.await(ctx, agentID{logicalcluster.Name(address.Workspace), address.Target}, patience)
-	if t == nil {
+	routes := h.tunnels.await(ctx, logicalcluster.Name(address.Workspace), []string{address.Target}, patience)
+	if routes == nil {
 		tunnel.FailCall(w, "the agent of the cluster %s is not connected to the gateway", address.Target)
 		return
 	}
+	t := routes[0].tunnel
 	if !t.Calls.Await(ctx) {
 		tunnel.FailCall(w, "the cluster %s is busy with %d calls of webhooks", address.Target, tunnel.MaxCalls)
 		return

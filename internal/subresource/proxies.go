@@ -51,6 +51,14 @@ func (h proxies) serve(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
+// probe succeeds if a request to a Service's proxy would find a Pod here.
+func (h proxies) probe(_ http.ResponseWriter, r *http.Request) error {
+	asked := tunnel.ProxyRequest{Resource: kinds.Services, Namespace: r.PathValue("namespace"), ID: r.PathValue("id")}
+	_, name, port, _ := utilnet.SplitSchemeNamePort(asked.ID) // An invalid one names no Service.
+	_, _, err := h.pick(r.Context(), asked, name, port)
+	return err
+}
+
 // pick returns the Pod that a request is for, and its port.
 func (h proxies) pick(ctx context.Context, asked tunnel.ProxyRequest, name, port string) (pod, string, error) {
 	if asked.Resource != kinds.Services {

@@ -36,7 +36,9 @@ func Register(mux *http.ServeMux, w *workspace.Workspace, shares *pace.Shares[st
 	mux.Handle("POST "+tunnel.PodPattern(tunnel.Eviction), tunnel.Handler(evictions{own, to}.serve))
 	mux.Handle("PATCH "+tunnel.PodPattern(tunnel.EphemeralContainers), tunnel.Handler(edits{own, to}.addContainers))
 	mux.Handle("PATCH "+tunnel.PodPattern(tunnel.Resize), tunnel.Handler(edits{own, to}.resize))
-	mux.Handle(tunnel.ProxyPattern, tunnel.Handler(proxies{own, workspace.NewEndpoints(w), to}.serve))
+	proxy := proxies{own, workspace.NewEndpoints(w), to}
+	mux.Handle(tunnel.ProxyPattern, tunnel.Handler(proxy.serve))
+	mux.Handle(tunnel.EndpointPattern, tunnel.Handler(proxy.probe))
 	mux.Handle("GET "+tunnel.MetricsPath, tunnel.Handler(metrics{own, to}.probe))
 	mux.Handle("GET "+tunnel.PodMetricsPath, tunnel.Handler(metrics{own, to}.list))
 }

@@ -1,12 +1,14 @@
 package tunnel
 
 import (
+	"context"
 	"maps"
 	"net/http"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -91,6 +93,19 @@ func ProxyRequestOf(r *http.Request) ProxyRequest {
 	prefix, _ := url.QueryUnescape(r.Header.Get(headerPrefix))
 	tail, _ := url.QueryUnescape(r.Header.Get(headerPath))
 	return ProxyRequest{r.PathValue("resource"), r.PathValue("namespace"), r.PathValue("id"), types.UID(r.PathValue("uid")), prefix, tail}
+}
+
+// EndpointPattern is where an agent answers 200 if a Service's port has a ready Pod in its cluster. The id is as in a ProxyRequest.
+const EndpointPattern = "GET /endpoint/{namespace}/{id}"
+
+// endpointTimeout keeps a tunnel that is dead, but not yet closed, from holding up a request that another cluster can answer.
+const endpointTimeout = 2 * time.Second
+
+// HasEndpoint asks the agent at EndpointPattern. An agent that does not answer has none.
+func (t *Tunnel) HasEndpoint(ctx context.Context, namespace, id string) bool {
+	ctx, cancel := context.WithTimeout(ctx, endpointTimeout)
+	defer cancel()
+	return t.Ask(ctx, http.MethodGet, agentURL("/endpoint", "").JoinPath(namespace, id), nil, nil) == nil
 }
 
 // Anonymous returns the headers without those that could tell an API server who the caller is, and without the tunnel's own.
