@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kcp-syncer/syncer/internal/cli/install"
 	"github.com/kcp-syncer/syncer/internal/cli/nameserver"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/install"
 )
 
 func newNameServerCommand() *cobra.Command {

@@ -8,6 +8,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/cli/onboard"
 	"github.com/kcp-syncer/syncer/internal/cli/register"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/install"
 )
 
 const onboardHelp = `Register a cluster in every workspace under a path, at any depth.
@@ -26,6 +27,7 @@ func newOnboardCommand() *cobra.Command {
 		Example: "  syncer onboard east --under root:teams --from-kubeconfig kcp.kubeconfig --to-kubeconfig east.kubeconfig --every 1m",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			each.Listen = install.Listen
 			each.SyncTargetName, each.Flags, request.Out = args[0], cmd.Flags(), cmd.OutOrStdout()
 			return request.Run(cmd.Context())
 		},

@@ -4,9 +4,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/kcp-syncer/syncer/internal/cli/install"
 	"github.com/kcp-syncer/syncer/internal/cli/register"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/install"
 )
 
 const registerHelp = `Add a cluster to one or more workspaces, and print the manifests that run its agent.
@@ -54,9 +54,9 @@ func newRegisterCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&request.Image, "image", "", "the agent's `IMAGE`")
-	flags.StringVar(&request.DNSImage, "dns-image", install.DefaultDNSImage, "CoreDNS `IMAGE` for a workspace with a name server of its own; empty installs no name server at all")
+	flags.BoolVar(&request.NameServer, "name-server", true, "install the name server, with which Pods resolve Services by their upstream namespaces")
 	flags.BoolVar(&request.Add, "add", false, "print only what an installed agent needs to serve these workspaces too")
-	flags.BoolVar(&request.Upgrade, "upgrade", false, "bring an installed agent's rights in all its workspaces up to date, and print its manifests without credentials")
+	flags.BoolVar(&request.Upgrade, "upgrade", false, "migrate an installed agent, update its rights in all its workspaces, and print its manifests without credentials")
 	flags.StringArrayVar(&request.Values, "values", nil, "`FILE` of the chart's values, from which to take the settings; repeatable")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "change nothing, and print the manifests with no real token")
 	flags.StringVar(&request.ThroughGateway, "through-gateway", "", "send Pods through the gateway, and write to `FILE` a kubeconfig that sends users through it")
@@ -67,7 +67,6 @@ func newRegisterCommand() *cobra.Command {
 
 // addWorkspaceFlags adds those that say what each workspace gets.
 func addWorkspaceFlags(flags *pflag.FlagSet, request *register.Request) {
-	flags.BoolVar(&request.ShareNameServer, "share-name-server", false, "move workspaces from name servers of their own to the shared one; =false gives each its own")
 	flags.BoolVar(&request.Default, "default", false, "run each namespace that names no target on this cluster")
 	flags.StringVar((*string)(&request.Export), "export", "", "bind this `WORKSPACE:NAME` from syncer export in each workspace, which must be empty or have it")
 	flags.StringVar(&request.Route.Server, "agent-server", "", "https `URL` at which the cluster reaches kcp (default the kubeconfig's)")

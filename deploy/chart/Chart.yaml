@@ -2,4 +2,4 @@ apiVersion: v2
 name: kcp-syncer
 description: Runs the workloads of kcp workspaces in this cluster.
 type: application
-version: 0.2.0
+version: 0.3.0

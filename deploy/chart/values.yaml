@@ -53,7 +53,7 @@ workloadCA: ""
 # The CA, in PEM, that verifies config.gateway. Empty means the system's.
 gatewayCA: ""
 
-# The workspaces to serve, by origin. `syncer register NAME --values FILE` prints them.
+# The credential for each workspace, by its origin. `syncer register NAME --values FILE` prints them.
 # One that you take out is still served, until `syncer unregister` removes it.
 workspaces: {}
 
@@ -75,14 +75,12 @@ topologySpreadConstraints: []
 podSecurityContext: {}
 securityContext: {}
 
-# The name servers. This also takes imagePullPolicy, resources, podLabels, podAnnotations, affinity,
+# The name server, which runs the agent's image. It also takes replicas, resources, podLabels, podAnnotations, affinity,
 # topologySpreadConstraints, podSecurityContext and securityContext of its own.
 dns:
-  # For a workspace without dnsPort, which has one to itself. The shared one runs the agent's image. Empty installs neither.
-  image: docker.io/coredns/coredns:1.14.7
-  replicas: 2
+  enabled: true
 
-# For the agent's and the name servers' Pods.
+# For the agent's and the name server's Pods.
 imagePullSecrets: []
 nodeSelector: {}
 tolerations: []

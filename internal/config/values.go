@@ -24,22 +24,29 @@ type ChartConfig struct {
 	Options
 }
 
-// ChartDNS describes the name servers.
+// ChartDNS says whether the chart installs the name server.
 type ChartDNS struct {
-	// Image is nil for the default, and empty for no name servers.
+	Enabled *bool `json:"enabled"`
+	// Image is in the values of earlier releases, where an empty one turned the name server off.
 	Image *string `json:"image"`
 }
 
-// ChartWorkspace is what the chart needs to serve one workspace. Its key is the origin.
+// Installed reports whether the chart installs the name server.
+func (d ChartDNS) Installed() bool {
+	return (d.Enabled == nil || *d.Enabled) && (d.Image == nil || *d.Image != "")
+}
+
+// ChartWorkspace is the agent's credential for one workspace. Its key in the values is the workspace's origin.
 type ChartWorkspace struct {
 	LogicalCluster string `json:"logicalCluster"`
-	// Server is kcp's address as the cluster sees it, and RegisteredAt as the administrator did.
-	Server       string `json:"server"`
-	RegisteredAt string `json:"registeredAt,omitempty"`
-	// DNSPort is its port on the shared name server. Without one, it has a name server to itself.
-	DNSPort int `json:"dnsPort,omitempty"`
-	// Kubeconfig is empty where the operator makes the Secret.
+	// Kubeconfig is empty if the operator makes the Secret.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
+	// RegisteredAt is the address at which the administrator reached kcp.
+	RegisteredAt string `json:"registeredAt,omitempty"`
+
+	// Server and DNSPort are in the values of earlier releases, and are ignored.
+	Server  string `json:"server,omitempty"`
+	DNSPort int    `json:"dnsPort,omitempty"`
 }
 
 // LoadValues reads files as Helm does: a later one wins, maps are merged, and null takes a key out.

@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/kcp-syncer/syncer/internal/cli/install"
 	"github.com/kcp-syncer/syncer/internal/cli/manifest"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/install"
 	"github.com/kcp-syncer/syncer/test/harness"
 	"github.com/kcp-syncer/syncer/test/lab"
 )
@@ -27,10 +27,9 @@ func TestChartAgreesWithRegister(t *testing.T) {
 		"default": ``,
 		"narrow": `namespaces: [shop], existingNamespaces: true, resources: [deployments.apps, services],
 			podSecurityLevel: restricted, workspaceDefaults: {namespaceLabels: {team: "007"}}`,
-		"names": `clusterDomain: east.example, dnsPassthrough: [istio-system, vault], workloadServer: "https://Proxy.kcp.svc.east.example:6443"`,
-		"own name server": `clusterDomain: east.example, dnsPassthrough: [istio-system, vault], workloadServer: "https://Proxy.kcp.svc.east.example:6443",
-			workspaceDefaults: {objects: [{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: closed}}]}`,
-		"no value": `gateway: null, workloadServer: "https://proxy.kcp"`,
+		"names":      `clusterDomain: east.example, dnsPassthrough: [istio-system, vault], workloadServer: "https://Proxy.kcp.svc.east.example:6443"`,
+		"same names": `namespaceMapping: same, namespaces: [shop], existingNamespaces: true, resources: [pods]`,
+		"no value":   `gateway: null, workloadServer: "https://proxy.kcp"`,
 		"custom resources": `resources: [widgets.v1beta1.example.com, pods], tokenLifetime: 2h, orphanLimit: 0,
 			kinds: [{resource: rollouts.argoproj.io, podSpecPaths: [spec.template.spec]}, {resource: pods, runOnce: false}]`,
 		"policy": `workspaceDefaults: {quota: {pods: "50"}, objects: [
@@ -50,7 +49,7 @@ func TestChartAgreesWithRegister(t *testing.T) {
 	}
 
 	t.Run("gateway", func(t *testing.T) {
-		ca := string(env.Up.CA)
+		ca := "# Costs ${name} \"$5\"\n---\n" + string(env.Up.CA) // Neither Helm nor register may read anything into this text.
 		objects := installedByBoth(t, env.For(t), `gateway: "https://gateway.test"`, ca)
 		harness.Equal(t, "the rights to Pods' subresources", podSubresourceRights(t, objects),
 			"pods/log [get]; pods/exec [get create]; pods/attach [get create]; pods/portforward [get create]; pods/eviction [create]; "+
@@ -67,10 +66,10 @@ func TestChartAgreesWithRegister(t *testing.T) {
 			`{}`:                              "set image",
 			`{image: syncer, replcias: 1}`:    "replcias",
 			`{image: syncer, gatewayCA: pem}`: "set config.gateway",
-			`{image: syncer, config: {resources: [deploy]}}`:               "write it as PLURAL.GROUP",
-			`{image: syncer, config: {resorces: [pods]}}`:                  "resorces",
-			`{image: syncer, config: {podSecurityLevel: open}}`:            "podSecurityLevel",
-			`{image: syncer, workspaces: {abcdefgh: {logicalCluster: a}}}`: "server",
+			`{image: syncer, config: {resources: [deploy]}}`:           "write it as PLURAL.GROUP",
+			`{image: syncer, config: {resorces: [pods]}}`:              "resorces",
+			`{image: syncer, config: {podSecurityLevel: open}}`:        "podSecurityLevel",
+			`{image: syncer, workspaces: {abcdefgh: {kubeconfig: a}}}`: "logicalCluster",
 		} {
 			_, err := renderChart(env.For(t), agentChart, values)
 			harness.Refused(t, values, err, want)
@@ -164,7 +163,6 @@ func installedBy(t *testing.T, env *harness.Env, manifests string) map[string]an
 		}
 		unstructured.RemoveNestedField(o.Object, "spec", "template", "metadata", "annotations", "checksum/config")
 		unstructured.RemoveNestedField(o.Object, "metadata", "annotations", install.AnnotationChart)
-		unstructured.RemoveNestedField(o.Object, "metadata", "annotations", install.AnnotationResourcePolicy)
 		if len(o.GetAnnotations()) == 0 {
 			o.SetAnnotations(nil)
 		}

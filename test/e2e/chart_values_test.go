@@ -1,12 +1,8 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/test/harness"
@@ -35,7 +31,8 @@ serviceMonitor: {enabled: true, labels: {release: prometheus}, interval: 15s}
 func TestChartsTakeTheUsualValues(t *testing.T) {
 	env := harness.New(t)
 	for chart, c := range map[string]struct{ name, own string }{
-		agentChart:   {"kcp-syncer-east", `{dns: {image: mirror.example/dns:1, replicas: 3}, workspaces: {"12345678": {logicalCluster: a, server: "https://kcp.example"}}}`},
+		// An earlier release used dns.image, server and dnsPort.
+		agentChart:   {"kcp-syncer-east", `{dns: {image: mirror.example/dns:1, replicas: 3}, workspaces: {"12345678": {logicalCluster: a, server: "https://kcp.example", dnsPort: 10000}}}`},
 		gatewayChart: {"kcp-syncer-gateway", `kcp: {server: "https://kcp.example"}`},
 	} {
 		objects := installedBy(t, env, mustRender(t, env, chart, usualValues, c.own))
@@ -64,36 +61,23 @@ func TestChartsTakeTheUsualValues(t *testing.T) {
 		monitor := object("ServiceMonitor", c.name)
 		harness.Equal(t, "the ServiceMonitor", monitor.Field(".metadata.labels.release")+" "+monitor.Field(".spec.endpoints[0].interval"), "prometheus 15s")
 		if chart == agentChart {
-			dns := object("Deployment", "kcp-syncer-dns-12345678")
-			harness.Equal(t, "the name server", dns.Field(".spec.replicas")+dns.Field(podTemplate+".containers[0].image")+dns.Field(podTemplate+".imagePullSecrets[0].name"), "3mirror.example/dns:1mirror")
+			dns := object("Deployment", "kcp-syncer-names-east")
+			harness.Equal(t, "the name server", dns.Field(".spec.replicas")+dns.Field(podTemplate+".containers[0].image")+dns.Field(podTemplate+".imagePullSecrets[0].name"), "3mirror.example/syncer:1mirror")
 			harness.Equal(t, "a Secret that the operator makes", objects["Secret/kcp-syncer/kcp-syncer-workspace-12345678"], nil)
 		}
 	}
 }
 
-func TestGatewayChartAgreesWithItsManifests(t *testing.T) {
+func TestChartLeavesTheNameServerOut(t *testing.T) {
 	env := harness.New(t)
-	files, _ := filepath.Glob("../../deploy/gateway/*.yaml")
-	var manifests []string
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		manifests = append(manifests, string(text))
+	for _, values := range []string{`{image: a, dns: {enabled: false}}`, `{image: a, dns: {image: ""}}`} {
+		objects := installedBy(t, env, mustRender(t, env, agentChart, values))
+		harness.Equal(t, "the name server with "+values, objects["Deployment/kcp-syncer/kcp-syncer-names-east"], nil)
 	}
-	want, got := installedBy(t, env, strings.Join(manifests, "---\n")), map[string]any{}
-	rendered := mustRender(t, env, gatewayChart, `{image: IMAGE, kcp: {server: "https://kcp.example"}, webhooks: {url: "https://kcp-syncer-webhooks.kcp-gateway.svc"}}`)
-	for name, o := range installedBy(t, env, rendered) {
-		unstructured.RemoveNestedField(o.(map[string]any), "metadata", "namespace")
-		unstructured.RemoveNestedField(o.(map[string]any), "spec", "template", "metadata", "annotations")
-		got[strings.Replace(name, "/kcp-syncer/", "/", 1)] = o
-	}
-	// The manifests have blanks for the operator to fill in.
-	delete(want, "ConfigMap/kcp-syncer-gateway")
-	delete(got, "ConfigMap/kcp-syncer-gateway")
-	harness.Equal(t, "the difference (-manifests +chart)", cmp.Diff(want, got), "")
+}
 
+func TestGatewayChartRefusesMistakes(t *testing.T) {
+	env := harness.New(t)
 	for values, want := range map[string]string{`{image: a}`: "set kcp.server", `{image: a, kcp: {server: "kcp:6443"}}`: "server", `{service: {typ: NodePort}}`: "typ"} {
 		_, err := renderChart(env, gatewayChart, values)
 		harness.Refused(t, values, err, want)

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -47,11 +46,7 @@ func TestOnboardTakesUpEveryWorkspaceUnderAPath(t *testing.T) {
 	late.Place("shop").Apply(deployment("web", "web:1"))
 	down := late.Mapped("shop")
 	web := down.Await("deployment/web")
-	ports := map[string]bool{}
-	for _, service := range top.home.List("services") {
-		ports[service.Field(".spec.ports[0].targetPort")] = true
-	}
-	harness.Equal(t, "the workspaces' ports, and the Deployments", fmt.Sprint(len(ports), len(top.home.List("deployments"))), "4 2")
+	harness.Equal(t, "the Deployments for four workspaces", len(top.home.List("deployments")), 2)
 	expectNoRefusal(t, agent)
 
 	t.Log("and lets kcp delete one whose agent can no longer let go")

@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kcp-syncer/syncer/internal/cli/install"
 	"github.com/kcp-syncer/syncer/test/harness"
 	"github.com/kcp-syncer/syncer/test/lab"
 )
@@ -57,18 +56,17 @@ func TestSettingsAreWrittenOnce(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	first.install("--resources=deployments", "--mirror=", "--serve-only=", "--show=", "--default", "--dns-image=mirror.example/coredns:1.12.1",
+	first.install("--resources=deployments", "--mirror=", "--serve-only=", "--show=", "--default",
 		"--dns-passthrough=istio-system", "--agent-server", way.Host, "--agent-ca-file", first.File("ca.crt", string(way.CAData)))
 
-	t.Log("another workspace gets the same settings, name server and way to kcp")
+	t.Log("another workspace gets the same settings and way to kcp")
 	second.apply(second.onInstalled("--add"))
 	harness.Equal(t, "whether it may sync Services", strings.Contains(second.rightsUpstream(), `"services"`), false)
-	servers, agentHost := first.home.List("services", "kcp-syncer.dev/dns"), strings.Split(way.Host, "/clusters/")[0]
-	harness.Equal(t, "the name servers' Services", len(servers), 2)
 	first.home.Expect("deployment/kcp-syncer-names-east", harness.Contains(podTemplate+".containers[0].args", "istio-system"))
-	for i, server := range servers {
-		first.home.Expect("service/"+server.GetName(), harness.Contains(".spec.selector", "east.all"), harness.Contains(".metadata.annotations", agentHost))
-		harness.Includes(t, "the credential", first.home.List("secrets")[i].SecretData("kubeconfig"), "server: "+agentHost+"/clusters/")
+	secrets, agentHost := first.home.List("secrets"), strings.Split(way.Host, "/clusters/")[0]
+	harness.Equal(t, "the credentials", len(secrets), 2)
+	for _, secret := range secrets {
+		harness.Includes(t, "the credential", secret.SecretData("kubeconfig"), "server: "+agentHost+"/clusters/")
 	}
 	harness.Includes(t, "what other settings bring", second.onInstalled("--add", "--dry-run", "--resources=jobs").Stderr, "differ from the agent's")
 	first.awaitCheck(0, "accepts system:serviceaccount:"+first.home.Namespace+":kcp-syncer-east", "2 to serve")
@@ -122,39 +120,40 @@ func TestCheckRunsNoProgramThatTheClusterNames(t *testing.T) {
 }
 
 func TestUpgradeTakesAReleasedInstallationAsItIs(t *testing.T) {
-	r := newRegistration(t, harness.New(t))
-	settings := r.File("config.yaml", fmt.Sprintf(`{apiVersion: kcp-syncer.dev/v1alpha1, kind: SyncerConfig, workers: 3,
+	t.Parallel()
+	for _, release := range []string{lab.ReleasedSyncer, lab.PreviousSyncer} {
+		t.Run(release, func(t *testing.T) {
+			r := newRegistration(t, harness.New(t))
+			settings := r.File("config.yaml", fmt.Sprintf(`{apiVersion: kcp-syncer.dev/v1alpha1, kind: SyncerConfig, workers: 3,
   workspaces: [{kubeconfig: %q, origin: rebuilt0, maxNamespaces: 7}]}`, r.Up.Kubeconfig))
-	r.withEnv(r.WithProgram(lab.ReleasedSyncer)).install("--config", settings)
-	r.awaitCheck(0, "warn  permissions: some features are off: run syncer register east --upgrade", "origin rebuilt0")
+			r.withEnv(r.WithProgram(release)).install("--config", settings)
+			agent, service := r.home.Get("deployment/kcp-syncer-east"), r.home.Get("service/kcp-syncer-dns-rebuilt0")
+			r.awaitCheck(1, "FAIL  permissions: the settings need rights that the agent lacks: run syncer register east --upgrade", "origin rebuilt0")
+			harness.Includes(t, "the answer to one more workspace", r.withEnv(r.WithNewWorkspace()).onInstalled("--add").Stderr, "first upgrade it")
 
-	harness.Includes(t, "the answer without an image", r.onInstalled("--upgrade").Stderr, "set --image")
-	upgraded := r.onInstalled("--upgrade", "--image=syncer:new")
-	harness.Includes(t, "the changes", upgraded.Stderr, "+ resourcequotas: ")
-	r.apply(upgraded)
-	r.home.Expect("configmap/kcp-syncer-east", harness.Contains(`.data.config\.yaml`, "workers: 3"), harness.Contains(`.data.config\.yaml`, "maxNamespaces: 7"))
-	r.home.Expect("deployment/kcp-syncer-dns-rebuilt0", harness.Field(podTemplate+".containers[0].image", install.DefaultDNSImage))
-	harness.Includes(t, "the answer to a move before the shared name server runs", r.onInstalled("--upgrade", "--share-name-server").Stderr, "not known to run")
-	for _, deployment := range r.home.List("deployments") {
-		harness.Equal(t, "the IDs of "+deployment.GetName(), strings.Contains(deployment.String(), "65532"), false)
+			harness.Includes(t, "the answer without an image", r.onInstalled("--upgrade").Stderr, "set --image")
+			r.apply(r.onInstalled("--upgrade", "--image=syncer:new"))
+			r.home.Expect("configmap/kcp-syncer-east", harness.Contains(`.data.config\.yaml`, "workers: 3"), harness.Contains(`.data.config\.yaml`, "maxNamespaces: 7"))
+			r.home.Expect("deployment/kcp-syncer-east", stillIs(agent))
+			r.home.Expect("service/kcp-syncer-dns-rebuilt0", stillIs(service))
+			for _, name := range []string{"deployment/kcp-syncer-east", "deployment/kcp-syncer-names-east"} {
+				r.home.Expect(name, harness.Field(podTemplate+".containers[0].image", "syncer:new"), harness.Field(podTemplate+".securityContext.runAsUser", ""))
+			}
+			r.awaitCheck(0, "ok    permissions")
+			harness.Includes(t, "a second upgrade", r.onInstalled("--upgrade").Stderr, "are up to date")
+		})
 	}
-	harness.Eventually(t, "no right is missing", func() error {
-		if out := r.check().Stdout; strings.Count(out, "ok    permissions") != 2 {
-			return fmt.Errorf("check says:\n%s", out)
-		}
-		return nil
-	})
 }
 
 func TestUpgradeLosesNoChoice(t *testing.T) {
 	first := newRegistration(t, harness.New(t))
 	second, third := first.withEnv(first.WithNewWorkspace()), first.withEnv(first.WithNewWorkspace())
-	first.install("--resources=deployments", "--gateway=https://old.example", "--workload-server=https://old.example", "--config", first.File("config.yaml",
+	first.install("--resources=deployments", "--gateway=https://old.example", "--workload-server=https://old.example", "--name-server=false", "--config", first.File("config.yaml",
 		fmt.Sprintf(`{apiVersion: kcp-syncer.dev/v1alpha1, kind: SyncerConfig, workspaces: [{kubeconfig: %q, origin: idle0000, maxNamespaces: 7}]}`, third.Up.Kubeconfig)))
-	second.apply(second.onInstalled("--add", "--dns-image="))
+	second.apply(second.onInstalled("--add"))
 	first.home.Delete("secret/kcp-syncer-workspace-idle0000")
 
 	upgraded := first.onInstalled("--upgrade", "--gateway=https://new.example").Stdout
 	harness.Includes(t, "the manifests", upgraded, "maxNamespaces: 7", "workloadServer: https://new.example")
-	harness.Equal(t, "the Services, of which only the first workspace has one", strings.Count(upgraded, "\nkind: Service\n"), 1)
+	harness.Equal(t, "whether they have a name server", strings.Contains(upgraded, "kcp-syncer-names-"), false)
 }

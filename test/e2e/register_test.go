@@ -176,16 +176,15 @@ func TestRegisterWithoutAnAgent(t *testing.T) {
 		}
 	})
 
-	harness.Equal(t, "whether the mapping same has a name server", strings.Contains(r.register("--dry-run", "--namespace-mapping=same"), "kcp-syncer-dns-"), false)
+	harness.Equal(t, "whether the mapping same has a name server", strings.Contains(r.register("--dry-run", "--namespace-mapping=same"), "kcp-syncer-names-"), false)
 
 	// New settings replace the Pods, and another workspace does not.
 	r.install()
 	r.install("--workers=3")
 	second := r
 	second.Env = env.WithNewWorkspace()
-	added := second.register("--add", "--dns-image=")
+	added := second.register("--add")
 	harness.Equal(t, "the objects for one more workspace", strings.Count(added, "\nkind: "), 1)
-	added = second.register("--add")
 	access := r.Connect(r.credential())
 	r.Down.Apply(added)
 	r.home.Expect("deployment/kcp-syncer-east", harness.Field(".metadata.generation", "2"))
@@ -195,7 +194,7 @@ func TestRegisterWithoutAnAgent(t *testing.T) {
 	second.unregister()
 	second.expectNothingUpstream()
 	r.home.Expect("deployment/kcp-syncer-east")
-	harness.Equal(t, "the name servers left", len(r.home.List("services")), 1)
+	r.home.Expect("deployment/kcp-syncer-names-east")
 	harness.Equal(t, "the credentials left", len(r.home.List("secrets")), 1)
 
 	// The credential dies with its SyncTarget, although another keeps the namespace.

@@ -11,7 +11,7 @@ func TestUnregisterCleansNoWorkspaceThatIsServed(t *testing.T) {
 	// Tests share the cluster, and this one asks it for all workspaces of a target.
 	live := newRegistration(t, harness.New(t).WithTarget("asked"))
 	gone := live.withEnv(live.WithNewWorkspace())
-	flags := []string{"--resources=deployments", "--mirror=", "--serve-only=", "--show=", "--dns-image="}
+	flags := []string{"--resources=deployments", "--mirror=", "--serve-only=", "--show=", "--name-server=false"}
 	live.install(flags...)
 	agent := live.start()
 	applyDeployments(live.Place("shop"), "web")

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kcp-syncer/syncer/internal/cli/printable"
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/printable"
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
 )
 

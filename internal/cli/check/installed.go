@@ -10,9 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/cli/install"
-	"github.com/kcp-syncer/syncer/internal/cli/installed"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/install"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
@@ -44,11 +43,16 @@ func (r Request) standIn(ctx context.Context) (standIn, error) {
 	case r.SyncTargetName == "":
 		return s, errors.New("name the cluster with --sync-target-name. To check an agent that is not installed, give its --from-kubeconfig too")
 	}
-	query := installed.Query{Target: r.SyncTargetName, Namespace: r.AgentNamespace, Values: r.Values}
+	query := install.Query{Target: r.SyncTargetName, Namespace: r.AgentNamespace, Values: r.Values}
 	if !hasCredentials {
-		query.Cluster = &connect.Source{Side: connect.Cluster, Kubeconfig: r.ToKubeconfig, Context: r.ToContext}
+		cluster, err := connect.Open(connect.Source{Side: connect.Cluster, Kubeconfig: r.ToKubeconfig, Context: r.ToContext})
+		if err != nil {
+			return s, err
+		}
+		defer cluster.Close()
+		query.Cluster = cluster
 	}
-	agent, err := installed.Find(ctx, query)
+	agent, err := install.Find(ctx, query)
 	if err != nil {
 		return s, err
 	}
@@ -75,19 +79,19 @@ func (s *standIn) writeCA(setting *string, name string, ca []byte) error {
 	return os.WriteFile(*setting, ca, 0o600)
 }
 
-func (s *standIn) takeCredentials(agent *installed.Agent) error {
+func (s *standIn) takeCredentials(agent install.Installation) error {
 	o := &s.options
-	if len(agent.Workspaces) == 0 {
+	if len(agent.Credentials) == 0 {
 		return fmt.Errorf("the agent %s serves no workspace yet: give it one with syncer register", o.SyncTargetName)
 	}
 	o.LeaderElect, o.CredentialsDir, o.Listen = true, s.dir, install.Listen
 	s.user = "system:serviceaccount:" + o.AgentNamespace + ":" + api.InstallName(o.SyncTargetName)
-	for _, w := range agent.Workspaces {
+	for _, w := range agent.Credentials {
 		server, user, err := w.Access()
 		if err != nil {
 			return fmt.Errorf("the Secret %s is missing, or %w", install.WorkspaceName(w.Origin), err)
 		}
-		file, err := installed.Kubeconfig(server, user)
+		file, err := install.Kubeconfig(server, user)
 		if err != nil {
 			return err
 		}

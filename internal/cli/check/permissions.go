@@ -21,7 +21,7 @@ import (
 type grants map[string][]rbacv1.PolicyRule
 
 func spread(rules rights.Rules, served []string, own string) grants {
-	g := grants{metav1.NamespaceAll: rules.Global}
+	g := grants{metav1.NamespaceAll: slices.Concat(rules.Global, rules.Workspace)}
 	for _, namespace := range served {
 		g[namespace] = slices.Concat(g[namespace], rules.Namespaced)
 	}
@@ -43,7 +43,11 @@ func (s *setup) tryRights(ctx context.Context) (string, error) {
 			return "", skipped("a workspace's identity, for the names of its namespaces")
 		}
 	}
-	return s.cluster.tryNeeds(ctx, s.needs, func(n rights.Needs) grants { return spread(n.Cluster(), served, s.options.AgentNamespace) })
+	rules, err := s.needs.Cluster()
+	if err != nil {
+		return "", err
+	}
+	return s.cluster.tryGrants(ctx, s.options.SyncTargetName, spread(rules, served, s.options.AgentNamespace))
 }
 
 func (w checkedWorkspace) tryRights(ctx context.Context) (string, error) {
@@ -51,41 +55,20 @@ func (w checkedWorkspace) tryRights(ctx context.Context) (string, error) {
 		return "", errNoUpstream
 	}
 	needs := w.needs
-	needs.Default = w.target != nil && w.target.Spec.Default
 	var home string
 	home, needs.Account = w.renewedAccount()
 	served := w.options.Namespaces
 	if len(served) == 0 {
 		served = everywhere
 	}
-	return w.upstream.tryNeeds(ctx, needs, func(n rights.Needs) grants {
-		rules := n.Upstream()
-		if w.target == nil {
-			rules.Global = append(rules.Global, rbacv1.PolicyRule{
-				APIGroups: []string{api.Group}, Resources: []string{api.SyncTargets.Resource}, Verbs: []string{"create"},
-			})
-		}
-		return spread(rules, served, home)
-	})
-}
-
-// tryNeeds only warns if all that is missing is for features that the agent does without.
-func (s *side) tryNeeds(ctx context.Context, needs rights.Needs, grantsFor func(rights.Needs) grants) (string, error) {
-	found, err := s.tryGrants(ctx, grantsFor(needs))
-	if err == nil {
-		return found, nil
-	} else if !errors.As(err, new(lacking)) {
-		return "", err
+	rules := needs.Upstream()
+	if w.target == nil {
+		rules.Global = append(rules.Global, rbacv1.PolicyRule{
+			APIGroups: []string{api.Group}, Resources: []string{api.SyncTargets.Resource}, Verbs: []string{"create"},
+		})
 	}
-	remedy := api.UpgradeCommand(needs.SyncTargetName) + ", or "
-	if _, essential := s.tryGrants(ctx, grantsFor(needs.Essential())); essential != nil {
-		return "", fmt.Errorf("the settings need rights that the agent lacks: run %s%w", remedy, err)
-	}
-	return "", warning("some features are off: run " + remedy + err.Error())
+	return w.upstream.tryGrants(ctx, needs.SyncTargetName, spread(rules, served, home))
 }
-
-// lacking is the error of rules that are not granted.
-type lacking struct{ error }
 
 // renewedAccount returns the agent's ServiceAccount, if the agent renews its own token.
 func (w checkedWorkspace) renewedAccount() (namespace, name string) {
@@ -97,7 +80,8 @@ func (w checkedWorkspace) renewedAccount() (namespace, name string) {
 	return namespace, name
 }
 
-func (s *side) tryGrants(ctx context.Context, g grants) (string, error) {
+// tryGrants fails with the rules that are missing, in a form that can be pasted into a role.
+func (s *side) tryGrants(ctx context.Context, target string, g grants) (string, error) {
 	var errs []error
 	for _, namespace := range slices.Sorted(maps.Keys(g)) {
 		missing, err := s.missing(ctx, namespace, g[namespace])
@@ -109,10 +93,13 @@ func (s *side) tryGrants(ctx context.Context, g grants) (string, error) {
 			role = "a Role in " + namespace
 		}
 		if len(missing) > 0 {
-			errs = append(errs, lacking{fmt.Errorf("add these rules to %s:\n%s", role, strings.Join(missing, "\n"))})
+			errs = append(errs, fmt.Errorf("add these rules to %s:\n%s", role, strings.Join(missing, "\n")))
 		}
 	}
-	return "all granted", errors.Join(errs...)
+	if errs != nil {
+		return "", fmt.Errorf("the settings need rights that the agent lacks: run %s, or %w", api.UpgradeCommand(target), errors.Join(errs...))
+	}
+	return "all granted", nil
 }
 
 // missing returns the rules, cut down to the verbs that are denied, as the items of a YAML list.

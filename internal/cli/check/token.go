@@ -15,7 +15,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/kcp-syncer/syncer/internal/cli/revocation"
+	"github.com/kcp-syncer/syncer/internal/credentials/revocation"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 

@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
@@ -33,12 +32,8 @@ func (w checkedWorkspace) findWebhooks(ctx context.Context) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	if rules := w.needs.Webhooks(); w.passesCalls && rules != nil {
-		_, err := w.upstream.tryGrants(ctx, grants{metav1.NamespaceAll: rules})
-		if err != nil && len(calls) == 0 {
-			err = warning("none could be called: run " + api.UpgradeCommand(w.options.SyncTargetName) + ", or " + err.Error())
-		}
-		return fmt.Sprintf("%d point at a synced Service, and go through the gateway", len(calls)), err
+	if w.passesCalls && len(w.options.Namespaces) == 0 {
+		return fmt.Sprintf("%d point at a synced Service, and go through the gateway", len(calls)), nil
 	}
 	var errs []error
 	for _, call := range calls {

@@ -15,15 +15,15 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/cli/install"
-	"github.com/kcp-syncer/syncer/internal/cli/printable"
 	"github.com/kcp-syncer/syncer/internal/cli/register"
 	"github.com/kcp-syncer/syncer/internal/cli/unregister"
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/printable"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -173,12 +173,8 @@ func (p *pass) add(ctx context.Context, kcp *connect.Server, w treeNode) error {
 	return nil
 }
 
-func (p *pass) apply(ctx context.Context, objects []install.Object) error {
-	for _, o := range objects {
-		u, err := install.Unstructured(o)
-		if err != nil {
-			return err
-		}
+func (p *pass) apply(ctx context.Context, objects []*unstructured.Unstructured) error {
+	for _, u := range objects {
 		resource, _ := meta.UnsafeGuessKindToResource(u.GroupVersionKind())
 		options := metav1.ApplyOptions{FieldManager: api.FieldManager + "-onboard", Force: true}
 		if _, err := p.cluster.Dynamic.Resource(resource).Namespace(u.GetNamespace()).Apply(ctx, u.GetName(), u, options); err != nil {

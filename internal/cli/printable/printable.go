@@ -1,17 +1,7 @@
-// Package printable makes other people's text safe to show on a terminal.
+// Package printable has moved to internal/printable.
 package printable
 
-import (
-	"strings"
-	"unicode"
-)
+import "github.com/kcp-syncer/syncer/internal/printable"
 
-// Line replaces with a space each character that could end the line, move the cursor or reorder the text.
-func Line(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return ' '
-	}, text)
-}
+// Line is printable.Line.
+var Line = printable.Line

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -19,9 +20,11 @@ var accounts = corev1.SchemeGroupVersion.WithResource(kinds.ServiceAccounts)
 // placeholderUID stands for that of a SyncTarget which a dry run has not made.
 const placeholderUID = "UID"
 
-// accountName names the agent's ServiceAccount. With --service-account-lookup=false, kcp knows a token by that
-// name alone, so no later SyncTarget may use it again. An account with no UID in its name, as the first release
-// made them, stays for as long as its own SyncTarget does: plainOwners are that account's owners.
+// accountName names the agent's ServiceAccount. With --service-account-lookup=false, kcp knows a token by that name
+// alone, so the name has the SyncTarget's UID, and no later SyncTarget uses it again.
+//
+// The first release made accounts with no UID in the name, and an installed agent's token may be for one. Such an account
+// stays for as long as its own SyncTarget does. plainOwners are its owners.
 func accountName(target string, uid types.UID, plainOwners []metav1.OwnerReference) string {
 	if ownedBy(plainOwners, uid) {
 		return api.InstallName(target)
@@ -40,7 +43,15 @@ func ownedBy(owners []metav1.OwnerReference, uid types.UID) bool {
 	return slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return owner.UID == uid })
 }
 
-func (w *registered) findAccount(ctx context.Context, target string, uid types.UID) (string, error) {
+// accountOf returns the name of the agent's ServiceAccount for a SyncTarget that is staying.
+func (w *upstream) accountOf(ctx context.Context, target *unstructured.Unstructured) (string, error) {
+	if target.GetDeletionTimestamp() != nil {
+		return "", errDeleting(target)
+	}
+	return w.findAccount(ctx, target.GetName(), target.GetUID())
+}
+
+func (w *upstream) findAccount(ctx context.Context, target string, uid types.UID) (string, error) {
 	plain, err := w.server.Metadata.Resource(accounts).Namespace(api.AgentsNamespace).Get(ctx, api.InstallName(target), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return accountName(target, uid, nil), nil
@@ -51,7 +62,7 @@ func (w *registered) findAccount(ctx context.Context, target string, uid types.U
 }
 
 // foreseeAccount is findAccount for a SyncTarget that may not exist.
-func (w *registered) foreseeAccount(ctx context.Context, target string) (string, error) {
+func (w *upstream) foreseeAccount(ctx context.Context, target string) (string, error) {
 	found, err := w.server.Metadata.Resource(api.SyncTargets).Get(ctx, target, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return accountName(target, placeholderUID, nil), nil

@@ -12,22 +12,26 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
-	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/publish"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
 )
 
-// apis are the cluster's resources, as far as register can know them.
+// apis are the resources that the agent's settings name, as far as register can know them.
 type apis struct {
-	served *catalog.Catalog
+	// needs has those resources, and so the agent's rights.
+	needs rights.Needs
 	// source is nil unless the cluster was asked.
 	source *publish.Source
-	// publishing says that the agent is narrowed and may not publish APIs, so that a guess is not enough.
-	publishing bool
-	// shown are the names that must be of cluster-scoped resources.
-	shown []string
+}
+
+// resolver looks resources up in the cluster, or without the cluster among Kubernetes' own.
+type resolver struct {
+	config.Options
+	catalog      *catalog.Catalog
+	askedCluster bool
 }
 
 // clusterScoped are Kubernetes' own resources that --serve-only and --show are for, and that the built-in catalog lacks.
@@ -40,58 +44,45 @@ var clusterScoped = []catalog.API{
 	{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "persistentvolumes"}},
 }
 
-// asksCluster is false by default: the current context of whoever registers is as likely to be kcp.
-func (r *Request) asksCluster() bool { return r.ToKubeconfig != "" || r.ToContext != "" }
-
-func (r *Request) findAPIs(ctx context.Context) (found apis, err error) {
-	found = apis{served: catalog.Builtin().With(clusterScoped...), publishing: len(r.Namespaces) > 0, shown: r.Show}
-	if !r.asksCluster() {
-		return found, nil
+func (r *registrar) findAPIs(ctx context.Context) (found apis, err error) {
+	lookUp := resolver{Options: r.agent.Options, catalog: catalog.Builtin().With(clusterScoped...), askedCluster: r.cluster != nil}
+	if r.cluster != nil {
+		if lookUp.catalog, err = catalog.Discover(ctx, r.cluster.Config, r.cluster.HTTP); err != nil {
+			return found, r.cluster.Explain(err)
+		}
+		if found.source, err = publish.NewSource(r.cluster.Config, r.cluster.HTTP); err != nil {
+			return found, err
+		}
 	}
-	cluster, err := connect.Open(r.clusterSource())
-	if err != nil {
-		return found, err
+	found.needs = rights.Needs{Options: r.agent.Options, Set: resources.Resolve(lookUp.byName, r.agent.Options)}
+	err = found.needs.Err()
+	// The empty policy stands for the workspaces that have no settings of their own.
+	for _, policy := range slices.Concat([]config.Workspace{{}}, r.agent.Workspaces) {
+		err = cmp.Or(err, found.needs.Keep(lookUp.byKind, r.agent.WithDefaults(policy)))
 	}
-	context.AfterFunc(ctx, cluster.Close)
-	if found.served, err = catalog.Discover(ctx, cluster.Config, cluster.HTTP); err != nil {
-		return found, cluster.Explain(err)
-	}
-	found.source, err = publish.NewSource(cluster.Config, cluster.HTTP)
 	return found, err
-}
-
-func (r *Request) findNeeds(apis apis, workspaces []*registered) (rights.Needs, error) {
-	needs := rights.Needs{Options: r.Options, Set: resources.Resolve(apis.byName, r.Options), Default: r.Default}
-	err := needs.Err()
-	for _, w := range workspaces {
-		err = cmp.Or(err, needs.Keep(apis.byKind, r.WithDefaults(w.Policy)))
-	}
-	for _, policy := range r.agent.Idle() {
-		err = cmp.Or(err, needs.Keep(apis.byKind, r.WithDefaults(policy)))
-	}
-	return needs, err
 }
 
 // qualified matches PLURAL.GROUP and PLURAL.VERSION.GROUP. The group of a custom resource has a dot.
 var qualified = regexp.MustCompile(`^([a-z0-9-]+)\.(?:v\d+(?:(?:alpha|beta)\d+)?\.)?([a-z0-9-]+(?:\.[a-z0-9-]+)+)$`)
 
-// byName takes a full name that cannot be looked up at its word.
-func (a apis) byName(name string) (catalog.API, error) {
-	found, err := a.served.Resolve(name)
+// byName accepts a full name that it cannot look up, unless the agent is narrowed: register must then publish the resource.
+func (r resolver) byName(name string) (catalog.API, error) {
+	found, err := r.catalog.Resolve(name)
 	switch parts := qualified.FindStringSubmatch(strings.TrimSpace(name)); {
 	case err == nil:
 		return found, nil
-	case errors.Is(err, catalog.ErrUnknown) && parts != nil && !a.publishing:
-		return catalog.API{GroupVersionResource: schema.GroupVersionResource{Group: parts[2], Resource: parts[1]}, Namespaced: !slices.Contains(a.shown, name)}, nil
-	case a.source == nil:
+	case errors.Is(err, catalog.ErrUnknown) && parts != nil && len(r.Namespaces) == 0:
+		return catalog.API{GroupVersionResource: schema.GroupVersionResource{Group: parts[2], Resource: parts[1]}, Namespaced: !slices.Contains(r.Show, name)}, nil
+	case !r.askedCluster:
 		return found, fmt.Errorf("resource %q is not built in: write it as PLURAL.GROUP, such as rollouts.argoproj.io, or give --to-kubeconfig to look it up", name)
 	}
 	return found, fmt.Errorf("cluster: %w", err)
 }
 
 // byKind takes the usual plural for a kind that cannot be looked up.
-func (a apis) byKind(name string) (catalog.API, error) {
-	if found, err := a.served.Resolve(name); err == nil {
+func (r resolver) byKind(name string) (catalog.API, error) {
+	if found, err := r.catalog.Resolve(name); err == nil {
 		return found, nil
 	}
 	kind, _ := schema.ParseKindArg(name)

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/cli/install"
+	"github.com/kcp-syncer/syncer/internal/install"
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
 )
 
@@ -53,7 +53,7 @@ func standingOf(b rbacv1.RoleBinding, needs rights.Needs) standing {
 }
 
 // unbind deletes the workspace's bindings of one standing.
-func (w *registered) unbind(ctx context.Context, needs rights.Needs, doomed standing) error {
+func (w *upstream) unbind(ctx context.Context, needs rights.Needs, doomed standing) error {
 	for _, resource := range []string{"clusterrolebindings", "rolebindings"} {
 		client := w.server.Dynamic.Resource(rbacv1.SchemeGroupVersion.WithResource(resource))
 		list, err := client.List(ctx, metav1.ListOptions{})

@@ -10,20 +10,21 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/cli/install"
-	"github.com/kcp-syncer/syncer/internal/cli/printable"
+	"github.com/kcp-syncer/syncer/internal/install"
+	"github.com/kcp-syncer/syncer/internal/printable"
 )
 
 // granted are the verbs that an agent has, by what they are for and where.
 type granted map[string]sets.Set[string]
 
 // grantedBy follows the agent's bindings among some objects to their roles.
-func grantedBy(objects []install.Object) granted {
+func grantedBy(objects []runtime.Object) granted {
 	roles, g := map[string][]rbacv1.PolicyRule{}, granted{}
 	for _, o := range objects {
 		switch role := o.(type) {
@@ -82,7 +83,7 @@ func changesBetween(before, after granted) (c changes) {
 }
 
 // changes compares the roles and bindings that the agent has with those that it is to get.
-func (w *registered) changes(ctx context.Context, wanted []install.Object, target string) (changes, error) {
+func (w *upstream) changes(ctx context.Context, wanted []runtime.Object, target string) (changes, error) {
 	client, err := rbacclient.NewForConfigAndClient(w.server.Config, w.server.HTTP)
 	if err != nil {
 		return nil, err
@@ -92,11 +93,11 @@ func (w *registered) changes(ctx context.Context, wanted []install.Object, targe
 	if err != nil {
 		return nil, err
 	}
-	var present []install.Object
+	var present []runtime.Object
 	for _, binding := range bindings.Items {
 		present = append(present, &binding)
 	}
-	keep := func(o install.Object, failure error) {
+	keep := func(o runtime.Object, failure error) {
 		if failure == nil {
 			present = append(present, o)
 		} else if !apierrors.IsNotFound(failure) {

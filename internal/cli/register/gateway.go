@@ -9,37 +9,39 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-
-	"github.com/kcp-syncer/syncer/internal/config"
 )
 
 // gatewayUser names the entry for which users set their own token.
 const gatewayUser = "me"
 
-func (r *Request) sendPodsThroughGateway() error {
-	switch {
-	case r.ThroughGateway == "":
-	case r.Gateway == "":
+// sendPodsThroughGateway carries out --through-gateway for Pods.
+func (r *registrar) sendPodsThroughGateway() error {
+	switch agent := &r.agent; {
+	case r.request.ThroughGateway == "":
+	case agent.Gateway == "":
 		return errors.New("--through-gateway needs the gateway's address: add --gateway")
-	case r.WorkloadServer != "" && r.WorkloadServer != r.Gateway || r.WorkloadCAFile != "":
+	case agent.WorkloadServer != "" && agent.WorkloadServer != agent.Gateway || agent.WorkloadCAFile != "":
 		return errors.New("--through-gateway sends Pods to the gateway: leave out --workload-server and --workload-ca-file")
 	default:
-		r.WorkloadServer = r.Gateway
+		agent.WorkloadServer = agent.Gateway
 	}
 	return nil
 }
 
-// keepPodsAtGateway has Pods that go through the gateway follow it to a new address, or back to kcp.
-func (r *Request) keepPodsAtGateway(before config.Options) {
-	if before.Gateway != "" && before.WorkloadServer == before.Gateway && r.Gateway != before.Gateway && !r.Flags.Changed("workload-server") {
-		r.WorkloadServer = r.Gateway
+// keepPodsAtGateway has Pods that go through the gateway follow it to a new address, or back to kcp if it is taken away.
+func (r *registrar) keepPodsAtGateway() {
+	before := r.installed.Options
+	wentThrough := before.Gateway != "" && before.WorkloadServer == before.Gateway
+	if wentThrough && r.agent.Gateway != before.Gateway && !r.request.Flags.Changed("workload-server") {
+		r.agent.WorkloadServer = r.agent.Gateway
 		r.say("Pods go through the gateway, so its change replaces them.")
 	}
 }
 
-// sendUsersThroughGateway writes a kubeconfig with a context for each workspace, and no credential.
-func (r *Request) sendUsersThroughGateway(workspaces []*registered, ca []byte) error {
-	if r.ThroughGateway == "" || r.DryRun {
+// writeKubeconfigForUsers carries out --through-gateway for users. The file has a context for each workspace, and no credential.
+func (r *registrar) writeKubeconfigForUsers(workspaces []*upstream) error {
+	path := r.request.ThroughGateway
+	if path == "" || r.request.DryRun {
 		return nil
 	}
 	file := clientcmdapi.NewConfig()
@@ -47,19 +49,19 @@ func (r *Request) sendUsersThroughGateway(workspaces []*registered, ca []byte) e
 	for _, w := range workspaces {
 		_, name, named := strings.Cut(strings.TrimSuffix(w.server.Config.Host, "/"), "/clusters/")
 		if !named {
-			name = w.Name
+			name = w.LogicalCluster
 		}
-		file.Clusters[name] = &clientcmdapi.Cluster{Server: strings.TrimSuffix(r.Gateway, "/") + "/clusters/" + name, CertificateAuthorityData: ca}
+		file.Clusters[name] = &clientcmdapi.Cluster{Server: strings.TrimSuffix(r.agent.Gateway, "/") + "/clusters/" + name, CertificateAuthorityData: r.agent.GatewayCA}
 		file.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: gatewayUser}
 		file.CurrentContext = cmp.Or(file.CurrentContext, name)
 	}
-	if _, err := os.Stat(r.ThroughGateway); err == nil {
-		r.say("%s exists, and is left as it is.", r.ThroughGateway)
+	if _, err := os.Stat(path); err == nil {
+		r.say("%s exists, and is left as it is.", path)
 		return nil
 	}
-	if err := clientcmd.WriteToFile(*file, r.ThroughGateway); err != nil {
+	if err := clientcmd.WriteToFile(*file, path); err != nil {
 		return fmt.Errorf("--through-gateway: %w", err)
 	}
-	r.say("Wrote %s for the workspace's users. Each adds a token: kubectl --kubeconfig %[1]s config set-credentials %s --token TOKEN", r.ThroughGateway, gatewayUser)
+	r.say("Wrote %s for the workspace's users. Each adds a token: kubectl --kubeconfig %[1]s config set-credentials %s --token TOKEN", path, gatewayUser)
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/kcp-syncer/syncer/internal/cli/installed"
+	"github.com/kcp-syncer/syncer/internal/install"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
@@ -47,14 +47,16 @@ func baseOf(server string) string {
 	return strings.TrimRight(base, "/")
 }
 
-// from returns the agent's way. Where nothing is given, that is the one on which it reaches this kcp already.
-func (r Route) from(way clientcmdapi.Cluster, served []installed.Workspace) (clientcmdapi.Cluster, error) {
+// from returns the agent's way to kcp, given the administrator's. Unless a server is given, an agent that serves other
+// workspaces of the same kcp keeps the way that it has.
+func (r Route) from(way clientcmdapi.Cluster, served []install.Credential) (clientcmdapi.Cluster, error) {
 	if r.Server != "" {
 		way.Server, way.TLSServerName, way.ProxyURL = baseOf(r.Server), "", ""
 	} else {
 		way = knownWay(way, served)
 	}
-	if way.ProxyURL = cmp.Or(r.Proxy, way.ProxyURL); r.Proxy == NoProxy {
+	way.ProxyURL = cmp.Or(r.Proxy, way.ProxyURL)
+	if r.Proxy == NoProxy {
 		way.ProxyURL = ""
 	}
 	ca, err := connect.ReadCA("--agent-ca-file", r.CAFile)
@@ -64,7 +66,7 @@ func (r Route) from(way clientcmdapi.Cluster, served []installed.Workspace) (cli
 	return way, err
 }
 
-func knownWay(way clientcmdapi.Cluster, served []installed.Workspace) clientcmdapi.Cluster {
+func knownWay(way clientcmdapi.Cluster, served []install.Credential) clientcmdapi.Cluster {
 	for _, w := range served {
 		if known, _, err := w.Access(); err == nil && w.RegisteredAt == way.Server {
 			if known.Server = baseOf(known.Server); known.Server == way.Server {
@@ -84,17 +86,23 @@ func (r Route) checkProxy(way, own clientcmdapi.Cluster) error {
 	return nil
 }
 
-// warning says why the agent may be unable to take a way, or nothing.
-func (r Route) warning(way clientcmdapi.Cluster, served []installed.Workspace) string {
-	first, err := url.Parse(cmp.Or(way.ProxyURL, way.Server))
-	loopback := err == nil && (first.Hostname() == "localhost" || net.ParseIP(first.Hostname()).IsLoopback())
+// warning says why the agent may be unable to take a way. It returns the empty string if there is no reason to think so.
+func (r Route) warning(way clientcmdapi.Cluster, served []install.Credential) string {
+	var servers []string
+	for _, c := range served {
+		if known, _, err := c.Access(); err == nil {
+			servers = append(servers, baseOf(known.Server))
+		}
+	}
+	firstHop, err := url.Parse(cmp.Or(way.ProxyURL, way.Server))
+	loopback := err == nil && (firstHop.Hostname() == "localhost" || net.ParseIP(firstHop.Hostname()).IsLoopback())
 	switch {
-	case r.Server == "" && len(served) > 0 && !slices.ContainsFunc(served, func(w installed.Workspace) bool { return w.Server == way.Server }):
-		return "the agent reaches its other workspaces at " + served[0].Server + ". If that is this kcp too, give it in --agent-server."
+	case r.Server == "" && len(servers) > 0 && !slices.Contains(servers, way.Server):
+		return "the agent reaches its other workspaces at " + servers[0] + ". If that is this kcp too, give it in --agent-server."
 	case loopback && way.ProxyURL != "":
-		return "a Pod cannot reach the proxy at " + first.Host + ". Give the cluster's with --agent-proxy, or none."
+		return "a Pod cannot reach the proxy at " + firstHop.Host + ". Give the cluster's with --agent-proxy, or none."
 	case loopback:
-		return "a Pod cannot reach kcp at https://" + first.Host + ". Give the address that the cluster sees with --agent-server."
+		return "a Pod cannot reach kcp at https://" + firstHop.Host + ". Give the address that the cluster sees with --agent-server."
 	}
 	return ""
 }

@@ -1,109 +1,115 @@
 package register
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"reflect"
+	"fmt"
+	"maps"
+	"slices"
 
-	"github.com/spf13/pflag"
-
-	"github.com/kcp-syncer/syncer/internal/cli/install"
-	"github.com/kcp-syncer/syncer/internal/cli/installed"
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/install"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
-// gatherSettings puts an installed agent's settings under those that were given. It returns the images and the CAs.
-func (r *Request) gatherSettings(ctx context.Context) (i install.Installation, err error) {
-	if err := r.findAgent(ctx); err != nil {
-		return i, err
+// findInstalled reads the agent whose settings the request builds on, if there is one.
+func (r *registrar) findInstalled(ctx context.Context) (err error) {
+	request := r.request
+	hasValues := len(request.Values) > 0
+	if !hasValues && !request.Add && !request.Upgrade {
+		return nil
 	}
-	inherits, given := r.agent.Source != "", r.Options
-	firstRelease := r.Upgrade && r.agent.FirstRelease && !r.agent.Charted
-	if firstRelease && r.Image == "" {
-		return i, errors.New("the installed agent is of a release that cannot read the settings as they are written now: set --image")
-	}
-	if inherits && r.ConfigFile == "" {
-		r.say("The settings are from %s.", r.agent.Source)
-		if firstRelease {
-			installed.FollowDefaults(&r.agent.Options)
-		}
-		r.agent.Options.SyncTargetName = r.SyncTargetName
-		r.Options = config.Override(r.agent.Options, given, r.Flags)
-		r.keepPodsAtGateway(r.agent.Options)
-	} else {
-		r.agent.Options.Workspaces, r.agent.WorkloadCA, r.agent.GatewayCA = nil, nil, nil
-	}
-	if r.Image = cmp.Or(r.Image, r.agent.Image); inherits && !r.Flags.Changed("dns-image") {
-		r.DNSImage = r.agent.DNSImage
-	}
-	i = install.Installation{Image: r.Image, DNSImage: r.DNSImage, Idle: r.agent.Idle()}
-	var workloadErr, gatewayErr error
-	i.WorkloadCA, workloadErr = r.chooseCA("workload-ca-file", r.WorkloadCAFile, r.agent.WorkloadCA)
-	i.GatewayCA, gatewayErr = r.chooseCA("gateway-ca-file", r.GatewayCAFile, r.agent.GatewayCA)
-	if err := cmp.Or(workloadErr, gatewayErr, r.sendPodsThroughGateway()); err != nil {
-		return i, err
-	}
-	if inherits && r.differs(i, given) {
-		if r.agent.Charted && !r.Add {
-			return i, errors.New("the chart has the agent's settings, and the flags differ from them: change the values, and give those to --values")
-		} else if r.Add {
-			r.say("Warning: the settings given differ from the agent's, and so may the rights. Leave them out, or change all workspaces with --upgrade.")
-		}
-	}
-	return i, nil
-}
-
-func (r *Request) clusterSource() connect.Source {
-	return connect.Source{Side: connect.Cluster, Kubeconfig: r.ToKubeconfig, Context: r.ToContext}
-}
-
-func (r *Request) findAgent(ctx context.Context) error {
-	query := installed.Query{Target: r.SyncTargetName, Namespace: r.AgentNamespace, Values: r.Values}
-	if r.asksCluster() {
-		query.Cluster = new(r.clusterSource())
-	}
-	switch known := len(r.Values) > 0 || r.asksCluster(); {
-	case r.Add && r.Upgrade:
-		return errors.New("--add is for new workspaces, and --upgrade for those that are served: give one of them")
-	case len(r.Values) > 0 && r.ConfigFile != "":
-		return errors.New("--values and --config both hold the settings: give one of them")
-	case r.Upgrade && !known:
-		return errors.New("--upgrade reads the installed agent's settings and workspaces: give --to-kubeconfig, or the chart's --values")
-	case r.Add && !known:
+	if !hasValues && r.cluster == nil {
 		r.say("The rights follow the settings given here. With --to-kubeconfig or --values, they would follow the installed agent's.")
 		return nil
-	case !r.Add && !r.Upgrade && len(r.Values) == 0:
-		return nil
 	}
-	agent, err := installed.Find(ctx, query)
-	// The workspace may come before the agent.
-	if errors.As(err, new(installed.NotFound)) && !r.Upgrade && !r.mustBeInstalled {
-		r.say("Note: %v.", err)
-		err = nil
+	r.installed, err = install.Find(ctx, install.Query{
+		Target: request.SyncTargetName, Namespace: request.AgentNamespace, Values: request.Values, Cluster: r.cluster,
+	})
+	return err
+}
+
+func (r *registrar) isInstalled() bool { return r.installed.Source != "" }
+
+// settleAgent decides how the agent is to be. A flag wins over the installed agent, and --config replaces all its settings.
+func (r *registrar) settleAgent() error {
+	request := r.request
+	r.agent = install.Agent{Options: request.Options, Image: cmp.Or(request.Image, r.installed.Image), NameServer: request.NameServer}
+	if r.isInstalled() && !request.Flags.Changed("name-server") {
+		r.agent.NameServer = r.installed.NameServer
 	}
-	if agent != nil {
-		r.agent = *agent
+	var policies []config.Workspace
+	if r.isInstalled() && request.ConfigFile == "" {
+		r.say("The settings are from %s.", r.installed.Source)
+		r.agent.Options = config.Override(r.installed.Options, request.Options, request.Flags)
+		r.agent.WorkloadCA, r.agent.GatewayCA = r.installed.WorkloadCA, r.installed.GatewayCA
+		policies = r.installed.Workspaces
+		r.keepPodsAtGateway()
+	}
+	if err := cmp.Or(r.readCAs(), r.sendPodsThroughGateway(), r.validateAgent()); err != nil {
+		return err
+	}
+	// So far the workspaces were the administrator's kubeconfigs, which the validation needs.
+	r.agent.Workspaces = policies
+	if err := r.compareWithInstalled(); err != nil {
+		return err
+	}
+	r.agent.Namespaces = slices.Compact(slices.Sorted(slices.Values(r.agent.Namespaces)))
+	return nil
+}
+
+// readCAs reads the files that the request names. A flag with no value takes an installed CA away.
+func (r *registrar) readCAs() (err error) {
+	request := r.request
+	if request.WorkloadCAFile != "" || request.Flags.Changed("workload-ca-file") {
+		if r.agent.WorkloadCA, err = connect.ReadCA("--workload-ca-file", request.WorkloadCAFile); err != nil {
+			return err
+		}
+	}
+	if request.GatewayCAFile != "" || request.Flags.Changed("gateway-ca-file") {
+		r.agent.GatewayCA, err = connect.ReadCA("--gateway-ca-file", request.GatewayCAFile)
 	}
 	return err
 }
 
-// differs reports whether the flags change anything of the installed agent.
-func (r *Request) differs(i install.Installation, given config.Options) bool {
-	theirs, ours := config.Override(r.agent.Options, given, &pflag.FlagSet{}), r.Options
-	theirs.ConfigFile, theirs.Workspaces = ours.ConfigFile, ours.Workspaces
-	if !reflect.DeepEqual(theirs, ours) || i.DNSImage != r.agent.DNSImage {
-		return true
+func (r *registrar) validateAgent() error {
+	options := r.agent.Options
+	if err := options.Validate(); err != nil {
+		return err
 	}
-	// Nothing that --add makes depends on these.
-	return !r.Add && (i.Image != r.agent.Image || !bytes.Equal(i.WorkloadCA, r.agent.WorkloadCA) || !bytes.Equal(i.GatewayCA, r.agent.GatewayCA))
+	switch {
+	case r.printsAgent() && r.agent.Image == "":
+		return errors.New("the agent has no image: set --image")
+	case r.printsAgent() && r.installed.EarlierRelease && r.request.Image == "":
+		return errors.New("the installed agent is of an earlier release, which cannot run with these manifests: set --image")
+	case r.request.Add && options.NamespaceMapping == config.MappingSame:
+		return errors.New("--namespace-mapping=same serves one workspace only: drop --add")
+	case len(options.Namespaces) > 0 && r.cluster == nil:
+		return errors.New("with --namespaces the agent may not publish APIs, so register does: give it --to-kubeconfig to read them from")
+	case slices.Contains(options.Namespaces, api.AgentsNamespace):
+		return fmt.Errorf("the namespace %s holds the agents' accounts: take it out of --namespaces", api.AgentsNamespace)
+	}
+	return nil
 }
 
-func (r *Request) chooseCA(flag, file string, installed []byte) ([]byte, error) {
-	if file == "" && !r.Flags.Changed(flag) {
-		return installed, nil
+// compareWithInstalled speaks up if the flags change the agent although the output will not.
+func (r *registrar) compareWithInstalled() error {
+	if !r.isInstalled() {
+		return nil
 	}
-	return connect.ReadCA("--"+flag, file)
+	before, beforeErr := r.installed.ConfigFiles()
+	after, afterErr := r.agent.ConfigFiles()
+	if err := cmp.Or(beforeErr, afterErr); err != nil {
+		return err
+	}
+	sameSettings := maps.Equal(before, after) && r.agent.NameServer == r.installed.NameServer
+	switch {
+	case r.request.Add && !sameSettings:
+		r.say("Warning: the settings given differ from the agent's, and so may the rights. Leave them out, or change all workspaces with --upgrade.")
+	case !r.request.Add && r.installed.Charted && (!sameSettings || r.agent.Image != r.installed.Image):
+		return errors.New("the chart has the agent's settings, and the flags differ from them: change the values, and give those to --values")
+	}
+	return nil
 }

@@ -1,11 +1,9 @@
 package register
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,45 +11,68 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/cli/install"
-	"github.com/kcp-syncer/syncer/internal/cli/installed"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/install"
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
 )
 
-// findServed reaches each workspace of the installed agent, or names all that it cannot.
-func (r *Request) findServed(ctx context.Context) ([]*registered, error) {
-	specs, err := r.listSpecs()
+// upgrade brings the rights of the installed agent up to date in every workspace that it serves. It returns the manifests
+// that the chart does not make, without credentials.
+func (r *registrar) upgrade(ctx context.Context) ([]byte, error) {
+	workspaces, err := r.openServed(ctx)
 	if err != nil {
 		return nil, err
-	} else if len(r.agent.Workspaces) == 0 {
-		return nil, errors.New("the agent is not known to serve any workspace: give --to-kubeconfig, or the values that register printed too")
 	}
-	var named, all []*registered
+	r.adoptPolicies(workspaces)
+	apis, err := r.findAPIs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.migrate(ctx); err != nil {
+		return nil, err
+	}
+	for _, w := range workspaces {
+		if err := r.upgradeWorkspace(ctx, w, apis); err != nil {
+			return nil, fmt.Errorf("workspace %s: %w", w.source, w.server.Explain(err))
+		}
+	}
+	if err := r.writeKubeconfigForUsers(workspaces); err != nil {
+		return nil, err
+	}
+	return r.manifests(apis.needs, workspaces)
+}
+
+// openServed opens every workspace that the installed agent serves. Its error names all that cannot be upgraded.
+func (r *registrar) openServed(ctx context.Context) (all []*upstream, _ error) {
+	specs, err := r.listKubeconfigs()
+	if err != nil {
+		return nil, err
+	}
+	if len(r.installed.Credentials) == 0 {
+		r.say("Note: the agent in the namespace %s is not known to serve any workspace.", r.agent.AgentNamespace)
+	}
+	var named []*upstream
 	for _, spec := range specs {
-		// One that leads nowhere may still be good for other workspaces.
-		if w, err := r.findWorkspace(ctx, spec); err == nil {
+		// A kubeconfig that leads to no workspace may still have a user who administers others.
+		w, err := r.openWorkspace(ctx, spec)
+		if err == nil {
 			named = append(named, w)
-		} else if !reflect.DeepEqual(spec, config.Workspace{Kubeconfig: spec.Kubeconfig, Context: spec.Context, Path: spec.Path}) {
+		} else if ownSettings(spec) != nil {
 			return nil, fmt.Errorf("workspace %s, which has settings of its own: %w", spec, err)
 		}
 	}
 	var errs []error
-	for _, served := range r.agent.Workspaces {
+	for _, served := range r.installed.Credentials {
 		w, err := r.reach(ctx, served, named, specs)
 		if err == nil {
-			w.Server, w.charted = cmp.Or(r.WorkloadServer, served.Server), served.Charted
-			if !r.Flags.Changed("dns-image") && served.DNSPort != 0 {
-				w.DNSImage = cmp.Or(w.DNSImage, install.DefaultDNSImage)
-			} else if !r.Flags.Changed("dns-image") {
-				w.DNSImage = served.DNSImage // A name server that came or went would replace the workspace's Pods.
-			}
-			_, err = w.target(ctx, r.SyncTargetName)
-			err = cmp.Or(err, w.requireNamespaces(ctx, r.Namespaces))
+			err = r.checkServed(ctx, w)
 		}
-		if all = append(all, w); err != nil {
+		if err != nil {
 			errs = append(errs, fmt.Errorf("workspace %s, of the origin %s: %w", served.LogicalCluster, served.Origin, err))
+			continue
 		}
+		w.Charted = served.Charted
+		all = append(all, w)
 	}
 	if errs != nil {
 		return nil, errors.Join(append(errs, errors.New("nothing was changed: give a --from-kubeconfig for each, or unregister those that are gone"))...)
@@ -59,13 +80,13 @@ func (r *Request) findServed(ctx context.Context) ([]*registered, error) {
 	return all, nil
 }
 
-// reach takes the kubeconfig that names the workspace, or else the first whose credential is good there too.
-func (r *Request) reach(ctx context.Context, served installed.Workspace, named []*registered, specs []config.Workspace) (w *registered, err error) {
-	if i := slices.IndexFunc(named, func(w *registered) bool { return w.Origin == served.Origin }); i >= 0 {
+// reach takes the kubeconfig that names a served workspace, or else the first whose user is accepted there too.
+func (r *registrar) reach(ctx context.Context, served install.Credential, named []*upstream, specs []config.Workspace) (w *upstream, err error) {
+	if i := slices.IndexFunc(named, func(w *upstream) bool { return w.Origin == served.Origin }); i >= 0 {
 		return named[i], nil
 	}
 	for _, spec := range specs {
-		w, err = r.findWorkspace(ctx, config.Workspace{Kubeconfig: spec.Kubeconfig, Context: spec.Context, Path: served.LogicalCluster})
+		w, err = r.openWorkspace(ctx, config.Workspace{Kubeconfig: spec.Kubeconfig, Context: spec.Context, Path: served.LogicalCluster})
 		if err == nil && w.Origin == served.Origin {
 			return w, nil
 		} else if err == nil {
@@ -75,8 +96,15 @@ func (r *Request) reach(ctx context.Context, served installed.Workspace, named [
 	return nil, err
 }
 
-// target returns the SyncTarget, which must exist. Else a Secret in the cluster could choose a workspace to join.
-func (w *registered) target(ctx context.Context, name string) (*unstructured.Unstructured, error) {
+func (r *registrar) checkServed(ctx context.Context, w *upstream) error {
+	if _, err := w.existingTarget(ctx, r.agent.SyncTargetName); err != nil {
+		return err
+	}
+	return w.requireNamespaces(ctx, r.agent.Namespaces)
+}
+
+// existingTarget returns the SyncTarget. An upgrade never makes one, or a Secret in the cluster could choose a workspace to join.
+func (w *upstream) existingTarget(ctx context.Context, name string) (*unstructured.Unstructured, error) {
 	target, err := w.server.Dynamic.Resource(api.SyncTargets).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("it has no SyncTarget %s: register it anew, with --add", name)
@@ -84,39 +112,48 @@ func (w *registered) target(ctx context.Context, name string) (*unstructured.Uns
 	return target, w.server.Explain(err)
 }
 
-// upgrade gives the agent the rights that its settings need, and no others, and says what that changes.
-func (r *Request) upgrade(ctx context.Context, w *registered, needs rights.Needs, apis apis) error {
-	target, err := w.target(ctx, r.SyncTargetName)
+// upgradeWorkspace gives the agent the rights that its settings need, and no others, and says what that changes.
+func (r *registrar) upgradeWorkspace(ctx context.Context, w *upstream, apis apis) error {
+	needs := apis.needs
+	target, err := w.existingTarget(ctx, needs.SyncTargetName)
 	if err != nil {
 		return err
 	}
-	if needs, err = w.needsOf(ctx, target, needs); err != nil {
+	if needs.Account, err = w.accountOf(ctx, target); err != nil {
 		return err
 	}
-	changes, err := w.changes(ctx, install.Upstream(needs), r.SyncTargetName)
+	changes, err := w.changes(ctx, upstreamObjects(needs), needs.SyncTargetName)
 	if err != nil {
 		return err
 	}
-	if !r.DryRun {
-		if err := w.publish(ctx, needs.Set, apis); err != nil {
+	if !r.request.DryRun {
+		if err := r.applyUpgrade(ctx, w, apis, needs, target); err != nil {
 			return err
-		}
-		if err := w.grant(ctx, needs, target); err != nil {
-			return err
-		}
-		if r.Default || len(r.Labels) > 0 || r.Flags.Changed("labels") {
-			if _, err := w.applyTarget(ctx, needs); err != nil {
-				return err
-			}
 		}
 	}
 	switch {
 	case len(changes) == 0:
-		r.say("The rights of %s in %s are up to date.", r.SyncTargetName, w.source)
-	case r.DryRun:
-		r.say("Dry run: the rights of %s in %s would change:%s", r.SyncTargetName, w.source, changes)
+		r.say("The rights of %s in %s are up to date.", needs.SyncTargetName, w.source)
+	case r.request.DryRun:
+		r.say("Dry run: the rights of %s in %s would change:%s", needs.SyncTargetName, w.source, changes)
 	default:
-		r.say("Changed the rights of %s in %s:%s", r.SyncTargetName, w.source, changes)
+		r.say("Changed the rights of %s in %s:%s", needs.SyncTargetName, w.source, changes)
 	}
 	return nil
+}
+
+func (r *registrar) applyUpgrade(ctx context.Context, w *upstream, apis apis, needs rights.Needs, target *unstructured.Unstructured) error {
+	if err := w.publish(ctx, apis); err != nil {
+		return err
+	}
+	if err := w.grant(ctx, needs, target); err != nil {
+		return err
+	}
+	changesTarget := r.request.Default || len(needs.Labels) > 0 || r.request.Flags.Changed("labels")
+	if !changesTarget {
+		return nil
+	}
+	wasDefault, _, _ := unstructured.NestedBool(target.Object, "spec", "default")
+	_, err := w.applyTarget(ctx, needs, wasDefault || r.request.Default)
+	return err
 }

@@ -11,49 +11,22 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/cli/install"
 	"github.com/kcp-syncer/syncer/internal/publish"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
 )
 
-// prepare makes all that the agent needs in the workspace, and returns its account's name. The SyncTarget owns
-// it all, and so takes it along.
-func (w *registered) prepare(ctx context.Context, needs rights.Needs, apis apis) (string, error) {
-	if err := w.publish(ctx, needs.Set, apis); err != nil {
-		return "", err
-	}
-	target, err := w.applyTarget(ctx, needs)
-	if err != nil {
-		return "", err
-	}
-	if needs, err = w.needsOf(ctx, target, needs); err != nil {
-		return "", err
-	}
-	return needs.Account, w.grant(ctx, needs, target)
-}
-
-// needsOf adds what depends on the SyncTarget.
-func (w *registered) needsOf(ctx context.Context, target *unstructured.Unstructured, needs rights.Needs) (_ rights.Needs, err error) {
-	if target.GetDeletionTimestamp() != nil {
-		return needs, errDeleting(target)
-	}
-	// Someone else may have made it the default, and the agent needs the right all the same.
-	isDefault, _, _ := unstructured.NestedBool(target.Object, "spec", "default")
-	needs.Default = needs.Default || isDefault
-	needs.Account, err = w.findAccount(ctx, target.GetName(), target.GetUID())
-	return needs, err
-}
-
-// grant leaves no moment in which an earlier account has the new rights, or a running agent has none.
-func (w *registered) grant(ctx context.Context, needs rights.Needs, target *unstructured.Unstructured) error {
+// grant makes the agent's account and roles, which the SyncTarget owns and takes along when it is deleted.
+// It leaves no moment in which an earlier account has the new rights, or a running agent has none.
+func (w *upstream) grant(ctx context.Context, needs rights.Needs, target *unstructured.Unstructured) error {
 	owner := metav1.OwnerReference{APIVersion: target.GetAPIVersion(), Kind: target.GetKind(), Name: target.GetName(), UID: target.GetUID()}
 	if err := w.unbind(ctx, needs, stale); err != nil {
 		return err
 	}
-	for _, o := range install.Upstream(needs) {
+	for _, o := range upstreamObjects(needs) {
 		if err := w.applyOwned(ctx, o, owner); err != nil {
 			return err
 		}
@@ -61,7 +34,8 @@ func (w *registered) grant(ctx context.Context, needs rights.Needs, target *unst
 	return w.unbind(ctx, needs, dropped)
 }
 
-func (w *registered) publish(ctx context.Context, named resources.Set, apis apis) error {
+// publish installs our own CRDs. For a narrowed agent, which may not, it also publishes the cluster's resources.
+func (w *upstream) publish(ctx context.Context, apis apis) error {
 	publisher, err := publish.New(apis.source, w.server.Config, w.server.HTTP)
 	if err != nil {
 		return err
@@ -69,8 +43,11 @@ func (w *registered) publish(ctx context.Context, named resources.Set, apis apis
 	if err := cmp.Or(publisher.Install(ctx, api.SyncTargetCRD()), publisher.Install(ctx, api.PlacementCRD())); err != nil {
 		return err
 	}
-	for _, r := range named.All {
-		if !apis.publishing || r.GroupResource() == resources.Events {
+	if len(apis.needs.Namespaces) == 0 {
+		return nil
+	}
+	for _, r := range apis.needs.All {
+		if r.GroupResource() == resources.Events {
 			continue
 		}
 		if _, err := publisher.Ensure(ctx, r.API); err != nil {
@@ -83,9 +60,9 @@ func (w *registered) publish(ctx context.Context, named resources.Set, apis apis
 	return nil
 }
 
-func (w *registered) applyTarget(ctx context.Context, needs rights.Needs) (*unstructured.Unstructured, error) {
+func (w *upstream) applyTarget(ctx context.Context, needs rights.Needs, isDefault bool) (*unstructured.Unstructured, error) {
 	spec := map[string]any{}
-	if needs.Default {
+	if isDefault {
 		spec["default"] = true
 	}
 	target := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
@@ -100,8 +77,8 @@ func applyOptions(target string) metav1.ApplyOptions {
 	return metav1.ApplyOptions{FieldManager: api.FieldManager + "-register-" + target, Force: true}
 }
 
-func (w *registered) applyOwned(ctx context.Context, o install.Object, owner metav1.OwnerReference) error {
-	u, err := install.Unstructured(o)
+func (w *upstream) applyOwned(ctx context.Context, o runtime.Object, owner metav1.OwnerReference) error {
+	u, err := toUnstructured(o)
 	if err != nil {
 		return err
 	}

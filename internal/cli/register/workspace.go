@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,71 +13,53 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/kcp-syncer/syncer/internal/cli/install"
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/install"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/origin"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 var namespaces = corev1.SchemeGroupVersion.WithResource(kinds.Namespaces)
 
-// registered is one workspace, as its administrator reaches it.
-type registered struct {
-	install.Workspace
+// upstream is one workspace, as its administrator reaches it.
+type upstream struct {
+	// Credential is the agent's. It has a Kubeconfig once the cluster has joined the workspace.
+	install.Credential
+	// source names the administrator's kubeconfig.
 	source string
 	server *connect.Server
 	// way is how the agent reaches kcp.
 	way    clientcmdapi.Cluster
-	export Export
-	// confined says that the operator has a NetworkPolicy in its namespaces.
-	confined bool
-	// charted says that the chart makes its objects in the cluster.
-	charted bool
+	mapper origin.Mapper
+	// policy has the settings that --config gives to this workspace alone. It is nil if there are none.
+	policy *config.Workspace
 }
 
-// listSpecs returns the administrators' kubeconfigs.
-func (r *Request) listSpecs() ([]config.Workspace, error) {
-	// Without the shared settings, what is left in each entry is that workspace's own.
-	bare := r.Options
-	bare.PodSecurityLevel, bare.WorkspaceDefaults = "", config.WorkspaceDefaults{}
-	specs, err := bare.ListWorkspaces()
+// listKubeconfigs returns the administrators' kubeconfigs, each with the settings that are its workspace's own.
+func (r *registrar) listKubeconfigs() ([]config.Workspace, error) {
+	withoutShared := r.request.Options
+	withoutShared.PodSecurityLevel, withoutShared.WorkspaceDefaults = "", config.WorkspaceDefaults{}
+	specs, err := withoutShared.ListWorkspaces()
 	if err == nil && len(specs) == 0 {
 		err = errors.New("--from-kubeconfig names a folder with no kubeconfig in it")
 	}
 	return specs, err
 }
 
-func (r *Request) findWorkspaces(ctx context.Context) ([]*registered, error) {
-	specs, err := r.listSpecs()
-	if err != nil {
-		return nil, err
+// ownSettings returns what a spec says besides how to reach the workspace, or nil.
+func ownSettings(spec config.Workspace) *config.Workspace {
+	spec.Kubeconfig, spec.Context, spec.Path = "", "", ""
+	if reflect.ValueOf(spec).IsZero() {
+		return nil
 	}
-	var all []*registered
-	for _, spec := range specs {
-		w, err := r.findWorkspace(ctx, spec)
-		if err == nil {
-			err = cmp.Or(w.requireNamespaces(ctx, r.Namespaces), w.export.check(ctx, w.server))
-		}
-		if err != nil {
-			return nil, fmt.Errorf("workspace %s: %w", spec, err)
-		}
-		if i := slices.IndexFunc(all, func(other *registered) bool { return other.Origin == w.Origin }); i >= 0 {
-			return nil, fmt.Errorf("%s and %s are the same workspace: leave one out", all[i].source, w.source)
-		}
-		if err := r.Route.checkProxy(w.way, direct(w.server)); err != nil {
-			return nil, err
-		}
-		if warning := r.Route.warning(w.way, r.agent.Workspaces); warning != "" {
-			r.say("Warning: %s", warning)
-		}
-		all = append(all, w)
-	}
-	return all, nil
+	return &spec
 }
 
-func (r *Request) findWorkspace(ctx context.Context, spec config.Workspace) (*registered, error) {
+func (r *registrar) openWorkspace(ctx context.Context, spec config.Workspace) (*upstream, error) {
 	server, err := connect.Open(connect.Source{Side: connect.Upstream, Kubeconfig: spec.Kubeconfig, Context: spec.Context, Path: spec.Path, Patient: true})
 	if err != nil {
 		return nil, err
@@ -85,31 +68,59 @@ func (r *Request) findWorkspace(ctx context.Context, spec config.Workspace) (*re
 	if err != nil {
 		return nil, server.Explain(err)
 	}
-	w := &registered{source: spec.String(), server: server, export: r.Export}
-	w.Name, w.RegisteredAt, w.DNSImage = id.Name.String(), baseOf(server.Config.Host), r.DNSImage
-	spec.Kubeconfig, spec.Context, spec.Path = "", "", ""
-	w.Policy = spec
-	if r.Add && w.HasPolicy() {
-		return nil, errors.New("it has settings of its own, which belong in the agent's ConfigMap: register all workspaces again without --add")
-	} else if !w.HasPolicy() {
-		origin := r.agent.OriginOf(id, r.SyncTargetName)
-		if w.Policy = r.agent.Policy(origin); cmp.Or(w.Policy.Origin, origin) != origin {
-			return nil, fmt.Errorf("its settings give it the origin %s: name their kubeconfig %s, and use that origin as its key in the values",
-				w.Policy.Origin, install.WorkspaceName(w.Policy.Origin))
-		}
-	}
-	if w.way, err = r.Route.from(direct(server), r.agent.Workspaces); err != nil {
-		return nil, err
-	}
-	translator, err := translate.New(r.Options, w.Policy, id.Upstream(server, r.SyncTargetName))
+	w := &upstream{source: spec.String(), server: server, policy: ownSettings(spec)}
+	policy, err := r.policyOf(w, id)
 	if err != nil {
 		return nil, err
 	}
-	w.Mapper, w.confined, w.Server = translator.Mapper, translator.Confined, cmp.Or(r.WorkloadServer, w.way.Server)
-	return w, nil
+	translator, err := translate.New(r.agent.Options, policy, id.Upstream(server, r.agent.SyncTargetName))
+	if err != nil {
+		return nil, err
+	}
+	w.mapper = translator.Mapper
+	w.Credential = install.Credential{Origin: w.mapper.Origin, LogicalCluster: id.Name.String(), RegisteredAt: baseOf(server.Config.Host)}
+	served := slices.ContainsFunc(r.installed.Credentials, func(c install.Credential) bool { return c.Origin == w.Origin })
+	if r.request.Add && r.installed.EarlierRelease && !served {
+		return nil, fmt.Errorf("the installed agent is of an earlier release, which would give the workspace no name server: "+
+			"first upgrade it, beginning with %s", api.UpgradeCommand(r.agent.SyncTargetName))
+	}
+	w.way, err = r.request.Route.from(direct(server), r.installed.Credentials)
+	return w, err
 }
 
-func (w *registered) requireNamespaces(ctx context.Context, names []string) error {
+// policyOf returns a workspace's own settings: those from --config, or else those that the installed agent has for it.
+func (r *registrar) policyOf(w *upstream, id workspace.WorkspaceID) (config.Workspace, error) {
+	if w.policy != nil && r.request.Add {
+		return *w.policy, errors.New("it has settings of its own, which belong in the agent's ConfigMap: register all workspaces again without --add")
+	} else if w.policy != nil {
+		return *w.policy, nil
+	}
+	key := id.Origin(r.agent.SyncTargetName)
+	for _, c := range r.installed.Credentials {
+		// The operator may have given the workspace another origin.
+		if c.LogicalCluster == id.Name.String() && r.agent.Policy(c.Origin).Origin != "" {
+			key = c.Origin
+			break
+		}
+	}
+	policy := r.agent.Policy(key)
+	if cmp.Or(policy.Origin, key) != key {
+		return policy, fmt.Errorf("its settings give it the origin %s: name their kubeconfig %s, and use that origin as its key in the values",
+			policy.Origin, install.WorkspaceName(policy.Origin))
+	}
+	return policy, nil
+}
+
+// adoptPolicies writes the settings that --config gives to single workspaces into the agent's.
+func (r *registrar) adoptPolicies(workspaces []*upstream) {
+	for _, w := range workspaces {
+		if w.policy != nil {
+			r.agent.SetPolicy(w.Origin, *w.policy)
+		}
+	}
+}
+
+func (w *upstream) requireNamespaces(ctx context.Context, names []string) error {
 	for _, name := range names {
 		_, err := w.server.Metadata.Resource(namespaces).Get(ctx, name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {

@@ -13,8 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/cli/install"
-	"github.com/kcp-syncer/syncer/internal/cli/installed"
+	"github.com/kcp-syncer/syncer/internal/install"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -57,21 +56,21 @@ func (r *Request) planServed(ctx context.Context) (step, error) {
 }
 
 // installedWorkspace returns the workspace of the origin, if the cluster has a credential for it.
-func (r *Request) installedWorkspace(ctx context.Context) (_ installed.Workspace, found bool, _ error) {
+func (r *Request) installedWorkspace(ctx context.Context) (_ install.Credential, found bool, _ error) {
 	credentials, err := r.listCredentials(ctx)
 	i := slices.IndexFunc(credentials, func(o object) bool { return o.Name == install.WorkspaceName(r.Origin) })
 	if err != nil || i < 0 {
-		return installed.Workspace{}, false, err
+		return install.Credential{}, false, err
 	}
-	return installed.FindWorkspace(ctx, r.Cluster, credentials[i].Namespace, r.Origin)
+	return install.FindCredential(ctx, r.Cluster, credentials[i].Namespace, r.Origin)
 }
 
-func (r *Request) readTargetAsAgent(ctx context.Context, w installed.Workspace) error {
+func (r *Request) readTargetAsAgent(ctx context.Context, w install.Credential) error {
 	server, user, err := w.Access()
 	if err != nil {
 		return err
 	}
-	kubeconfig, err := installed.Kubeconfig(server, user)
+	kubeconfig, err := install.Kubeconfig(server, user)
 	if err != nil {
 		return err
 	}

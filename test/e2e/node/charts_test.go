@@ -41,7 +41,7 @@ config:
   workloadServer: https://` + gatewayAddress + `
   dnsPassthrough: [kcp-gateway-chart]
 gatewayCA: %q
-dns: {image: "` + lab.CoreDNSImage + `", replicas: 1, ` + asOnOpenShift + `}
+dns: {replicas: 1, ` + asOnOpenShift + `}
 serviceMonitor: {enabled: true}
 ` + asOnOpenShift
 
@@ -146,7 +146,7 @@ func TestChartsInstallAndUpgradeEverything(t *testing.T) {
 	user := env.Connect(lab.Access{URL: "https://" + gatewayAddress + "/clusters/" + env.Workspace.Path, CA: cert, Token: env.Up.Token}).In("shop")
 	user.AwaitOutput("configmap/receipt created", "logs", "deployment/web")
 	pod, running := resolver{s.down, s.pod}, s.down.Get(s.pod)
-	pod.awaitOutput(t, "cat /etc/resolv.conf", "nameserver "+agent.List("services", "kcp-syncer.dev/dns")[0].Field(".spec.clusterIP"))
+	pod.awaitOutput(t, "cat /etc/resolv.conf", "nameserver "+awaitOnly(t, agent.Side, "services", "kcp-syncer.dev/dns").Field(".spec.clusterIP"))
 	pod.awaitAddress(t, "kcp-syncer-gateway.kcp-gateway-chart.svc", gatewayAddress)
 	harness.Includes(t, "the checks in the agent's Pod", agent.Kubectl("exec", "deployment/kcp-syncer-east", "--",
 		"/syncer", "check", "--config=/etc/kcp-syncer/config.yaml", "--from-kubeconfig=/var/run/kcp-syncer"), "ok    token")

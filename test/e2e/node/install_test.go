@@ -22,7 +22,7 @@ func TestInstalledAgentRunsWorkloadsAndOutlivesItsLeader(t *testing.T) {
 	importAgentImage(t, env)
 	gateway, gatewayCA := installGateway(t, env)
 	registered := env.Syncer("register", "east", "--from-kubeconfig", env.Up.Kubeconfig, "--image", agentImage,
-		"--resources=deployments,services", "--dns-image=", "--gateway="+gateway, "--gateway-ca-file="+env.File("ca.crt", gatewayCA))
+		"--resources=deployments,services", "--name-server=false", "--gateway="+gateway, "--gateway-ca-file="+env.File("ca.crt", gatewayCA))
 	if registered.Code != 0 {
 		t.Fatalf("register failed:\n%s", registered.Stderr)
 	}

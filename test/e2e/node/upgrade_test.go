@@ -140,12 +140,14 @@ type upgrade struct {
 	env            *harness.Env
 	old            *harness.Agent
 	home, up, down *harness.Side
+	// lists are flags for the installed settings that the harness would turn off.
+	lists []string
 }
 
 // installRelease registers and starts a release, and has it run a workload of each default kind.
 func installRelease(t *testing.T, release string, flags ...string) upgrade {
 	env := harness.New(t)
-	u := upgrade{t: t, env: env, home: env.Down.In("upgraded-" + release)}
+	u := upgrade{t: t, env: env, home: env.Down.In("upgraded-" + release), lists: flags}
 	t.Cleanup(func() { u.home.Delete("namespace/" + u.home.Namespace) })
 	u.register(env.WithProgram(release), "--image=lab.invalid/missing:1", "--dns-image=")
 	u.old = env.WithProgram(release).StartInstalledAgent(u.home, flags...)
@@ -193,7 +195,7 @@ func (u upgrade) expectNoDisturbance(originals ...string) {
 	upstream, cluster := inventory(up), inventory(down)
 	u.register(env, "--upgrade", "--to-kubeconfig", env.Down.Kubeconfig, "--image=lab.invalid/missing:2")
 	u.old.Stop()
-	agent := env.StartInstalledAgent(u.home, defaultLists()...)
+	agent := env.StartInstalledAgent(u.home, append(defaultLists(), u.lists...)...)
 
 	up.Patch("configmap/settings", `data: {colour: green}`)
 	down.Await("configmap/settings", harness.Field(".data.colour", "green"))

@@ -1,1 +1,0 @@
-{{ include "syncer.priorityQuota" (list . (include "syncer.metadata" .)) }}
