@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
+	"github.com/kcp-syncer/syncer/test/lab"
 )
 
-func TestGatewayManifestsMeetPodSecurityRestricted(t *testing.T) {
-	const manifests = "../../deploy/gateway"
+func TestGatewayChartMeetsPodSecurityRestricted(t *testing.T) {
 	env := harness.New(t)
 	namespace := "gateway-" + env.Target
 	// Only Pods are refused. For a Deployment the cluster warns, and kubectl is told to fail on that.
@@ -24,11 +24,12 @@ func TestGatewayManifestsMeetPodSecurityRestricted(t *testing.T) {
 		}
 		return nil
 	})
-	applied := cluster.Kubectl("apply", "-f", manifests, "--dry-run=server", "--warnings-as-errors")
-	harness.Includes(t, "what the cluster accepted", applied, "deployment.apps/", "poddisruptionbudget.policy/", "service/", "configmap/")
-
-	deployment := func(path string) string {
-		return cluster.Kubectl("create", "-f", manifests+"/deployment.yaml", "--dry-run=client", "-o", "jsonpath={"+path+"}")
+	manifests, err := lab.Output(env.Lab.Command(env.Lab.Bin("helm"), "template", "gateway", gatewayChart, "--namespace="+namespace,
+		"--set=image=syncer,kcp.server=https://kcp.example,replicas=3"))
+	if err != nil {
+		t.Fatal(err)
 	}
-	harness.Includes(t, "the arguments", deployment(".spec.template.spec.containers[0].args"), `"--replicas=`+deployment(".spec.replicas")+`"`)
+	applied := cluster.Kubectl("apply", "-f", env.File("gateway.yaml", manifests), "--dry-run=server", "--warnings-as-errors")
+	harness.Includes(t, "what the cluster accepted", applied, "deployment.apps/", "poddisruptionbudget.policy/", "service/", "configmap/")
+	harness.Includes(t, "the manifests", manifests, "replicas: 3\n", "--replicas=3\n")
 }

@@ -1,43 +1,36 @@
 package node
 
 import (
+	"fmt"
 	"net"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"testing"
 
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/kcp-syncer/syncer/test/harness"
+	"github.com/kcp-syncer/syncer/test/lab"
 )
 
-// installGateway fills in and applies deploy/gateway, as docs/guides/install.md says. It returns its URL and its CA.
+// installGateway applies what the gateway's chart prints, as one does without a Helm release. It returns its URL and its CA.
 func installGateway(t *testing.T, env *harness.Env) (url, ca string) {
-	const name = "kcp-syncer-gateway"
+	const name, address, webhooks = "kcp-syncer-gateway", "10.96.0.203", "10.96.0.204"
 	env.Down.Kubectl("create", "namespace", "kcp-gateway")
 	home := env.Down.In("kcp-gateway")
 	t.Cleanup(func() { home.Delete("namespace/kcp-gateway") })
-	apply := func(file string, blanks ...string) {
-		manifest, err := os.ReadFile(filepath.Join("../../../deploy/gateway", file))
-		if err != nil {
-			t.Fatal(err)
-		}
-		home.Kubectl("apply", "-f", env.File(file, strings.NewReplacer(blanks...).Replace(string(manifest))))
-	}
 
-	apply("service.yaml")
-	address := home.Get("service/" + name).Field(".spec.clusterIP")
-	webhooks := home.Get("service/kcp-syncer-webhooks").Field(".spec.clusterIP")
 	cert, key, err := certutil.GenerateSelfSignedCertKey(address, []net.IP{net.ParseIP(webhooks)}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	home.Kubectl("create", "secret", "tls", name+"-tls", "--cert", env.File("tls.crt", string(cert)), "--key", env.File("tls.key", string(key)))
-	apply("kubeconfig.yaml", "https://kcp.example.com:6443", env.KCP.URL,
-		"|\n    Replace this line with kcp's CA, in PEM.", strconv.Quote(string(env.Up.CA)))
-	apply("deployment.yaml", "IMAGE", agentImage, "kcp-syncer-webhooks.kcp-gateway.svc", webhooks)
+	values := fmt.Sprintf(`{image: %q, kcp: {server: %q, ca: %q}, service: {spec: {clusterIP: %s}},
+  webhooks: {url: "https://%[5]s", service: {spec: {clusterIP: %[5]s}}}}`, agentImage, env.KCP.URL, env.Up.CA, address, webhooks)
+	manifests, err := lab.Output(env.Lab.Command(env.Lab.Bin("helm"), "template", "gateway", "../../../deploy/gateway-chart",
+		"--namespace=kcp-gateway", "--values="+env.File("values.yaml", values)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	home.Kubectl("apply", "-f", env.File("gateway.yaml", manifests))
 	home.Await("deployment/"+name, harness.Field(".status.readyReplicas", "2"))
 	return "https://" + address, string(cert)
 }
