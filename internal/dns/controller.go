@@ -13,6 +13,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -38,11 +39,21 @@ type Controller struct {
 	used   bool
 }
 
-// New returns one with an empty queue.
-func New(w *workspace.Workspace, installed *Installed) *Controller {
-	c := &Controller{installed: installed, translator: w.Translator, log: w.Log, copies: copies{resources: w.Resources}}
-	c.Queue = workspace.ChoreQueue(w, 1, c.Reconcile)
+// Setup returns the Controller of a workspace's name server.
+func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, installed *Installed) *Controller {
+	c := &Controller{installed: installed, translator: views.Translator, log: klog.FromContext(ctx), copies: copies{resources: views.Resources}}
+	c.Queue = report.ChoreQueue(reporter, 1, c.Reconcile)
+	installed.Known.Add(ctx, watch.Call[error](views.Health.Changed))
+	installed.OnChange(ctx, views.Translator.Origin, c.Trigger)
+	c.Switches.Add(ctx, watch.Call[translate.DNS](reporter.Status.Changed))
+	c.Changes.Add(ctx, watch.Call[plan.NameServerState](reporter.Status.Changed))
+	reporter.Status.AddPart(c.fillStatus)
 	return c
+}
+
+// OnSwitch calls a function whenever Pods are to get another name server.
+func (c *Controller) OnSwitch(ctx context.Context, switched func()) {
+	c.Switches.Add(ctx, watch.Call[translate.DNS](switched))
 }
 
 // Trigger has it look again.

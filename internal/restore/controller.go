@@ -16,55 +16,44 @@ const recheck = 500 * time.Millisecond
 
 // Controller looks for a restore whenever the SyncTarget changes, and clears up after the pause. Its queue has one key.
 type Controller struct {
-	*queue.Queue[struct{}, struct{}]
-	ledger    *Ledger
-	workspace *workspace.Workspace
+	ledger *Ledger
+	views  *workspace.Views
+	copies Copies
 }
-
-// New returns a Controller.
-func New(w *workspace.Workspace, ledger *Ledger) *Controller {
-	c := &Controller{ledger: ledger, workspace: w}
-	c.Queue = workspace.ChoreQueue(w, 1, c.Reconcile)
-	return c
-}
-
-// Trigger has it look again.
-func (c *Controller) Trigger() { c.Add(struct{}{}) }
 
 // Reconcile ends the condition Restored, once the pause is over and nothing runs here that another cluster could start.
 func (c *Controller) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[struct{}]) error {
-	w := c.workspace
+	views := c.views
 	if err := c.ledger.Verify(ctx); err != nil {
 		return err
 	}
-	target := w.Target.Get()
+	target := views.Target.Get()
 	if !target.RestorePending() || target.Spec.Paused {
 		return nil
 	}
-	if w.Health.Hidden() != nil {
+	if views.Health.Err() != nil {
 		turn.After(queue.ServerRetry)
 		return nil
 	}
 	if misplaced := c.misplaced(); len(misplaced) > 0 {
 		// The administrator has seen them listed, so they get no grace, and the sweep's brake does not count.
 		for _, ref := range misplaced {
-			w.Orphans.MakeDue(ref)
-			w.Needs.Wake(ref)
+			c.copies.RemoveNow(ref)
 		}
 		turn.After(recheck)
 		return nil
 	}
-	if err := forgetLostEdits(ctx, w.Resources); err != nil {
+	if err := forgetLostEdits(ctx, views.Resources); err != nil {
 		return err
 	}
-	_, err := w.Target.Client.Annotate(ctx, target.Cached, api.AnnotationRestorePending, "")
+	_, err := views.Target.Client.Annotate(ctx, target.Cached, api.AnnotationRestorePending, "")
 	return err
 }
 
 // misplaced leaves out ConfigMaps and Secrets, which may be in many clusters, and the claims that have been retained.
 func (c *Controller) misplaced() (refs []workspace.Ref) {
-	w, orphans := c.workspace, c.workspace.Orphans.All()
-	for _, r := range slices.DeleteFunc(w.Resources.All(), func(r *workspace.Resource) bool { return !r.Synced || r.Role == kinds.Dependency }) {
+	views, orphans := c.views, c.copies.Orphans()
+	for _, r := range slices.DeleteFunc(views.Resources.All(), func(r *workspace.Resource) bool { return !r.Synced || r.Role == kinds.Dependency }) {
 		for _, copied := range r.Cluster.All() {
 			ref := workspace.Ref{Resource: r.Name, Namespace: r.Cluster.NamespaceOf(copied), Name: copied.Name}
 			original := r.Upstream.Get(ref.Namespace, ref.Name)
@@ -72,10 +61,10 @@ func (c *Controller) misplaced() (refs []workspace.Ref) {
 				continue
 			}
 			facts := copyFacts{
-				Label: workspace.LabelOf(original).Or(workspace.LabelOf(w.Upstream.Namespaces.Get("", ref.Namespace))),
-				Held:  workspace.Holds(original, w.Target.Name),
+				Label: workspace.LabelOf(original).Or(workspace.LabelOf(views.Upstream.Namespaces.Get("", ref.Namespace))),
+				Held:  workspace.Holds(original, views.Target.Name),
 			}
-			if _, facts.Orphan = orphans[ref]; facts.misplaced(w.Target.Name) {
+			if _, facts.Orphan = orphans[ref]; facts.misplaced(views.Target.Name) {
 				refs = append(refs, ref)
 			}
 		}

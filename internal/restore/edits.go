@@ -23,15 +23,8 @@ type Edits struct {
 	target *workspace.Target
 }
 
-// NewEdits returns those of a workspace.
-func NewEdits(w *workspace.Workspace, ledger *Ledger) *Edits {
-	e := &Edits{ledger: ledger, target: w.Target}
-	e.Queue = workspace.ChoreQueue(w, 1, func(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error { return ledger.CatchUp(ctx) })
-	return e
-}
-
-// OriginalChanged is told of each change upstream, before any controller is.
-func (e *Edits) OriginalChanged(c workspace.ResourceChange) {
+// originalChanged is told of each change upstream.
+func (e *Edits) originalChanged(c workspace.ResourceChange) {
 	copied := c.Resource.Cluster.Get(c.Namespace, c.Latest().Name)
 	switch kind := classify(c.Change.Change, copied, e.target.Name, c.Resource.Shown); {
 	case kind == noOrder:

@@ -12,7 +12,7 @@ import (
 
 // Guard holds back new copies for as long as another cluster may run what kcp has forgotten.
 type Guard struct {
-	Fleet  *workspace.Fleet
+	Fleet  Fleet
 	Target string
 	// Wake queues all originals.
 	Wake func()

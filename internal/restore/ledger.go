@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -19,9 +21,6 @@ import (
 
 // ErrRestored ends a session, since its caches may mix two histories. The next one starts paused.
 var ErrRestored = errors.New("upstream was restored from a backup, so the SyncTarget has been paused")
-
-// feature names the Gap of an agent that may not write the Lease.
-const feature = "noticing a restore of kcp after a restart"
 
 // Memory is what a process knows of one workspace's history. It outlasts sessions, and the zero value knows nothing.
 type Memory struct {
@@ -51,7 +50,8 @@ func (m *Memory) see(version uint64) {
 
 // Ledger keeps the checkpoints of one session.
 type Ledger struct {
-	config workspace.Config
+	target *workspace.Target
+	uid    types.UID
 	memory *Memory
 
 	// changes counts those upstream, and covered is how many there were when the last checkpoint began.
@@ -62,22 +62,22 @@ type Ledger struct {
 }
 
 // Open reads the cluster's record, and holds the SyncTarget against it. It returns ErrRestored if it has paused that.
-func Open(ctx context.Context, config workspace.Config, memory *Memory) (*Ledger, error) {
-	l := &Ledger{config: config, memory: memory, turn: make(chan struct{}, 1), record: newRecord(config)}
-	if known, _ := memory.get(); known.Workspace != config.UID {
+func Open(ctx context.Context, views *workspace.Views, memory *Memory) (*Ledger, error) {
+	l := &Ledger{target: views.Target, uid: views.Upstream.UID, memory: memory, turn: make(chan struct{}, 1), record: newRecord(views)}
+	if known, _ := memory.get(); known.Workspace != l.uid {
 		recorded, err := l.record.read(ctx)
-		if err = config.Gaps.Note(feature, err); err != nil {
+		if err != nil {
 			return nil, err
 		}
-		if recorded.Workspace != config.UID { // It is that of the workspace whose origin this one has been given.
-			recorded = Checkpoint{Workspace: config.UID}
+		if recorded.Workspace != l.uid { // It is that of the workspace whose origin this one has been given.
+			recorded = Checkpoint{Workspace: l.uid}
 		}
 		memory.set(recorded, 0)
 	}
 	return l, l.Verify(ctx)
 }
 
-// Changed is told of each change upstream that could be an order, before any controller is.
+// Changed is told of each change upstream that could be an order.
 func (l *Ledger) Changed() { l.changes.Add(1) }
 
 // Verify looks for a restore. It also gives a number to a SyncTarget without one, so that every later backup has one.
@@ -98,7 +98,7 @@ func (l *Ledger) Pass(ctx context.Context, resource schema.GroupResource, name s
 	switch {
 	case workspace.Ref{Resource: resource.String(), Name: name}.Reserved():
 		return nil
-	case l.config.Target.Get().Spec.Paused:
+	case l.target.Get().Spec.Paused:
 		return queue.ErrWaiting
 	case l.covered.Load() >= needed:
 		return nil
@@ -139,7 +139,7 @@ func (l *Ledger) advance(ctx context.Context, t *workspace.SyncTarget) error {
 	if err != nil {
 		return err
 	}
-	if err := l.config.Gaps.Note(feature, l.record.write(ctx, next)); err != nil {
+	if err := l.record.write(ctx, next); err != nil {
 		return fmt.Errorf("recording a checkpoint: %w", err)
 	}
 	l.memory.set(next, next.Version)
@@ -151,7 +151,7 @@ func (l *Ledger) raise(ctx context.Context, t *workspace.SyncTarget) (Checkpoint
 	recorded, _ := l.memory.get()
 	next := l.checkpointOf(t)
 	next.Number = max(next.Number, recorded.Number) + 1
-	written, err := l.config.Target.Client.Annotate(ctx, t.Cached, api.AnnotationCheckpoint, strconv.FormatUint(next.Number, 10))
+	written, err := l.target.Client.Annotate(ctx, t.Cached, api.AnnotationCheckpoint, strconv.FormatUint(next.Number, 10))
 	if err != nil {
 		return next, err
 	}
@@ -172,13 +172,13 @@ func (l *Ledger) WriteTarget(ctx context.Context, write func(*workspace.SyncTarg
 		return err // The session may have ended in a pause, and its cache is then of the earlier history.
 	}
 	recorded, seen := l.memory.get()
-	if cached := l.config.Target.Get(); evidence(l.checkpointOf(cached), recorded, seen) == "" {
+	if cached := l.target.Get(); evidence(l.checkpointOf(cached), recorded, seen) == "" {
 		l.memory.see(l.checkpointOf(cached).Version)
 		if err := write(cached); !apierrors.IsConflict(err) {
 			return err
 		}
 	}
-	live, err := l.config.Target.Fetch(ctx)
+	live, err := l.target.Fetch(ctx)
 	if err != nil {
 		return err
 	}
@@ -190,7 +190,7 @@ func (l *Ledger) WriteTarget(ctx context.Context, write func(*workspace.SyncTarg
 
 // pause is one write, after which the SyncTarget no longer looks restored. So it happens once for each restore.
 func (l *Ledger) pause(ctx context.Context, t *workspace.SyncTarget, recorded Checkpoint, sign string) error {
-	_, err := l.config.Target.Client.Merge(ctx, t.Cached, map[string]any{
+	_, err := l.target.Client.Merge(ctx, t.Cached, map[string]any{
 		"metadata": map[string]any{"resourceVersion": t.ResourceVersion, "annotations": map[string]string{
 			api.AnnotationCheckpoint:     strconv.FormatUint(max(l.checkpointOf(t).Number, recorded.Number)+1, 10),
 			api.AnnotationRestored:       time.Now().UTC().Format(time.RFC3339),
@@ -203,10 +203,10 @@ func (l *Ledger) pause(ctx context.Context, t *workspace.SyncTarget, recorded Ch
 	}
 	l.memory.set(recorded, 0)
 	err = fmt.Errorf("%w: %s. Run syncer status, and then set paused to false", ErrRestored, sign)
-	l.config.End(err)
+	l.target.End(err)
 	return err
 }
 
 func (l *Ledger) checkpointOf(t *workspace.SyncTarget) Checkpoint {
-	return checkpointOf(l.config.UID, &t.SyncTarget)
+	return checkpointOf(l.uid, &t.SyncTarget)
 }

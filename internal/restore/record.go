@@ -26,10 +26,10 @@ type record struct {
 	namespaces []string
 }
 
-func newRecord(c workspace.Config) record {
+func newRecord(views *workspace.Views) record {
 	return record{
-		leases: workspace.NewClient(c.Caches.Server, coordinationv1.SchemeGroupVersion.WithResource("leases"), watch.Config{}),
-		origin: c.Translator.Origin, namespaces: slices.Compact([]string{c.Options.AgentNamespace, metav1.NamespaceSystem}),
+		leases: workspace.NewClient(views.Cluster.Server, coordinationv1.SchemeGroupVersion.WithResource("leases"), watch.Config{}),
+		origin: views.Translator.Origin, namespaces: slices.Compact([]string{views.Options.AgentNamespace, metav1.NamespaceSystem}),
 	}
 }
 

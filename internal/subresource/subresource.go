@@ -25,10 +25,10 @@ const (
 	cacheLag = 2 * time.Second
 )
 
-// Register adds the handlers. They take their streams from shares, under the workspace's origin.
-func Register(mux *http.ServeMux, w *workspace.Workspace, shares *pace.Shares[string]) {
-	own := pods{resources: w.Resources, lineage: w.Lineage, target: w.Target.Name}
-	to := cluster{Server: w.Caches.Server, shares: shares, mapper: w.Translator.Mapper, target: w.Target.Name}
+// Setup adds the handlers to the routes that the gateway can ask for. They take their streams from shares, under the workspace's origin.
+func Setup(views *workspace.Views, mux *http.ServeMux, shares *pace.Shares[string]) {
+	own := pods{resources: views.Resources, lineage: views.Lineage, target: views.Target.Name}
+	to := cluster{Server: views.Cluster.Caches.Server, shares: shares, mapper: views.Translator.Mapper, target: views.Target.Name}
 	for name := range tunnel.Subresources {
 		mux.Handle("GET "+tunnel.PodPattern(name), tunnel.Handler(streams{own, to}.serve))
 		mux.Handle("POST "+tunnel.PodPattern(name), tunnel.Handler(streams{own, to}.serve))
@@ -36,7 +36,7 @@ func Register(mux *http.ServeMux, w *workspace.Workspace, shares *pace.Shares[st
 	mux.Handle("POST "+tunnel.PodPattern(tunnel.Eviction), tunnel.Handler(evictions{own, to}.serve))
 	mux.Handle("PATCH "+tunnel.PodPattern(tunnel.EphemeralContainers), tunnel.Handler(edits{own, to}.addContainers))
 	mux.Handle("PATCH "+tunnel.PodPattern(tunnel.Resize), tunnel.Handler(edits{own, to}.resize))
-	proxy := proxies{own, workspace.NewEndpoints(w), to}
+	proxy := proxies{own, workspace.NewEndpoints(views), to}
 	mux.Handle(tunnel.ProxyPattern, tunnel.Handler(proxy.serve))
 	mux.Handle(tunnel.EndpointPattern, tunnel.Handler(proxy.probe))
 	mux.Handle("GET "+tunnel.MetricsPath, tunnel.Handler(metrics{own, to}.probe))

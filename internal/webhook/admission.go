@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
-	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
-	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
@@ -28,13 +27,12 @@ type Admission struct {
 
 	agents  agents
 	wanted  func() resources.Set
-	gaps    *workspace.Gaps
 	enabled bool
 }
 
-func newAdmission(w *workspace.Workspace, s *shared) *Admission {
-	c := &Admission{shared: s, agents: agents{accounts: w.Upstream.Accounts}, wanted: w.Wanted, gaps: w.Gaps, enabled: w.Options.ClusterAdmission}
-	c.Queue = workspace.ChoreQueue(w, 1, c.Reconcile)
+func newAdmission(views *workspace.Views, reporter *report.Reporter, s *shared) *Admission {
+	c := &Admission{shared: s, agents: agents{accounts: views.Upstream.Accounts}, wanted: views.Resources.Wanted, enabled: views.Options.ClusterAdmission}
+	c.Queue = report.ChoreQueue(reporter, 1, c.Reconcile)
 	return c
 }
 
@@ -42,11 +40,9 @@ func newAdmission(w *workspace.Workspace, s *shared) *Admission {
 func (c *Admission) Trigger() { c.Add(struct{}{}) }
 
 // Reconcile leaves the hook as it is while the gateway has not been heard from.
-func (c *Admission) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[struct{}]) error {
-	configurations, exists := c.Configurations[webhook.Validating]
-	if !exists {
-		return nil
-	} else if err := configurations.Listed(""); err != nil {
+func (c *Admission) Reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error {
+	configurations := c.Configurations[webhook.Validating]
+	if err := configurations.Listed(""); err != nil {
 		return err
 	}
 	have, err := c.own(configurations, webhook.AdmissionName(c.target.Name))
@@ -64,10 +60,7 @@ func (c *Admission) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[
 		}
 		want = webhook.Admission(&c.target.Get().SyncTarget, offered.Gateway, c.addresses.OfAdmission(), agents, c.covered())
 	}
-	if err = keep(ctx, configurations, have, want); connect.Unpermitted(err) {
-		turn.After(time.Minute)
-	}
-	return c.gaps.Note("admission by the cluster", err)
+	return keep(ctx, configurations, have, want)
 }
 
 // covered leaves out ConfigMaps and Secrets, which kcp checks as a cluster does.
@@ -80,20 +73,16 @@ func (c *Admission) covered() (covered []schema.GroupResource) {
 	return covered
 }
 
-// Trial says what the cluster would make of a write.
-type Trial func(context.Context, workspace.Write) (warnings []string, refusal error)
-
 // judge answers kcp's calls of that hook.
 type judge struct {
-	try       Trial
+	copies    Copies
 	mapper    origin.Mapper
 	workspace string
 	resources *workspace.Resources
-	deletions *workspace.DeletionOptions
 }
 
-func newJudge(w *workspace.Workspace, try Trial) judge {
-	return judge{try, w.Translator.Mapper, w.Translator.Policy.Workspace, w.Resources, w.Deletions.Options}
+func newJudge(views *workspace.Views, copies Copies) judge {
+	return judge{copies, views.Translator.Mapper, views.Translator.Policy.Workspace, views.Resources}
 }
 
 func (j judge) review(ctx context.Context, request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
@@ -110,7 +99,7 @@ func (j judge) review(ctx context.Context, request *admissionv1.AdmissionRequest
 	resource := schema.GroupResource{Group: request.Resource.Group, Resource: request.Resource.Resource}
 	var options metav1.UpdateOptions
 	_ = json.Unmarshal(request.Options.Raw, &options) // Without any, it is not strict.
-	warnings, refusal := j.try(ctx, workspace.Write{
+	warnings, refusal := j.copies.Try(ctx, workspace.Write{
 		Resource: resource.String(), Before: before, After: after, Strict: options.FieldValidation == metav1.FieldValidationStrict,
 	})
 	upstream := strings.NewReplacer(j.mapper.Map(request.Namespace), request.Namespace)
@@ -133,5 +122,5 @@ func (j judge) noteGrace(request *admissionv1.AdmissionRequest) {
 		ptr.Deref(request.DryRun, false) || webhook.WorkspaceOf(request).String() != j.workspace {
 		return
 	}
-	j.deletions.NoteGrace(r, workspace.Ref{Resource: r.Name, Namespace: deleted.Namespace, Name: deleted.Name}, deleted.UID, options.GracePeriodSeconds)
+	j.copies.NoteGrace(r, workspace.Ref{Resource: r.Name, Namespace: deleted.Namespace, Name: deleted.Name}, deleted.UID, options.GracePeriodSeconds)
 }

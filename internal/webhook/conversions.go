@@ -8,6 +8,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -31,9 +32,9 @@ type Memo struct {
 	crd     *webhook.CRD
 }
 
-func newConversions(w *workspace.Workspace, s *shared) *Conversions {
-	c := &Conversions{shared: s, services: newServices(w), whole: workspace.NewClient(w.Server, workspace.CRDs, watch.Config{})}
-	c.Queue = workspace.ObjectQueue(w, "conversions", 1, c.Reconcile)
+func newConversions(views *workspace.Views, reporter *report.Reporter, peers Peers, s *shared) *Conversions {
+	c := &Conversions{shared: s, services: newServices(views, peers), whole: workspace.NewClient(views.Upstream.Server, workspace.CRDs, watch.Config{})}
+	c.Queue = report.ObjectQueue(reporter, "conversions", 1, c.Reconcile)
 	return c
 }
 

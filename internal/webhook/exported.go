@@ -32,8 +32,8 @@ type Exported struct {
 }
 
 // NewExported returns one that judges as the agent's own hook does.
-func NewExported(w *workspace.Workspace, try Trial) *Exported {
-	return &Exported{judge: newJudge(w, try).review, server: w.Server, enabled: w.Options.ClusterAdmission && len(w.Options.Namespaces) == 0}
+func NewExported(views *workspace.Views, copies Copies) *Exported {
+	return &Exported{judge: newJudge(views, copies).review, server: views.Upstream.Server, enabled: views.Options.ClusterAdmission}
 }
 
 func (h *Exported) ServeHTTP(w http.ResponseWriter, r *http.Request) {

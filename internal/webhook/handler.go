@@ -15,6 +15,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/forward"
 	"github.com/kcp-syncer/syncer/internal/metrics"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -40,12 +41,12 @@ type Handler struct {
 }
 
 // NewHandler returns one that serves the routes of those controllers.
-func NewHandler(w *workspace.Workspace, c *Controllers, try Trial) *Handler {
+func NewHandler(views *workspace.Views, reporter *report.Reporter, c *Controllers, copies Copies) *Handler {
 	return &Handler{
-		routes: c.Routes, pods: workspace.NewEndpoints(w), cluster: w.Caches.Server, metrics: w.Metrics, target: w.Target.Name, started: time.Now(),
+		routes: c.Routes, pods: workspace.NewEndpoints(views), cluster: views.Cluster.Caches.Server, metrics: reporter.Metrics, target: views.Target.Name, started: time.Now(),
 		own: map[string]reviewer{
 			c.addresses.OfRedirector().Tail: redirection{c.shared, c.Conversions.services}.review,
-			c.addresses.OfAdmission().Tail:  newJudge(w, try).review,
+			c.addresses.OfAdmission().Tail:  newJudge(views, copies).review,
 		},
 	}
 }

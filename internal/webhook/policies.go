@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +16,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -28,9 +28,8 @@ type Policies struct {
 	kinds     []*policyCaches
 	server    *connect.Server
 	resources *workspace.Resources
-	remarks   *workspace.Remarks
-	gaps      *workspace.Gaps
-	// lifetime ends the caches. It is nil in an agent that may not read them.
+	remarks   *report.Remarks
+	// lifetime ends the caches.
 	lifetime context.Context
 }
 
@@ -42,47 +41,34 @@ type policyCaches struct {
 	started, absent bool
 }
 
-func newPolicies(w *workspace.Workspace) *Policies {
-	c := &Policies{server: w.Server, resources: w.Resources, remarks: w.Remarks, gaps: w.Gaps}
+func newPolicies(views *workspace.Views, reporter *report.Reporter) *Policies {
+	c := &Policies{server: views.Upstream.Server, resources: views.Resources, remarks: reporter.Remarks}
 	cache := func(resource string) apply.Client {
-		return workspace.NewClient(w.Server, admissionv1.SchemeGroupVersion.WithResource(resource), watch.Config{})
+		return workspace.NewClient(views.Upstream.Server, admissionv1.SchemeGroupVersion.WithResource(resource), watch.Config{})
 	}
 	for _, kind := range webhook.PolicyKinds {
 		c.kinds = append(c.kinds, &policyCaches{PolicyKind: kind, policies: cache(kind.Policies), bindings: cache(kind.Bindings)})
 	}
-	c.Queue = workspace.ChoreQueue(w, 1, c.Reconcile)
+	c.Queue = report.ChoreQueue(reporter, 1, c.Reconcile)
 	return c
-}
-
-// Caches returns, by kind, those of the objects that get Warnings.
-func (c *Policies) Caches() map[string]apply.Client {
-	caches := map[string]apply.Client{}
-	for _, kind := range c.kinds {
-		caches[kind.BindingKind] = kind.bindings
-	}
-	return caches
 }
 
 // Trigger queues the key.
 func (c *Policies) Trigger() { c.Add(struct{}{}) }
 
 // Reconcile judges every binding.
-func (c *Policies) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[struct{}]) error {
-	if c.lifetime == nil || !slices.ContainsFunc(c.resources.All(), func(r *workspace.Resource) bool { return r.Served.Bound }) {
+func (c *Policies) Reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error {
+	if !slices.ContainsFunc(c.resources.All(), func(r *workspace.Resource) bool { return r.Served.Bound }) {
 		return nil
 	}
 	var errs []error
 	for _, kind := range c.kinds {
 		errs = append(errs, c.start(ctx, kind))
 	}
-	err := cmp.Or(errs...)
-	if err == nil {
-		err = c.judge(ctx)
+	if err := cmp.Or(errs...); err != nil {
+		return err
 	}
-	if connect.Unpermitted(err) {
-		turn.After(time.Minute)
-	}
-	return c.gaps.Note("warnings of admission policies that kcp skips", err)
+	return c.judge(ctx)
 }
 
 // start first tries the resource, since a cache would ask again and again for one that is absent or denied.

@@ -7,8 +7,8 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
-	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // Redirector keeps the agent's own hook on CRDs, for as long as one converts through a Service of this cluster. Its
@@ -18,9 +18,9 @@ type Redirector struct {
 	*shared
 }
 
-func newRedirector(w *workspace.Workspace, s *shared) *Redirector {
+func newRedirector(reporter *report.Reporter, s *shared) *Redirector {
 	c := &Redirector{shared: s}
-	c.Queue = workspace.ChoreQueue(w, 1, c.Reconcile)
+	c.Queue = report.ChoreQueue(reporter, 1, c.Reconcile)
 	return c
 }
 

@@ -18,14 +18,14 @@ import (
 type services struct {
 	resources  *workspace.Resources
 	namespaces apply.Client
-	needs      *workspace.Needs
+	copies     Copies
 	target     *workspace.Target
-	fleet      *workspace.Fleet
+	fleet      Fleet
 	named      graph.Graph[workspace.Ref]
 }
 
-func newServices(w *workspace.Workspace) *services {
-	return &services{resources: w.Resources, namespaces: w.Upstream.Namespaces, needs: w.Needs, target: w.Target, fleet: w.Fleet}
+func newServices(views *workspace.Views, peers Peers) *services {
+	return &services{resources: views.Resources, namespaces: views.Upstream.Namespaces, copies: peers.Copies, target: views.Target, fleet: peers.Fleet}
 }
 
 // follow has an object queued when one of these, or its Namespace, changes.
@@ -65,7 +65,7 @@ func (s *services) leaving(namespace string) bool {
 			objects = r.Upstream.All()
 		}
 		return slices.ContainsFunc(objects, func(o *watch.Object) bool {
-			wanted := s.placed(o) || workspace.MirrorOf(o) != nil || s.needs.Needed(workspace.Ref{Resource: r.Name, Namespace: o.Namespace, Name: o.Name})
+			wanted := s.placed(o) || workspace.MirrorOf(o) != nil || s.copies.Needed(workspace.Ref{Resource: r.Name, Namespace: o.Namespace, Name: o.Name})
 			return workspace.Holds(o, s.target.Name) && (s.ordered(o) || !wanted)
 		})
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -34,13 +35,13 @@ type Twins struct {
 	*shared
 	services  *services
 	agents    agents
-	remarks   *workspace.Remarks
+	remarks   *report.Remarks
 	resources *workspace.Resources
 }
 
-func newTwins(w *workspace.Workspace, s *shared) *Twins {
-	c := &Twins{shared: s, services: newServices(w), agents: agents{accounts: w.Upstream.Accounts}, remarks: w.Remarks, resources: w.Resources}
-	c.Queue = workspace.ObjectQueue(w, "twins", 1, c.Reconcile)
+func newTwins(views *workspace.Views, reporter *report.Reporter, peers Peers, s *shared) *Twins {
+	c := &Twins{shared: s, services: newServices(views, peers), agents: agents{accounts: views.Upstream.Accounts}, remarks: reporter.Remarks, resources: views.Resources}
+	c.Queue = report.ObjectQueue(reporter, "twins", 1, c.Reconcile)
 	return c
 }
 

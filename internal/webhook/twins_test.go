@@ -4,7 +4,9 @@ import (
 	"testing"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 	ct "github.com/kcp-syncer/syncer/internal/workspace/workspacetest"
 )
 
@@ -16,11 +18,16 @@ const (
 
 var listening = &webhook.Gateway{URL: "https://gateway", CA: []byte("gateway")}
 
+// noCopies stands in for the syncing of a workspace in which nothing is needed.
+type noCopies struct{ Copies }
+
+func (noCopies) Needed(workspace.Ref) bool { return false }
+
 // start gives the controllers what a gateway has offered. Nil stands for one that has not been reached.
 func start(t *testing.T, c ct.Case, offer *webhook.Gateway) (*ct.World, *Controllers) {
 	w := c.Start(t)
 	w.Options.Gateway = "https://gateway"
-	controllers := New(w.Workspace)
+	controllers := New(w.Views, w.Reporter, Peers{Copies: noCopies{}, Fleet: w.Fleet, Offers: &tunnel.Offers{}})
 	if offer != nil {
 		controllers.Offers.Set("replica", offer)
 	}

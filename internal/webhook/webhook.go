@@ -9,6 +9,9 @@ package webhook
 import (
 	"context"
 	"fmt"
+	"net/http"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -17,7 +20,9 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -34,7 +39,7 @@ type Controllers struct {
 
 // shared is what all of them use.
 type shared struct {
-	// Configurations has a cache for each kind, and CRDs one of metadata. The lack of a right to list them is no fault.
+	// Configurations has a cache for each kind, and CRDs one of metadata.
 	Configurations map[string]apply.Client
 	CRDs           apply.Client
 	// Offers is for the tunnels to fill.
@@ -47,52 +52,100 @@ type shared struct {
 	hasGateway bool
 }
 
-// New returns Controllers that do nothing if the agent is narrowed to some namespaces.
-func New(w *workspace.Workspace) *Controllers {
+// Copies is what webhooks need of syncing.
+type Copies interface {
+	Needed(workspace.Ref) bool
+	Try(context.Context, workspace.Write) (warnings []string, refusal error)
+	NoteGrace(r *workspace.Resource, ref workspace.Ref, uid types.UID, seconds *int64)
+}
+
+// Fleet is what they need to know of the workspace's other clusters.
+type Fleet interface {
+	Clusters() placement.Fleet
+	OnPeersChange(context.Context, func())
+}
+
+// Peers are the other features that webhooks use.
+type Peers struct {
+	Copies Copies
+	Fleet  Fleet
+	// Offers are filled by the tunnels to the gateway.
+	Offers *tunnel.Offers
+}
+
+// Setup lets kcp call the workspace's webhooks, and adds their handlers to the routes that the gateway can ask for.
+func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, peers Peers, routes *http.ServeMux) {
+	c := New(views, reporter, peers)
+	c.Policies.lifetime = ctx
+	c.watch(ctx, views)
+	peers.Fleet.OnPeersChange(ctx, c.AddAll)
+
+	routes.Handle(http.MethodPost+" "+tunnel.CallPath, NewHandler(views, reporter, c, peers.Copies))
+	routes.Handle(tunnel.ExportPattern, NewExported(views, peers.Copies))
+	routes.Handle(tunnel.WrittenPattern, Written{Twins: c.Twins})
+
+	for kind, configurations := range c.Configurations {
+		reporter.Warnings.Cover(kind, configurations)
+	}
+	for _, kind := range c.Policies.kinds {
+		reporter.Warnings.Cover(kind.BindingKind, kind.bindings)
+	}
+	c.Offers.Changes.Add(ctx, watch.Call[tunnel.Offered](reporter.Status.Changed))
+	c.Routes.Changes.Add(ctx, watch.Call[workspace.Ref](reporter.Status.Changed))
+	reporter.Status.AddPart(c.fillStatus)
+}
+
+// New returns Controllers whose caches do not run yet.
+func New(views *workspace.Views, reporter *report.Reporter, peers Peers) *Controllers {
 	s := &shared{
-		Configurations: map[string]apply.Client{}, CRDs: w.Upstream.CRDs, Offers: &tunnel.Offers{}, Routes: &Routes{},
-		target: w.Target, hasGateway: w.Options.Gateway != "",
+		Configurations: map[string]apply.Client{}, CRDs: views.Upstream.CRDs, Offers: peers.Offers, Routes: &Routes{},
+		target: views.Target, hasGateway: views.Options.Gateway != "",
 		addresses: webhook.Addresser{
-			Workspace: w.Translator.Policy.Workspace, Target: w.Target.Name, Key: fmt.Append(nil, w.Target.Get().UID, w.UID, w.Target.ClusterID),
+			Workspace: views.Translator.Policy.Workspace, Target: views.Target.Name,
+			Key: fmt.Append(nil, views.Target.Get().UID, views.Upstream.UID, views.Target.ClusterID),
 		},
 	}
 	for kind, resource := range webhook.Resources {
-		if len(w.Options.Namespaces) == 0 {
-			s.Configurations[kind] = workspace.NewClient(w.Server, resource, watch.Config{})
-		}
+		s.Configurations[kind] = workspace.NewClient(views.Upstream.Server, resource, watch.Config{})
 	}
-	return &Controllers{s, newTwins(w, s), newConversions(w, s), newRedirector(w, s), newAdmission(w, s), newPolicies(w)}
+	return &Controllers{
+		shared: s, Twins: newTwins(views, reporter, peers, s), Conversions: newConversions(views, reporter, peers, s),
+		Redirector: newRedirector(reporter, s), Admission: newAdmission(views, reporter, s), Policies: newPolicies(views, reporter),
+	}
 }
 
-// Watch starts the caches, and says what each controller follows.
-func (c *Controllers) Watch(ctx context.Context, w *workspace.Workspace, listed func(error)) {
-	if len(c.Configurations) == 0 {
-		return
-	}
-	c.Policies.lifetime = ctx
+// watch starts the caches, and says what each controller follows.
+func (c *Controllers) watch(ctx context.Context, views *workspace.Views) {
 	for _, configurations := range c.Configurations {
 		configurations.OnChange(ctx, func(change watch.Change) {
 			c.Twins.Add(refOf(configurations, webhook.OriginalName(change.Latest().Name)))
 			c.Redirector.Trigger()
 			c.Admission.Trigger()
 		})
-		configurations.OnList(ctx, listed)
+		views.Health.Require(ctx, configurations)
 		configurations.Start(ctx)
 	}
 	c.CRDs.OnChange(ctx, func(change watch.Change) {
 		c.Conversions.Add(refOf(c.CRDs, change.Latest().Name))
 		c.Redirector.Trigger()
 	})
-	w.Resources.Upstream.Add(ctx, func(change workspace.ResourceChange) {
+	views.Resources.Upstream.Add(ctx, func(change workspace.ResourceChange) {
 		if change.Resource.Name == kinds.Services {
 			c.needChanged(change.Ref())
 		}
 	})
-	w.Upstream.Namespaces.OnChange(ctx, func(change watch.Change) { c.needChanged(workspace.NamespaceRef(change.Latest().Name)) })
-	w.Upstream.Accounts.OnChange(ctx, func(change watch.Change) {
+	views.Upstream.Namespaces.OnChange(ctx, func(change watch.Change) { c.needChanged(workspace.NamespaceRef(change.Latest().Name)) })
+	views.Upstream.Accounts.OnChange(ctx, func(change watch.Change) {
 		if change.Latest().Namespace == api.AgentsNamespace {
 			c.AddAll()
 		}
+	})
+	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](c.AddAll))
+	views.Resources.Published.Add(ctx, func(name string) {
+		if r := views.Resources.Get(name); r != nil && r.Served.Bound {
+			c.AddAll()
+		}
+		c.Admission.Trigger()
 	})
 	c.Offers.Changes.Add(ctx, func(tunnel.Offered) { c.AddAll() })
 	c.Routes.Changes.Add(ctx, func(workspace.Ref) { c.Redirector.Trigger() })
@@ -109,9 +162,6 @@ func (c *Controllers) needChanged(need workspace.Ref) {
 
 // AddAll queues everything.
 func (c *Controllers) AddAll() {
-	if len(c.Configurations) == 0 {
-		return
-	}
 	for _, configurations := range c.Configurations {
 		for _, o := range configurations.All() {
 			c.Twins.Add(refOf(configurations, webhook.OriginalName(o.Name)))
@@ -123,19 +173,6 @@ func (c *Controllers) AddAll() {
 	c.Redirector.Trigger()
 	c.Admission.Trigger()
 	c.Policies.Trigger()
-}
-
-// Written counts the configurations that this target has written, and the CRDs that it has redirected.
-func (c *Controllers) Written() int {
-	count := c.redirected()
-	for _, configurations := range c.Configurations {
-		for _, o := range configurations.All() {
-			if target, _ := o.Mark(api.LabelTwin); target == c.target.Name {
-				count++
-			}
-		}
-	}
-	return count
 }
 
 func (s *shared) redirected() (count int) {

@@ -18,9 +18,6 @@ import (
 type Written struct{ Twins *Twins }
 
 func (h Written) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
-	if len(h.Twins.Configurations) == 0 {
-		return
-	}
 	ctx, cancel := context.WithTimeout(r.Context(), tunnel.TwinPatience)
 	defer cancel()
 	written := tunnel.WrittenOf(r)

@@ -44,6 +44,8 @@ func Owned(o *apply.Object) fieldset.Set {
 	return set
 }
 
+var memoSeed = maphash.MakeSeed()
+
 // Repairs is what is remembered of one object between applies.
 type Repairs struct {
 	applied uint64 // a hash of the Stamp

@@ -59,8 +59,8 @@ type cache struct {
 	stop  context.CancelFunc
 }
 
-// View returns a workspace's part of a cache, which runs until the contexts of all its users have ended.
-func (c *Caches) View(ctx context.Context, scope *Scope, resource schema.GroupVersionResource) View {
+// view returns a workspace's part of a cache, which runs until the contexts of all its users have ended.
+func (c *Caches) view(ctx context.Context, scope *Scope, resource schema.GroupVersionResource) View {
 	id := cacheID{resource: resource}
 	if c.Options.ExistingNamespaces {
 		id.origin = scope.mapper.Origin
@@ -69,7 +69,7 @@ func (c *Caches) View(ctx context.Context, scope *Scope, resource schema.GroupVe
 	return c.confine(c.use(ctx, id, c.config(scope, resource)), scope)
 }
 
-// Whole is View for a cluster-scoped resource, all of whose objects any workspace may come to see.
+// Whole returns the cache of a cluster-scoped resource, all of whose objects any workspace may come to see.
 func (c *Caches) Whole(ctx context.Context, resource schema.GroupVersionResource) apply.Client {
 	return c.use(ctx, cacheID{resource: resource, whole: true}, watch.Config{})
 }
@@ -99,8 +99,8 @@ func (c *Caches) use(ctx context.Context, id cacheID, config watch.Config) apply
 	return shared.Client
 }
 
-// Uncached returns a View that can only send requests.
-func (c *Caches) Uncached(scope *Scope, resource schema.GroupVersionResource) View {
+// uncached returns a View that can only send requests.
+func (c *Caches) uncached(scope *Scope, resource schema.GroupVersionResource) View {
 	return c.confine(NewClient(c.Server, resource, watch.Config{Partition: c.partition}), scope)
 }
 

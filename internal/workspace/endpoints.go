@@ -29,7 +29,7 @@ type Endpoints struct {
 }
 
 // NewEndpoints returns those of a workspace.
-func NewEndpoints(w *Workspace) Endpoints { return Endpoints{w.Resources, w.Lineage} }
+func NewEndpoints(views *Views) Endpoints { return Endpoints{views.Resources, views.Lineage} }
 
 // Listed returns nil once the caches can tell which Pods a namespace has, and whose they are.
 func (p Endpoints) Listed(namespace string) error {

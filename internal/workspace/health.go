@@ -2,74 +2,93 @@ package workspace
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
-	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
-	"github.com/kcp-syncer/syncer/internal/rules/resources"
 )
 
-// Health says whether the caches show all that the two servers have.
+// Health says whether the caches show all that the two servers have. While they may not, nothing is removed for being absent.
 type Health struct {
-	resources  *Resources
-	namespaces watch.Store // upstream's
-	// Upstream and Cluster are the caches that count besides those of the resources. They are set before any use.
-	Upstream, Cluster []apply.Client
+	resources *Resources
+	upstream  Upstream
+	notices   *notice.Board
+
+	mu       sync.RWMutex
+	required []apply.Client
 }
 
-// Err returns the first fault, and names its resource.
-func (h *Health) Err() error {
-	return h.first(func(resources.Resource) bool { return false })
-}
-
-// Fault is Err without the resources that are Denied, each of which costs only itself.
-func (h *Health) Fault() error {
-	return h.first(func(r resources.Resource) bool { return h.Denied(r.Name) != nil })
-}
-
-// Hidden is Err without the resources that are Denied and have no copy. If it is nil, each copy's original can be seen.
-func (h *Health) Hidden() error {
-	return h.first(func(r resources.Resource) bool { return h.Denied(r.Name) != nil && (!r.Synced || h.noCopies(r.Name)) })
-}
-
-// Denied returns the refusal to let the agent publish a resource, or list it upstream, or nil.
-func (h *Health) Denied(name string) error {
-	err := h.resources.outcome(name)
-	if r := h.resources.Get(name); err == nil && r != nil {
-		err = h.cacheErr(r.Upstream, true)
+// Require makes some caches of either server count, besides those of the resources.
+func (h *Health) Require(ctx context.Context, caches ...apply.Client) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.required = append(h.required, caches...)
+	for _, cache := range caches {
+		h.Follow(ctx, cache)
 	}
-	if !connect.Unpermitted(err) || kinds.AlwaysSynced(name) {
-		return nil
+}
+
+// Follow passes a cache's attempts to list on to the listeners of OnChange, and logs those that upstream refuses.
+func (h *Health) Follow(ctx context.Context, cache apply.Client) {
+	cache.OnList(ctx, h.resources.lists.Notify)
+	if cache.Server == h.upstream.Server {
+		cache.OnList(ctx, h.LogListFailure)
 	}
-	return err
 }
 
-func (h *Health) noCopies(name string) bool {
-	r := h.resources.Get(name)
-	return r != nil && h.cacheErr(r.Cluster.Client, false) == nil && !slices.ContainsFunc(r.Cluster.All(), r.Cluster.Applied)
+// LogListFailure is a listener for the lists of upstream's caches.
+func (h *Health) LogListFailure(err error) {
+	// The first lists of a new CRD get 429, and those of a deleted one 404 until it has been published again.
+	if err != nil && !apierrors.IsTooManyRequests(err) && !apierrors.IsNotFound(err) {
+		h.notices.Post(h.upstream.Server.Explain(err))
+	}
 }
 
-func (h *Health) first(excused func(resources.Resource) bool) error {
-	for i, cache := range slices.Concat(h.Upstream, h.Cluster) {
-		if err := h.cacheErr(cache, i < len(h.Upstream)); err != nil {
-			return fmt.Errorf("%s: %w", cache.Resource.GroupResource(), err)
+// OnChange calls a listener after each attempt to list, with its outcome, and after each attempt to publish a resource.
+func (h *Health) OnChange(ctx context.Context, listener func(error)) {
+	h.resources.lists.Add(ctx, listener)
+}
+
+// Changed says that a cache which Health does not follow has been listed, so that the reconciles which wait for it go on.
+func (h *Health) Changed() { h.resources.lists.Notify(nil) }
+
+// Err returns the first of the Faults, or nil.
+func (h *Health) Err() error { return cmp.Or(h.Faults()...) }
+
+// Faults returns the reason for each cache that may be incomplete, with the name of its resource. Those that have failed come
+// before those that are only starting.
+func (h *Health) Faults() []error {
+	var failing, starting []error
+	add := func(resource string, err error) {
+		if errors.Is(err, watch.ErrNotListed) {
+			starting = append(starting, fmt.Errorf("%s: %w", resource, err))
+		} else if err != nil {
+			failing = append(failing, fmt.Errorf("%s: %w", resource, err))
 		}
 	}
+	h.mu.RLock()
+	required := h.required
+	h.mu.RUnlock()
+	for _, cache := range required {
+		add(cache.Resource.GroupResource().String(), h.cacheErr(cache))
+	}
 	names := []string{kinds.ConfigMaps, kinds.Secrets}
-	for _, w := range h.resources.wanted().All {
-		if w.Err == nil && !excused(w) {
-			names = append(names, w.Name)
+	for _, wanted := range h.resources.Wanted().All {
+		if wanted.Err == nil {
+			names = append(names, wanted.Name)
 		}
 	}
 	for _, name := range names {
-		if err := h.Of(name); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
+		add(name, h.Of(name))
 	}
-	return nil
+	return append(failing, starting...)
 }
 
 // Of returns the fault of one resource.
@@ -78,13 +97,13 @@ func (h *Health) Of(name string) error {
 	if err != nil || r == nil {
 		return err
 	}
-	return cmp.Or(h.cacheErr(r.Upstream, true), h.cacheErr(r.Cluster.Client, false))
+	return cmp.Or(h.cacheErr(r.Upstream), h.cacheErr(r.Cluster.Client))
 }
 
 // cacheErr excuses a namespace that is missing upstream. An agent with narrow rights has none in it, and needs none.
-func (h *Health) cacheErr(cache apply.Client, upstream bool) error {
+func (h *Health) cacheErr(cache apply.Client) error {
 	return cache.Server.Explain(cache.Err(func(namespace string) bool {
-		ns := h.namespaces.Get("", namespace)
-		return upstream && (ns == nil || ns.Deleting)
+		ns := h.upstream.Namespaces.Get("", namespace)
+		return cache.Server == h.upstream.Server && (ns == nil || ns.Deleting)
 	}))
 }

@@ -2,11 +2,13 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
@@ -62,4 +64,24 @@ func (id WorkspaceID) Upstream(server *connect.Server, target string) translate.
 		Name: id.Name.Path(), Home: id.Origin(target),
 		Server: kubeconfig.Endpoint{URL: server.Config.Host, CA: server.CA(), ServerName: server.ServerName()},
 	}
+}
+
+// LogicalClusters has one object in each workspace, named cluster.
+var LogicalClusters = schema.GroupVersionResource{Group: "core.kcp.io", Version: "v1alpha1", Resource: "logicalclusters"}
+
+// The ways in which a workspace does not stay.
+var (
+	ErrWorkspaceDeleting = errors.New("upstream: the workspace is being deleted, so its copies stay")
+	ErrWorkspaceReplaced = errors.New("upstream is no longer the workspace that it was: starting over, and the copies of the old one stay")
+)
+
+// WorkspaceUID returns that of the LogicalCluster, with ErrWorkspaceDeleting if that is being deleted.
+func WorkspaceUID(ctx context.Context, server *connect.Server) (types.UID, error) {
+	workspace, err := server.Metadata.Resource(LogicalClusters).Get(ctx, "cluster", metav1.GetOptions{})
+	if err != nil {
+		return "", server.Explain(err)
+	} else if workspace.DeletionTimestamp != nil {
+		return workspace.UID, ErrWorkspaceDeleting
+	}
+	return workspace.UID, nil
 }

@@ -17,8 +17,8 @@ type Lineage struct {
 	target    string
 }
 
-// maxAncestors ends a walk along owners, which can form a ring.
-const maxAncestors = 8
+// MaxAncestors ends a walk along owners, which can form a ring.
+const MaxAncestors = 8
 
 // Relative is an object in the cluster, and its resource.
 type Relative struct {
@@ -57,7 +57,7 @@ func (l *Lineage) Parent(ctx context.Context, namespace string, child Relative) 
 
 // Descends reports whether an object is one of the workspace's copies, or was made by one.
 func (l *Lineage) Descends(ctx context.Context, namespace string, o Relative) (_ bool, err error) {
-	for range maxAncestors {
+	for range MaxAncestors {
 		if o.Resource.Cluster.Applied(o.Object) || o.Resource.Role == kinds.Claim && o.Resource.Cluster.Labelled(o.Object) || o.Resource.Cluster.Edited(o.Object) {
 			return true, nil
 		}

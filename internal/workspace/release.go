@@ -18,7 +18,7 @@ import (
 // The status is written first, so that the finalizer stays on until all else is done, and a failed attempt is repeated.
 func (r *Resource) Release(ctx context.Context, original *apply.Object, leaving translate.Leaving) (*apply.Object, error) {
 	status, _ := translate.Released(r.Kind, original.Content, leaving).Object["status"].(map[string]any)
-	original, err := WriteStatus(ctx, r, original, status)
+	original, err := r.WriteStatus(ctx, original, status)
 	if err != nil && !apierrors.IsInvalid(err) { // The kind's schema may have no place for that status.
 		return nil, err
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
-	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/publish"
@@ -55,10 +54,13 @@ func (c ResourceChange) Ref() Ref { return Ref{c.Resource.Name, c.Namespace, c.L
 type Resources struct {
 	// Upstream and Cluster hear of the changes to the objects of all.
 	Upstream, Cluster watch.Listeners[ResourceChange]
-	// Lists hears of each attempt to list, and of each change to what runs.
-	Lists watch.Listeners[error]
+	// Published hears the name of each resource that has been published, changed or withdrawn.
+	Published watch.Listeners[string]
+	// Wanted returns the resources that the settings name, as the cluster serves them now.
+	Wanted func() resources.Set
 
-	wanted func() resources.Set
+	// lists hears of each attempt to list, and of each change to what runs.
+	lists watch.Listeners[error]
 
 	mu      sync.RWMutex
 	running map[string]*Resource
@@ -75,17 +77,18 @@ func (s *Resources) Set(ctx context.Context, name string, r *Resource) {
 	if r != nil {
 		r.Upstream.OnChange(ctx, func(c watch.Change) { s.Upstream.Notify(ResourceChange{Change{c, c.Latest().Namespace}, r}) })
 		r.Cluster.OnChange(ctx, func(c Change) { s.Cluster.Notify(ResourceChange{c, r}) })
-		r.Upstream.OnList(ctx, s.Lists.Notify)
-		r.Cluster.OnList(ctx, s.Lists.Notify)
+		r.Upstream.OnList(ctx, s.lists.Notify)
+		r.Cluster.OnList(ctx, s.lists.Notify)
 	}
 }
 
-// Published records the outcome of an attempt to publish a resource.
-func (s *Resources) Published(name string, err error) {
+// SetOutcome records the outcome of an attempt to publish a resource.
+func (s *Resources) SetOutcome(name string, err error) {
 	s.mu.Lock()
 	s.errs[name] = err
 	s.mu.Unlock()
-	s.Lists.Notify(nil)
+	s.Published.Notify(name)
+	s.lists.Notify(nil)
 }
 
 // Get returns a running resource, or nil.
@@ -116,7 +119,7 @@ func (s *Resources) outcome(name string) error {
 // resource is to run, and does not yet.
 func (s *Resources) OfKind(apiVersion, kind string) (*Resource, error) {
 	group := schema.FromAPIVersionAndKind(apiVersion, kind).Group
-	for _, w := range s.wanted().All {
+	for _, w := range s.Wanted().All {
 		if w.Kind != kind || w.Group != group || w.Err != nil || !w.Synced && !w.Mirrored {
 			continue
 		}
@@ -130,7 +133,7 @@ func (s *Resources) OfKind(apiVersion, kind string) (*Resource, error) {
 
 // Started returns nil once each resource runs, or has failed to be published.
 func (s *Resources) Started() error {
-	for _, w := range s.wanted().All {
+	for _, w := range s.Wanted().All {
 		if err := s.outcome(w.Name); errors.Is(err, watch.ErrNotListed) && (w.Synced || w.Mirrored) {
 			return err
 		}
@@ -140,8 +143,8 @@ func (s *Resources) Started() error {
 
 // Unpublished names a synced resource whose objects are out of sight until another attempt to publish it succeeds, if there is one.
 func (s *Resources) Unpublished() string {
-	for _, w := range s.wanted().All {
-		if w.Synced && w.Err == nil && s.Get(w.Name) == nil && !connect.Denied(s.outcome(w.Name)) {
+	for _, w := range s.Wanted().All {
+		if w.Synced && w.Err == nil && s.Get(w.Name) == nil {
 			return w.Name
 		}
 	}
@@ -168,7 +171,7 @@ func (s *Resources) Where(namespace string, matters func(*Resource) bool) ([]*Re
 // Governors returns the upstream objects that bind all in a namespace, such as its quotas, in a steady order. It does
 // not wait for a resource that the agent may not list.
 func (s *Resources) Governors(namespace string) (refs []Ref, _ error) {
-	for _, w := range s.wanted().All {
+	for _, w := range s.Wanted().All {
 		if !w.Synced || !kinds.Governs(w.Name) {
 			continue
 		}

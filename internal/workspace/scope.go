@@ -11,10 +11,14 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 )
 
-// Scope is the namespaces of one workspace that the agent serves.
+// Scope is the namespaces of one workspace that the agent serves, and so says how far the agent's rights reach.
 type Scope struct {
-	mapper origin.Mapper
-	// only is --namespaces. With it, the agent has no right to list or watch anything in all namespaces.
+	// Narrow says that the agent serves only the namespaces in --namespaces, and may read nothing else of the workspace.
+	Narrow bool
+	// OperatorsNamespaces says that the cluster's operator makes the namespaces, and that the agent has no rights outside them.
+	OperatorsNamespaces bool
+
+	mapper   origin.Mapper
 	only     []string
 	upstream watch.Store
 }

@@ -30,10 +30,9 @@ type Target struct {
 	ClusterID string
 	// Edits hears when the spec or the release of orphans has changed.
 	Edits watch.Listeners[api.SyncTargetSpec]
-	// Pending is what the pause after a restore holds back.
-	Pending Pending
+	// End stops every feature, with a cause. The agent then starts over with new caches.
+	End func(error)
 
-	end     func(error)
 	current atomic.Pointer[SyncTarget]
 	// following keeps the watch and the answer to a write from passing on their states out of order.
 	following sync.Mutex
@@ -52,7 +51,7 @@ func (t *SyncTarget) Reference() metav1.OwnerReference {
 
 // NewTarget returns one that has no state until Accept.
 func NewTarget(server *connect.Server, name, clusterID string, end func(error)) *Target {
-	return &Target{Client: NewClient(server, api.SyncTargets, watch.Config{Scopes: []watch.Scope{byName(name)}}), Name: name, ClusterID: clusterID, end: end}
+	return &Target{Client: NewClient(server, api.SyncTargets, watch.Config{Scopes: []watch.Scope{byName(name)}}), Name: name, ClusterID: clusterID, End: end}
 }
 
 // Get returns the latest state.
@@ -89,7 +88,7 @@ func (t *Target) Changed(watch.Change) {
 	t.following.Lock()
 	defer t.following.Unlock()
 	if err := t.Accept(t.Client.Get("", t.Name)); err != nil {
-		t.end(err)
+		t.End(err)
 	}
 }
 
@@ -107,7 +106,7 @@ func (t *Target) Fetch(ctx context.Context) (*SyncTarget, error) {
 	}
 	target, err := t.check(o)
 	if err != nil {
-		t.end(err)
+		t.End(err)
 	}
 	return target, err
 }

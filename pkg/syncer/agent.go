@@ -3,19 +3,17 @@ package syncer
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"maps"
-	"os"
 	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/metrics"
@@ -68,7 +66,7 @@ func newAgent(ctx context.Context, p *process) (*agent, error) {
 		return nil, err
 	}
 	if options.GatewayCAFile != "" {
-		if _, err := readCA("--gateway-ca-file", options.GatewayCAFile); err != nil {
+		if _, err := connect.ReadCA("--gateway-ca-file", options.GatewayCAFile); err != nil {
 			return nil, err
 		}
 	}
@@ -149,23 +147,12 @@ func (a *agent) readWorkloadCA() (changed bool, err error) {
 	if file == "" {
 		return false, nil
 	}
-	ca, err := readCA("--workload-ca-file", file)
+	ca, err := connect.ReadCA("--workload-ca-file", file)
 	if old := a.workloadCA.Load(); err != nil || old != nil && bytes.Equal(*old, ca) {
 		return false, err
 	}
 	a.workloadCA.Store(&ca)
 	return true, nil
-}
-
-func readCA(flag, file string) ([]byte, error) {
-	ca, err := os.ReadFile(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w: check the path", flag, err)
-	}
-	if _, err := certutil.ParseCertsPEM(ca); err != nil {
-		return nil, fmt.Errorf("%s: %s holds no certificate: give the CA in PEM form", flag, file)
-	}
-	return ca, nil
 }
 
 // sleep reports whether the context has outlasted the pause.

@@ -39,7 +39,7 @@ type connection struct {
 	notices *notice.Board
 	stop    context.CancelFunc
 
-	current  atomic.Pointer[controllers]
+	current  atomic.Pointer[session]
 	failure  atomic.Pointer[error] // why the last session ended, or did not start
 	expiries token.Expiries
 	history  restore.Memory
@@ -67,7 +67,7 @@ func (w *connection) run(ctx context.Context) {
 	defer w.agent.cluster.origins.remove(w)
 	ctx = klog.NewContext(ctx, w.log)
 	for retry := newRetry(); ; {
-		err := w.session(ctx)
+		err := w.runSession(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -119,10 +119,10 @@ func (w *connection) cleanUp() string {
 	return fmt.Sprintf("syncer unregister %s --to-kubeconfig FILE --origin %s", w.agent.options.SyncTargetName, w.servedOrigin)
 }
 
-// health says why the workspace does not sync, the resources aside to which it has given the agent no right.
+// health says why the workspace does not sync.
 func (w *connection) health() error {
 	if c := w.current.Load(); c != nil {
-		return c.Health.Fault()
+		return c.views.Health.Err()
 	}
 	if err := w.failure.Load(); err != nil {
 		return *err
@@ -134,7 +134,7 @@ func (w *connection) health() error {
 func (w *connection) reload(ctx context.Context, newWorkloadCA bool) bool {
 	change := reload(ctx, w.server, w.notices)
 	if c := w.current.Load(); c != nil && (change == connect.CAChanged || newWorkloadCA) {
-		c.tokens.AddAll()
+		c.syncer.EndpointChanged()
 	}
 	return change != connect.Moved
 }

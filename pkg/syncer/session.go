@@ -1,34 +1,38 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/metrics"
 	"github.com/kcp-syncer/syncer/internal/publish"
-	"github.com/kcp-syncer/syncer/internal/publish/apis"
-	"github.com/kcp-syncer/syncer/internal/report/target"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/restore"
-	"github.com/kcp-syncer/syncer/internal/rules/plan"
-	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
-	"github.com/kcp-syncer/syncer/internal/sync/namespace"
+	"github.com/kcp-syncer/syncer/internal/sync"
 	"github.com/kcp-syncer/syncer/internal/workspace"
-	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
-// session syncs the workspace for as long as it and its SyncTarget stay the same, and says why it could not start
+// session is one run of all features, over one set of caches.
+type session struct {
+	id       workspace.WorkspaceID
+	views    *workspace.Views
+	reporter *report.Reporter
+	syncer   *sync.Syncer
+}
+
+// runSession syncs the workspace for as long as it and its SyncTarget stay the same, and says why it could not start
 // or has ended.
-func (w *connection) session(ctx context.Context) error {
+func (w *connection) runSession(ctx context.Context) error {
 	id, err := w.identify(ctx)
 	if err != nil {
 		return err
@@ -54,34 +58,76 @@ func (w *connection) session(ctx context.Context) error {
 
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	c, err := w.prepare(ctx, id, workspace.Config{
-		Options: &w.agent.options, Translator: translator, Server: w.server, Caches: cluster.caches,
-		Target: workspace.NewTarget(w.server, translator.Target, cluster.id, end),
-		Wanted: cluster.discovery.Wanted, Metrics: w.agent.metrics, Notices: w.notices, Gaps: &workspace.Gaps{}, Empty: &workspace.Empty{}, Log: w.log, End: end,
-		Heard: func(sent time.Time) { cluster.fence.Heard(translator.Origin, sent) },
-	})
-	if err != nil {
-		return err
+	target := workspace.NewTarget(w.server, translator.Target, cluster.id, end)
+	s := &session{id: id}
+	running, err := w.prepare(ctx, s, target, translator)
+	if connect.Unpermitted(err) && target.Get() != nil {
+		_ = report.Denied(ctx, target, w.server.Explain(err)) // The log gets the cause in any case.
 	}
-	w.served, w.servedOrigin = id, translator.Origin
-	w.server.Recovery.Witness(c.Target.Client.Store)
-	w.expiries.Clear()
-	w.current.Store(c)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	w.current.Store(s)
 	defer w.current.Store(nil)
-
-	c.Upstream.Namespaces.OnChange(ctx, func(change watch.Change) {
-		watched := id.DefaultNamespace != "" && change.Latest().Name == metav1.NamespaceDefault
-		if watched && (change.After == nil || change.After.UID != id.DefaultNamespace) {
-			end(workspace.ErrWorkspaceReplaced)
-		}
-	})
-	c.run(apply.WithGate(ctx, cluster.server, c.ledger.Pass), func() {
-		w.log.Info("Syncing", "logicalCluster", id.Name, "origin", translator.Origin)
-		if w.agent.options.Gateway != "" {
-			go keepTunnels(ctx, c)
-		}
-	})
+	w.log.Info("Syncing", "logicalCluster", id.Name, "origin", translator.Origin)
+	s.reporter.Run(running)
 	return context.Cause(ctx)
+}
+
+// prepare fills the session in. It returns the context for its queues, in which each write to the cluster passes the ledger.
+func (w *connection) prepare(ctx context.Context, s *session, target *workspace.Target, translator *translate.Translator) (context.Context, error) {
+	cluster := w.agent.cluster
+	limited, cancel := context.WithTimeout(ctx, queue.Timeout)
+	defer cancel()
+	uid, err := workspace.WorkspaceUID(limited, w.server)
+	if err != nil {
+		return nil, err
+	}
+	s.views = workspace.New(ctx, workspace.Config{Translator: translator, Target: target, UID: uid, Caches: cluster.caches, Notices: w.notices})
+	publisher, err := publish.New(cluster.discovery.Source, w.server.Config, w.server.HTTP)
+	if err != nil {
+		return nil, err
+	}
+	if s.views.Scope.Narrow {
+		publisher.ReadByName()
+	}
+	if err := installOwnAPIs(limited, publisher, !s.views.Scope.Narrow); err != nil {
+		return nil, err
+	}
+	if err := report.Claim(limited, target, !w.served.Is(s.id), w.agent.options.Labels); err != nil {
+		return nil, err
+	}
+	ledger, err := restore.Open(limited, s.views, &w.history)
+	if err != nil {
+		return nil, err
+	}
+	w.served, w.servedOrigin = s.id, translator.Origin
+	w.server.Recovery.Witness(target.Client.Store)
+	w.expiries.Clear()
+	s.views.Upstream.Namespaces.OnChange(ctx, s.endIfReplaced)
+	if err := s.views.Start(ctx); err != nil {
+		return nil, err
+	}
+	ctx = apply.WithGate(ctx, cluster.server, ledger.Pass)
+	return ctx, w.setupFeatures(ctx, s, ledger, publisher)
+}
+
+// endIfReplaced watches the Namespace default, by which a workspace is told from one that was rebuilt in its place.
+func (s *session) endIfReplaced(change watch.Change) {
+	watched := s.id.DefaultNamespace != "" && change.Latest().Name == metav1.NamespaceDefault
+	if watched && (change.After == nil || change.After.UID != s.id.DefaultNamespace) {
+		s.views.Target.End(workspace.ErrWorkspaceReplaced)
+	}
+}
+
+func (s *session) measure(state *metrics.Workspace) {
+	load := s.reporter.Load()
+	state.Queued, state.Pending = load.Queued, load.Queued+load.Running+load.Scheduled
+	state.Ready = s.views.Health.Err() == nil
+	state.Failing, state.Orphans = len(s.reporter.Failures.List()), len(s.syncer.Orphans())
+	if s.syncer.OrphansHeld() {
+		state.OrphansHeld = state.Orphans
+	}
 }
 
 // installOwnAPIs does both at once, and before all else: for a while after each new CRD, kcp fails the OpenAPI request that
@@ -90,59 +136,7 @@ func installOwnAPIs(ctx context.Context, publisher *publish.Publisher, withPlace
 	var installs errgroup.Group
 	installs.Go(func() error { return publisher.Install(ctx, api.SyncTargetCRD()) })
 	if withPlacements {
-		installs.Go(func() error {
-			if err := publisher.Install(ctx, api.PlacementCRD()); !connect.Unpermitted(err) {
-				return err
-			}
-			return nil // The cache meets that too, and names it.
-		})
+		installs.Go(func() error { return publisher.Install(ctx, api.PlacementCRD()) })
 	}
 	return installs.Wait()
-}
-
-// prepare takes the SyncTarget, and returns controllers that do not run yet.
-func (w *connection) prepare(ctx context.Context, id workspace.WorkspaceID, config workspace.Config) (*controllers, error) {
-	cluster := w.agent.cluster
-	publisher, err := publish.New(cluster.discovery.Source, w.server.Config, w.server.HTTP)
-	if err != nil {
-		return nil, err
-	}
-	if len(config.Options.Namespaces) > 0 {
-		publisher.ReadByName()
-	}
-	limited, cancel := context.WithTimeout(ctx, queue.Timeout)
-	defer cancel()
-	if config.UID, err = workspace.WorkspaceUID(limited, w.server); err != nil {
-		return nil, err
-	}
-	if err := installOwnAPIs(limited, publisher, len(config.Options.Namespaces) == 0); err != nil {
-		return nil, err
-	}
-	if err := target.Claim(limited, config.Target, !w.served.Is(id), config.Options.Labels); err != nil {
-		return nil, err
-	}
-	ledger, err := restore.Open(limited, config, &w.history)
-	if err != nil {
-		return nil, err
-	}
-	config.Heard(plan.HeardAtStart(config.Target.Get().Status.LastHeartbeatTime.Time, time.Now()))
-	s := setup{cluster: cluster, publisher: publisher, maxNamespaces: w.spec.MaxNamespaces, expiries: &w.expiries, ledger: ledger}
-	s.endpoint = func() kubeconfig.Endpoint { return w.endpoint(id) }
-	served := make([]schema.GroupVersionResource, len(config.Translator.NamespaceObjects))
-	for i, manifest := range config.Translator.NamespaceObjects {
-		// A kind that the cluster lacks stops all: no workload may run without the operator's limits.
-		if served[i], err = resources.Of(cluster.discovery.Served().Catalog.Resolve, manifest); err != nil {
-			return nil, fmt.Errorf("cluster: the objects in the workspace's settings: %w", err)
-		}
-	}
-	optional := &apis.Optional{Config: config}
-	if config.Wanted, err = optional.Narrow(limited); err != nil {
-		return nil, err
-	}
-	go optional.Run(ctx)
-	shared := workspace.NewWorkspace(ctx, config)
-	for i, manifest := range config.Translator.NamespaceObjects {
-		s.objects = append(s.objects, namespace.Object{Manifest: manifest, Cluster: cluster.caches.View(ctx, shared.Scope, served[i])})
-	}
-	return newControllers(ctx, shared, s), nil
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/kcp-syncer/syncer/internal/kube/leader"
-	"github.com/kcp-syncer/syncer/internal/report/target"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -36,7 +36,7 @@ func reportStop(ctx context.Context, a *agent, election *leader.Election) {
 			reopened, err := a.open(ctx, w.spec)
 			if err == nil {
 				defer reopened.server.Close()
-				err = target.ReportStop(ctx, workspace.NewTarget(reopened.server, a.options.SyncTargetName, a.cluster.id, nil), succeeded)
+				err = report.Stopped(ctx, workspace.NewTarget(reopened.server, a.options.SyncTargetName, a.cluster.id, nil), succeeded)
 			}
 			// Of a workspace that it never reached, the log has the cause already.
 			if err != nil && w.servedOrigin != "" {

@@ -1,9 +1,8 @@
 // Package syncer is the agent: it pulls the objects that kcp workspaces place on one cluster, applies their
 // translations there, and pushes their status back.
 //
-// This package is only the wiring. A process runs an agent while it leads. An agent has one cluster, whose watches
-// all workspaces share, and for each kubeconfig a workspace. That runs one session after another, and a session is
-// the controllers of internal/controller over the caches of both sides: see controllers.go.
+// A process runs an agent while it leads. An agent has one cluster, whose watches all workspaces share, and a connection for
+// each workspace's kubeconfig. A connection runs one session after another, and features.go lists what runs in a session.
 package syncer
 
 import (

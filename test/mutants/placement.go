@@ -19,7 +19,7 @@ var (
 	EachTakesOneCluster          = add("Each takes one cluster", choiceSource, "!c.single() || len(c.Placed.Members) == 0", "len(c.Placed.Members) == 0")
 	SharesAreRoundedDown         = add("shares are rounded down", "rules/placement/placed.go", "given < replicas;", "false;")
 	NothingFailsOver             = add("nothing fails over", choiceSource, "if after == 0 ||", "if true ||")
-	FailoverDoesNotWait          = add("a failover does not wait", "workspace/fleet.go", "c.Silent = min(", "c.Silent = 2 * min(")
+	FailoverDoesNotWait          = add("a failover does not wait", "placement/placer/fleet.go", "c.Silent = min(", "c.Silent = 2 * min(")
 	DataFailsOver                = add("data fails over", choiceSource, `|| c.unit.Data[name] != "" ||`, "||")
 	StartedJobFailsOver          = add("a started Job fails over", choiceSource, "c.unit.RunOnce && held ||", "")
 	FenceStopsNothing            = add("a fence stops nothing", "placement/fence/fence.go", "case time.Now().After(deadline):", "case false:")

@@ -11,9 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kcp-syncer/syncer/internal/isolation"
+	"github.com/kcp-syncer/syncer/internal/isolation/enforce"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
@@ -65,7 +66,7 @@ func ends(resource string, obj *unstructured.Unstructured) []string {
 // pairs lets only the first half of a pair go down.
 type pairs struct {
 	resources  *workspace.Resources
-	failures   *workspace.Failures
+	failures   *report.Failures
 	translator *translate.Translator
 
 	// mu is held while a half is judged, and admitted has the ends of those that the cache does not show yet.
@@ -117,9 +118,9 @@ func (p *pairs) check(ctx context.Context, ref workspace.Ref, services []string,
 			switch {
 			case !slices.Contains(services, service):
 			case ref.Resource == Resource:
-				return isolation.Refuse(ErrExternalName(ref.Name, service))
+				return enforce.Refuse(ErrExternalName(ref.Name, service))
 			default:
-				return isolation.Refuse(ErrExternalName(other, service))
+				return enforce.Refuse(ErrExternalName(other, service))
 			}
 		}
 	}

@@ -9,10 +9,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/kcp-syncer/syncer/internal/isolation"
+	"github.com/kcp-syncer/syncer/internal/isolation/enforce"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -33,8 +34,8 @@ func notedHosts(o *watch.Object) []string {
 
 // Rule judges one workspace's Ingresses, and the Services that they lead to.
 type Rule struct {
-	// Releases ends the claims of hosts that the workspace has given up.
-	Releases *queue.Queue[release, struct{}]
+	// releases ends the claims of hosts that the workspace has given up.
+	releases *queue.Queue[release, struct{}]
 
 	allowed    Allowed
 	origin     string
@@ -49,31 +50,31 @@ type release struct {
 	gone time.Time
 }
 
-// NewRule returns a workspace's. The claims are the whole agent's.
-func NewRule(w *workspace.Workspace, claims *Claims) *Rule {
+// Setup holds a workspace's Ingresses to the rule. The claims are the whole agent's.
+func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, copies enforce.Copies, claims *Claims) {
 	r := &Rule{
-		allowed: w.Translator.Isolation.Hosts, origin: w.Translator.Origin, namespaces: w.Cluster.Namespaces,
-		pairs: &pairs{resources: w.Resources, failures: w.Failures, translator: w.Translator},
+		allowed: views.Translator.Isolation.Hosts, origin: views.Translator.Origin, namespaces: views.Cluster.Namespaces,
+		pairs: &pairs{resources: views.Resources, failures: reporter.Failures, translator: views.Translator},
 	}
-	if !w.Options.ExistingNamespaces {
+	if !views.Scope.OperatorsNamespaces {
 		r.claims = claims
 	}
-	r.Releases = workspace.ChoreQueue(w, 1, func(ctx context.Context, key release, _ *queue.Turn[struct{}]) error {
+	r.releases = report.ChoreQueue(reporter, 1, func(ctx context.Context, key release, _ *queue.Turn[struct{}]) error {
 		return claims.release(ctx, r.origin, key.host, key.gone)
 	})
-	return r
+	r.watch(ctx, views, enforce.Setup(ctx, views, reporter, copies, r).Recheck)
 }
 
-// Watch calls recheck after each change that may end a violation.
-func (r *Rule) Watch(ctx context.Context, w *workspace.Workspace, recheck func()) {
-	w.Resources.Cluster.Add(ctx, func(c workspace.ResourceChange) {
+// watch calls recheck after each change that may end a violation.
+func (r *Rule) watch(ctx context.Context, views *workspace.Views, recheck func()) {
+	views.Resources.Cluster.Add(ctx, func(c workspace.ResourceChange) {
 		if r.Covers(c.Resource) {
 			r.pairs.copyChanged(c)
 			r.copyChanged(c, recheck)
 		}
 	})
-	if wanted, _ := w.Wanted().Get(Resource); wanted.Synced && wanted.Err == nil {
-		w.Caches.View(ctx, w.Scope, workspace.Ingresses).OnAnyChange(ctx, func(c watch.Change) {
+	if wanted, _ := views.Resources.Wanted().Get(Resource); wanted.Synced && wanted.Err == nil {
+		views.Cluster.View(ctx, workspace.Ingresses).OnAnyChange(ctx, func(c watch.Change) {
 			if len(lostHosts(c)) > 0 {
 				recheck()
 			}
@@ -84,7 +85,7 @@ func (r *Rule) Watch(ctx context.Context, w *workspace.Workspace, recheck func()
 func (r *Rule) copyChanged(c workspace.ResourceChange, recheck func()) {
 	if r.claims != nil && c.Resource.Name == Resource {
 		for _, host := range lostHosts(c.Change.Change) {
-			r.Releases.Add(release{host, time.Now()})
+			r.releases.Add(release{host, time.Now()})
 		}
 	}
 	if c.Before != nil && (c.After == nil || c.Before.Text("spec") != c.After.Text("spec") || c.Before.Text("metadata.annotations") != c.After.Text("metadata.annotations")) {
@@ -98,12 +99,12 @@ func without(hosts, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return slices.Contains(others, host) })
 }
 
-// Covers is that of isolation.Rule.
+// Covers is that of enforce.Rule.
 func (r *Rule) Covers(resource *workspace.Resource) bool {
 	return resource.Name == Resource || resource.Name == kinds.Services
 }
 
-// Admit is that of isolation.Rule. An edit that leaves an Ingress's routes as they are is judged only by the hosts that it adds.
+// Admit is that of enforce.Rule. An edit that leaves an Ingress's routes as they are is judged only by the hosts that it adds.
 func (r *Rule) Admit(ctx context.Context, p workspace.Proposal) error {
 	if p.Resource == kinds.Services {
 		return r.pairs.admit(ctx, p)
@@ -131,11 +132,7 @@ func (r *Rule) Admit(ctx context.Context, p workspace.Proposal) error {
 		return queue.ErrStale
 	}
 	// An Ingress that the cluster refuses is tried again and again, and would keep its claims for good.
-	var over *watch.Object
-	if p.Running != nil {
-		over = p.Running.Object
-	}
-	if _, err := p.Kind.Cluster.Try(ctx, p.Want, over); apierrors.IsAlreadyExists(err) {
+	if _, err := p.Try(ctx); apierrors.IsAlreadyExists(err) {
 		return nil // The apply finds out whose that one is, and takes no host.
 	} else if err != nil {
 		return workspace.Refusal(p.Want, p.Kind.Cluster.Server.Explain(err))
@@ -149,7 +146,7 @@ func sameRoutes(a, b map[string]any) bool {
 	})
 }
 
-// Audit is that of isolation.Rule. Of an Ingress and its ExternalName, the Ingress gets the Warning.
+// Audit is that of enforce.Rule. Of an Ingress and its ExternalName, the Ingress gets the Warning.
 func (r *Rule) Audit(ctx context.Context, resource *workspace.Resource, namespace string, copied *apply.Object) error {
 	if resource.Name != Resource {
 		return nil
@@ -160,7 +157,7 @@ func (r *Rule) Audit(ctx context.Context, resource *workspace.Resource, namespac
 
 // checkHosts also returns the Ingresses of the cluster that have one of the hosts.
 func (r *Rule) checkHosts(ingresses *workspace.Resource, namespace string, hosts []string) (holders []Holder, _ error) {
-	if err := isolation.Refuse(r.allowed.Check(hosts)); err != nil || r.claims == nil {
+	if err := enforce.Refuse(r.allowed.Check(hosts)); err != nil || r.claims == nil {
 		return nil, err
 	}
 	if err := cmp.Or(ingresses.Cluster.Listed(namespace), r.namespaces.Listed(namespace)); err != nil {
@@ -178,5 +175,5 @@ func (r *Rule) checkHosts(ingresses *workspace.Resource, namespace string, hosts
 			Own: ingresses.Cluster.Labelled(o) || r.namespaces.Labelled(r.namespaces.Client.Get("", o.Namespace)),
 		})
 	}
-	return holders, isolation.Refuse(r.allowed.Free(hosts, holders))
+	return holders, enforce.Refuse(r.allowed.Free(hosts, holders))
 }

@@ -22,6 +22,7 @@ import (
 	"k8s.io/utils/keymutex"
 
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -38,7 +39,7 @@ type Controller struct {
 	namespaces workspace.View
 	applier    *workspace.Applier
 	target     *workspace.Target
-	failures   *workspace.Failures
+	failures   *report.Failures
 	// on is the setting isolateNetwork. Without it, the Controller only removes its policies.
 	on bool
 	// operators says that the namespaces are the operator's, and outlast the workspace's use of them.
@@ -51,23 +52,29 @@ type Controller struct {
 	deleted sync.Map
 }
 
-// Setup returns a Controller that guards the workspace's copies. Watch must follow, once upstream's Namespaces are listed.
-func Setup(ctx context.Context, w *workspace.Workspace) *Controller {
+// Copies is what the network's policies need of syncing.
+type Copies interface {
+	AddGuard(workspace.Guard)
+	Synced(ref workspace.Ref, since time.Time) bool
+}
+
+// Setup keeps the policies in each of a workspace's namespaces.
+func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, copies Copies) {
 	c := &Controller{
 		observer: observer{
-			policies: w.Caches.View(ctx, w.Scope, workspace.NetworkPolicies), pods: w.Cluster.Pods,
-			resources: w.Resources, needs: w.Needs, translator: w.Translator,
+			policies: views.Cluster.View(ctx, workspace.NetworkPolicies), pods: views.Cluster.Pods,
+			resources: views.Resources, copies: copies, translator: views.Translator,
 		},
-		namespaces: w.Cluster.Namespaces, applier: w.Applier, target: w.Target, failures: w.Failures,
-		on: w.Translator.Isolation.IsolatesNetwork(), operators: w.Options.ExistingNamespaces, turns: keymutex.NewHashed(4 * w.Options.Workers),
+		namespaces: views.Cluster.Namespaces, applier: views.Applier, target: views.Target, failures: reporter.Failures,
+		on: views.Translator.Isolation.IsolatesNetwork(), operators: views.Scope.OperatorsNamespaces, turns: keymutex.NewHashed(4 * views.Options.Workers),
 	}
-	c.Queue = workspace.ObjectQueue(w, "network", w.Options.Workers, c.reconcile)
+	c.Queue = report.ObjectQueue(reporter, "network", views.Options.Workers, c.reconcile)
 	if c.on {
-		c.services, c.hosts = w.Caches.View(ctx, w.Scope, workspace.Services), newHosts(ctx, w)
-		w.Health.Cluster = append(w.Health.Cluster, c.policies.Client, c.services.Client)
+		c.services, c.hosts = views.Cluster.View(ctx, workspace.Services), newHosts(ctx, views)
+		views.Health.Require(ctx, c.policies.Client, c.services.Client)
 	}
-	w.Guards.Add(c.admit)
-	return c
+	copies.AddGuard(c.admit)
+	c.watch(ctx)
 }
 
 // admit narrows our policies before an ingress policy goes down, and closes a namespace before a workload does.

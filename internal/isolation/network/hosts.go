@@ -26,23 +26,20 @@ const flannelMark = "flannel.alpha.coreos.com/backend-type"
 // hosts follows the addresses of the nodes and the API servers. They are in no namespace, so no selector can allow them.
 type hosts struct {
 	caches []apply.Client
-	gaps   *workspace.Gaps
 }
 
-func newHosts(ctx context.Context, w *workspace.Workspace) hosts {
+func newHosts(ctx context.Context, views *workspace.Views) hosts {
 	const purpose = "addresses"
-	caches := []apply.Client{w.Caches.Noted(ctx, purpose, discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), noting(serverAddresses),
-		watch.Scope{Namespace: metav1.NamespaceDefault, Name: "kubernetes"})}
-	if !w.Options.ExistingNamespaces { // Such an agent lists nothing cluster-wide.
-		caches = append(caches, w.Caches.Noted(ctx, purpose, corev1.SchemeGroupVersion.WithResource("nodes"), noting(nodeAddresses)))
-	}
-	return hosts{caches, w.Gaps}
+	servers := views.Cluster.Noted(ctx, purpose, discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), noting(serverAddresses),
+		watch.Scope{Namespace: metav1.NamespaceDefault, Name: "kubernetes"})
+	nodes := views.Cluster.Noted(ctx, purpose, corev1.SchemeGroupVersion.WithResource("nodes"), noting(nodeAddresses))
+	views.Health.Require(ctx, servers, nodes)
+	return hosts{[]apply.Client{servers, nodes}}
 }
 
-// cidrs leaves out what the agent may not list, which the SyncTarget then says. The policies are only stricter for it.
 func (h hosts) cidrs() (all []string, _ error) {
 	for _, cache := range h.caches {
-		if err := h.gaps.Note("letting the addresses in "+cache.Resource.Resource+" reach isolated Pods", cache.Listed(metav1.NamespaceDefault)); err != nil {
+		if err := cache.Listed(metav1.NamespaceDefault); err != nil {
 			return nil, err
 		}
 		for _, o := range cache.All() {

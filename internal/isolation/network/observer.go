@@ -27,7 +27,7 @@ type observer struct {
 	policies, services, pods workspace.View
 	hosts                    hosts
 	resources                *workspace.Resources
-	needs                    *workspace.Needs
+	copies                   Copies
 	translator               *translate.Translator
 
 	announced announced
@@ -68,7 +68,7 @@ func (b *observer) over(policy workspace.Ref, entry announcement) bool {
 			return true
 		}
 	}
-	return b.needs.QueueOf(policy).Outcome(policy, entry.since) == nil
+	return b.copies.Synced(policy, entry.since)
 }
 
 // ours reports whether a policy in the cluster is one that this package keeps.

@@ -11,8 +11,8 @@ import (
 // batchTime gathers the changes to Pods, and those to nodes, into one look at a namespace.
 const batchTime = 250 * time.Millisecond
 
-// Watch has the namespaces reconciled whenever their policies may have to change, until the context ends.
-func (c *Controller) Watch(ctx context.Context) {
+// watch has the namespaces reconciled whenever their policies may have to change, until the context ends.
+func (c *Controller) watch(ctx context.Context) {
 	add := func(change workspace.Change) { c.Add(workspace.NamespaceRef(change.Namespace)) }
 	c.namespaces.OnChange(ctx, add)
 	c.policies.OnChange(ctx, func(change workspace.Change) {

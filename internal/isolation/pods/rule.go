@@ -7,8 +7,9 @@ import (
 
 	schedulingv1 "k8s.io/api/scheduling/v1"
 
-	"github.com/kcp-syncer/syncer/internal/isolation"
+	"github.com/kcp-syncer/syncer/internal/isolation/enforce"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -22,43 +23,44 @@ type Rule struct {
 	classes *apply.Client
 }
 
-// NewRule adds the cache that it needs to the workspace's Health.
-func NewRule(ctx context.Context, w *workspace.Workspace) *Rule {
-	r := &Rule{policy: PolicyOf(w.Translator)}
-	if r.policy.PriorityClasses != nil && !w.Options.ExistingNamespaces {
-		r.classes = new(w.Caches.Whole(ctx, priorityClasses))
-		w.Health.Cluster = append(w.Health.Cluster, *r.classes)
+// Setup holds a workspace's Pods to its Policy.
+func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, copies enforce.Copies) *Rule {
+	r := &Rule{policy: PolicyOf(views.Translator)}
+	if r.policy.PriorityClasses != nil && !views.Scope.OperatorsNamespaces {
+		r.classes = new(views.Cluster.Whole(ctx, priorityClasses))
+		views.Health.Require(ctx, *r.classes)
 	}
+	enforce.Setup(ctx, views, reporter, copies, r)
 	return r
 }
 
-// Withholds reports whether an object of the cluster is a PriorityClass that is not on offer to the workspace.
+// Withholds reports whether an object of the cluster is a PriorityClass that the workspace may not use.
 func (r *Rule) Withholds(ref workspace.Ref) bool {
 	return ref.Resource == priorityClasses.GroupResource().String() && !r.policy.AllowsClass(ref.Name)
 }
 
-// Covers is that of isolation.Rule.
+// Covers is that of enforce.Rule.
 func (r *Rule) Covers(resource *workspace.Resource) bool { return len(resource.PodSpecs) > 0 }
 
-// Admit is that of isolation.Rule.
+// Admit is that of enforce.Rule.
 func (r *Rule) Admit(_ context.Context, p workspace.Proposal) error {
 	policy, err := r.current()
 	if err != nil {
 		return err
 	}
 	if p.Running == nil {
-		return isolation.Refuse(policy.Check(p.Kind.Kind, p.Want))
+		return enforce.Refuse(policy.Check(p.Kind.Kind, p.Want))
 	}
-	return isolation.Refuse(policy.CheckEdit(p.Kind.Kind, p.Want, p.Running.Content))
+	return enforce.Refuse(policy.CheckEdit(p.Kind.Kind, p.Want, p.Running.Content))
 }
 
-// Audit is that of isolation.Rule.
+// Audit is that of enforce.Rule.
 func (r *Rule) Audit(_ context.Context, resource *workspace.Resource, _ string, copied *apply.Object) error {
 	policy, err := r.current()
 	if err != nil || resource.RunOnce && translate.Finished(copied.Content) {
 		return err
 	}
-	return isolation.Refuse(cmp.Or(policy.CheckSelected(resource.Kind, copied.Content), policy.Check(resource.Kind, copied.Content)))
+	return enforce.Refuse(cmp.Or(policy.CheckSelected(resource.Kind, copied.Content), policy.Check(resource.Kind, copied.Content)))
 }
 
 // current returns the Policy with the cluster's default class. Of several, admission takes the lowest.

@@ -10,8 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/isolation/enforce"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -29,7 +31,7 @@ type Controller struct {
 	translator                 *translate.Translator
 	applier                    *workspace.Applier
 	target                     *workspace.Target
-	needs                      *workspace.Needs
+	copies                     enforce.Copies
 	demands                    demands
 }
 
@@ -38,20 +40,25 @@ type memo struct {
 	unsure bool
 }
 
-// New adds its cache to the workspace's Health, and its guard to the Guards.
-func New(ctx context.Context, w *workspace.Workspace) *Controller {
-	c := &Controller{
-		budget: w.Translator.Isolation.Budget(), translator: w.Translator, applier: w.Applier, target: w.Target, needs: w.Needs,
-		quotas: w.Caches.View(ctx, w.Scope, resourceQuotas), events: w.Caches.View(ctx, w.Scope, workspace.Events), namespaces: w.Cluster.Namespaces,
+// Setup holds a workspace to its quota. If it has none, Setup removes the shares that an earlier quota has left.
+func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, copies enforce.Copies) {
+	if len(views.Translator.Isolation.Quota) == 0 {
+		removeLeftovers(ctx, views, reporter)
+		return
 	}
-	c.Queue = workspace.ChoreQueue(w, 1, c.Reconcile)
-	w.Health.Cluster = append(w.Health.Cluster, c.quotas.Client, c.events.Client)
-	w.Guards.Add(c.guard)
-	return c
+	c := &Controller{
+		budget: views.Translator.Isolation.Budget(), translator: views.Translator, applier: views.Applier, target: views.Target, copies: copies,
+		quotas: views.Cluster.View(ctx, resourceQuotas), events: views.Cluster.View(ctx, workspace.Events), namespaces: views.Cluster.Namespaces,
+	}
+	c.Queue = report.ChoreQueue(reporter, 1, c.Reconcile)
+	views.Health.Require(ctx, c.quotas.Client, c.events.Client)
+	copies.AddGuard(c.guard)
+	reporter.Status.AddPart(c.fillStatus)
+	c.watch(ctx, reporter.Status.AmountChanged)
 }
 
-// Watch says what the Controller follows. It calls useChanged when Status may have changed.
-func (c *Controller) Watch(ctx context.Context, useChanged func()) {
+// watch says what the Controller follows. It calls useChanged when the use of the budget may have changed.
+func (c *Controller) watch(ctx context.Context, useChanged func()) {
 	c.namespaces.OnChange(ctx, func(workspace.Change) { c.trigger() })
 	c.target.Edits.Add(ctx, func(api.SyncTargetSpec) { c.trigger() })
 	c.quotas.OnChange(ctx, func(change workspace.Change) {
@@ -59,7 +66,7 @@ func (c *Controller) Watch(ctx context.Context, useChanged func()) {
 			return
 		}
 		for _, ref := range c.demands.shareChanged(change.Namespace, shareOf(change.Before), shareOf(change.After)) {
-			c.needs.Wake(ref)
+			c.copies.Wake(ref)
 		}
 		c.trigger()
 		useChanged()
@@ -78,9 +85,9 @@ func (c *Controller) Watch(ctx context.Context, useChanged func()) {
 
 func (c *Controller) trigger() { c.AddAfter(struct{}{}, gatherTime) }
 
-// Status returns the budget, and what all namespaces use of it.
-func (c *Controller) Status() *corev1.ResourceQuotaStatus {
-	return &corev1.ResourceQuotaStatus{Hard: c.budget, Used: Used(c.budget, c.shares())}
+// fillStatus shows the budget, and what all namespaces use of it.
+func (c *Controller) fillStatus(d *report.Draft) {
+	d.Quota = &corev1.ResourceQuotaStatus{Hard: c.budget, Used: Used(c.budget, c.shares())}
 }
 
 // shares leaves out a namespace that is being deleted, in which nothing can be made.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
-	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -33,11 +32,7 @@ func (c *Controller) guard(ctx context.Context, p workspace.Proposal) error {
 	if err := c.awaitShare(p.Namespace); err != nil || !c.meters(p.Resource) {
 		return err
 	}
-	var over *watch.Object
-	if p.Running != nil {
-		over = p.Running.Object
-	}
-	_, err := p.Kind.Cluster.Try(ctx, p.Want, over)
+	_, err := p.Try(ctx)
 	if !apierrors.IsForbidden(err) {
 		return nil // Any other refusal is for the write itself to meet.
 	}

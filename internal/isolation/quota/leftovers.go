@@ -7,17 +7,18 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// Leftovers returns the queue that deletes the shares of a workspace which has no quota any more. It finds them in
+// removeLeftovers deletes the shares of a workspace which has no quota any more. It finds them in
 // the cache of synced ResourceQuotas, and so costs no request while there are none.
-func Leftovers(ctx context.Context, w *workspace.Workspace) *queue.Queue[workspace.Ref, struct{}] {
-	q := workspace.ChoreQueue(w, 1, func(ctx context.Context, ref workspace.Ref, _ *queue.Turn[struct{}]) error {
-		r := w.Resources.Get(ref.Resource)
+func removeLeftovers(ctx context.Context, views *workspace.Views, reporter *report.Reporter) {
+	q := report.ChoreQueue(reporter, 1, func(ctx context.Context, ref workspace.Ref, _ *queue.Turn[struct{}]) error {
+		r := views.Resources.Get(ref.Resource)
 		if r == nil {
 			return nil
-		} else if w.Target.Spec().Paused {
+		} else if views.Target.Spec().Paused {
 			return queue.ErrWaiting
 		}
 		if share := r.Cluster.Get(ref.Namespace, ref.Name); r.Cluster.Applied(share) {
@@ -25,10 +26,9 @@ func Leftovers(ctx context.Context, w *workspace.Workspace) *queue.Queue[workspa
 		}
 		return nil
 	})
-	w.Resources.Cluster.Add(ctx, func(c workspace.ResourceChange) {
+	views.Resources.Cluster.Add(ctx, func(c workspace.ResourceChange) {
 		if ref := c.Ref(); ref.Name == api.QuotaName && ref.Resource == resourceQuotas.Resource {
 			q.Add(ref)
 		}
 	})
-	return q
 }

@@ -35,3 +35,12 @@ func (l *Listeners[T]) Notify(event T) {
 		}
 	}
 }
+
+// Call returns a listener that calls functions which do not need to know what has happened.
+func Call[T any](functions ...func()) func(T) {
+	return func(T) {
+		for _, f := range functions {
+			f()
+		}
+	}
+}

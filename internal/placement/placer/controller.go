@@ -14,6 +14,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -34,9 +35,8 @@ const (
 // Controller is that of one workspace.
 type Controller struct {
 	units   units
-	fleet   *workspace.Fleet
-	moves   *workspace.Moves
-	gaps    *workspace.Gaps
+	fleet   *Fleet
+	moves   *Moves
 	target  *workspace.Target
 	notices notices
 	jobs    *jobs
@@ -53,11 +53,11 @@ type Memo struct {
 }
 
 // New returns a Controller. wake queues a unit for it.
-func New(ctx context.Context, w *workspace.Workspace, room Room, wake func(workspace.Ref)) *Controller {
+func New(ctx context.Context, views *workspace.Views, reporter *report.Reporter, peers Placer, room Room, wake func(workspace.Ref)) *Controller {
 	return &Controller{
-		units: units{resources: w.Resources, scope: w.Scope, namespaces: w.Upstream.Namespaces, claims: w.Cluster.Claims, target: w.Target.Name},
-		fleet: w.Fleet, moves: w.Moves, gaps: w.Gaps, target: w.Target, notices: notices{remarks: w.Remarks, told: &sync.Map{}},
-		jobs: newJobs(ctx, room, w.Translator.Mapper, wake),
+		units: units{resources: views.Resources, scope: views.Scope, namespaces: views.Upstream.Namespaces, claims: views.Cluster.Claims, target: views.Target.Name},
+		fleet: peers.Fleet, moves: peers.Moves, target: views.Target, notices: notices{remarks: reporter.Remarks, told: &sync.Map{}},
+		jobs: newJobs(ctx, room, views.Translator.Mapper, wake),
 		// A gate gives one line half of its places.
 		leaving: pace.NewGate[workspace.Ref](2*unitsAtOnce, moveTimeout).Line(ctx, wake),
 	}
@@ -124,7 +124,7 @@ func (c *Controller) restoreChoice(ctx context.Context, u *unit) (written bool, 
 
 // keepStranded tells of a workload that has lost its label, and pins it in a drain.
 func (c *Controller) keepStranded(u *unit) {
-	var move workspace.Move
+	var move Move
 	if c.target.Moving() {
 		move.Pin = placement.PinnedByLabel(u.Label)
 	}
@@ -134,7 +134,7 @@ func (c *Controller) keepStranded(u *unit) {
 
 func (c *Controller) forget(ctx context.Context, ref workspace.Ref, u *unit, turn *queue.Turn[Memo]) error {
 	turn.Memo = Memo{}
-	c.moves.Set(ref, workspace.Move{})
+	c.moves.Set(ref, Move{})
 	c.leaving.Leave(ref)
 	c.jobs.forget(ref)
 	c.notices.forget(ref)
@@ -152,7 +152,7 @@ func (c *Controller) dropChoice(ctx context.Context, u *unit) error {
 		return nil
 	}
 	_, err := u.client.Annotate(ctx, u.Object, api.AnnotationPlaced, "")
-	return c.gaps.Note("writing a Placement's choice", err)
+	return err
 }
 
 // choose writes what falls to this agent, and says in Write whether it has.
@@ -191,8 +191,8 @@ func (c *Controller) choose(ctx context.Context, u *unit) (placement.Choice, err
 }
 
 // judge says whether the unit stays in this cluster against an order to leave, and whether it is fenced.
-func (c *Controller) judge(ctx context.Context, u *unit, choice placement.Choice) (workspace.Move, error) {
-	me, move := c.target.Name, workspace.Move{Label: u.Label}
+func (c *Controller) judge(ctx context.Context, u *unit, choice placement.Choice) (Move, error) {
+	me, move := c.target.Name, Move{Label: u.Label}
 	switch {
 	case u.Label.Placement == "" && u.Label.Includes(me) && c.target.Moving():
 		move.Pin = placement.PinnedByLabel(u.Label)
@@ -200,10 +200,10 @@ func (c *Controller) judge(ctx context.Context, u *unit, choice placement.Choice
 		if move.Pin = choice.Pin; u.fenced(me) {
 			move.FenceAfter = u.policy.FenceAfter()
 		} else if move.Pin == (placement.Pin{}) && u.policy.FenceAfter() == 0 {
-			return workspace.Move{}, nil
+			return Move{}, nil
 		}
 	case !u.heldBy(me):
-		return workspace.Move{}, nil
+		return Move{}, nil
 	case u.Memo.released == u.Label && time.Since(u.Memo.releasedAt) < commitment && u.Data[me] == "":
 	case u.fleet == nil && len(u.Label.Placed().Members) > 0: // It may not read the other SyncTargets.
 	default:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -16,7 +17,7 @@ const patience = 3 * time.Second
 
 // notices tell the owners of a unit why it does not move, or does not run.
 type notices struct {
-	remarks *workspace.Remarks
+	remarks *report.Remarks
 	// told has, for each unit, the notice that stands.
 	told *sync.Map
 }

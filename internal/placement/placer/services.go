@@ -14,6 +14,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
@@ -25,15 +26,15 @@ type Services struct {
 	*queue.Queue[string, struct{}]
 	resources  *workspace.Resources
 	namespaces watch.Store
-	fleet      *workspace.Fleet
-	remarks    *workspace.Remarks
+	fleet      *Fleet
+	remarks    *report.Remarks
 	target     string
 }
 
 // NewServices returns that controller.
-func NewServices(w *workspace.Workspace) *Services {
-	s := &Services{resources: w.Resources, namespaces: w.Upstream.Namespaces.Store, fleet: w.Fleet, remarks: w.Remarks, target: w.Target.Name}
-	s.Queue = workspace.ChoreQueue(w, 1, s.Reconcile)
+func NewServices(views *workspace.Views, reporter *report.Reporter, peers Placer) *Services {
+	s := &Services{resources: views.Resources, namespaces: views.Upstream.Namespaces.Store, fleet: peers.Fleet, remarks: reporter.Remarks, target: views.Target.Name}
+	s.Queue = report.ChoreQueue(reporter, 1, s.Reconcile)
 	return s
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -22,16 +23,16 @@ const statusTime = 500 * time.Millisecond
 // Reporter writes the status of all Placements, while this agent speaks for the others. Its queue has one key.
 type Reporter struct {
 	*queue.Queue[struct{}, struct{}]
-	fleet      *workspace.Fleet
+	fleet      *Fleet
 	resources  *workspace.Resources
 	namespaces watch.Store
 	target     string
 }
 
 // NewReporter returns one.
-func NewReporter(w *workspace.Workspace) *Reporter {
-	r := &Reporter{fleet: w.Fleet, resources: w.Resources, namespaces: w.Upstream.Namespaces.Store, target: w.Target.Name}
-	r.Queue = workspace.ChoreQueue(w, 1, r.Reconcile)
+func NewReporter(views *workspace.Views, reporter *report.Reporter, peers Placer) *Reporter {
+	r := &Reporter{fleet: peers.Fleet, resources: views.Resources, namespaces: views.Upstream.Namespaces.Store, target: views.Target.Name}
+	r.Queue = report.ChoreQueue(reporter, 1, r.Reconcile)
 	return r
 }
 

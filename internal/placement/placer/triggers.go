@@ -8,6 +8,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -22,13 +23,10 @@ type Triggers struct {
 }
 
 // NewTriggers returns a Controller's queue.
-func NewTriggers(ctx context.Context, w *workspace.Workspace, room Room) *Triggers {
+func NewTriggers(ctx context.Context, views *workspace.Views, reporter *report.Reporter, peers Placer, room Room) *Triggers {
 	t := &Triggers{}
-	t.controller = New(ctx, w, room, func(ref workspace.Ref) { t.Add(ref) })
-	t.Queue = queue.New(queue.Config[workspace.Ref, Memo]{
-		Reconcile: t.controller.Reconcile, Workers: w.Options.Workers / 4,
-		Report: func(ref workspace.Ref, result queue.Result) { w.Failures.Report("placer", ref, result) },
-	})
+	t.controller = New(ctx, views, reporter, peers, room, func(ref workspace.Ref) { t.Add(ref) })
+	t.Queue = report.ObjectQueue(reporter, "placer", views.Options.Workers/4, t.controller.Reconcile)
 	return t
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -19,25 +20,24 @@ const silenceCheck = time.Second
 // Watcher runs the caches of the Fleet, and tells apart from heartbeats what has really changed in it. Its queue has one key.
 type Watcher struct {
 	*queue.Queue[struct{}, struct{}]
-	// Changes hears of all that bears on a choice. Peers hears only of what bears on single objects: which other clusters
-	// live, what they sync, and what they keep.
-	Changes, Peers watch.Listeners[struct{}]
+	// Changes hears of all that bears on a choice.
+	Changes watch.Listeners[struct{}]
 
 	// FirstPlacement is called when the workspace has one, and perhaps again. It is set before Start.
 	FirstPlacement func()
 
-	fleet  *workspace.Fleet
+	fleet  *Fleet
 	target *workspace.Target
 
 	all, peers string
 }
 
 // NewWatcher returns one that starts the caches for the context.
-func NewWatcher(ctx context.Context, w *workspace.Workspace) *Watcher {
-	c := &Watcher{fleet: w.Fleet, target: w.Target}
-	c.Queue = workspace.ChoreQueue(w, 1, c.Reconcile)
-	w.Fleet.Events.Add(ctx, c.Add)
-	w.Fleet.Start(ctx)
+func NewWatcher(ctx context.Context, views *workspace.Views, reporter *report.Reporter, peers Placer) *Watcher {
+	c := &Watcher{fleet: peers.Fleet, target: views.Target}
+	c.Queue = report.PeriodicQueue(reporter, c.Reconcile)
+	peers.Fleet.Events.Add(ctx, c.Add)
+	peers.Fleet.Start(ctx)
 	c.Add(struct{}{})
 	return c
 }
@@ -62,7 +62,7 @@ func (c *Watcher) compare(turn *queue.Turn[struct{}]) {
 	}
 	if peers != c.peers {
 		c.peers = peers
-		c.Peers.Notify(struct{}{})
+		c.fleet.peers.Notify(struct{}{})
 	}
 	if len(fleet) > 1 {
 		turn.After(silenceCheck)

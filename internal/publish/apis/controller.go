@@ -13,6 +13,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -32,32 +33,29 @@ type Controller struct {
 	*queue.Queue[string, Memo]
 	// Guarded hears the name of each resource that is published without the schemas of its lists.
 	Guarded watch.Listeners[string]
-	// Bound hears the name of each that starts to run, and comes from an APIBinding.
-	Bound watch.Listeners[string]
 	// lifetime is that of the watches that it starts.
 	lifetime   context.Context
 	publisher  Publisher
 	server     *connect.Server
 	wanted     func() resources.Set
 	resources  *workspace.Resources
-	caches     *workspace.Caches
+	cluster    workspace.Cluster
 	scope      *workspace.Scope
 	namespaces watch.Store
 	target     string
 	listed     func(error)
-	empty      *workspace.Empty
 }
 
 // Memo has the means to stop a running resource.
 type Memo struct{ stop *context.CancelFunc }
 
 // New returns a Controller whose watches end with the context.
-func New(ctx context.Context, w *workspace.Workspace, publisher Publisher) *Controller {
+func New(ctx context.Context, views *workspace.Views, reporter *report.Reporter, publisher Publisher) *Controller {
 	c := &Controller{
-		lifetime: ctx, publisher: publisher, server: w.Server, wanted: w.Wanted, resources: w.Resources,
-		caches: w.Caches, scope: w.Scope, namespaces: w.Upstream.Namespaces.Store, target: w.Target.Name, listed: w.LogListFailure, empty: w.Empty,
+		lifetime: ctx, publisher: publisher, server: views.Upstream.Server, wanted: views.Resources.Wanted, resources: views.Resources,
+		cluster: views.Cluster, scope: views.Scope, namespaces: views.Upstream.Namespaces.Store, target: views.Target.Name, listed: views.Health.LogListFailure,
 	}
-	c.Queue = workspace.ChoreQueue(w, workers, c.Reconcile)
+	c.Queue = report.ChoreQueue(reporter, workers, c.Reconcile)
 	return c
 }
 
@@ -117,7 +115,7 @@ func (c *Controller) Reconcile(ctx context.Context, name string, turn *queue.Tur
 	if running := c.resources.Get(name); err == nil && (next == nil || running == nil || !reflect.DeepEqual(running.Served, next.Served)) {
 		c.replace(name, next, &turn.Memo)
 	}
-	c.resources.Published(name, err)
+	c.resources.SetOutcome(name, err)
 	return err
 }
 
@@ -151,9 +149,9 @@ func (c *Controller) replace(name string, r *workspace.Resource, memo *Memo) {
 	}
 	ctx, stop := context.WithCancel(c.lifetime)
 	memo.stop = &stop
-	r.Cluster = c.caches.View(ctx, c.scope, r.Served.GroupVersionResource)
+	r.Cluster = c.cluster.View(ctx, r.Served.GroupVersionResource)
 	r.Upstream = workspace.NewClient(c.server, r.Served.GroupVersionResource, watch.Config{
-		Scopes: c.scope.Watches(), MetadataOnly: r.Role == kinds.Dependency, Trim: c.trim, EmptyAt: c.empty.Take(r.Served.GroupVersionResource),
+		Scopes: c.scope.Watches(), MetadataOnly: r.Role == kinds.Dependency, Trim: c.trim,
 		Note: func(o *watch.Object) []string { return workspace.Note(r.Kind, o) },
 	})
 	r.Upstream.OnList(ctx, c.listed, func(err error) {
@@ -161,9 +159,7 @@ func (c *Controller) replace(name string, r *workspace.Resource, memo *Memo) {
 			c.Recheck(name)
 		}
 	})
-	if c.resources.Set(ctx, name, r); r.Served.Bound {
-		c.Bound.Notify(name)
-	}
+	c.resources.Set(ctx, name, r)
 	r.Upstream.Start(ctx)
 }
 

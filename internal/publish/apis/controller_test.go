@@ -37,7 +37,7 @@ func TestReconcile(t *testing.T) {
 			before := w.Resources.Get(name)
 			served := before.Served
 			served.PathAnnotations = c.paths
-			ct.Reconcile(w, New(t.Context(), w.Workspace, outcome{served, c.failure}).Reconcile, name)
+			ct.Reconcile(w, New(t.Context(), w.Views, w.Reporter, outcome{served, c.failure}).Reconcile, name)
 			if after := w.Resources.Get(name); (after != before) != c.replaced || len(after.PodSpecs) != 1+len(after.Served.PathAnnotations) {
 				t.Errorf("it runs with the paths %v", after.PodSpecs)
 			}

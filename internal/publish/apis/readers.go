@@ -14,35 +14,27 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// Readers grants rights.Readers where register has not, if the agent may. Its queue has one key.
+// Readers grants rights.Readers where register has not. Its queue has one key.
 type Readers struct {
 	*queue.Queue[struct{}, struct{}]
 	server *connect.Server
 	target *workspace.Target
-	gaps   *workspace.Gaps
 }
 
 // NewReaders returns one with an empty queue.
-func NewReaders(w *workspace.Workspace) *Readers {
-	c := &Readers{server: w.Server, target: w.Target, gaps: w.Gaps}
-	c.Queue = workspace.ChoreQueue(w, 1, c.Reconcile)
+func NewReaders(views *workspace.Views, reporter *report.Reporter) *Readers {
+	c := &Readers{server: views.Upstream.Server, target: views.Target}
+	c.Queue = report.ChoreQueue(reporter, 1, c.Reconcile)
 	return c
 }
 
 // Reconcile leaves a binding that exists as it is, so that an administrator can narrow it.
-func (c *Readers) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[struct{}]) error {
-	err := c.grant(ctx)
-	if connect.Unpermitted(err) {
-		turn.After(recheck)
-	}
-	return c.gaps.Note("letting all users read CRDs", err)
-}
-
-func (c *Readers) grant(ctx context.Context) error {
+func (c *Readers) Reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error {
 	role, binding := rights.Readers(c.target.Name)
 	_, err := c.server.Metadata.Resource(rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")).Get(ctx, binding.Name, metav1.GetOptions{})
 	if !apierrors.IsNotFound(err) {

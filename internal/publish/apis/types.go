@@ -3,9 +3,9 @@ package apis
 import (
 	"context"
 
-	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -16,25 +16,20 @@ type TypeChecks struct {
 	*queue.Queue[string, struct{}]
 	publisher *publish.Publisher
 	wanted    func() resources.Set
-	gaps      *workspace.Gaps
 }
 
 // NewTypeChecks returns one with an empty queue.
-func NewTypeChecks(w *workspace.Workspace, publisher *publish.Publisher) *TypeChecks {
-	c := &TypeChecks{publisher: publisher, wanted: w.Wanted, gaps: w.Gaps}
-	c.Queue = workspace.ChoreQueue(w, 1, c.Reconcile)
+func NewTypeChecks(views *workspace.Views, reporter *report.Reporter, publisher *publish.Publisher) *TypeChecks {
+	c := &TypeChecks{publisher: publisher, wanted: views.Resources.Wanted}
+	c.Queue = report.ChoreQueue(reporter, 1, c.Reconcile)
 	return c
 }
 
-// Reconcile looks again for as long as it lacks the right.
-func (c *TypeChecks) Reconcile(ctx context.Context, name string, turn *queue.Turn[struct{}]) error {
+// Reconcile keeps the policy of one resource.
+func (c *TypeChecks) Reconcile(ctx context.Context, name string, _ *queue.Turn[struct{}]) error {
 	r, wanted := c.wanted().Get(name)
 	if !wanted || r.Err != nil || r.Shown {
 		return nil
 	}
-	err := c.publisher.CheckTypes(ctx, r.API)
-	if connect.Unpermitted(err) {
-		turn.After(recheck)
-	}
-	return c.gaps.Note("type checks", err)
+	return c.publisher.CheckTypes(ctx, r.API)
 }

@@ -17,9 +17,12 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/metrics"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/sync/deletion"
+	"github.com/kcp-syncer/syncer/internal/sync/status"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -27,11 +30,11 @@ import (
 type Controller struct {
 	observer   *observer
 	translator *translate.Translator
-	confirm    *workspace.Confirm
-	deletions  *workspace.Deletions
+	confirm    *deletion.Confirm
+	deletions  *deletion.Deleter
 	metrics    *metrics.Metrics
 	editor     editor
-	backlog    *workspace.Backlog
+	backlog    *Backlog
 }
 
 // Memo is what is remembered of a mirror between reconciles.
@@ -40,7 +43,7 @@ type Memo struct {
 	// marks are the labels and annotations of the last edit.
 	marks  string
 	agreed agreement
-	status workspace.StatusWrites
+	status status.Writes
 	// shown says that the child has had a mirror.
 	shown bool
 	// descended is the UID of the child, once the cluster has shown that it is the workspace's.
@@ -64,9 +67,9 @@ type pair struct {
 }
 
 // New returns a Controller.
-func New(w *workspace.Workspace) *Controller {
-	return &Controller{translator: w.Translator, confirm: w.Confirm, deletions: w.Deletions, metrics: w.Metrics, editor: editor{w.Translator, w.Remarks}, backlog: w.Backlog, observer: &observer{
-		scope: w.Scope, resources: w.Resources, lineage: w.Lineage, target: w.Target, fleet: w.Fleet, namespaces: w.Upstream.Namespaces.Store, crds: w.Upstream.CRDs.Store,
+func New(views *workspace.Views, reporter *report.Reporter, peers Peers) *Controller {
+	return &Controller{translator: views.Translator, confirm: peers.Confirm, deletions: peers.Deletions, metrics: reporter.Metrics, editor: editor{views.Translator, reporter.Remarks}, backlog: &Backlog{}, observer: &observer{
+		scope: views.Scope, resources: views.Resources, lineage: views.Lineage, target: views.Target, fleet: peers.Fleet, namespaces: views.Upstream.Namespaces.Store, crds: views.Upstream.CRDs.Store,
 	}}
 }
 
@@ -110,8 +113,8 @@ func (c *Controller) tend(ctx context.Context, p *pair) error {
 	case p.facts.Paused || p.mirror == nil:
 	case facts.Deleting:
 		return c.deletions.Hasten(ctx, p.mirror.Object, p.resource, p.child)
-	case workspace.Spared(child.Object) && (facts.Released || p.owner != nil && !p.facts.Ending && len(p.mirror.Owners()) == 1 && p.mirror.Controller() != nil):
-		_, err := workspace.Unspare(ctx, child)
+	case deletion.Spared(child.Object) && (facts.Released || p.owner != nil && !p.facts.Ending && len(p.mirror.Owners()) == 1 && p.mirror.Controller() != nil):
+		_, err := deletion.Unspare(ctx, child)
 		return err
 	case facts.Released:
 		return c.deletions.Vouch(ctx, child) // It may have been made just as its controller was deleted.

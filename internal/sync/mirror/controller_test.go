@@ -25,7 +25,7 @@ func run(t *testing.T, ref workspace.Ref, cases map[string]ct.Case) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			w := c.Start(t)
-			ct.Reconcile(w, New(w.Workspace).Reconcile, ref)
+			ct.Reconcile(w, New(w.Views, w.Reporter, Peers{Confirm: w.Confirm, Deletions: w.Deleter, Fleet: w.Fleet}).Reconcile, ref)
 		})
 	}
 }

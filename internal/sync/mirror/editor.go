@@ -10,6 +10,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -17,7 +18,7 @@ import (
 // editor takes a user's edits of a mirror to its child, and tells of those that cannot get there.
 type editor struct {
 	translator *translate.Translator
-	remarks    *workspace.Remarks
+	remarks    *report.Remarks
 }
 
 // step is what has become of an edit.

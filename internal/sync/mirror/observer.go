@@ -20,7 +20,7 @@ type observer struct {
 	resources        *workspace.Resources
 	lineage          *workspace.Lineage
 	target           *workspace.Target
-	fleet            *workspace.Fleet
+	fleet            Fleet
 	namespaces, crds watch.Store
 	// parents leads from each child to its controller, whether or not that exists. That goes by its kind, as in
 	// an owner reference, in place of a resource.

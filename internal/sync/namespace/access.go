@@ -23,8 +23,8 @@ type Access struct {
 	kept sync.Map
 }
 
-func newAccess(w *workspace.Workspace) *Access {
-	return &Access{bindings: workspace.NewClient(w.Server, rbacv1.SchemeGroupVersion.WithResource("rolebindings"), watch.Config{}), target: w.Target.Name}
+func newAccess(views *workspace.Views) *Access {
+	return &Access{bindings: workspace.NewClient(views.Upstream.Server, rbacv1.SchemeGroupVersion.WithResource("rolebindings"), watch.Config{}), target: views.Target.Name}
 }
 
 func (a *Access) keep(ctx context.Context, namespace string, needed bool) error {

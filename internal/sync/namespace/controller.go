@@ -10,7 +10,10 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/placement/placer"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
+	"github.com/kcp-syncer/syncer/internal/sync/needs"
+	"github.com/kcp-syncer/syncer/internal/sync/sweep"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -20,41 +23,40 @@ type Controller struct {
 	upstream  apply.Client
 	cluster   workspace.View
 	target    *workspace.Target
-	needs     *workspace.Needs
-	usage     *workspace.Usage
-	orphans   *workspace.Orphans
-	moves     *workspace.Moves
-	fleet     *workspace.Fleet
-	gaps      *workspace.Gaps
+	needs     *needs.Graph
+	usage     *needs.Usage
+	orphans   *sweep.Orphans
+	moves     *placer.Moves
+	fleet     *placer.Fleet
 	operators bool
 
 	contents contents
 	maker    *maker
 	removal  removal
-	// Access is nil unless the agent has its rights namespace by namespace.
-	Access *Access
+	// access is nil unless the agent has its rights namespace by namespace.
+	access *Access
 }
 
 // Memo is what is remembered of a namespace between reconciles.
 type Memo = workspace.Repairs
 
-// New returns a Controller. maxNamespaces is the operator's limit, or zero.
-func New(w *workspace.Workspace, objects []Object, maxNamespaces int) *Controller {
+// New returns a Controller.
+func New(views *workspace.Views, peers Peers, limits Limits) *Controller {
 	c := &Controller{
-		scope: w.Scope, upstream: w.Upstream.Namespaces, cluster: w.Cluster.Namespaces, target: w.Target,
-		needs: w.Needs, usage: w.Usage, orphans: w.Orphans, moves: w.Moves, fleet: w.Fleet, gaps: w.Gaps, operators: w.Options.ExistingNamespaces,
-		contents: contents{resources: w.Resources, pods: w.Cluster.Pods, translator: w.Translator},
+		scope: views.Scope, upstream: views.Upstream.Namespaces, cluster: views.Cluster.Namespaces, target: views.Target,
+		needs: peers.Needs, usage: peers.Usage, orphans: peers.Orphans, moves: peers.Moves, fleet: peers.Fleet, operators: views.Scope.OperatorsNamespaces,
+		contents: contents{resources: views.Resources, pods: views.Cluster.Pods, translator: views.Translator},
 		maker: &maker{
-			namespaces: w.Cluster.Namespaces, translator: w.Translator, applier: w.Applier,
-			objects: objects, limit: maxNamespaces, operators: w.Options.ExistingNamespaces,
+			namespaces: views.Cluster.Namespaces, translator: views.Translator, applier: views.Applier,
+			objects: limits.Objects, limit: limits.MaxNamespaces, operators: views.Scope.OperatorsNamespaces,
 		},
 		removal: removal{
-			upstream: w.Upstream.Namespaces, upstreamClaims: workspace.NewClient(w.Server, workspace.Claims, watch.Config{}),
-			cluster: w.Cluster.Namespaces, claims: w.Cluster.Claims, resources: w.Resources, confirm: w.Confirm, target: w.Target.Name,
+			upstream: views.Upstream.Namespaces, upstreamClaims: workspace.NewClient(views.Upstream.Server, workspace.Claims, watch.Config{}),
+			cluster: views.Cluster.Namespaces, claims: views.Cluster.Claims, resources: views.Resources, confirm: peers.Confirm, target: views.Target.Name,
 		},
 	}
-	if len(w.Options.Namespaces) > 0 {
-		c.Access = newAccess(w)
+	if views.Scope.Narrow {
+		c.access = newAccess(views)
 	}
 	return c
 }
@@ -87,7 +89,7 @@ func (c *Controller) Reconcile(ctx context.Context, ref workspace.Ref, turn *que
 	case plan.Sync:
 		err := c.maker.sync(ctx, original, &turn.Memo)
 		if err != nil && (f.Linked || c.operators) && c.maker.ready(name) {
-			return workspace.Harmless{Err: err}
+			return needs.Harmless{Err: err}
 		}
 		return err
 	case plan.DeleteNamespace:
@@ -114,7 +116,7 @@ func (c *Controller) observe(ref workspace.Ref, original, have *watch.Object) pl
 
 // observeContents looks into a namespace that is not wanted, and keeps the agent's access for as long as it has work there.
 func (c *Controller) observeContents(ctx context.Context, ref workspace.Ref, f *plan.NamespaceFacts) (err error) {
-	guarded := c.Access != nil && f.Exists
+	guarded := c.access != nil && f.Exists
 	var found inventory
 	if f.Unwanted() || guarded && !f.Wanted() {
 		c.usage.Follow(ref, ref.Name)
@@ -128,9 +130,9 @@ func (c *Controller) observeContents(ctx context.Context, ref workspace.Ref, f *
 	}
 	f.Finalizing, f.Vacant = found.finalizing, !found.held && !found.occupied && found.unread == nil
 	if guarded {
-		return c.Access.keep(ctx, ref.Name, f.Wanted() || found.held)
-	} else if c.Access != nil {
-		c.Access.forget(ref.Name)
+		return c.access.keep(ctx, ref.Name, f.Wanted() || found.held)
+	} else if c.access != nil {
+		c.access.forget(ref.Name)
 	}
 	return nil
 }

@@ -4,8 +4,12 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/go-logr/logr"
+
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/sync/needs"
+	"github.com/kcp-syncer/syncer/internal/sync/sweep"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 	ct "github.com/kcp-syncer/syncer/internal/workspace/workspacetest"
 )
@@ -70,8 +74,8 @@ func TestReconcile(t *testing.T) {
 			if c.needed {
 				w.Needs.Declare(ct.Ref("pods", "user"), []workspace.Ref{ref})
 			}
-			account := Object{w.Translator.NamespaceObjects[0], w.Caches.View(t.Context(), w.Scope, workspace.ServiceAccounts)}
-			ct.Reconcile(w, New(w.Workspace, []Object{account}, 2).Reconcile, ref)
+			account := Object{w.Translator.NamespaceObjects[0], w.Cluster.View(t.Context(), workspace.ServiceAccounts)}
+			ct.Reconcile(w, newController(w, account, 2).Reconcile, ref)
 		})
 	}
 }
@@ -83,11 +87,16 @@ func TestRefusedUpdateHoldsUpNoCopyInAReadyNamespace(t *testing.T) {
 	}{"ready": {harmless: true}, "without the operator's object": {cluster: list("-ServiceAccount default")}} {
 		t.Run(name, func(t *testing.T) {
 			w := ct.Case{Copies: list("ServiceAccount default"), Cluster: c.cluster, Refused: "namespaces"}.Start(t)
-			account := Object{w.Translator.NamespaceObjects[0], w.Caches.View(t.Context(), w.Scope, workspace.ServiceAccounts)}
-			err := New(w.Workspace, []Object{account}, 0).Reconcile(t.Context(), workspace.NamespaceRef("shop"), &queue.Turn[Memo]{})
-			if _, harmless := errors.AsType[workspace.Harmless](err); err == nil || harmless != c.harmless {
+			account := Object{w.Translator.NamespaceObjects[0], w.Cluster.View(t.Context(), workspace.ServiceAccounts)}
+			err := newController(w, account, 0).Reconcile(t.Context(), workspace.NamespaceRef("shop"), &queue.Turn[Memo]{})
+			if _, harmless := errors.AsType[needs.Harmless](err); err == nil || harmless != c.harmless {
 				t.Errorf("got %v; whether that is harmless is %t", err, harmless)
 			}
 		})
 	}
+}
+
+func newController(w *ct.World, object Object, maxNamespaces int) *Controller {
+	peers := Peers{Needs: w.Needs, Usage: w.Usage, Orphans: sweep.NewOrphans(logr.Discard()), Confirm: w.Confirm, Fleet: w.Fleet, Moves: w.Moves}
+	return New(w.Views, peers, Limits{Objects: []Object{object}, MaxNamespaces: maxNamespaces})
 }

@@ -56,10 +56,7 @@ func (c *Controller) mayRunElsewhere(namespace string, last placement.Placed) bo
 
 func (c *Controller) markStay(ctx context.Context, original *watch.Object, placed string) error {
 	_, err := c.upstream.Annotate(ctx, original, api.AnnotationStays, placed)
-	if denied := c.gaps.Note("placing new objects in a Namespace that has lost its label", err); err != nil {
-		return denied
-	}
-	return queue.ErrStale
+	return cmp.Or(err, queue.ErrStale)
 }
 
 // lastPlace reports whether a Namespace has had a label that placed it, and where, as far as that is known.

@@ -10,8 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -20,6 +22,19 @@ import (
 type Object struct {
 	Manifest *unstructured.Unstructured
 	Cluster  workspace.View
+}
+
+// ObjectsOf starts the caches of the operator's objects. It fails if the cluster lacks one of their kinds, since no workload may
+// run without the operator's limits.
+func ObjectsOf(ctx context.Context, views *workspace.Views, served *catalog.Catalog) (objects []Object, _ error) {
+	for _, manifest := range views.Translator.NamespaceObjects {
+		resource, err := resources.Of(served.Resolve, manifest)
+		if err != nil {
+			return nil, fmt.Errorf("cluster: the objects in the workspace's settings: %w", err)
+		}
+		objects = append(objects, Object{Manifest: manifest, Cluster: views.Cluster.View(ctx, resource)})
+	}
+	return objects, nil
 }
 
 // maker gets a namespace ready for copies.

@@ -14,6 +14,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/sync/deletion"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -22,7 +23,7 @@ type removal struct {
 	upstream, upstreamClaims apply.Client
 	cluster, claims          workspace.View
 	resources                *workspace.Resources
-	confirm                  *workspace.Confirm
+	confirm                  *deletion.Confirm
 	target                   string
 }
 

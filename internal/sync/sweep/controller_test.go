@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
+
+	"github.com/kcp-syncer/syncer/internal/workspace"
 	ct "github.com/kcp-syncer/syncer/internal/workspace/workspacetest"
 )
 
@@ -30,11 +33,12 @@ func TestReconcile(t *testing.T) {
 			w := c.Start(t)
 			w.Target.Client.OnChange(t.Context(), w.Target.Changed)
 			w.Options.OrphanGrace.Duration = c.grace
+			orphans := NewOrphans(logr.Discard())
 			for i := range c.orphans {
-				w.Orphans.Set(ct.Ref("pods", fmt.Sprint(i)), true)
+				orphans.Set(ct.Ref("pods", fmt.Sprint(i)), true)
 			}
-			turn := ct.Reconcile(w, New(w.Workspace, func() bool { return c.busy }).Reconcile, struct{}{})
-			if due := w.Orphans.TakeDue(ct.Ref("pods", "0")); due != c.due || (turn.Delay() > 0) != (c.orphans > 0) {
+			turn := ct.Reconcile(w, Setup(t.Context(), w.Views, w.Reporter, orphans, func(workspace.Ref) {}, func() bool { return c.busy }).Reconcile, struct{}{})
+			if due := orphans.TakeDue(ct.Ref("pods", "0")); due != c.due || (turn.Delay() > 0) != (c.orphans > 0) {
 				t.Errorf("whether they are due is %t, and it comes back after %s", due, turn.Delay())
 			}
 		})

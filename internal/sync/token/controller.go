@@ -19,8 +19,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/sync/needs"
 	"github.com/kcp-syncer/syncer/internal/workspace"
-	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
 // Controller is that of one workspace.
@@ -29,15 +29,15 @@ type Controller struct {
 	resources  *workspace.Resources
 	namespaces watch.Store
 	target     *workspace.Target
-	needs      *workspace.Needs
-	usage      *workspace.Usage
+	needs      *needs.Graph
+	usage      *needs.Usage
 	issuer     issuer
 }
 
 // Memo is what is remembered of an object between reconciles.
 type Memo struct {
 	repairs workspace.Repairs
-	unused  workspace.UnusedSince
+	unused  needs.UnusedSince
 	issued  time.Time
 }
 
@@ -49,13 +49,13 @@ type object struct {
 	have     *apply.Object
 }
 
-// New returns a Controller. endpoint says how Pods reach the workspace now.
-func New(w *workspace.Workspace, endpoint func() kubeconfig.Endpoint, expiries *Expiries) *Controller {
+// New returns a Controller.
+func New(views *workspace.Views, peers Peers) *Controller {
 	return &Controller{
-		scope: w.Scope, resources: w.Resources, namespaces: w.Upstream.Namespaces.Store, target: w.Target, needs: w.Needs, usage: w.Usage,
+		scope: views.Scope, resources: views.Resources, namespaces: views.Upstream.Namespaces.Store, target: views.Target, needs: peers.Needs, usage: peers.Usage,
 		issuer: issuer{
-			accounts: w.Upstream.Accounts, translator: w.Translator, applier: w.Applier, needs: w.Needs,
-			endpoint: endpoint, expiries: expiries, lifetime: w.Options.TokenLifetime.Duration,
+			accounts: views.Upstream.Accounts, translator: views.Translator, applier: views.Applier, needs: peers.Needs,
+			endpoint: peers.Endpoint, expiries: peers.Expiries, lifetime: views.Options.TokenLifetime.Duration,
 		},
 	}
 }
@@ -101,7 +101,7 @@ func (c *Controller) observe(ctx context.Context, o *object) (f plan.OwnFacts, e
 	f = plan.OwnFacts{Paused: c.target.Spec().Paused, Ending: ns == nil || ns.Deleting, Exists: o.have != nil, Needed: c.needs.Needed(o.Ref)}
 	if err != nil || f.Needed || !f.Exists {
 		c.usage.Forget(o.Ref)
-		o.Memo.unused = workspace.UnusedSince{}
+		o.Memo.unused = needs.UnusedSince{}
 		return f, err
 	}
 	var again time.Duration

@@ -43,7 +43,7 @@ func TestReconcile(t *testing.T) {
 			if c.needed {
 				w.Needs.Declare(ct.Ref("pods", "user"), []workspace.Ref{c.ref}, token)
 			}
-			turn := ct.Reconcile(w, New(w.Workspace, func() kubeconfig.Endpoint { return ct.Endpoint }, expiries).Reconcile, c.ref)
+			turn := ct.Reconcile(w, New(w.Views, Peers{Needs: w.Needs, Usage: w.Usage, Endpoint: func() kubeconfig.Endpoint { return ct.Endpoint }, Expiries: expiries}).Reconcile, c.ref)
 			// The token lasts an hour.
 			if renews := turn.Delay() > 20*time.Minute && turn.Delay() <= 30*time.Minute; renews != c.renews || expiries.First().IsZero() == c.renews {
 				t.Errorf("it comes back after %s, and the first expiry is %s", turn.Delay(), expiries.First())

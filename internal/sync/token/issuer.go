@@ -14,6 +14,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/sync/needs"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
@@ -23,7 +24,7 @@ type issuer struct {
 	accounts   apply.Client
 	translator *translate.Translator
 	applier    *workspace.Applier
-	needs      *workspace.Needs
+	needs      *needs.Graph
 	endpoint   func() kubeconfig.Endpoint
 	expiries   *Expiries
 	lifetime   time.Duration

@@ -16,13 +16,17 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
-	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/placement/placer"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/sync/needs"
+	"github.com/kcp-syncer/syncer/internal/sync/status"
+	"github.com/kcp-syncer/syncer/internal/sync/sweep"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -32,15 +36,16 @@ type Controller struct {
 	down     down
 	up       up
 	removal  removal
-	orphans  *workspace.Orphans
-	fleet    *workspace.Fleet
+	orphans  *sweep.Orphans
+	fleet    *placer.Fleet
+	pending  pending
 }
 
 // Memo is what is remembered of an object between reconciles.
 type Memo struct {
 	repairs workspace.Repairs
-	status  workspace.StatusWrites
-	unused  workspace.UnusedSince
+	status  status.Writes
+	unused  needs.UnusedSince
 	// echo is the generation that the original got when the agent last showed it the copy's replicas.
 	echo int64
 	// waiting is since when the status has waited for mirrors.
@@ -68,27 +73,26 @@ type object struct {
 	original, copy *apply.Object
 }
 
-// New returns a Controller. translator adds the name server to the workspace's, and rollouts paces the changes to
-// Pods that the agent's own settings cause.
-func New(w *workspace.Workspace, translator func(context.Context) (*translate.Translator, error), rollouts *pace.Line[workspace.Ref]) *Controller {
-	target, volumes := w.Translator.Target, volumes{claims: w.Cluster.Claims, resources: w.Resources, target: w.Translator.Target, origin: w.Translator.Origin}
+// New returns a Controller. Its cache of autoscalers runs until the context ends.
+func New(ctx context.Context, views *workspace.Views, reporter *report.Reporter, peers Peers) *Controller {
+	target, volumes := views.Translator.Target, volumes{claims: views.Cluster.Claims, resources: views.Resources, target: views.Translator.Target, origin: views.Translator.Origin}
 	return &Controller{
 		observer: &observer{
-			scope: w.Scope, resources: w.Resources, namespaces: w.Upstream.Namespaces, translator: w.Translator,
-			target: w.Target, needs: w.Needs, usage: w.Usage, orphans: w.Orphans, large: make(largePlaces, largeAtOnce),
-			sites: sites{fleet: w.Fleet, moves: w.Moves, resources: w.Resources, namespaces: w.Upstream.Namespaces.Store, target: target},
+			scope: views.Scope, resources: views.Resources, namespaces: views.Upstream.Namespaces, translator: views.Translator,
+			target: views.Target, needs: peers.Needs, usage: peers.Usage, orphans: peers.Orphans, large: make(largePlaces, largeAtOnce),
+			sites: sites{fleet: peers.Fleet, moves: peers.Moves, resources: views.Resources, namespaces: views.Upstream.Namespaces.Store, target: target},
 		},
 		down: down{
 			translation: translation{
-				translator: translator, accounts: w.Upstream.Accounts, autoscalers: w.Cluster.Autoscalers, resources: w.Resources,
-				addresses: &addresses{resources: w.Resources, lineage: w.Lineage}, needs: w.Needs, rollouts: rollouts,
+				translator: peers.Resolver.Translator, accounts: views.Upstream.Accounts, autoscalers: views.Cluster.View(ctx, workspace.Autoscalers), resources: views.Resources,
+				addresses: &addresses{resources: views.Resources, lineage: views.Lineage}, needs: peers.Needs, rollouts: peers.Rollouts,
 			},
-			dependencies: dependencies{needs: w.Needs, resources: w.Resources, wanted: w.Wanted, target: target},
-			applier:      w.Applier, guards: w.Guards, remarks: w.Remarks, volumes: volumes, metrics: w.Metrics, target: target, fleet: w.Fleet, namespaces: w.Upstream.Namespaces,
+			dependencies: dependencies{needs: peers.Needs, resources: views.Resources, wanted: views.Resources.Wanted, target: target},
+			applier:      views.Applier, guards: &guards{}, remarks: reporter.Remarks, volumes: volumes, metrics: reporter.Metrics, target: target, fleet: peers.Fleet, namespaces: views.Upstream.Namespaces,
 		},
-		up:      up{lineage: w.Lineage, backlog: w.Backlog, metrics: w.Metrics, target: target},
-		removal: removal{confirm: w.Confirm, deletions: w.Deletions, volumes: volumes, target: target, origin: w.Translator.Origin},
-		orphans: w.Orphans, fleet: w.Fleet,
+		up:      up{lineage: views.Lineage, backlog: peers.Backlog, metrics: reporter.Metrics, target: target},
+		removal: removal{confirm: peers.Confirm, deletions: peers.Deletions, volumes: volumes, target: target, origin: views.Translator.Origin},
+		orphans: peers.Orphans, fleet: peers.Fleet,
 	}
 }
 

@@ -10,12 +10,17 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/go-logr/logr"
+
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/sync/mirror"
+	"github.com/kcp-syncer/syncer/internal/sync/needs"
+	"github.com/kcp-syncer/syncer/internal/sync/sweep"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 	ct "github.com/kcp-syncer/syncer/internal/workspace/workspacetest"
 )
@@ -40,8 +45,19 @@ func web(metadata, podFields string) string {
 func list(items ...string) []string { return items }
 
 func newController(t *testing.T, w *ct.World) *Controller {
-	return New(w.Workspace, func(context.Context) (*translate.Translator, error) { return w.Translator, nil }, pace.NewGate[workspace.Ref](2, time.Minute).Line(t.Context(), nil))
+	return Setup(t.Context(), w.Views, w.Reporter, Peers{
+		Needs: w.Needs, Usage: w.Usage, Orphans: sweep.NewOrphans(logr.Discard()), Confirm: w.Confirm, Deletions: w.Deleter, Backlog: &mirror.Backlog{},
+		Fleet: w.Fleet, Moves: w.Moves, Resolver: clusterDNS{w.Translator}, Rollouts: pace.NewGate[workspace.Ref](2, time.Minute).Line(t.Context(), nil),
+	}).Controller
 }
+
+// clusterDNS is the Resolver of a workspace without a name server.
+type clusterDNS struct{ translator *translate.Translator }
+
+func (d clusterDNS) Translator(context.Context) (*translate.Translator, error) {
+	return d.translator, nil
+}
+func (clusterDNS) OnSwitch(context.Context, func()) {}
 
 func run(t *testing.T, ref workspace.Ref, cases map[string]ct.Case) {
 	for name, c := range cases {
@@ -62,7 +78,7 @@ func TestDeployment(t *testing.T) {
 		"is placed elsewhere":      {Upstream: list(web(`labels: {kcp-syncer.dev/target: west}`, ""))},
 		"waits for its namespace":  {Upstream: list(web("", "")), Outcomes: map[string]error{"namespaces": queue.ErrWaiting}, Err: "waiting"},
 		"shares its failure":       {Upstream: list(web("", "")), Outcomes: map[string]error{"namespaces": queue.Problemf("Limit", "no")}, Err: "Limit"},
-		"but not a harmless one":   {Upstream: list(web(held, "")), Outcomes: map[string]error{"namespaces": workspace.Harmless{Err: io.EOF}}, Writes: list("cluster apply")},
+		"but not a harmless one":   {Upstream: list(web(held, "")), Outcomes: map[string]error{"namespaces": needs.Harmless{Err: io.EOF}}, Writes: list("cluster apply")},
 		"waits for its claim":      {Upstream: list(web("", mounts), `pvc data {metadata: {labels: {kcp-syncer.dev/target: west}}}`), Err: "places it elsewhere"},
 		"waits for the other":      {Upstream: list(web(`finalizers: [kcp-syncer.dev/west]`, "")), Err: api.ReasonHeld},
 		"lacks its account":        {Upstream: list(web("", "serviceAccountName: clerk")), Err: "create it"},
@@ -216,13 +232,13 @@ func TestSecretThatUpstreamLacks(t *testing.T) {
 			w := c.Start(t)
 			workloads := newController(t, w)
 			for _, uid := range []types.UID{"upstream-key", "one that was never copied"} {
-				NewTriggers(w.Workspace, workloads).OriginalChanged(workspace.ResourceChange{Resource: w.Resources.Get("secrets"), Change: workspace.Change{
+				w.Resources.Upstream.Notify(workspace.ResourceChange{Resource: w.Resources.Get("secrets"), Change: workspace.Change{
 					Namespace: "shop", Change: watch.Change{Before: &watch.Object{Namespace: "shop", Name: "key", UID: uid}, Listed: c.listed},
 				}})
 			}
 			if c.due {
-				w.Orphans.Set(ref, true)
-				w.Orphans.MakeDue(ref)
+				workloads.orphans.Set(ref, true)
+				workloads.orphans.MakeDue(ref)
 			}
 			ct.Reconcile(w, workloads.Reconcile, ref)
 		})
@@ -242,7 +258,7 @@ func TestDeploymentThatAWatchReportsGone(t *testing.T) {
 			w := ct.Case{Copies: list("Deployment web"), Writes: c.writes}.Start(t)
 			workloads, ref := newController(t, w), ct.Ref("deployments.apps", "web")
 			c.last.Namespace, c.last.Name, c.last.UID = "shop", "web", "upstream-web"
-			NewTriggers(w.Workspace, workloads).OriginalChanged(workspace.ResourceChange{Resource: w.Resources.Get(ref.Resource), Change: workspace.Change{
+			w.Resources.Upstream.Notify(workspace.ResourceChange{Resource: w.Resources.Get(ref.Resource), Change: workspace.Change{
 				Namespace: "shop", Change: watch.Change{Before: &c.last},
 			}})
 			ct.Reconcile(w, workloads.Reconcile, ref)
@@ -252,10 +268,10 @@ func TestDeploymentThatAWatchReportsGone(t *testing.T) {
 
 func TestDependencyIsNotUnusedWhileAKindIsUnpublished(t *testing.T) {
 	for unpublished, wantUnused := range map[string]bool{"": true, "deployments.apps": false} {
-		var since workspace.UnusedSince
+		var since needs.UnusedSince
 		w := ct.Case{Copies: list("Secret key"), Unpublished: unpublished}.Start(t)
 		_, _, err := w.Usage.InUse(t.Context(), ct.Ref("secrets", "key"), &since)
-		if unused := since != (workspace.UnusedSince{}); err != nil || unused != wantUnused {
+		if unused := since != (needs.UnusedSince{}); err != nil || unused != wantUnused {
 			t.Errorf("with %q unpublished, unused is %v (%v)", unpublished, unused, err)
 		}
 	}

@@ -9,13 +9,14 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
+	"github.com/kcp-syncer/syncer/internal/sync/needs"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // dependencies holds a copy back until its namespace, and what it names, are in place, so that its Pods find them
 // when they start. It does not wait for what upstream lacks: as in a plain cluster, the Pod does.
 type dependencies struct {
-	needs     *workspace.Needs
+	needs     *needs.Graph
 	resources *workspace.Resources
 	wanted    func() resources.Set
 	target    string

@@ -9,6 +9,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/metrics"
+	"github.com/kcp-syncer/syncer/internal/placement/placer"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
@@ -20,11 +22,11 @@ type down struct {
 	translation  translation
 	dependencies dependencies
 	applier      *workspace.Applier
-	guards       *workspace.Guards
-	remarks      *workspace.Remarks
+	guards       *guards
+	remarks      *report.Remarks
 	volumes      volumes
 	metrics      *metrics.Metrics
-	fleet        *workspace.Fleet
+	fleet        *placer.Fleet
 	namespaces   apply.Client
 	target       string
 }
@@ -113,7 +115,7 @@ func (d down) clear(ctx context.Context, o *object, want *translate.Copy) error 
 	if err := d.dependencies.await(o); err != nil {
 		return err
 	}
-	return d.guards.Admit(ctx, o.proposal(want))
+	return d.guards.admit(ctx, o.proposal(want))
 }
 
 func (o *object) proposal(want *translate.Copy) workspace.Proposal {

@@ -13,6 +13,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/sync/needs"
+	"github.com/kcp-syncer/syncer/internal/sync/sweep"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -23,9 +25,9 @@ type observer struct {
 	namespaces apply.Client
 	translator *translate.Translator
 	target     *workspace.Target
-	needs      *workspace.Needs
-	usage      *workspace.Usage
-	orphans    *workspace.Orphans
+	needs      *needs.Graph
+	usage      *needs.Usage
+	orphans    *sweep.Orphans
 	sites      sites
 	large      largePlaces
 	// deletions has, by Ref, the UID of each original whose deletion a watch has reported, while it has a copy.
@@ -178,7 +180,7 @@ func (b *observer) observeUse(ctx context.Context, o *object) error {
 	}
 	if copied == nil || copied.Retained || copied.OriginalDeleted || original != nil && original.Wanted {
 		b.usage.Forget(o.Ref)
-		o.Memo.unused = workspace.UnusedSince{}
+		o.Memo.unused = needs.UnusedSince{}
 		return nil
 	}
 	used, again, err := b.usage.InUse(ctx, o.Ref, &o.Memo.unused)

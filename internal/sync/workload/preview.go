@@ -16,7 +16,7 @@ func (c *Controller) preview(ctx context.Context, o *object) {
 	if o.facts.Paused && target.Get().RestorePending() {
 		action = c.pendingAction(ctx, o)
 	}
-	target.Pending.Set(o.Ref, action)
+	c.pending.Set(o.Ref, action)
 }
 
 func (c *Controller) pendingAction(ctx context.Context, o *object) string {

@@ -14,13 +14,14 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/sync/deletion"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // removal ends copies and lets originals go, each after the live reads that confirm it.
 type removal struct {
-	confirm        *workspace.Confirm
-	deletions      *workspace.Deletions
+	confirm        *deletion.Confirm
+	deletions      *deletion.Deleter
 	volumes        volumes
 	target, origin string
 }

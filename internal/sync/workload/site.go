@@ -9,6 +9,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/placement/placer"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
@@ -43,8 +44,8 @@ func (s site) rivals(r *workspace.Resource, holders []string) []string {
 
 // sites works that out from the caches.
 type sites struct {
-	fleet      *workspace.Fleet
-	moves      *workspace.Moves
+	fleet      *placer.Fleet
+	moves      *placer.Moves
 	resources  *workspace.Resources
 	namespaces watch.Store
 	target     string
@@ -168,7 +169,7 @@ func (s sites) keep(ctx context.Context, o *object, original *watch.Object) (sit
 	return s.share(ctx, o, original, found)
 }
 
-func (s sites) await(unit workspace.Ref, label placement.Label) (workspace.Move, error) {
+func (s sites) await(unit workspace.Ref, label placement.Label) (placer.Move, error) {
 	move, known := s.moves.Get(unit, label)
 	if !known {
 		s.moves.Asked.Notify(unit)

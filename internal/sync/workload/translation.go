@@ -16,6 +16,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/sync/needs"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -28,7 +29,7 @@ type translation struct {
 	autoscalers workspace.View
 	resources   *workspace.Resources
 	addresses   *addresses
-	needs       *workspace.Needs
+	needs       *needs.Graph
 	rollouts    *pace.Line[workspace.Ref]
 }
 

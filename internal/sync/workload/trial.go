@@ -16,7 +16,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
-	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
@@ -35,7 +34,7 @@ type Trial struct {
 	observer    *observer
 	translation translation
 	applier     *workspace.Applier
-	guards      *workspace.Guards
+	guards      *guards
 }
 
 // NewTrial returns one that translates as the Controller does.
@@ -110,7 +109,7 @@ func (t Trial) askGuards(ctx context.Context, o *object, want *translate.Copy) (
 	proposal := o.proposal(want)
 	proposal.Trial = true
 	await(ctx, func() bool {
-		err = t.guards.Admit(ctx, proposal)
+		err = t.guards.admit(ctx, proposal)
 		return !errors.Is(err, queue.ErrStale)
 	})
 	return err
@@ -183,11 +182,7 @@ func (t Trial) dryRun(ctx context.Context, o *object, want *translate.Copy) ([]s
 	if !t.applier.HasNamespace(o.Namespace) {
 		return nil, nil
 	}
-	var over *watch.Object
-	if o.copy != nil {
-		over = o.copy.Object
-	}
-	warnings, err := o.resource.Cluster.Try(ctx, want.Object, over)
+	warnings, err := o.proposal(want).Try(ctx)
 	if isVerdict(err) {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ const (
 // up shows a copy's state on its original.
 type up struct {
 	lineage *workspace.Lineage
-	backlog *workspace.Backlog
+	backlog Backlog
 	metrics *metrics.Metrics
 	target  string
 }
@@ -183,8 +183,8 @@ func copyStatus(o *object) map[string]any {
 	return status
 }
 
-func writeStatus(ctx context.Context, o *object, status map[string]any) error {
-	return o.setOriginal(workspace.WriteStatus(ctx, o.resource, o.original, status))
+func writeStatus(ctx context.Context, o *object, shown map[string]any) error {
+	return o.setOriginal(o.resource.WriteStatus(ctx, o.original, shown))
 }
 
 // offerStatus is writeStatus where the kind's schema may have no place for that status.

@@ -15,7 +15,11 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/placement/placer"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
+	"github.com/kcp-syncer/syncer/internal/sync/deletion"
+	"github.com/kcp-syncer/syncer/internal/sync/needs"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
@@ -54,7 +58,15 @@ type Case struct {
 
 // World is a Case under way.
 type World struct {
-	*workspace.Workspace
+	*workspace.Views
+	Reporter *report.Reporter
+	// Needs answers for the other controllers with the Outcomes of the Case.
+	Needs   *needs.Graph
+	Usage   *needs.Usage
+	Confirm *deletion.Confirm
+	Deleter *deletion.Deleter
+	Fleet   *placer.Fleet
+	Moves   *placer.Moves
 	// Ended is the cause for which the controllers were told to end.
 	Ended error
 

@@ -28,11 +28,15 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/metrics"
+	"github.com/kcp-syncer/syncer/internal/placement/placer"
 	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
+	"github.com/kcp-syncer/syncer/internal/sync/deletion"
+	"github.com/kcp-syncer/syncer/internal/sync/needs"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -137,20 +141,28 @@ func (w *World) startCaches(ctx context.Context, upstream, cluster *connect.Serv
 	wanted := resources.Resolve(served.Resolve, options)
 	translator, err := translate.New(options, options.WithDefaults(config.Workspace{}), translate.Upstream{Name: logicalcluster.NewPath("team"), Home: Origin, Server: Endpoint})
 	w.must(err)
-	c := workspace.Config{
-		Options: &options, Translator: translator, Server: upstream, UID: "upstream-cluster", Wanted: func() resources.Set { return wanted },
-		Gaps: &workspace.Gaps{}, Empty: &workspace.Empty{}, Metrics: metrics.New(nil), Notices: notice.New(logr.Discard()), Log: logr.Discard(), End: func(err error) { w.Ended = err },
-		Heard: func(time.Time) {},
-	}
-	c.Target = workspace.NewTarget(upstream, "east", "this-cluster", c.End)
-	c.Caches = &workspace.Caches{Server: cluster, Options: &options, Wanted: c.Wanted, Serves: func(string) bool { return true }, Start: Fill}
-	w.Workspace = workspace.NewWorkspace(ctx, c)
-	w.Needs.QueueOf = func(ref workspace.Ref) workspace.Queue { return outcome{w.row.Outcomes[ref.Resource]} }
-	for _, cache := range []apply.Client{w.Upstream.Namespaces, w.Upstream.Accounts, w.Upstream.CRDs, c.Target.Client, w.Fleet.Targets, w.Fleet.Placements} {
+	notices := notice.New(logr.Discard())
+	w.Views = workspace.New(ctx, workspace.Config{
+		Translator: translator, UID: "upstream-cluster", Notices: notices,
+		Target: workspace.NewTarget(upstream, "east", "this-cluster", func(err error) { w.Ended = err }),
+		Caches: &workspace.Caches{
+			Server: cluster, Options: &options, Wanted: func() resources.Set { return wanted }, Serves: func(string) bool { return true }, Start: Fill,
+		},
+	})
+	for _, cache := range []apply.Client{w.Upstream.Namespaces, w.Upstream.Accounts, w.Upstream.CRDs, w.Target.Client} {
 		Fill(ctx, cache)
 	}
+	w.must(w.Target.Accept(w.Target.Client.Get("", "east")))
+	w.Reporter = report.Setup(ctx, w.Views, metrics.New(nil), notices, func(_ context.Context, write func(*workspace.SyncTarget) error) error {
+		return write(w.Target.Get())
+	})
+	w.Needs = &needs.Graph{QueueOf: func(ref workspace.Ref) needs.Queue { return outcome{w.row.Outcomes[ref.Resource]} }}
+	w.Usage, w.Confirm = needs.NewUsage(ctx, w.Views, w.Needs), deletion.NewConfirm(w.Views, w.Needs)
+	w.Deleter = deletion.NewDeleter(ctx, w.Views, w.Reporter.Remarks)
+	w.Fleet, w.Moves = placer.NewFleet(ctx, w.Views), &placer.Moves{}
+	Fill(ctx, w.Fleet.Targets)
+	Fill(ctx, w.Fleet.Placements)
 	w.judgeMoves(kinds.Namespaces, w.Upstream.Namespaces.Store)
-	w.must(c.Target.Accept(c.Target.Client.Get("", "east")))
 	for _, r := range append(resources.Resolve(served.Resolve, config.Options{ServeOnly: []string{kinds.ConfigMaps, kinds.Secrets}}).All, wanted.All...) {
 		w.startResource(ctx, r)
 	}
@@ -158,7 +170,7 @@ func (w *World) startCaches(ctx context.Context, upstream, cluster *connect.Serv
 
 func (w *World) startResource(ctx context.Context, wanted resources.Resource) {
 	if wanted.Name == w.row.Unpublished {
-		w.Resources.Published(wanted.Name, errors.New("upstream is failing"))
+		w.Resources.SetOutcome(wanted.Name, errors.New("upstream is failing"))
 		return
 	}
 	kind, err := kinds.For(wanted.GroupResource(), nil)
@@ -169,21 +181,21 @@ func (w *World) startResource(ctx context.Context, wanted resources.Resource) {
 			GroupVersionResource: wanted.GroupVersionResource, Kind: wanted.Kind, UpstreamStatus: wanted.Status, ClusterStatus: wanted.Status,
 			ServerSideApplyOnly: true, // Lists have no schema here.
 		},
-		Cluster: w.Caches.View(ctx, w.Scope, wanted.GroupVersionResource),
-		Upstream: workspace.NewClient(w.Server, wanted.GroupVersionResource, watch.Config{
+		Cluster: w.Cluster.View(ctx, wanted.GroupVersionResource),
+		Upstream: workspace.NewClient(w.Upstream.Server, wanted.GroupVersionResource, watch.Config{
 			Note: func(o *watch.Object) []string { return workspace.Note(kind, o) },
 		}),
 	}
 	Fill(ctx, r.Upstream)
 	w.judgeMoves(r.Name, r.Upstream.Store)
 	w.Resources.Set(ctx, r.Name, r)
-	w.Resources.Published(r.Name, nil)
+	w.Resources.SetOutcome(r.Name, nil)
 }
 
 // judgeMoves stands in for package placer.
 func (w *World) judgeMoves(resource string, store watch.Store) {
 	for _, o := range store.All() {
-		w.Moves.Set(workspace.Ref{Resource: resource, Namespace: o.Namespace, Name: o.Name}, workspace.Move{Label: workspace.LabelOf(o), Pin: w.row.Pin})
+		w.Moves.Set(workspace.Ref{Resource: resource, Namespace: o.Namespace, Name: o.Name}, placer.Move{Label: workspace.LabelOf(o), Pin: w.row.Pin})
 	}
 }
 

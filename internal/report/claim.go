@@ -1,0 +1,39 @@
+package report
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/workspace"
+)
+
+// Claim writes this cluster's ID into the SyncTarget. It makes a missing one only if it may: deleting the
+// SyncTarget revokes the cluster's tokens, which a running agent must not undo.
+func Claim(ctx context.Context, t *workspace.Target, mayCreate bool, labels map[string]string) error {
+	o, err := t.Client.Fetch(ctx, "", t.Name)
+	if err != nil {
+		return err
+	}
+	if o == nil && mayCreate {
+		u := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{}}}
+		u.SetGroupVersionKind(api.GroupVersion.WithKind(api.SyncTargetKind))
+		u.SetName(t.Name)
+		u.SetLabels(labels)
+		created, err := t.Client.Create(ctx, u)
+		if err != nil {
+			return err
+		}
+		o = created.Object
+	}
+	if err := t.Accept(o); err != nil || t.Get().Status.ClusterID != "" {
+		return err
+	}
+	// Of two clusters that try this at once, one gets a conflict.
+	_, err = t.Client.Merge(ctx, o, map[string]map[string]string{
+		"metadata": {"resourceVersion": o.ResourceVersion},
+		"status":   {"clusterID": t.ClusterID},
+	}, "status")
+	return err
+}

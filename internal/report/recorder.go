@@ -1,0 +1,53 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/origin"
+	"github.com/kcp-syncer/syncer/internal/workspace"
+)
+
+// Both controllers have this many workers, so that Events take little from users' edits.
+const workers = 2
+
+// recorder names an Event by its content, so a repeat only moves its time on.
+type recorder struct{ events apply.Client }
+
+func newRecorder(views *workspace.Views) recorder {
+	return recorder{workspace.NewClient(views.Upstream.Server, workspace.Events, watch.Config{})}
+}
+
+// record first looks for an Event that is old, since it may have been written before a restart.
+func (r recorder) record(ctx context.Context, event *corev1.Event, old bool) error {
+	about := event.InvolvedObject
+	event.APIVersion, event.Kind, event.Namespace = "v1", "Event", cmp.Or(about.Namespace, metav1.NamespaceDefault)
+	event.Name = strings.ToLower(origin.Fit(about.Name, 200)) + "." + origin.Digest(string(about.UID), event.Reason, event.Message)
+	if old {
+		var written corev1.Event
+		if found, _ := r.events.Fetch(ctx, event.Namespace, event.Name); found != nil && found.Into(&written) == nil && written.Count >= event.Count {
+			return nil
+		}
+	}
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(event)
+	if err != nil {
+		return err
+	}
+	if _, err = r.events.Create(ctx, &unstructured.Unstructured{Object: content}); apierrors.IsAlreadyExists(err) {
+		_, err = r.events.Merge(ctx, &watch.Object{Namespace: event.Namespace, Name: event.Name}, map[string]any{"lastTimestamp": event.LastTimestamp, "count": event.Count})
+	}
+	if connect.Denied(err) {
+		return nil // Its namespace is going, or the agent has no right to write there.
+	}
+	return err
+}

@@ -1,0 +1,106 @@
+package deletion
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/sync/needs"
+	"github.com/kcp-syncer/syncer/internal/workspace"
+)
+
+// Confirm makes the live reads that come before anything that cannot be undone. Caches may be behind.
+type Confirm struct {
+	server     *connect.Server
+	namespaces apply.Client
+	needs      *needs.Graph
+	narrowed   bool
+	end        func(error)
+	uid        types.UID
+}
+
+// NewConfirm returns the Confirm of a workspace.
+func NewConfirm(views *workspace.Views, graph *needs.Graph) *Confirm {
+	return &Confirm{
+		server: views.Upstream.Server, namespaces: views.Upstream.Namespaces, uid: views.Upstream.UID,
+		needs: graph, narrowed: views.Scope.Narrow, end: views.Target.End,
+	}
+}
+
+// Staying checks that upstream is still this workspace, and is not being deleted.
+func (c *Confirm) Staying(ctx context.Context) error {
+	uid, err := workspace.WorkspaceUID(ctx, c.server)
+	if uid != "" && uid != c.uid {
+		c.end(workspace.ErrWorkspaceReplaced)
+		return workspace.ErrWorkspaceReplaced
+	}
+	return err
+}
+
+// Order tells a user's deletion or move of an object from the fall-out of deleting its API or the workspace.
+func (c *Confirm) Order(ctx context.Context, r *workspace.Resource, o, namespace *watch.Object) (bool, error) {
+	if err := c.Staying(ctx); errors.Is(err, workspace.ErrWorkspaceDeleting) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	if deleting, err := c.APIDeleting(ctx, r, workspace.Ref{Resource: r.Name, Namespace: o.Namespace, Name: o.Name}, o); deleting || err != nil {
+		return false, err
+	}
+	if o.Deleting {
+		return true, nil
+	}
+	// A move rests on the labels of two objects, whose watches need not be in step.
+	err := r.Upstream.Confirm(ctx, o.Namespace, o.Name, o)
+	if err == nil {
+		err = c.namespaces.Confirm(ctx, "", o.Namespace, namespace)
+	}
+	return err == nil, err
+}
+
+// NamespaceSeen must come before a step that could let a Namespace finish going. That has no finalizer, and once it
+// is absent its deletion no longer counts as an order.
+func (c *Confirm) NamespaceSeen(namespace *watch.Object) error {
+	if !namespace.Deleting {
+		return nil
+	}
+	return c.needs.Reconciled(workspace.NamespaceRef(namespace.Name))
+}
+
+// APIDeleting reports whether a resource's CRD, or else its APIBinding, is being deleted. It is asked for the sake
+// of one object, which is known to be in that state or absent.
+func (c *Confirm) APIDeleting(ctx context.Context, r *workspace.Resource, ref workspace.Ref, known *watch.Object) (bool, error) {
+	if kinds.AlwaysSynced(r.Name) {
+		return false, nil
+	}
+	resource := r.Served.GroupResource()
+	crd, err := c.server.Metadata.Resource(workspace.CRDs).Get(ctx, catalog.CRDName(resource), metav1.GetOptions{})
+	if err == nil {
+		return crd.DeletionTimestamp != nil, nil
+	} else if !apierrors.IsNotFound(err) {
+		return false, c.server.Explain(err)
+	}
+	if !c.narrowed { // Else it may not list APIBindings.
+		bindings, err := publish.ListBindings(ctx, c.server.REST)
+		if err != nil {
+			return false, c.server.Explain(err)
+		}
+		if slices.ContainsFunc(bindings, func(b publish.Binding) bool {
+			return b.Metadata.DeletionTimestamp != nil && b.Provides(resource) != nil
+		}) {
+			return true, nil
+		}
+	}
+	// The CRD may have finished going since the object was seen, and taken the object along.
+	return false, r.Upstream.Confirm(ctx, ref.Namespace, ref.Name, known)
+}

@@ -1,0 +1,53 @@
+package syncer
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/kcp-syncer/syncer/internal/dns"
+	"github.com/kcp-syncer/syncer/internal/gateway/dialer"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/isolation"
+	"github.com/kcp-syncer/syncer/internal/placement/placer"
+	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/apis"
+	"github.com/kcp-syncer/syncer/internal/report"
+	"github.com/kcp-syncer/syncer/internal/restore"
+	"github.com/kcp-syncer/syncer/internal/show"
+	"github.com/kcp-syncer/syncer/internal/subresource"
+	"github.com/kcp-syncer/syncer/internal/sync"
+	"github.com/kcp-syncer/syncer/internal/sync/namespace"
+	"github.com/kcp-syncer/syncer/internal/webhook"
+	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
+)
+
+// setupFeatures sets every feature up for one session. A feature comes after the features that it uses.
+func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *restore.Ledger, publisher *publish.Publisher) error {
+	views, shared := s.views, w.agent.cluster
+	objects, err := namespace.ObjectsOf(ctx, views, shared.discovery.Served().Catalog)
+	if err != nil {
+		return err
+	}
+	routes, offers := http.NewServeMux(), &tunnel.Offers{}
+
+	s.reporter = report.Setup(ctx, views, w.agent.metrics, w.notices, ledger.WriteTarget)
+	edits := restore.Watch(ctx, views, s.reporter, ledger)
+	apis.Setup(ctx, views, s.reporter, shared.discovery, publisher, routes)
+	resolver := dns.Setup(ctx, views, s.reporter, shared.nameServers)
+	placement := placer.Setup(ctx, views, s.reporter, &shared.room, &shared.fence)
+	s.syncer = sync.Setup(ctx, views, s.reporter, sync.Config{
+		Fleet: placement.Fleet, Moves: placement.Moves, Resolver: resolver,
+		Limits:   namespace.Limits{Objects: objects, MaxNamespaces: w.spec.MaxNamespaces},
+		Endpoint: func() kubeconfig.Endpoint { return w.endpoint(s.id) }, Expiries: &w.expiries, Rollouts: shared.rollouts,
+	})
+	restore.Setup(ctx, views, s.reporter, edits, s.syncer, placement.Fleet)
+	withholds := isolation.Setup(ctx, views, s.reporter, s.syncer, shared.hostClaims)
+	show.Setup(ctx, views, s.reporter, withholds)
+	report.SetupRelay(ctx, views, s.reporter)
+	if !views.Scope.Narrow { // Webhooks are configured for the whole workspace.
+		webhook.Setup(ctx, views, s.reporter, webhook.Peers{Copies: s.syncer, Fleet: placement.Fleet, Offers: offers}, routes)
+	}
+	subresource.Setup(views, routes, shared.streams)
+	dialer.Setup(ctx, views, s.reporter, routes, offers)
+	return nil
+}
