@@ -26,7 +26,6 @@ With --webhook-listen, also pass kcp's calls of webhooks on to the Pods that ans
 	flags.StringVar(&options.CertFile, "tls-cert-file", "", "PEM `FILE` with the gateway's certificate; re-read when it changes")
 	flags.StringVar(&options.KeyFile, "tls-private-key-file", "", "PEM `FILE` with its key")
 	flags.IntVar(&options.Replicas, "replicas", 1, "how many gateways share one address; agents dial until they reach them all")
-	flags.BoolVar(&options.AlwaysMerge, "always-merge", false, "merge strategic merge patches here, also where kcp seems able to")
 	flags.StringVar(&options.Webhooks.Listen, "webhook-listen", "", "`ADDRESS` on which to take kcp's calls of webhooks; without it, there are none")
 	flags.StringVar(&options.Webhooks.URL, "webhook-url", "", "`URL` at which kcp reaches that listener, if not at its address")
 	flags.StringVar(&options.Webhooks.CAFile, "webhook-ca-file", "", "PEM `FILE` by which kcp verifies it, if not by the certificate itself; re-read when it changes")

@@ -26,8 +26,6 @@ const askTimeout = 30 * time.Second
 // caller asks one workspace questions in the name of whoever sent a request.
 type caller struct {
 	kcp     *upstream
-	config  *rest.Config
-	http    *http.Client
 	client  *rest.RESTClient
 	headers http.Header
 	// workspace is empty unless the questions go to a logical cluster by its name. See identity.go.
@@ -49,14 +47,12 @@ func (u *upstream) callerOf(r *http.Request, workspace string) (*caller, error) 
 
 // callerWith takes a workspace as a prefix such as /clusters/root.
 func (u *upstream) callerWith(headers http.Header, workspace string) (*caller, error) {
-	c := &caller{
-		kcp: u, headers: headers, workspace: logicalClusterIn(workspace),
-		config: &rest.Config{Host: u.base.String() + workspace, QPS: -1, WarningHandler: rest.NoWarnings{}},
-	}
+	c := &caller{kcp: u, headers: headers, workspace: logicalClusterIn(workspace)}
+	config := &rest.Config{Host: u.base.String() + workspace, QPS: -1, WarningHandler: rest.NoWarnings{}}
 	// kcp answers no question with a redirect. A mount might, to have the gateway call an address of its owner's choice.
-	c.http = &http.Client{Transport: c, Timeout: askTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := &http.Client{Transport: c, Timeout: askTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	var err error
-	c.client, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(c.config), c.http)
+	c.client, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), client)
 	return c, err
 }
 

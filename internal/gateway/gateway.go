@@ -29,7 +29,7 @@ func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Repl
 		scales{kcp},
 		deletions{kcp},
 		looseWrites{kcp},
-		&patchMerger{kcp: kcp, always: o.AlwaysMerge},
+		patchMerger{kcp},
 	)
 	h = policyBindings{next: h, kcp: kcp}
 	h = shallowPatches{next: h}

@@ -79,16 +79,3 @@ func TestTunnelIsNotDialledWithAPath(t *testing.T) {
 		t.Errorf("the answer is %d %s", answer.Code, answer.Body)
 	}
 }
-
-func TestMountDoesNotDecideWhoMergesForOthers(t *testing.T) {
-	genuine, mount := &fakeKCP{}, &fakeKCP{merges: true}
-	genuine.start(t, false)
-	routes := http.NewServeMux()
-	routes.Handle("/", genuine)
-	routes.Handle("/clusters/root:mount/", mount)
-	gateway := newChain(t.Context(), Options{}, connectTo(t, routes), tunnel.Replica{}, &tunnels{}, &offers{})
-	sendPatch(gateway, "/clusters/root:mount/api/v1/namespaces/shop/pods/web", strategic, userToken, setImage)
-	if answer := sendPatch(gateway, inShop+"pods/web", strategic, userToken, setImage); answer.Code != http.StatusOK {
-		t.Errorf("the patch was not merged: %d %s", answer.Code, answer.Body)
-	}
-}

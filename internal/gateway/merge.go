@@ -3,60 +3,25 @@ package gateway
 import (
 	"encoding/json"
 	"net/http"
-	"sync/atomic"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/guard"
 )
 
-// patchMerger merges the strategic merge patches whose lists kcp would not.
-type patchMerger struct {
-	kcp *upstream
-	// always merges also where kcp could.
-	always bool
-	// known is good for a minute, since kcp may be upgraded under a running gateway.
-	known atomic.Pointer[finding]
-}
+// patchMerger merges strategic merge patches in kcp's place. See package guard.
+type patchMerger struct{ kcp *upstream }
 
-type finding struct {
-	merges bool
-	at     time.Time
-}
-
-func (h *patchMerger) takes(r *http.Request, a address) bool {
-	return patchTypeOf(r) == types.StrategicMergePatchType && (a.subresource == "" || a.subresource == "status") && a.isPublished() &&
-		(h.always || !h.kcpMerges(r, a))
-}
-
-func (h *patchMerger) kcpMerges(r *http.Request, a address) bool {
-	if known := h.known.Load(); known != nil && time.Since(known.at) < time.Minute {
-		return known.merges
-	}
-	c, err := h.kcp.callerOf(r, a.workspace)
-	if err != nil {
-		return true // kcp will refuse it.
-	}
-	if c.workspace == "" {
-		if member, err := c.asMember(r.Context()); err == nil {
-			c = member
-		}
-	}
-	merges, err := publish.MergesLists(r.Context(), c.config, c.http)
-	// The finding holds for all workspaces, so it must be kcp's own.
-	if err == nil && c.workspace != "" {
-		h.known.Store(&finding{merges, time.Now()})
-	}
-	return merges
+func (h patchMerger) takes(r *http.Request, a address) bool {
+	return patchTypeOf(r) == types.StrategicMergePatchType && (a.subresource == "" || a.subresource == "status") && a.isPublished()
 }
 
 // serve applies the patch to the object as it is, and sends kcp the outcome as a JSON merge patch that holds
 // only for that version. If someone else wrote meanwhile, it starts over, as an API server does.
-func (h *patchMerger) serve(w http.ResponseWriter, r *http.Request, a address) error {
+func (h patchMerger) serve(w http.ResponseWriter, r *http.Request, a address) error {
 	patch, err := readBody(w, r)
 	if err != nil {
 		return err
@@ -76,7 +41,7 @@ func (h *patchMerger) serve(w http.ResponseWriter, r *http.Request, a address) e
 		if err := c.ask(r.Context(), c.client.Get().AbsPath(a.object), &current); err != nil {
 			return err
 		}
-		outcome, err := mergePatch(current, patch)
+		outcome, err := guard.MergePatch(current, patch)
 		if err != nil {
 			return apierrors.NewBadRequest("the patch cannot be merged: " + err.Error())
 		}

@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -36,8 +35,6 @@ const (
 type fakeKCP struct {
 	// name is the Pod's, if that is not web.
 	name string
-	// merges is what its OpenAPI says, unless that is hidden.
-	merges, hidesOpenAPI bool
 	// rivals is how many reads are followed at once by someone else's write.
 	rivals int
 	// refusal answers each patch.
@@ -46,16 +43,11 @@ type fakeKCP struct {
 	mu       sync.Mutex
 	pod      corev1.Pod
 	requests []string
-	probes   int
 }
 
 func (k *fakeKCP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if strings.Contains(r.URL.Path, "/openapi/") {
-		k.serveOpenAPI(w)
-		return
-	}
 	k.requests = append(k.requests, r.Method+" "+strings.TrimPrefix(strings.TrimSuffix(r.URL.RequestURI(), "?timeout="+askTimeout.String()), inShop))
 	w.Header().Set("Content-Type", "application/json")
 	switch {
@@ -80,15 +72,6 @@ func (k *fakeKCP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			_ = json.NewEncoder(w).Encode(k.pod)
 		}
 	}
-}
-
-func (k *fakeKCP) serveOpenAPI(w http.ResponseWriter) {
-	if k.probes++; k.hidesOpenAPI {
-		w.WriteHeader(http.StatusForbidden)
-		return
-	}
-	strategy := map[bool]string{true: "merge"}[k.merges]
-	fmt.Fprintf(w, `{"components": {"schemas": {"io.kcp.A": {"x-kubernetes-list-map-keys": ["name"], "x-kubernetes-patch-strategy": %q}}}}`, strategy)
 }
 
 func (k *fakeKCP) patch(r *http.Request) error {
@@ -127,14 +110,14 @@ func (k *fakeKCP) state() string {
 }
 
 // start returns a gateway in front of it.
-func (k *fakeKCP) start(t *testing.T, alwaysMerge bool) http.Handler {
+func (k *fakeKCP) start(t *testing.T) http.Handler {
 	k.pod = corev1.Pod{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
 		ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(k.name, "web"), ResourceVersion: "1"},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "old"}, {Name: "side", Image: "old"}}},
 		Status:     corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: "Ready", Status: "True"}}},
 	}
-	return newChain(t.Context(), Options{AlwaysMerge: alwaysMerge}, connectTo(t, k), tunnel.Replica{}, &tunnels{}, &offers{})
+	return newChain(t.Context(), Options{}, connectTo(t, k), tunnel.Replica{}, &tunnels{}, &offers{})
 }
 
 func connectTo(t *testing.T, standIn http.Handler) *upstream {
@@ -203,7 +186,7 @@ func TestMerging(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			kcp := cmp.Or(c.kcp, &fakeKCP{})
-			answer := sendPatch(kcp.start(t, false), inShop+cmp.Or(c.path, "pods/web"), strategic, cmp.Or(c.token, userToken), cmp.Or(c.patch, setImage))
+			answer := sendPatch(kcp.start(t), inShop+cmp.Or(c.path, "pods/web"), strategic, cmp.Or(c.token, userToken), cmp.Or(c.patch, setImage))
 			if answer.Code != c.code || !strings.Contains(answer.Body.String(), c.answer) {
 				t.Errorf("the answer is %d %s, want %d with %q", answer.Code, answer.Body, c.code, c.answer)
 			}
@@ -222,34 +205,21 @@ func TestMerging(t *testing.T) {
 func TestWhichPatchesAreMerged(t *testing.T) {
 	const merged, passedOn = http.StatusOK, http.StatusAccepted
 	for name, c := range map[string]struct {
-		kcp               *fakeKCP
-		always            bool
 		path, contentType string
-		code, probes      int
+		code              int
 	}{
-		"kcp cannot merge":         {code: merged, probes: 1},
-		"kcp can":                  {kcp: &fakeKCP{merges: true}, code: passedOn, probes: 1},
-		"kcp can, but always":      {kcp: &fakeKCP{merges: true}, always: true, code: merged},
-		"kcp does not say":         {kcp: &fakeKCP{merges: true, hidesOpenAPI: true}, code: merged, probes: 2},
-		"a charset":                {always: true, contentType: strategic + "; charset=utf-8", code: merged},
-		"another type of patch":    {always: true, contentType: string(types.JSONPatchType), code: passedOn},
-		"a kind of kcp's own":      {always: true, path: inShop + "configmaps/web", code: passedOn},
-		"another subresource":      {always: true, path: inShop + "replicationcontrollers/web/binding", code: passedOn},
-		"a custom kind's namesake": {always: true, path: "/apis/example.com/v1/namespaces/shop/pods/web", code: passedOn},
-		"a cluster-scoped object":  {always: true, path: "/api/v1/namespaces/shop", code: passedOn},
+		"a strategic merge patch":  {code: merged},
+		"a charset":                {contentType: strategic + "; charset=utf-8", code: merged},
+		"another type of patch":    {contentType: string(types.JSONPatchType), code: passedOn},
+		"a kind of kcp's own":      {path: inShop + "configmaps/web", code: passedOn},
+		"another subresource":      {path: inShop + "replicationcontrollers/web/binding", code: passedOn},
+		"a custom kind's namesake": {path: "/apis/example.com/v1/namespaces/shop/pods/web", code: passedOn},
+		"a cluster-scoped object":  {path: "/api/v1/namespaces/shop", code: passedOn},
 	} {
 		t.Run(name, func(t *testing.T) {
-			kcp := cmp.Or(c.kcp, &fakeKCP{})
-			gateway := kcp.start(t, c.always)
-			for range 2 {
-				if answer := sendPatch(gateway, cmp.Or(c.path, inShop+"pods/web"), cmp.Or(c.contentType, strategic), userToken, setImage); answer.Code != c.code {
-					t.Errorf("the answer is %d %s, want %d", answer.Code, answer.Body, c.code)
-				}
-			}
-			kcp.mu.Lock()
-			defer kcp.mu.Unlock()
-			if kcp.probes != c.probes {
-				t.Errorf("two patches read the OpenAPI %d times, want %d", kcp.probes, c.probes)
+			answer := sendPatch(new(fakeKCP).start(t), cmp.Or(c.path, inShop+"pods/web"), cmp.Or(c.contentType, strategic), userToken, setImage)
+			if answer.Code != c.code {
+				t.Errorf("the answer is %d %s, want %d", answer.Code, answer.Body, c.code)
 			}
 		})
 	}

@@ -28,9 +28,7 @@ type Options struct {
 	CertFile, KeyFile   string
 	// Replicas is how many gateways share the address that agents dial.
 	Replicas int
-	// AlwaysMerge merges strategic merge patches here, also where kcp could.
-	AlwaysMerge bool
-	Webhooks    WebhookOptions
+	Webhooks WebhookOptions
 	// MetricsListen is the address for /metrics. Empty means none.
 	MetricsListen string
 }

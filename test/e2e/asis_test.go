@@ -138,10 +138,10 @@ func clientSideApplyLosesNoContainer(s scenario) {
 	s.up.Kubectl("apply", "-f", file("web:1"))
 	s.down().Await("deployment/web", harness.Field(images, "web:1 proxy:1"))
 
-	if _, err := s.up.TryKubectl("apply", "-f", file("web:2")); err != nil {
-		s.up.Expect("deployment/web", harness.Field(images, "web:1 proxy:1"))
-		s.up.Kubectl("apply", "--server-side", "-f", file("web:2"))
-	}
+	_, err := s.up.TryKubectl("apply", "-f", file("web:2"))
+	harness.Refused(s.T, "a patch of a list without the gateway", err, "unable to find api field")
+	s.up.Expect("deployment/web", harness.Field(images, "web:1 proxy:1"))
+	s.up.Kubectl("apply", "--server-side", "-f", file("web:2"))
 	s.up.Expect("deployment/web", harness.Field(images, "web:2 proxy:1"))
 	s.down().Await("deployment/web", harness.Field(images, "web:2 proxy:1"))
 }

@@ -14,20 +14,11 @@ import (
 	"github.com/kcp-syncer/syncer/test/harness"
 )
 
-func TestGatewayMergesStrategicPatches(t *testing.T) { expectMerging(t, harness.New(t)) }
-
-// Without the flag, a kcp that merges by itself hides whether the gateway can.
-func TestGatewayMergesInPlaceOfKCP(t *testing.T) {
-	user := expectMerging(t, harness.New(t), "--always-merge")
-	_, err := user.TryKubectl("patch", "deployment/web", `-p={"spec": {"template": {"spec": {"containers": [{"image": "nameless"}]}}}}`)
-	harness.Refused(t, "a patch with no merge key, in the gateway's words", err, "the patch cannot be merged")
-}
-
-// expectMerging returns the user's way through the gateway.
-func expectMerging(t *testing.T, env *harness.Env, gatewayFlags ...string) *harness.Side {
+func TestGatewayMergesStrategicPatches(t *testing.T) {
+	env := harness.New(t)
 	env.StartAgent("--resources=deployments")
 	env.Place("shop")
-	user := env.Connect(env.StartGateway(gatewayFlags...).Through(env.Up.Access)).In("shop")
+	user := env.Connect(env.StartGateway().Through(env.Up.Access)).In("shop")
 	const containers = podTemplate + ".containers"
 	apply := func(user *harness.Side, name, containers string) {
 		user.Kubectl("apply", "-f", env.File("web.yaml", deploymentWith(name, "{containers: ["+containers+"]}")))
@@ -77,5 +68,8 @@ func expectMerging(t *testing.T, env *harness.Env, gatewayFlags ...string) *harn
 		slices.Sort(images)
 		harness.Equal(t, "the images", fmt.Sprint(images), fmt.Sprint(names))
 	})
-	return user
+	t.Run("a patch with no merge key is refused", func(t *testing.T) {
+		_, err := user.For(t).TryKubectl("patch", "deployment/web", `-p={"spec": {"template": {"spec": {"containers": [{"image": "nameless"}]}}}}`)
+		harness.Refused(t, "the patch", err, "the patch cannot be merged")
+	})
 }

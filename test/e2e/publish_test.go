@@ -49,10 +49,6 @@ func testDefaults(_ *testing.T, env *harness.Env) {
 
 	up.Apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}`)
 	up.Expect("service/web", harness.Field(".spec.type", "ClusterIP"))
-	// Where lists are published without a schema, their items can have no defaults.
-	if up.Get("synctarget/"+env.Target).Field(`.status.resources[?(@.name=="services")].conditions[0].reason`) != "ServerSideApplyOnly" {
-		up.Expect("service/web", harness.Field(".spec.ports[0].protocol", "TCP"))
-	}
 
 	up.Kubectl("create", "job", "once", "--image=job:1")
 	up.Expect("job/once", harness.Field(".spec.backoffLimit", "6"))
@@ -100,19 +96,13 @@ func testKubectlEdits(t *testing.T, env *harness.Env) {
 	up.Kubectl("scale", "deployment/web", "--replicas=3")
 	down.Await("deployment/web", harness.Field(".spec.replicas", "3"))
 
-	// A kcp that cannot merge lists must refuse the patch, and either way no container may be lost.
-	images := "web:2 proxy:1"
-	if _, err := up.TryKubectl("set", "image", "deployment/web", "app=web:2"); err != nil {
-		if strings.Contains(up.Kubectl("version"), "kcp-v0.26.") {
-			t.Fatal(err)
-		}
-		images = "web:1 proxy:1"
-	}
+	_, err := up.TryKubectl("set", "image", "deployment/web", "app=web:2")
+	harness.Refused(t, "a patch of a list without the gateway", err, "unable to find api field")
 
 	up.Kubectl("rollout", "restart", "deployment/web")
 	restarted := down.Await("deployment/web",
 		harness.Contains(".spec.template.metadata.annotations", "kubectl.kubernetes.io/restartedAt"),
-		harness.Field(podTemplate+".containers[*].image", images))
+		harness.Field(podTemplate+".containers[*].image", "web:1 proxy:1"))
 
 	harness.Includes(t, "rollout status", up.Kubectl("rollout", "status", "deployment/web", "--watch=false"), "Waiting")
 	down.SetStatus("deployment/web", fmt.Sprintf(

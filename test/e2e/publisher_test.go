@@ -9,11 +9,12 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/publisher"
 	"github.com/kcp-syncer/syncer/test/harness"
 	"github.com/kcp-syncer/syncer/test/lab"
 )
@@ -23,6 +24,7 @@ type publishing struct {
 	t        *testing.T
 	env      *harness.Env
 	upstream lab.Access
+	narrow   bool
 	writes   int
 }
 
@@ -43,7 +45,7 @@ type transportFunc func(*http.Request) (*http.Response, error)
 func (f transportFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 // start returns what an agent that has just started would have.
-func (p *publishing) start() (*catalog.Catalog, *publish.Publisher) {
+func (p *publishing) start() (*catalog.Catalog, *publisher.Publisher) {
 	down, up := p.env.Down.Config(), p.upstream.Config()
 	p.writes = 0
 	up.Wrap(func(next http.RoundTripper) http.RoundTripper {
@@ -56,27 +58,25 @@ func (p *publishing) start() (*catalog.Catalog, *publish.Publisher) {
 	})
 	downClient, err := rest.HTTPClientFor(down)
 	p.check(err)
-	upClient, err := rest.HTTPClientFor(up)
-	p.check(err)
 	apis, err := catalog.Discover(p.t.Context(), down, downClient)
 	p.check(err)
-	source, err := publish.NewSource(down, downClient)
+	cluster, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(down))
 	p.check(err)
-	publisher, err := publish.New(source, up, upClient)
+	upstream, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(up))
 	p.check(err)
-	return apis, publisher
+	return apis, publisher.New(publisher.NewSource(cluster), upstream, p.narrow)
 }
 
-func (p *publishing) tryEnsure(name string) (publish.Served, error) {
-	apis, publisher := p.start()
+func (p *publishing) tryEnsure(name string) (publisher.Served, error) {
+	apis, fresh := p.start()
 	a, err := apis.Resolve(name)
 	if err != nil {
-		return publish.Served{}, err
+		return publisher.Served{}, err
 	}
-	return publisher.Ensure(p.t.Context(), a)
+	return fresh.Ensure(p.t.Context(), a)
 }
 
-func (p *publishing) ensure(name string, writes int) publish.Served {
+func (p *publishing) ensure(name string, writes int) publisher.Served {
 	p.t.Helper()
 	served, err := p.tryEnsure(name)
 	p.check(err)
@@ -101,7 +101,7 @@ func partsCRD(group, version, field string) string {
 func TestPublishedListsLoseNothing(t *testing.T) {
 	p := newPublishing(t)
 	up := p.env.Up
-	refuses := p.ensure("deploy", 1).ServerSideApplyOnly
+	harness.Equal(t, "whether patches are refused", p.ensure("deploy", 1).ServerSideApplyOnly, true)
 	p.ensure("svc", 1)
 	up.AwaitServed("deployments.apps", "services")
 
@@ -109,27 +109,17 @@ func TestPublishedListsLoseNothing(t *testing.T) {
   {name: app, image: "web:1", resources: {limits: {cpu: 0.5}}, env: [{name: A, value: "1"}, {name: A, value: "2"}]},
   {name: proxy, image: "proxy:1", env: [{name: B, value: "1"}]}]}}}}`)
 	up.Apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {a: x1, b: x1}, ports: [{port: 80}, {port: 81}]}}`)
-	for _, edit := range []struct{ command, ref, path, before, after string }{
-		{"set image deployment/web app=web:2", "deployment/web", "..image", "web:1 proxy:1", "web:2 proxy:1"},
-		{"set env deployment/web -c proxy C=2", "deployment/web", "..containers[1].env[*].name", "B", "B C"},
-		{`patch service/web -p {"spec":{"ports":[{"port":81,"name":"b"}]}}`, "service/web", ".spec.ports[*].port", "80 81", "80 81"},
+	for _, edit := range []struct{ command, ref, path, before string }{
+		{"set image deployment/web app=web:2", "deployment/web", "..image", "web:1 proxy:1"},
+		{"set env deployment/web -c proxy C=2", "deployment/web", "..containers[1].env[*].name", "B"},
+		{`patch service/web -p {"spec":{"ports":[{"port":81,"name":"b"}]}}`, "service/web", ".spec.ports[*].port", "80 81"},
 	} {
 		_, err := up.TryKubectl(strings.Fields(edit.command)...)
-		if refuses {
-			harness.Refused(t, edit.command, err, "unable to find api field")
-			up.Expect(edit.ref, harness.Field(edit.path, edit.before))
-		} else {
-			p.check(err)
-			up.Expect(edit.ref, harness.Field(edit.path, edit.after))
-		}
+		harness.Refused(t, edit.command, err, "unable to find api field")
+		up.Expect(edit.ref, harness.Field(edit.path, edit.before))
 	}
 	up.Kubectl("patch", "service/web", "-p", `{"spec":{"selector":{"b":"x2"}}}`)
 	up.Expect("service/web", harness.Field(".spec.selector.a", "x1"), harness.Field(".spec.selector.b", "x2"))
-
-	// As if kcp had been of the other kind when the CRD was published.
-	otherShape := map[bool]string{true: "openapi", false: "openapi guarded"}[refuses]
-	up.Kubectl("annotate", "crd/services.core", "--overwrite", "kcp-syncer.dev/published="+otherShape)
-	harness.Equal(t, "whether patches are refused after an upgrade", p.ensure("svc", 1).ServerSideApplyOnly, refuses)
 	p.ensure("svc", 0)
 }
 
@@ -158,7 +148,7 @@ func TestPublisherLeavesOthersAlone(t *testing.T) {
 
 	p.env.Up.Apply(`{apiVersion: ` + group + `/v1, kind: Part, metadata: {name: held, finalizers: [example.com/hold]}}`)
 	p.env.Up.Delete("crd/" + resource)
-	if _, err := p.tryEnsure(resource); !errors.Is(err, publish.ErrDeleting) {
+	if _, err := p.tryEnsure(resource); !errors.Is(err, publisher.ErrDeleting) {
 		t.Errorf("while the CRD is being deleted, got %v", err)
 	}
 }
@@ -173,7 +163,7 @@ func TestPublisherNeedsAVersionInCommon(t *testing.T) {
 	harness.Refused(t, "a resource with no version in common", err, "as [v2] and the cluster as [v1]")
 }
 
-func TestPublisherWithoutRights(t *testing.T) {
+func TestPublisherWithNarrowRights(t *testing.T) {
 	p := newPublishing(t)
 	var own apiextensionsv1.CustomResourceDefinition
 	p.check(yaml.Unmarshal([]byte(partsCRD("own.example.com", "v1", "field")), &own))
@@ -185,7 +175,7 @@ func TestPublisherWithoutRights(t *testing.T) {
 	up.Kubectl("create", "serviceaccount", "reader")
 	up.Kubectl("create", "clusterrole", "reader", "--verb=get", "--resource=customresourcedefinitions")
 	up.Kubectl("create", "clusterrolebinding", "reader", "--clusterrole=reader", "--serviceaccount=default:reader")
-	p.upstream.Token = up.Kubectl("create", "token", "reader")
+	p.upstream.Token, p.narrow = up.Kubectl("create", "token", "reader"), true
 	harness.Eventually(t, "the reader is refused only the write", func() error {
 		if _, err := p.tryEnsure("limitranges"); !apierrors.IsForbidden(err) || p.writes != 1 {
 			return fmt.Errorf("after %d writes: %w", p.writes, err)

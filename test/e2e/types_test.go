@@ -1,23 +1,15 @@
 package e2e
 
 import (
-	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
 )
 
-// An agent that cannot tell how kcp merges leaves the lists out of the schemas, as it does on kcp 0.32.
 func TestTypesAreCheckedWhereListsHaveNoSchema(t *testing.T) {
 	env := harness.New(t)
-	blind := env.Intercept(env.Up, func(w http.ResponseWriter, r *http.Request) bool {
-		if strings.Contains(r.URL.Path, "/openapi/") {
-			http.NotFound(w, r)
-		}
-		return strings.Contains(r.URL.Path, "/openapi/")
-	})
-	env.StartAgent("--resources=deployments,cronjobs,services", "--from-kubeconfig="+blind)
+	env.StartAgent("--resources=deployments,cronjobs,services")
 	up := env.Up
 	for _, crd := range []string{"deployments.apps", "cronjobs.batch", "services.core"} {
 		up.Await("validatingadmissionpolicybinding/kcp-syncer-types-" + crd)

@@ -19,7 +19,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/apiexport"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 )
 
@@ -54,27 +54,19 @@ func (r *Request) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	home, err := r.openHome(ctx)
+	provider, err := r.openProvider(ctx)
 	if err != nil {
 		return err
 	}
-	source, err := publish.NewSource(cluster.Config, cluster.HTTP)
-	if err != nil {
-		return err
-	}
-	publisher, err := publish.New(source, home.server.Config, home.server.HTTP)
-	if err != nil {
-		return err
-	}
-	e := &publish.Export{Publisher: publisher, Schemas: slices.Clone(home.export.Spec.LatestResourceSchemas), DryRun: r.DryRun}
+	e := apiexport.New(cluster.REST, provider.server.REST, provider.export.Spec.LatestResourceSchemas, r.DryRun)
 	outcomes, err := include(ctx, e, withExported(wanted, e, served))
 	if err == nil && !r.DryRun {
-		err = home.write(ctx, e)
+		err = provider.write(ctx, e)
 	}
 	if err != nil {
-		return home.server.Explain(err)
+		return provider.server.Explain(err)
 	}
-	r.report(home, outcomes, slices.DeleteFunc(leftOut, func(resource schema.GroupResource) bool { return !e.Has(resource) }))
+	r.report(provider, outcomes, slices.DeleteFunc(leftOut, func(resource schema.GroupResource) bool { return !e.Has(resource) }))
 	return nil
 }
 
@@ -107,8 +99,8 @@ func (r *Request) choose(served *catalog.Catalog) (wanted []catalog.API, leftOut
 	return wanted, leftOut, named.Err()
 }
 
-// withExported adds what an earlier run has put into the export, as far as this cluster serves it: that is kept up to date too.
-func withExported(wanted []catalog.API, e *publish.Export, served *catalog.Catalog) []catalog.API {
+// withExported adds the resources that an earlier run has put into the export and that this cluster serves, so that they are kept up to date too.
+func withExported(wanted []catalog.API, e *apiexport.Export, served *catalog.Catalog) []catalog.API {
 	for _, resource := range e.Resources() {
 		a, err := served.Resolve(resource.String())
 		if err == nil && a.GroupResource() == resource && !slices.ContainsFunc(wanted, func(w catalog.API) bool { return w.GroupResource() == resource }) {
@@ -119,9 +111,9 @@ func withExported(wanted []catalog.API, e *publish.Export, served *catalog.Catal
 }
 
 // outcomes has the names of resources by what became of them.
-type outcomes map[publish.Exported][]string
+type outcomes map[apiexport.Outcome][]string
 
-func include(ctx context.Context, e *publish.Export, wanted []catalog.API) (outcomes, error) {
+func include(ctx context.Context, e *apiexport.Export, wanted []catalog.API) (outcomes, error) {
 	all := outcomes{}
 	for _, crd := range []*apiextensionsv1.CustomResourceDefinition{api.SyncTargetCRD(), api.PlacementCRD()} {
 		outcome, err := e.IncludeOwn(ctx, crd)
@@ -140,7 +132,7 @@ func include(ctx context.Context, e *publish.Export, wanted []catalog.API) (outc
 	return all, nil
 }
 
-func (r *Request) report(h *home, all outcomes, stay []schema.GroupResource) {
+func (r *Request) report(p *provider, all outcomes, stay []schema.GroupResource) {
 	say := func(format string, args ...any) { _, _ = fmt.Fprintf(r.Out, format+"\n", args...) }
 	if r.DryRun {
 		say("Dry run: nothing is changed.")
@@ -148,21 +140,21 @@ func (r *Request) report(h *home, all outcomes, stay []schema.GroupResource) {
 	for _, line := range []struct {
 		words string
 		names []string
-	}{{"Added", all[publish.Added]}, {"Widened", all[publish.Widened]}} {
+	}{{"Added", all[apiexport.Added]}, {"Widened", all[apiexport.Widened]}} {
 		if line.names != nil {
 			say("%s: %s.", line.words, strings.Join(line.names, ", "))
 		}
 	}
-	if h.existed && all[publish.Added] != nil {
+	if p.existed && all[apiexport.Added] != nil {
 		say("Note: a workspace that has one of those as a CRD keeps that, and its APIBinding reports the conflict.")
 	}
 	for _, resource := range stay {
 		say("Note: %s stays in the export, since workspaces may have objects of it.", resource)
 	}
-	if h.hook.URL == "" {
+	if p.hook.URL == "" {
 		say("Note: without --webhook-url, a cluster's refusal of a write to these kinds arrives only as an Event.")
 	}
-	reference := cmp.Or(h.path, h.name) + ":" + r.Name
+	reference := cmp.Or(p.path, p.name) + ":" + r.Name
 	say("The export %s has %d resources. Give new workspaces the type %[1]s, or bind an empty one with register --export %[1]s.",
-		reference, len(all[publish.Added])+len(all[publish.Widened])+len(all[publish.Unchanged]))
+		reference, len(all[apiexport.Added])+len(all[apiexport.Widened])+len(all[apiexport.Unchanged]))
 }

@@ -116,16 +116,8 @@ func expectHelmRelease(t *testing.T, env *harness.Env) {
 	down := env.Mapped("chart")
 	down.Await("deployment/web", harness.Field(".status.readyReplicas", "1"))
 
-	const reason = `.status.resources[?(@.name=="deployments.apps")].conditions[0].reason`
-	if env.Up.Get("synctarget/"+env.Target).Field(reason) == "ServerSideApplyOnly" {
-		harness.Refused(t, "an upgrade", tryHelm(release("upgrade", "second")...), "unable to find api field")
-		up.Expect("deployment/web", harness.Field(webEdition, "first"))
-	} else {
-		helm(release("upgrade", "second")...)
-		down.Expect("deployment/web", harness.Contains(".spec.template.spec.containers[0].env[*].value", "second"))
-		helm("rollback", "shop")
-		down.Await("deployment/web", harness.Contains(".spec.template.spec.containers[0].env[*].value", "first"))
-	}
+	harness.Refused(t, "an upgrade without the gateway", tryHelm(release("upgrade", "second")...), "unable to find api field")
+	up.Expect("deployment/web", harness.Field(webEdition, "first"))
 
 	helm("uninstall", "shop")
 	down.ExpectAbsent("deployment/web")
