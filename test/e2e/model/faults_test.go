@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"net/url"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -23,13 +24,13 @@ type agent struct {
 	withGrace func(time.Duration) *lab.Process
 }
 
-func startAgent(t *testing.T, env *harness.Env, binary string) *agent {
+func startAgent(t *testing.T, env *harness.Env, command []string) *agent {
 	up, down := newWire(t, env, env.Up), newWire(t, env, env.Down)
 	flags := env.AgentFlags("--from-kubeconfig="+up.kubeconfig, "--to-kubeconfig="+down.kubeconfig, "-v=2",
 		"--resources=deployments,jobs,pods,persistentvolumeclaims", "--mirror=pods,persistentvolumeclaims", "--orphan-limit=1000")
 	log := env.File("agent.log", "")
 	a := &agent{wires: []*wire{up, down}, withGrace: func(grace time.Duration) *lab.Process {
-		return env.Lab.NewProcess(log, binary, append(flags, "--orphan-grace="+grace.String())...)
+		return env.Lab.NewProcess(log, command[0], slices.Concat(command[1:], flags, []string{"--orphan-grace=" + grace.String()})...)
 	}}
 	a.Process = a.withGrace(orphanGrace)
 	must(t, a.Start())

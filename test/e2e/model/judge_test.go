@@ -96,6 +96,13 @@ func (j *judge) find(r rule, where slot, format string, args ...any) {
 	j.findings = append(j.findings, finding{r, where, time.Now().Format("15:04:05.000 ") + fmt.Sprintf(format, args...)})
 }
 
+// add keeps what an audit has found.
+func (j *judge) add(findings []finding) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.findings = append(j.findings, findings...)
+}
+
 func (j *judge) trouble(err error) {
 	if err != nil && j.ctx.Err() == nil {
 		j.find(cannotBeJudged, slot{}, "%v", err)

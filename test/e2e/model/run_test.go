@@ -12,6 +12,8 @@ import (
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kcp-syncer/syncer/test/harness"
 )
 
 // A fault comes after one step in this many, on average, and a cut lasts this long at most.
@@ -164,10 +166,12 @@ func (w *world) deleteDependencies() []finding {
 }
 
 // settle waits until the servers agree, and otherwise returns how they differ.
-func (w *world) settle() []finding {
+func (w *world) settle() []finding { return w.settleWithin(w.patience) }
+
+func (w *world) settleWithin(patience time.Duration) []finding {
 	w.reopenCluster()
 	pace := rate.NewLimiter(2, 1)
-	for deadline := time.Now().Add(w.patience); ; {
+	for deadline := time.Now().Add(patience); ; {
 		must(w.t, pace.Wait(w.t.Context()))
 		if findings := w.differences(); len(findings) == 0 || time.Now().After(deadline) {
 			return findings
@@ -175,8 +179,9 @@ func (w *world) settle() []finding {
 	}
 }
 
+// mustSettle ends the test unless the servers come to agree. It is for the steps that prepare a case.
 func (w *world) mustSettle() {
-	if unsettled := w.settle(); len(unsettled) > 0 {
+	if unsettled := w.settleWithin(harness.Patience); len(unsettled) > 0 {
 		w.report(unsettled)
 		w.t.FailNow()
 	}

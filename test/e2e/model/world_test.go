@@ -32,7 +32,7 @@ type world struct {
 	tally      tally
 	// closed is the target that is cordoned or draining, if any.
 	closed string
-	// patience is how long the agents get to come to rest.
+	// patience is how long the agents get to come to rest before they are judged.
 	patience time.Duration
 	// changes has a line for each event. The ledger's lock guards it.
 	changes []string
@@ -43,8 +43,8 @@ func threeClusters(env *harness.Env) []*harness.Env {
 	return []*harness.Env{env, env.WithNewCluster(), env.WithNewCluster()}
 }
 
-// newWorld uses the workspace of the first Env, and the cluster of each.
-func newWorld(t *testing.T, envs []*harness.Env, binary string) *world {
+// newWorld uses the workspace of the first Env, and the cluster of each. The command starts an agent.
+func newWorld(t *testing.T, envs []*harness.Env, command ...string) *world {
 	first := envs[0]
 	w := &world{t: t, seed: chooseSeed(t), ledger: newLedger(), tally: tally{byName: map[string]int{}}, patience: harness.Patience}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -60,7 +60,7 @@ func newWorld(t *testing.T, envs []*harness.Env, binary string) *world {
 		w.clusters = append(w.clusters, &server{
 			ctx: ctx, client: env.Down.Dynamic, target: env.Target, origin: hash, process: env.Cluster.APIServer, etcd: env.Cluster.Etcd.Process,
 		})
-		w.agents = append(w.agents, startAgent(t, env, binary))
+		w.agents = append(w.agents, startAgent(t, env, command))
 	}
 	w.formFleet(first.Up)
 	w.judge = &judge{ctx: ctx, ledger: w.ledger, up: w.up, clusters: w.clusters, seen: map[types.UID]*sighting{}}
