@@ -37,7 +37,7 @@ func TestOnlyTheWorkspacesPodsAreServed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			mux, answer := http.NewServeMux(), httptest.NewRecorder()
-			Register(mux, c.Start(t).Workspace, pace.NewShares[string](0))
+			Setup(c.Start(t).Views, mux, pace.NewShares[string](0))
 			// The caches are full, so waiting for them would change nothing.
 			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 			defer cancel()
