@@ -12,7 +12,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 IMAGE ?= localhost/kcp-syncer:$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64
 QEMU_ARM64 ?= qemu-aarch64-static
-GENERATED := internal/api/*.yaml
+GENERATED := internal/api/*.yaml deploy/*.schema.json deploy/*/*.schema.json docs/reference/*.md
 BINARIES = $(PLATFORMS:%=bin/%/syncer)
 
 .PHONY: bench build image dist $(BINARIES) test test-unit test-e2e test-arm64 soak conformance conformance-sample operators generate check-generated lint demo demo-fleet clean
@@ -65,8 +65,12 @@ conformance-sample:
 operators:
 	go test -tags operators -count=1 -v -parallel 1 -timeout 1h -run '^Test(Knative|Kueue)RunsOnKCP$$' $(TESTFLAGS) ./test/e2e/node
 
+# Writes the CRDs, the JSON Schemas and the reference pages of the manual from the code.
 generate:
 	go run -C hack/crds .
+	go test -run 'SchemaIsCurrent' ./internal/config -update
+	go test -run 'ReferenceIsCurrent' ./cmd/syncer -update-reference
+	go run ./hack/reference
 
 # Fails if generating changes a file, and leaves the file up to date.
 check-generated:

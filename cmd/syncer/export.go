@@ -8,14 +8,15 @@ import (
 	"github.com/kcp-syncer/syncer/internal/config"
 )
 
-const exportHelp = `Publish a cluster's APIs once, as an APIExport and a WorkspaceType of that name.
+const exportHelp = `Publish a cluster's APIs once, as an APIExport and a WorkspaceType called NAME.
 
-A workspace of that type is born with them, and costs kcp far less than one with
-CRDs of its own. Run it for each cluster, and again when a cluster's APIs change
-or the agents are upgraded. It never narrows a schema.
+A new workspace of that type has the APIs from the start, and costs kcp far less
+than a workspace with CRDs of its own. Run the command for each cluster, and again
+when a cluster's APIs change or the agents are upgraded. It never narrows a schema.
 
-kcp gives a bound kind no field selectors, and calls none of the workspace's own
-webhooks for it. So Pods are left out, and agents publish them as before.`
+For a kind that comes from an export, kcp offers no field selectors and calls none
+of the workspace's own webhooks. So Pods are left out by default, and the agents
+publish them as a CRD in each workspace.`
 
 func newExportCommand() *cobra.Command {
 	request := export.Request{Options: config.Default()}
@@ -46,17 +47,17 @@ func newExportCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	settings.Lookup("from-kubeconfig").Usage = "`FILE` with an administrator's kubeconfig for the workspace that is to have the export"
-	settings.Lookup("from-cluster").Usage = "that `WORKSPACE`, such as root:apis, in place of the kubeconfig's"
-	settings.Lookup("to-kubeconfig").Usage = "kubeconfig `FILE` of the cluster, only read"
+	settings.Lookup("from-kubeconfig").Usage = "The `FILE` with an administrator's kubeconfig for the workspace that is to hold the export."
+	settings.Lookup("from-cluster").Usage = "The `WORKSPACE` that is to hold the export, such as root:apis, in place of the kubeconfig's."
+	settings.Lookup("to-kubeconfig").Usage = "The kubeconfig `FILE` of the cluster. The command only reads from the cluster."
 	for _, name := range []string{"from-kubeconfig", "from-context", "from-cluster", "to-kubeconfig", "to-context", "config", "resources", "mirror", "serve-only", "show"} {
 		flags.AddFlag(settings.Lookup(name))
 	}
-	flags.StringArrayVar(&values, "values", nil, "`FILE` of the chart's values, from which to take those lists; repeatable")
-	flags.StringSliceVar(&request.LeaveOut, "leave-out", []string{"pods"}, "`LIST` of the resources that each workspace is to get as CRDs all the same")
-	flags.StringVar(&request.WebhookURL, "webhook-url", "", "the gateway's --webhook-url, for admission by the cluster; a later run keeps this `URL`")
-	flags.StringVar(&request.WebhookCAFile, "webhook-ca-file", "", "PEM `FILE` by which kcp verifies the gateway there")
-	flags.BoolVar(&request.DryRun, "dry-run", false, "say what would change, and change nothing")
+	flags.StringArrayVar(&values, "values", nil, "Take the lists of resources from this `FILE` of the chart's values. Repeatable.")
+	flags.StringSliceVar(&request.LeaveOut, "leave-out", []string{"pods"}, "The `LIST` of resources to leave out of the export, which each workspace then gets as CRDs. What is already in the export stays.")
+	flags.StringVar(&request.WebhookURL, "webhook-url", "", "The `URL` at which kcp reaches the gateway's listener for webhooks, for --cluster-admission. A later run keeps it.")
+	flags.StringVar(&request.WebhookCAFile, "webhook-ca-file", "", "The PEM `FILE` with the CA by which kcp verifies that listener. A later run keeps it.")
+	flags.BoolVar(&request.DryRun, "dry-run", false, "Say what would change, and change nothing.")
 	cmd.MarkFlagsMutuallyExclusive("config", "values")
 	return cmd
 }

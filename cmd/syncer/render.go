@@ -18,9 +18,10 @@ import (
 
 const renderHelp = `Print what the agent would apply in the cluster for some manifests.
 
-It takes the agent's flags and config file, but reads no kubeconfig and calls no
-server. What would not sync, and why, goes to stderr. The values of Secrets are
-redacted.`
+The command takes the agent's flags and config file, but reads no kubeconfig and
+calls no server. It says on stderr what would not sync, and why. If the agent would
+refuse a document, the others are still printed, and the exit status is 1.
+The values of Secrets are redacted, so the output is for reading, not for applying.`
 
 const renderExample = `  # See what the agent changes in a Deployment.
   syncer render -f deployment.yaml --diff
@@ -47,12 +48,12 @@ func newRenderCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVarP(&r.paths, "filename", "f", nil, "`PATH` of a manifest or a folder of them, or - for stdin; repeatable")
-	flags.StringVarP(&r.output, "output", "o", string(render.YAML), "`FORMAT` to print: yaml or json")
-	flags.StringVarP(&r.settings.Namespace, "namespace", "n", "default", "`NAMESPACE` of the objects that name none")
-	flags.BoolVar(&r.diff, "diff", false, "print only what changes, as a unified diff")
-	flags.StringVar(&r.settings.Origin, "origin", "", "the workspace's `ORIGIN`, which ends its namespaces' names (default 00000000)")
-	flags.StringVar(&r.settings.NameServer, "name-server", "", "IP `ADDRESS` of the workspace's name server, if one is installed")
+	flags.StringArrayVarP(&r.paths, "filename", "f", nil, "The `PATH` of a manifest or of a folder of manifests, or - for stdin. Repeatable.")
+	flags.StringVarP(&r.output, "output", "o", string(render.YAML), "The `FORMAT` to print: yaml, or json for one List.")
+	flags.StringVarP(&r.settings.Namespace, "namespace", "n", "default", "The `NAMESPACE` of the objects that name none.")
+	flags.BoolVar(&r.diff, "diff", false, "Print a unified diff from each object to its copy.")
+	flags.StringVar(&r.settings.Origin, "origin", "", "The workspace's `ORIGIN`, which ends the names of its namespaces in the cluster. It defaults to 00000000.")
+	flags.StringVar(&r.settings.NameServer, "name-server", "", "The cluster IP `ADDRESS` of the workspace's name server. Without it, the copies use the cluster's DNS.")
 	r.settings.AddFlags(flags)
 	return cmd
 }

@@ -22,7 +22,10 @@ const rootHelp = `Run the workloads of kcp workspaces in a physical cluster.
 
 The agent copies the objects that are placed on this cluster, points their Pods
 at kcp for their API server, and sends their status back. It only dials out, and
-keeps no state of its own.`
+keeps no state of its own.
+
+It needs --from-kubeconfig and --sync-target-name. SIGTERM or SIGINT stops it with
+status 0, and a second signal kills it.`
 
 const rootExample = `  # Serve the workspace root:team as the cluster "east".
   syncer --from-kubeconfig kcp.kubeconfig --from-cluster root:team \
@@ -71,7 +74,7 @@ func verbosityFlag() *pflag.Flag {
 	var all flag.FlagSet
 	klog.InitFlags(&all)
 	v := pflag.PFlagFromGoFlag(all.Lookup("v"))
-	v.Usage = "`LEVEL` of detail in the log; higher says more"
+	v.Usage = "The `LEVEL` of detail in the log. A level above 7 counts as 7, since request bodies, and so Secrets, would show."
 	v.Value = cappedVerbosity{v.Value}
 	return v
 }

@@ -1,40 +1,10 @@
 package main
 
 import (
-	"bytes"
-	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
-	"github.com/spf13/pflag"
-
-	"github.com/kcp-syncer/syncer/internal/config"
 )
-
-func TestDocsNameEveryFlag(t *testing.T) {
-	docs, err := os.ReadFile("../../docs/reference/settings.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var documented, defined []string
-	for _, row := range regexp.MustCompile("(?m)^\\| `--?([a-z-]+)").FindAllSubmatch(docs, -1) {
-		documented = append(documented, string(row[1]))
-	}
-	newRootCommand().LocalFlags().VisitAll(func(f *pflag.Flag) { defined = append(defined, f.Name) })
-	slices.Sort(documented)
-	slices.Sort(defined)
-	if diff := cmp.Diff(defined, documented); diff != "" {
-		t.Errorf("flags (-defined +documented):\n%s", diff)
-	}
-	for _, resource := range config.Default().Resources {
-		if !bytes.Contains(docs, []byte("`"+resource+"`")) {
-			t.Errorf("the default resource %s is not documented", resource)
-		}
-	}
-}
 
 func execute(t *testing.T, args string) (string, error) {
 	var out strings.Builder

@@ -19,8 +19,13 @@ func newStatusCommand() *cobra.Command {
 		timeout           time.Duration
 	)
 	cmd := &cobra.Command{
-		Use:     "status",
-		Short:   "Show a workspace's clusters, and what does not run where it should",
+		Use:   "status",
+		Short: "Show a workspace's clusters, and what does not run where it should",
+		Long: `Show a workspace's clusters, and what does not run where it should.
+
+The command needs only the workspace, and the right to list SyncTargets, Placements,
+Namespaces, workloads and Events there. It exits with status 0 whenever it has a
+report, whatever the report says.`,
 		Example: "  syncer status --from-kubeconfig kcp.kubeconfig --from-cluster root:team",
 		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -40,12 +45,12 @@ func newStatusCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&upstream.Kubeconfig, "from-kubeconfig", "", "a kubeconfig for the workspace")
-	flags.StringVar(&upstream.Context, "from-context", "", "its context")
-	flags.StringVar(&upstream.Path, "from-cluster", "", "a workspace path, such as root:team, in place of the kubeconfig's")
-	flags.StringVarP(&namespace, "namespace", "n", "", "report on this namespace alone, and say where each of its workloads runs")
-	flags.StringVarP(&output, "output", "o", "text", "`FORMAT` of the report: text or json")
-	flags.DurationVar(&timeout, "timeout", 2*time.Minute, "how long to wait for the workspace")
+	flags.StringVar(&upstream.Kubeconfig, "from-kubeconfig", "", "The kubeconfig `FILE` of the workspace. Required.")
+	flags.StringVar(&upstream.Context, "from-context", "", "The `NAME` of the context to use in --from-kubeconfig.")
+	flags.StringVar(&upstream.Path, "from-cluster", "", "The `WORKSPACE`, such as root:team, in place of the one in the kubeconfig.")
+	flags.StringVarP(&namespace, "namespace", "n", "", "Report only on this `NAMESPACE`, and say where each of its workloads runs. The role view in the namespace is enough for this.")
+	flags.StringVarP(&output, "output", "o", "text", "The `FORMAT` of the report: text or json.")
+	flags.DurationVar(&timeout, "timeout", 2*time.Minute, "How long to wait for the workspace.")
 	return cmd
 }
 

@@ -26,7 +26,10 @@ func newUnregisterCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "unregister NAME",
 		Short: "Take a cluster out of a workspace",
-		Long:  "Take a cluster out of a workspace. It says what it will delete, and asks. Claims are never deleted.",
+		Long: `Take the cluster NAME out of a workspace.
+
+The command lists what it will delete, and asks before it does. It never deletes a
+PersistentVolumeClaim, and can be run again after a failure.`,
 		Example: `  syncer unregister east --from-kubeconfig kcp.kubeconfig           # the agent drains the cluster
   syncer unregister east --from-kubeconfig kcp.kubeconfig --force   # the cluster is gone for good
   syncer unregister east --to-kubeconfig east.kubeconfig            # the workspace is gone for good`,
@@ -53,16 +56,16 @@ func newUnregisterCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&upstream.Kubeconfig, "from-kubeconfig", "", "an administrator's kubeconfig for the workspace")
-	flags.StringVar(&upstream.Context, "from-context", "", "its context")
-	flags.StringVar(&upstream.Path, "from-cluster", "", "a workspace path, such as root:team, in place of the kubeconfig's")
-	flags.StringVar(&cluster.Kubeconfig, "to-kubeconfig", "", "also delete the workspace's copies and credential from this cluster, and with its last workspace the agent")
-	flags.StringVar(&cluster.Context, "to-context", "", "its context")
-	flags.StringVar(&request.Origin, "origin", "", "the origin of the workspace to remove, if the cluster knows of several")
-	flags.StringVar(&file, "config", "", "the agent's config file, for what it says of custom kinds")
-	flags.BoolVar(&request.Force, "force", false, "free the workspace's objects without the agent")
-	flags.BoolVarP(&yes, "yes", "y", false, "do not ask")
-	flags.DurationVar(&request.Timeout, "timeout", 10*time.Minute, "how long to wait for the objects to go")
+	flags.StringVar(&upstream.Kubeconfig, "from-kubeconfig", "", "The `FILE` with an administrator's kubeconfig for the workspace.")
+	flags.StringVar(&upstream.Context, "from-context", "", "The `NAME` of the context to use in --from-kubeconfig.")
+	flags.StringVar(&upstream.Path, "from-cluster", "", "The `WORKSPACE`, such as root:team, in place of the one in the kubeconfig.")
+	flags.StringVar(&cluster.Kubeconfig, "to-kubeconfig", "", "Also delete the workspace's copies and credential from the cluster of this kubeconfig `FILE`. With its last workspace, the agent is deleted too.")
+	flags.StringVar(&cluster.Context, "to-context", "", "The `NAME` of the context to use in the cluster's kubeconfig.")
+	flags.StringVar(&request.Origin, "origin", "", "The `ORIGIN` of the workspace whose copies are to be deleted. It is needed if the config file sets an origin, or if you give only --to-kubeconfig and the cluster knows of several workspaces.")
+	flags.StringVar(&file, "config", "", "The agent's config `FILE`, for what it says about custom kinds.")
+	flags.BoolVar(&request.Force, "force", false, "Do not wait for the agent: delete the SyncTarget and take its finalizers off. Use this only if the cluster is gone for good.")
+	flags.BoolVarP(&yes, "yes", "y", false, "Do not ask for confirmation.")
+	flags.DurationVar(&request.Timeout, "timeout", 10*time.Minute, "How long to wait for the objects to leave the cluster.")
 	return cmd
 }
 

@@ -2,9 +2,11 @@ package api
 
 // The reasons of the Events by which a workspace hears of the operator's rules.
 const (
-	// ReasonNotAllowed is for an object, or an edit, that does not go down.
+	// ReasonNotAllowed says that an object or an edit breaks one of the operator's rules for hosts, backends, volumes, priority
+	// or nodes, and does not reach the cluster. Change what the message names, or ask the operator to allow it.
 	ReasonNotAllowed = "NotAllowed"
-	// ReasonRunsAgainstPolicy is for a copy that is older than the rule which it breaks, and is left running.
+	// ReasonRunsAgainstPolicy is a notice that a copy breaks a rule of the operator's that is newer than the copy. It is left running.
+	// Change what the message names.
 	ReasonRunsAgainstPolicy = "RunsAgainstPolicy"
 )
 

@@ -107,33 +107,6 @@ const (
 	AnnotationUpstreamNamespace = Prefix + "upstream-namespace"
 )
 
-// The reasons of the agent's Warning Events.
-const (
-	ReasonInvalid       = "InvalidObject"
-	ReasonRefused       = "RefusedByCluster"
-	ReasonNameTaken     = "NameTaken"
-	ReasonContested     = "FieldContested"
-	ReasonWaiting       = "WaitingForDependency"
-	ReasonHeld          = "HeldByOtherCluster"
-	ReasonRetained      = "DataRetained"
-	ReasonUnschedulable = "TargetUnschedulable"
-	ReasonWebhook       = "WebhookUnreachable"
-	ReasonBlindSpot     = "WebhookBlindSpot"
-	ReasonBoundKind     = "WebhookSkipped"
-	ReasonLimit         = "NamespaceLimit"
-	ReasonStarted       = "AlreadyStarted"
-	ReasonUnproven      = "OriginUnproven"
-	ReasonUndone        = "EditUndone"
-	ReasonAddress       = "ForeignAddress"
-	ReasonMoveBlocked   = "MoveBlocked"
-	ReasonNotPlaced     = "NotPlaced"
-	ReasonElsewhere     = "PodsElsewhere"
-	ReasonFailedOver    = "FailedOver"
-	ReasonOrphaned      = "PodsOrphaned"
-	ReasonFixed         = "FieldImmutable"
-	ReasonFailed        = "SyncFailed"
-)
-
 // Finalizer is on an original while the target may hold a copy, and on a run-once copy until its outcome
 // is upstream.
 func Finalizer(target string) string { return Prefix + target }

@@ -1,4 +1,5 @@
 package api
 
-// ReasonPolicySkipped is that of a Warning on the binding of an admission policy, which asks for a kind from an APIExport.
+// ReasonPolicySkipped is a notice that the binding of an admission policy asks for a kind from an APIExport, to which kcp never
+// applies the policy. If you need the policy, use a workspace that has the kind as a CRD.
 const ReasonPolicySkipped = "PolicySkipped"

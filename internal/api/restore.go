@@ -11,10 +11,13 @@ const (
 	AnnotationRestorePending = Prefix + "restore-pending"
 )
 
-// ConditionRestored is true while a SyncTarget has AnnotationRestorePending, and absent otherwise.
+// ConditionRestored is true after the agent has found that kcp was restored from a backup, and absent otherwise. With the reason
+// Paused, the agent waits for you to review what it would change and to unpause the SyncTarget. With Resuming, it is stopping
+// what kcp places elsewhere, and the other clusters start nothing until it has.
 const ConditionRestored = "Restored"
 
-// ReasonAwaitingCluster is that of the Warning on an object which does not start, since another cluster may run it after a restore.
+// ReasonAwaitingCluster says that the object does not start, since another cluster may still run it after a restore of kcp.
+// End the pause of that cluster's SyncTarget.
 const ReasonAwaitingCluster = "WaitingAfterRestore"
 
 // CheckpointName names the Lease that keeps a workspace's checkpoint in the cluster.

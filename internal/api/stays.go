@@ -4,5 +4,6 @@ package api
 // Either label overrides it.
 const AnnotationStays = Prefix + "stays"
 
-// ReasonUnlabelled is that of the Warning on what keeps running although it has lost its label.
+// ReasonUnlabelled says that the object keeps running although the label that placed it was removed. Put the label back, or
+// give the label kcp-syncer.dev/target an empty value to stop the object.
 const ReasonUnlabelled = "LabelRemoved"

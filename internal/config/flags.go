@@ -10,7 +10,7 @@ import (
 
 // AddFlags binds a flag to each setting that has one. The values in o become the flags' defaults.
 func (o *Options) AddFlags(fs *pflag.FlagSet) {
-	fs.StringVar(&o.ConfigFile, "config", o.ConfigFile, "YAML `FILE` with any of these settings, and more; flags win over it")
+	fs.StringVar(&o.ConfigFile, "config", o.ConfigFile, "Read settings from this YAML or JSON `FILE`. Flags that you give win over the file.")
 	o.addServerFlags(fs)
 	o.addWorkloadFlags(fs)
 	o.addLimitFlags(fs)
@@ -19,59 +19,59 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 
 func (o *Options) addServerFlags(fs *pflag.FlagSet) {
 	fs.StringArrayVar(&o.FromKubeconfig, "from-kubeconfig", o.FromKubeconfig,
-		"`PATH` of a kubeconfig for one kcp workspace, or of a folder of them; repeatable")
+		"The `PATH` of a kubeconfig for one kcp workspace, or of a folder of such kubeconfigs. Repeatable.")
 	fs.StringVar(&o.FromContext, "from-context", o.FromContext,
-		"`NAME` of the context to use in a single --from-kubeconfig")
+		"The `NAME` of the context to use in a single --from-kubeconfig.")
 	fs.StringVar(&o.FromCluster, "from-cluster", o.FromCluster,
-		"`WORKSPACE` to serve, such as root:team, in place of the one in a single --from-kubeconfig")
+		"The `WORKSPACE` to serve, such as root:team, in place of the one in a single --from-kubeconfig.")
 	fs.StringVar(&o.ToKubeconfig, "to-kubeconfig", o.ToKubeconfig,
-		"kubeconfig `FILE` of the cluster (default in-cluster, then $KUBECONFIG, then ~/.kube/config)")
+		"The kubeconfig `FILE` of the cluster. Without it, the Pod's ServiceAccount is tried, then $KUBECONFIG, then ~/.kube/config.")
 	fs.StringVar(&o.ToContext, "to-context", o.ToContext,
-		"`NAME` of the context to use in the cluster's kubeconfig")
+		"The `NAME` of the context to use in the cluster's kubeconfig.")
 	fs.StringVar(&o.SyncTargetName, "sync-target-name", o.SyncTargetName,
-		"`NAME` by which workspaces place objects on this cluster, a DNS label")
+		"The `NAME` by which workspaces place objects on this cluster. It must be a DNS label.")
 	fs.StringToStringVar(&o.Labels, "labels", o.Labels,
-		"`KEY=VALUE` pairs that the SyncTarget gets, for Placements to select it by")
+		"Give the SyncTarget these `KEY=VALUE` labels, by which Placements can select it.")
 }
 
 func (o *Options) addWorkloadFlags(fs *pflag.FlagSet) {
 	fs.StringSliceVar(&o.Resources, "resources", o.Resources,
-		"comma-separated `LIST` of the resources to sync")
+		"The comma-separated `LIST` of resources to sync, in any spelling that kubectl takes. It replaces the default list.")
 	fs.StringSliceVar(&o.ServeOnly, "serve-only", o.ServeOnly,
-		"`LIST` of resources that exist upstream for controllers to read, and do not sync")
+		"The `LIST` of resources whose APIs exist in the workspace for controllers to use, but do not sync.")
 	fs.StringSliceVar(&o.Mirror, "mirror", o.Mirror,
-		"`LIST` of resources to show upstream where synced workloads make them")
+		"The `LIST` of resources whose objects appear in the workspace when a synced workload makes them. An empty list mirrors nothing.")
 	fs.StringSliceVar(&o.Show, "show", o.Show,
-		"`LIST` of cluster-scoped resources whose objects appear upstream, read-only")
+		"The `LIST` of cluster-scoped resources whose objects appear in the workspace, read-only.")
 	fs.BoolVar(&o.ClusterAdmission, "cluster-admission", o.ClusterAdmission,
-		"refuse a write to kcp that the cluster would refuse; needs a gateway with --webhook-listen")
+		"Make kcp refuse a write that the cluster would refuse. This needs a gateway with --webhook-listen.")
 	fs.StringSliceVar(&o.EndpointRanges, "endpoint-ranges", o.EndpointRanges,
-		"`LIST` of the CIDRs that Endpoints and EndpointSlices may name, besides the workspace's own Pods")
+		"The `LIST` of CIDRs that Endpoints and EndpointSlices may name, besides the addresses of the workspace's own Pods.")
 	fs.Var(podSpecPathFlag{&o.Kinds}, "pod-spec-path",
-		"sync RESOURCE too, and rewrite the PodSpecs at this JSONPath in it; repeatable")
+		"Sync RESOURCE too, and rewrite the PodSpecs at the JSONPath PATH in its objects. Repeatable, also for one resource.")
 	fs.StringVar(&o.NamespaceMapping, "namespace-mapping", o.NamespaceMapping,
-		"`MODE` of naming the cluster's namespaces: suffix (shop-1a2b3c4d) or same (shop)")
+		"The `MODE` of naming namespaces in the cluster: suffix (shop-1a2b3c4d), or same (shop), which allows only one workspace.")
 	fs.StringVar(&o.PodSecurityLevel, "pod-security-level", o.PodSecurityLevel,
-		"`LEVEL` enforced in the namespaces that the agent makes: privileged, baseline or restricted")
+		"The Pod Security `LEVEL` of the namespaces that the agent makes: privileged, baseline or restricted.")
 	fs.StringVar(&o.WorkloadServer, "workload-server", o.WorkloadServer,
-		"https `URL` at which Pods reach kcp (default the agent's own)")
+		"The https `URL` at which Pods reach kcp. It defaults to the address that the agent uses.")
 	fs.StringVar(&o.WorkloadCAFile, "workload-ca-file", o.WorkloadCAFile,
-		"PEM `FILE` with the CA by which Pods verify kcp (default the agent's own)")
+		"The PEM `FILE` with the CA by which Pods verify kcp. It defaults to what the agent trusts for that address.")
 	fs.DurationVar(&o.TokenLifetime.Duration, "token-lifetime", o.TokenLifetime.Duration,
-		"lifetime of Pods' tokens, at least 10m; they are renewed at half of it")
+		"The lifetime of Pods' tokens, at least 10m. A token is renewed before half of its lifetime has passed.")
 }
 
 func (o *Options) addLimitFlags(fs *pflag.FlagSet) {
 	fs.DurationVar(&o.OrphanGrace.Duration, "orphan-grace", o.OrphanGrace.Duration,
-		"how long to keep a copy whose original vanished without being deleted")
+		"How long to keep a copy whose original has vanished without being deleted.")
 	fs.IntVar(&o.OrphanLimit, "orphan-limit", o.OrphanLimit,
-		"with more such copies than this in a workspace, delete none and wait for the operator")
+		"If more copies than this have lost their originals in one workspace, delete none and wait for the operator.")
 	fs.Float32Var(&o.QPS, "qps", o.QPS,
-		"requests a second to each workspace and to the cluster; 0 for no limit")
+		"The limit on requests per second to each workspace and to the cluster. Zero lifts the limit.")
 	fs.IntVar(&o.Burst, "burst", o.Burst,
-		"requests that may go at once before --qps applies")
+		"How many requests may go at once before --qps applies.")
 	fs.IntVar(&o.Workers, "workers", o.Workers,
-		"objects synced at the same time")
+		"How many objects of one workspace are synced at the same time.")
 }
 
 // podSpecPathFlag collects RESOURCE=PATH pairs. pflag's own map and list types would split a JSONPath at

@@ -15,15 +15,17 @@ import (
 // Isolation holds the settings that keep one workspace out of another's way. A list that is empty allows nothing,
 // and one that is nil has the default.
 type Isolation struct {
-	// IsolateNetwork keeps other workspaces' Pods from connecting to the workspace's own. Unset means true.
+	// IsolateNetwork keeps the Pods of other workspaces from connecting to this workspace's Pods. It defaults to true.
 	IsolateNetwork *bool `json:"isolateNetwork,omitempty"`
-	// Hosts are the hostnames that its Ingresses may use, such as shop.example.com or *.shop.example.com. Unset means any that is free.
+	// Hosts lists the hostnames that the workspace may use in Ingresses. "*.shop.example.com" allows every name below
+	// shop.example.com, "*" allows all, and an empty list allows none. By default, the workspace may use any hostname that is free.
 	Hosts []string `json:"hosts,omitzero"`
-	// PriorityClasses are those that its Pods may use. A name may end in *. Unset means all but system-*.
+	// PriorityClasses lists the classes that the Pods may use. An entry may end in "*", and matches a class that starts with "system-"
+	// only if the entry starts so too. An empty list allows none. By default, all but the system classes are allowed.
 	PriorityClasses []string `json:"priorityClasses,omitzero"`
-	// NodeSelector is added to all its Pods.
+	// NodeSelector holds node labels that are added to the selector of each of the workspace's Pods.
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
-	// Quota is one budget for all its namespaces in this cluster, written like the spec.hard of a ResourceQuota.
+	// Quota is one budget for all of the workspace's namespaces in this cluster, written like the spec.hard of a ResourceQuota.
 	Quota map[string]Quantity `json:"quota,omitempty"`
 }
 

@@ -25,159 +25,189 @@ type Options struct {
 	// ConfigFile is the file that Load reads.
 	ConfigFile string `json:"-"`
 
-	// FromKubeconfig lists kubeconfigs, each for one workspace, and folders of them.
+	// FromKubeconfig lists kubeconfigs, each for one workspace, and folders of such kubeconfigs. Files may come and go in a folder
+	// while the agent runs.
 	FromKubeconfig []string `json:"fromKubeconfig,omitempty" config:"path"`
-	// FromContext replaces the current context of a single FromKubeconfig.
+	// FromContext names the context to use in place of the current one. It needs FromKubeconfig to be a single file.
 	FromContext string `json:"fromContext,omitempty"`
-	// FromCluster is a workspace path, such as root:team, that replaces the one in a single FromKubeconfig.
+	// FromCluster is a workspace path, such as root:team, that replaces the one in the server's URL. It needs FromKubeconfig to be a
+	// single file.
 	FromCluster string `json:"fromCluster,omitempty"`
-	// ToKubeconfig reaches the cluster. Empty means in-cluster, then $KUBECONFIG, then ~/.kube/config.
+	// ToKubeconfig is the kubeconfig of the cluster. Without it, the agent tries its Pod's ServiceAccount, then $KUBECONFIG, then
+	// ~/.kube/config.
 	ToKubeconfig string `json:"toKubeconfig,omitempty" config:"path"`
-	// ToContext replaces the current context of the cluster's kubeconfig.
+	// ToContext names the context to use in the cluster's kubeconfig. With it, the Pod's ServiceAccount is passed over.
 	ToContext string `json:"toContext,omitempty"`
-	// SyncTargetName is the name by which workspaces place objects on this cluster.
+	// SyncTargetName is this cluster's name, which must be a DNS label. Users place objects on the cluster by giving this name in
+	// the label kcp-syncer.dev/target.
 	SyncTargetName string `json:"syncTargetName,omitempty"`
-	// Labels are given to the SyncTarget when it is registered or made, for Placements to select it by.
+	// Labels are given to the SyncTarget when it is made, so that Placements can select it.
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// Resources lists what to sync, besides the resources of Kinds.
+	// Resources lists what to sync, in any spelling that kubectl takes. It replaces the default list, and the entries of Kinds are
+	// added to it. ConfigMaps and Secrets need no entry, since they follow the objects that name them.
 	Resources []string `json:"resources,omitempty"`
-	// ServeOnly lists resources that exist upstream for controllers to read, and stay empty.
+	// ServeOnly lists resources whose APIs exist in the workspace for controllers to use. They start empty, unless another list names
+	// them too.
 	ServeOnly []string `json:"serveOnly,omitempty"`
-	// Mirror lists resources whose objects show upstream where synced workloads make them.
+	// Mirror lists the resources whose objects appear in the workspace when a synced workload makes them in the cluster, such as a
+	// Deployment's Pods.
 	Mirror []string `json:"mirror,omitempty"`
-	// Show lists cluster-scoped resources whose objects appear upstream, read-only.
+	// Show lists the cluster-scoped resources whose objects appear in the workspace, read-only. Add nodes and persistentvolumes if
+	// users may know about your machines.
 	Show []string `json:"show,omitempty"`
-	// ClusterAdmission has each write of a synced kind tried in the cluster first. It takes a gateway that passes webhook calls on.
+	// ClusterAdmission makes kcp refuse a write that the cluster would refuse. It takes effect only with a gateway that has
+	// --webhook-listen.
 	ClusterAdmission bool `json:"clusterAdmission"`
-	// EndpointRanges are the CIDRs that Endpoints and EndpointSlices may name, besides the addresses of the workspace's own Pods.
+	// EndpointRanges lists the CIDRs that a workspace's Endpoints and EndpointSlices may name, besides the addresses of its own Pods.
 	EndpointRanges []string `json:"endpointRanges,omitempty"`
-	// Kinds adds resources, and tells the agent what it cannot know about them.
+	// Kinds lists further resources to sync, or changes what the agent knows about a resource.
 	Kinds []Kind `json:"kinds,omitempty"`
 
-	// Namespaces, if any, are the only upstream namespaces served. Roles in them are then enough upstream.
+	// Namespaces lists the only namespaces of a workspace that the agent serves. The agent then lists and watches nothing
+	// workspace-wide, so Roles are enough there. An empty list means all.
 	Namespaces []string `json:"namespaces,omitempty"`
-	// ExistingNamespaces leaves the making of the cluster's namespaces to the operator, so that Roles are enough there.
+	// ExistingNamespaces says that the operator makes the namespaces in the cluster. The agent then lists and watches nothing
+	// cluster-wide, so Roles are enough there. List them in the key Namespaces.
 	ExistingNamespaces bool `json:"existingNamespaces,omitempty"`
-	// NamespaceMapping is "suffix", with which workspaces can share a cluster, or "same", which keeps the names.
+	// NamespaceMapping says how namespaces are named in the cluster. With "suffix", shop becomes a name like shop-1a2b3c4d, which
+	// differs for each workspace. With "same", the names are kept, and the agent serves only one workspace.
 	NamespaceMapping string `json:"namespaceMapping,omitempty"`
-	// PodSecurityLevel is enforced in the namespaces that the agent makes.
+	// PodSecurityLevel is the Pod Security level that is enforced in the namespaces that the agent makes.
 	PodSecurityLevel string `json:"podSecurityLevel,omitempty"`
-	// WorkloadServer is the URL at which Pods reach kcp. Empty means the agent's own.
+	// WorkloadServer is the https URL at which Pods reach kcp. Without it, Pods get the address that the agent uses.
 	WorkloadServer string `json:"workloadServer,omitempty"`
-	// WorkloadCAFile holds the CA with which Pods verify kcp. Empty means the agent's own.
+	// WorkloadCAFile is a PEM file with the CA by which Pods verify kcp. Without it, Pods trust what the agent trusts for that
+	// address.
 	WorkloadCAFile string `json:"workloadCAFile,omitempty" config:"path"`
-	// TokenLifetime is what the agent asks for when it requests a Pod's token.
+	// TokenLifetime is the lifetime that the agent requests for Pods' tokens, at least 10m. A token is renewed before half of the
+	// lifetime that kcp grants has passed.
 	TokenLifetime metav1.Duration `json:"tokenLifetime"`
 
-	// OrphanGrace is how long a copy stays after its original vanished without an order to delete it.
+	// OrphanGrace is how long a copy stays after its original has vanished without being deleted, as happens when its CRD is deleted.
 	OrphanGrace metav1.Duration `json:"orphanGrace"`
-	// OrphanLimit is the number of such copies, in one workspace, past which none is deleted.
+	// OrphanLimit guards against mass deletion. If more copies than this have lost their originals in one workspace, the agent deletes
+	// none of them and waits for the operator.
 	OrphanLimit int `json:"orphanLimit"`
 
-	// QPS limits the requests a second to each workspace and to the cluster. Zero means no limit.
+	// QPS limits the requests per second to each workspace and to the cluster. Zero lifts the limit.
 	QPS float32 `json:"qps"`
 	// Burst is how many requests may go at once before QPS applies.
 	Burst int `json:"burst"`
-	// Workers is how many objects are synced at the same time.
+	// Workers is how many objects of one workspace are synced at the same time.
 	Workers int `json:"workers"`
 
 	// AgentNamespace is the cluster's namespace in which the agent is installed.
 	AgentNamespace string `json:"agentNamespace,omitempty"`
-	// ClusterDomain ends the DNS names of the cluster's Services.
+	// ClusterDomain is the domain in which the DNS names of the cluster's Services end.
 	ClusterDomain string `json:"clusterDomain,omitempty"`
-	// ClusterDNS says where the cluster's own DNS runs, for the NetworkPolicies that allow it.
+	// ClusterDNS says which Pods are the cluster's own DNS. A workspace's NetworkPolicy that allows DNS is made to allow these Pods.
 	ClusterDNS ClusterDNS `json:"clusterDNS,omitzero"`
 	// DNSPassthrough lists the cluster's namespaces whose Services resolve in Pods under their own names, such as istio-system.
 	DNSPassthrough []string `json:"dnsPassthrough,omitempty"`
-	// Gateway is the URL of the gateway to which Pods' logs and streams are served. Empty means none.
+	// Gateway is the https URL of the gateway. The agent dials it, and serves Pods' logs, streams and webhooks through that
+	// connection.
 	Gateway string `json:"gateway,omitempty"`
-	// GatewayCAFile holds the CA that verifies it. Empty means the system's.
+	// GatewayCAFile is a PEM file with the CA that verifies the gateway. Without it, the system's roots are used.
 	GatewayCAFile string `json:"gatewayCAFile,omitempty" config:"path"`
-	// LeaderElect lets several replicas run, of which the holder of a Lease in AgentNamespace syncs.
+	// LeaderElect lets several replicas run. Only the one that holds the Lease kcp-syncer-NAME in AgentNamespace syncs.
 	LeaderElect bool `json:"leaderElect,omitempty"`
-	// CredentialsDir is a folder that the agent fills from the workspaces' Secrets in AgentNamespace, whose tokens it renews.
+	// CredentialsDir is a folder to which the agent writes the kubeconfig from each workspace's Secret in AgentNamespace. The agent
+	// also renews their tokens daily. List the folder in FromKubeconfig too.
 	CredentialsDir string `json:"credentialsDir,omitempty" config:"path"`
-	// Listen is the address for /healthz, /readyz and /metrics. Empty means none.
+	// Listen is the address, such as :8080, at which the agent serves /healthz, /readyz and /metrics over plain HTTP. Without it, they
+	// are not served.
 	Listen string `json:"listen,omitempty"`
-	// Pprof adds /debug/pprof/ there.
+	// Pprof also serves /debug/pprof/ at Listen. The profiles are open to everyone who can reach that address.
 	Pprof bool `json:"pprof,omitempty"`
-	// LogFormat is text or json.
+	// LogFormat is the format of the log. With "json", each line is an object with time, level and msg.
 	LogFormat string `json:"logFormat,omitempty"`
 
-	// WorkspaceDefaults apply to every workspace, those of a folder too.
+	// WorkspaceDefaults gives settings to every workspace, including those that come to a folder later. A workspace's own hosts and
+	// priorityClasses replace the shared lists, its objects are added, and in a map its entries win key by key.
 	WorkspaceDefaults WorkspaceDefaults `json:"workspaceDefaults,omitzero"`
-	// Workspaces gives settings to the workspaces of FromKubeconfig, or adds others.
+	// Workspaces gives settings to single workspaces. An entry applies to a file of FromKubeconfig, also to one in a folder, or else
+	// adds a workspace.
 	Workspaces []Workspace `json:"workspaces,omitempty"`
 }
 
 // ClusterDNS describes the Pods that answer a cluster's DNS Service.
 type ClusterDNS struct {
-	// Namespace has them. Empty means kube-system.
+	// Namespace is where the DNS Pods run. It defaults to kube-system. On OpenShift, use openshift-dns.
 	Namespace string `json:"namespace,omitempty"`
-	// PodLabels select them. None means k8s-app: kube-dns.
+	// PodLabels selects the DNS Pods. It defaults to "k8s-app: kube-dns". On OpenShift, use "dns.operator.openshift.io/daemonset-dns:
+	// default".
 	PodLabels map[string]string `json:"podLabels,omitempty"`
-	// Port is the one on which they listen, which need not be the Service's. Zero means 53.
+	// Port is where the DNS Pods listen, which need not be the port of their Service. It defaults to 53. On OpenShift, use 5353.
 	Port int `json:"port,omitempty"`
 }
 
 // Kind describes one resource to the agent.
 type Kind struct {
-	// Resource names it in any way that kubectl takes, such as rollouts.argoproj.io.
+	// Resource names the resource in any spelling that kubectl takes, such as rollouts.argoproj.io.
 	Resource string `json:"resource" config:"required"`
-	// PodSpecPaths say where its objects hold PodSpecs, besides the built-in paths.
+	// PodSpecPaths lists the JSONPaths at which the objects hold PodSpecs, besides the built-in paths. Quote a path that has brackets.
 	PodSpecPaths []string `json:"podSpecPaths,omitempty"`
-	// RemovePodSpecPaths are built-in paths to leave out.
+	// RemovePodSpecPaths lists built-in paths that do not apply to this resource.
 	RemovePodSpecPaths []string `json:"removePodSpecPaths,omitempty"`
-	// RunOnce says that an object which has started is never made again. Unset keeps the built-in answer.
+	// RunOnce says that an object which has started must never be made again, like a Job. Without it, the built-in answer holds.
 	RunOnce *bool `json:"runOnce,omitempty"`
-	// ClusterOwnedFields are the paths of values that the cluster chooses, and that never flow down.
+	// ClusterOwnedFields lists the fields whose values the cluster chooses, and which are never copied to the cluster. Write a path
+	// with dots, such as spec.ports[*].nodePort for a field in a list.
 	ClusterOwnedFields []string `json:"clusterOwnedFields,omitempty"`
-	// SharedFields are the paths of values that the cluster's controllers may change. They flow down only when the user does.
+	// SharedFields lists the fields that the cluster's controllers may change. Such a field is copied to the cluster only when the
+	// user changes it.
 	SharedFields []string `json:"sharedFields,omitempty"`
-	// SecretAnnotations are the keys of annotations that name a Secret, as NAME or NAMESPACE/NAME.
+	// SecretAnnotations lists the keys of annotations that name a Secret, as NAME or NAMESPACE/NAME. The Secret then follows the
+	// object, and the namespace is mapped. Those of ingress-nginx, NGINX and HAProxy on Ingresses are built in.
 	SecretAnnotations []string `json:"secretAnnotations,omitempty"`
-	// ConfigMapAnnotations are the same for ConfigMaps.
+	// ConfigMapAnnotations lists the keys of annotations that name a ConfigMap, in the same way as SecretAnnotations.
 	ConfigMapAnnotations []string `json:"configMapAnnotations,omitempty"`
-	// Identity is the default of the identity annotation for its objects.
+	// Identity says which credentials the Pods get if an object lacks the annotation kcp-syncer.dev/identity.
 	Identity string `json:"identity,omitempty"`
-	// DNS, if false, keeps its Pods from using the workspace's name server.
+	// DNS, if false, keeps the Pods of this resource from using the workspace's name server.
 	DNS *bool `json:"dns,omitempty"`
 }
 
 // Workspace says how to reach one workspace, and what the operator allows it.
 type Workspace struct {
-	// Kubeconfig is the file with its address and the agent's credential.
+	// Kubeconfig is the file with the workspace's address and the agent's credential.
 	Kubeconfig string `json:"kubeconfig" config:"required,path"`
 	// Context replaces the file's current context.
 	Context string `json:"context,omitempty"`
 	// Path, such as root:team, replaces the workspace in the file's URL.
 	Path string `json:"path,omitempty"`
-	// Origin, 8 base-36 digits, replaces the computed one, so that a rebuilt workspace takes its copies back.
+	// Origin replaces the computed origin, so that a rebuilt workspace takes its copies back. Copy it, in quotes, from the label
+	// kcp-syncer.dev/origin of one of the workspace's namespaces in the cluster.
 	Origin string `json:"origin,omitempty"`
-	// PodSecurityLevel replaces the agent's level.
+	// PodSecurityLevel replaces the agent's level for this workspace.
 	PodSecurityLevel string `json:"podSecurityLevel,omitempty"`
-	// NamespaceLabels are set on each of its namespaces in the cluster.
+	// NamespaceLabels are set on each of the workspace's namespaces in the cluster.
 	NamespaceLabels map[string]string `json:"namespaceLabels,omitempty"`
-	// ServiceAccounts maps an upstream "namespace/name" to the name of a ServiceAccount in the cluster.
+	// ServiceAccounts maps a "namespace/name" in the workspace to a ServiceAccount that the operator creates in the cluster's
+	// namespace. Pods then run as that ServiceAccount. They keep kcp's token unless their identity is "cluster".
 	ServiceAccounts map[string]string `json:"serviceAccounts,omitempty"`
-	// MaxNamespaces is how many namespaces a workspace may have in the cluster. Zero means no limit.
+	// MaxNamespaces is how many namespaces the workspace may have in the cluster, including retained ones. Zero means no limit.
 	MaxNamespaces int `json:"maxNamespaces,omitempty"`
-	// Objects, such as a ResourceQuota or a NetworkPolicy, are kept in each of a workspace's namespaces in the cluster.
+	// Objects lists manifests, such as a LimitRange or a NetworkPolicy, that the agent keeps in each of the workspace's namespaces in
+	// the cluster. The workspace's own objects cannot take their names. An object that you take out of the list is deleted only if its
+	// kind syncs.
 	Objects []Manifest `json:"objects,omitempty"`
 	Isolation
 }
 
 // WorkspaceDefaults are the fields of Workspace that all workspaces can share.
 type WorkspaceDefaults struct {
-	// NamespaceLabels are set on each namespace in the cluster. A workspace's own win, key by key.
+	// NamespaceLabels are set on each of the workspace's namespaces in the cluster.
 	NamespaceLabels map[string]string `json:"namespaceLabels,omitempty"`
-	// ServiceAccounts maps an upstream "namespace/name" to the name of a ServiceAccount in the cluster.
-	// A workspace's own win, key by key.
+	// ServiceAccounts maps a "namespace/name" in the workspace to a ServiceAccount that the operator creates in the cluster's
+	// namespace. Pods then run as that ServiceAccount. They keep kcp's token unless their identity is "cluster".
 	ServiceAccounts map[string]string `json:"serviceAccounts,omitempty"`
-	// MaxNamespaces is how many namespaces a workspace may have in the cluster. Zero means no limit.
+	// MaxNamespaces is how many namespaces the workspace may have in the cluster, including retained ones. Zero means no limit.
 	MaxNamespaces int `json:"maxNamespaces,omitempty"`
-	// Objects, such as a ResourceQuota or a NetworkPolicy, are kept in each of a workspace's namespaces in the cluster.
+	// Objects lists manifests, such as a LimitRange or a NetworkPolicy, that the agent keeps in each of the workspace's namespaces in
+	// the cluster. The workspace's own objects cannot take their names. An object that you take out of the list is deleted only if its
+	// kind syncs.
 	Objects []Manifest `json:"objects,omitempty"`
 	Isolation
 }

@@ -66,7 +66,7 @@ func expectGenerated(t *testing.T, path string, content any) {
 		}
 	}
 	if diff := cmp.Diff(string(want), contents(t, path)); diff != "" {
-		t.Errorf("run go test ./internal/config -run Schema -update (-want +got):\n%s", diff)
+		t.Errorf("run make generate (-want +got):\n%s", diff)
 	}
 }
 

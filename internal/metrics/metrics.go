@@ -60,17 +60,17 @@ func New(workspaces func() []Workspace) *Metrics {
 		registry: registry, workspaces: workspaces,
 		latency: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "kcp_syncer_sync_duration_seconds",
-			Help:    "Time from seeing a change on one side to having written it on the other.",
+			Help:    "The time from seeing a change on one side to having written it on the other. The direction is down to the cluster, or up to the workspace.",
 			Buckets: prometheus.ExponentialBuckets(0.002, 2, 16),
 		}, []string{"direction", "resource"}),
 		calls: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "kcp_syncer_webhook_duration_seconds",
-			Help:    "Time that the agent took over kcp's calls of webhooks, by outcome.",
+			Help:    "The duration of kcp's calls of webhooks. The outcome is answered (even with a denial), unanswered by the Pod, or refused for an unknown address.",
 			Buckets: prometheus.ExponentialBuckets(0.001, 2, 16),
 		}, []string{"outcome"}),
 		errors: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "kcp_syncer_errors_total",
-			Help: "Failed attempts to sync an object, by cause.",
+			Help: "The number of failed attempts to sync an object. The cause is the reason of the object's Event, or ServerUnavailable.",
 		}, []string{"cause"}),
 		Leader: factory.NewGauge(prometheus.GaugeOpts{Name: "kcp_syncer_leader", Help: "1 on the replica that syncs, 0 on a standby."}),
 	}
@@ -107,19 +107,23 @@ func (m *Metrics) handlerWith(workspaces collector) http.Handler {
 	return promhttp.HandlerFor(prometheus.Gatherers{m.registry, registry}, promhttp.HandlerOpts{})
 }
 
-func byWorkspace(name, help string) *prometheus.Desc {
-	return prometheus.NewDesc(name, help, []string{"workspace"}, nil)
-}
-
 var (
-	ready   = byWorkspace("kcp_syncer_workspace_ready", "1 if the workspace and the cluster can be read in full.")
-	queued  = byWorkspace("kcp_syncer_queue_depth", "Objects that wait for a worker.")
-	pending = byWorkspace("kcp_syncer_work_pending", "Objects that wait for a worker, have one, or take a further step within seconds.")
-	failing = byWorkspace("kcp_syncer_objects_failing", "Objects that are not in sync.")
-	orphans = byWorkspace("kcp_syncer_orphans", "Copies without an original.")
-	held    = byWorkspace("kcp_syncer_orphans_held", "Copies without an original that the brake keeps.")
-	expiry  = byWorkspace("kcp_syncer_token_expiry_seconds", "Time until the first of the Pods' tokens expires.")
-	access  = byWorkspace("kcp_syncer_credential_expiry_seconds", "Time until the agent's own credential for the workspace expires.")
+	ready = prometheus.NewDesc("kcp_syncer_workspace_ready",
+		"1 if the agent can read all that it needs in the workspace and in the cluster, and 0 otherwise.", []string{"workspace"}, nil)
+	queued = prometheus.NewDesc("kcp_syncer_queue_depth",
+		"The number of objects that wait for a worker.", []string{"workspace"}, nil)
+	pending = prometheus.NewDesc("kcp_syncer_work_pending",
+		"The number of objects that are queued, being synced, or due again within seconds. It is 0 when the agent has caught up.", []string{"workspace"}, nil)
+	failing = prometheus.NewDesc("kcp_syncer_objects_failing",
+		"The number of objects that are not in sync.", []string{"workspace"}, nil)
+	orphans = prometheus.NewDesc("kcp_syncer_orphans",
+		"The number of copies whose original has vanished.", []string{"workspace"}, nil)
+	held = prometheus.NewDesc("kcp_syncer_orphans_held",
+		"The number of orphans that the agent keeps because there are more than --orphan-limit.", []string{"workspace"}, nil)
+	expiry = prometheus.NewDesc("kcp_syncer_token_expiry_seconds",
+		"The time until the first of the Pods' tokens expires. It is absent if there are no tokens.", []string{"workspace"}, nil)
+	access = prometheus.NewDesc("kcp_syncer_credential_expiry_seconds",
+		"The time until the agent's own token or client certificate for the workspace expires. It is absent if the credential does not say.", []string{"workspace"}, nil)
 )
 
 type collector func() []Workspace

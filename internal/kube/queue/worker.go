@@ -13,7 +13,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
 
-// ReasonInternal is that of a Problem which is the program's own.
+// ReasonInternal says that the agent panicked or hung on this object, and goes on with the others. Please report it, with the log.
+// After a hang, restart the agent.
 const ReasonInternal = "InternalError"
 
 const (
