@@ -17,7 +17,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/cli/manifest"
-	"github.com/kcp-syncer/syncer/internal/cli/printable"
+	"github.com/kcp-syncer/syncer/internal/printable"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
