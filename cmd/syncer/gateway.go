@@ -20,15 +20,15 @@ With --webhook-listen, also pass kcp's calls of webhooks on to the Pods that ans
 		RunE:    func(cmd *cobra.Command, _ []string) error { return gateway.Run(cmd.Context(), options) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.Kubeconfig, "from-kubeconfig", "", "`FILE` with kcp's address and CA; its credential is not used")
-	flags.StringVar(&options.Context, "from-context", "", "`NAME` of its context")
-	flags.StringVar(&options.Listen, "listen", ":8443", "`ADDRESS` to serve HTTPS on")
-	flags.StringVar(&options.CertFile, "tls-cert-file", "", "PEM `FILE` with the gateway's certificate; re-read when it changes")
-	flags.StringVar(&options.KeyFile, "tls-private-key-file", "", "PEM `FILE` with its key")
-	flags.IntVar(&options.Replicas, "replicas", 1, "how many gateways share one address; agents dial until they reach them all")
-	flags.StringVar(&options.Webhooks.Listen, "webhook-listen", "", "`ADDRESS` on which to take kcp's calls of webhooks; without it, there are none")
-	flags.StringVar(&options.Webhooks.URL, "webhook-url", "", "`URL` at which kcp reaches that listener, if not at its address")
-	flags.StringVar(&options.Webhooks.CAFile, "webhook-ca-file", "", "PEM `FILE` by which kcp verifies it, if not by the certificate itself; re-read when it changes")
-	flags.StringVar(&options.MetricsListen, "metrics-listen", "", "`ADDRESS` on which to serve /metrics, over plain HTTP")
+	flags.StringVar(&options.Kubeconfig, "from-kubeconfig", "", "The kubeconfig `FILE` with kcp's address and CA. A credential in the file is not used.")
+	flags.StringVar(&options.Context, "from-context", "", "The `NAME` of the context to use in --from-kubeconfig.")
+	flags.StringVar(&options.Listen, "listen", ":8443", "The `ADDRESS` at which to serve HTTPS.")
+	flags.StringVar(&options.CertFile, "tls-cert-file", "", "The PEM `FILE` with the gateway's certificate. It is read again when it changes.")
+	flags.StringVar(&options.KeyFile, "tls-private-key-file", "", "The PEM `FILE` with the key of that certificate.")
+	flags.IntVar(&options.Replicas, "replicas", 1, "How many gateways share one address. Each agent dials until it has reached them all.")
+	flags.StringVar(&options.Webhooks.Listen, "webhook-listen", "", "The `ADDRESS` at which to take kcp's calls of webhooks, with the same certificate. Without it, kcp cannot call webhooks in the clusters.")
+	flags.StringVar(&options.Webhooks.URL, "webhook-url", "", "The `URL` at which kcp reaches --webhook-listen, if that is not its address. Agents learn it from the gateway.")
+	flags.StringVar(&options.Webhooks.CAFile, "webhook-ca-file", "", "The PEM `FILE` with the CA by which kcp verifies the gateway. It is read again when it changes. Without it, kcp trusts the certificate itself, so calls fail for a moment at each renewal.")
+	flags.StringVar(&options.MetricsListen, "metrics-listen", "", "The `ADDRESS` at which to serve /metrics, over plain HTTP and without authentication.")
 	return cmd
 }

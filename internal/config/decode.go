@@ -11,6 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kcp-syncer/syncer/internal/input"
 )
 
 // setting is a struct's field as the file sees it.
@@ -75,7 +77,7 @@ func (d decoder) decodeStruct(n *yaml.Node, v reflect.Value, p place) error {
 		if i < 0 && !slices.Contains(d.open, p) {
 			return unknownKey(e, settings, p)
 		}
-		if i < 0 || isNull(e.value) {
+		if i < 0 || input.IsNull(e.value) {
 			continue
 		}
 		d.lines[p.key(e.key)] = e.line
@@ -89,7 +91,7 @@ func (d decoder) decodeStruct(n *yaml.Node, v reflect.Value, p place) error {
 	}
 	for _, s := range settings {
 		if s.required && d.lines[p.key(s.key)] == 0 {
-			return errorOn(n.Line, "%s has no %s: add it", p, s.key)
+			return input.ErrorOn(n.Line, "%s has no %s: add it", p, s.key)
 		}
 	}
 	return nil
@@ -100,7 +102,7 @@ func unknownKey(e entry, settings []setting, p place) error {
 	for _, s := range settings {
 		keys = append(keys, s.key)
 	}
-	return errorOn(e.line, "unknown key %q in %s: %s", e.key, p, suggest(e.key, keys))
+	return input.ErrorOn(e.line, "unknown key %q in %s: %s", e.key, p, suggest(e.key, keys))
 }
 
 // rebase makes a path, or each of a list, relative to the file.
@@ -132,7 +134,7 @@ func (d decoder) decodeMap(n *yaml.Node, v reflect.Value, p place) error {
 }
 
 func (d decoder) decodeList(n *yaml.Node, v reflect.Value, p place) error {
-	list := resolve(n)
+	list := input.Resolve(n)
 	if list.Kind != yaml.SequenceNode {
 		return wrongType(n, p, "a list, such as [a, b]")
 	}
@@ -148,21 +150,21 @@ func (d decoder) decodeList(n *yaml.Node, v reflect.Value, p place) error {
 
 // decodeScalar reads numbers in decimal, as the library would take 010 for 8 and 1.5 for 1.
 func decodeScalar(n *yaml.Node, v reflect.Value, p place) error {
-	text, tag := resolve(n).Value, n.ShortTag()
+	text, tag := input.Resolve(n).Value, n.ShortTag()
 	number := tag == "!!int" || tag == "!!float"
 	switch {
 	case v.Type() == reflect.TypeFor[Quantity]():
-		if !number && tag != "!!str" || resolve(n).Kind != yaml.ScalarNode {
+		if !number && tag != "!!str" || input.Resolve(n).Kind != yaml.ScalarNode {
 			return wrongType(n, p, "an amount, such as 10, 500m or 8Gi")
 		}
 		v.SetString(text)
 	case v.Kind() == reflect.String:
-		if tag != "!!str" || resolve(n).Kind != yaml.ScalarNode {
+		if tag != "!!str" || input.Resolve(n).Kind != yaml.ScalarNode {
 			return wrongType(n, p, "text, in quotes if it looks like something else")
 		}
 		v.SetString(text)
 	case v.Kind() == reflect.Bool:
-		if isNull(n) || n.Decode(v.Addr().Interface()) != nil {
+		if input.IsNull(n) || n.Decode(v.Addr().Interface()) != nil {
 			return wrongType(n, p, "true or false")
 		}
 	case v.CanInt():
@@ -190,12 +192,12 @@ func decodeScalar(n *yaml.Node, v reflect.Value, p place) error {
 // wrongType does not quote text, as a misplaced line may hold a credential.
 func wrongType(n *yaml.Node, p place, want string) error {
 	found := "text"
-	switch value := resolve(n); {
+	switch value := input.Resolve(n); {
 	case value.Kind == yaml.MappingNode:
 		found = "keys with values"
 	case value.Kind == yaml.SequenceNode:
 		found = "a list"
-	case isNull(value):
+	case input.IsNull(value):
 		found = "no value"
 	case value.Style&yaml.TaggedStyle != 0:
 		found = fmt.Sprintf("the tag %q", value.Tag)
@@ -204,5 +206,5 @@ func wrongType(n *yaml.Node, p place, want string) error {
 	case value.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0:
 		found = "text in quotes"
 	}
-	return errorOn(n.Line, "%q has %s, but needs %s", p, found, want)
+	return input.ErrorOn(n.Line, "%q has %s, but needs %s", p, found, want)
 }

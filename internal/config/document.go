@@ -24,14 +24,14 @@ var noBreakSpace = regexp.MustCompile(`(?m)^[ -]*([\w./-]+: *)?\x{a0}`)
 func parseDocument(data []byte) (*yaml.Node, error) {
 	text := input.Text(data)
 	if found := noBreakSpace.FindIndex(text); found != nil {
-		return nil, errorOn(input.LineAt(text, found[0]), "this line has a no-break space, as from a web page: type a plain space")
+		return nil, input.ErrorOn(input.LineAt(text, found[0]), "this line has a no-break space, as from a web page: type a plain space")
 	}
 	roots, err := input.Parser{Limits: input.Limits{Depth: maxDepth, Values: maxValues, Bytes: maxText}, Text: text}.Parse()
 	switch {
 	case len(roots) == 0:
 		return nil, err
 	case len(roots) > 1:
-		return nil, errorOn(roots[1].Line, "a second document starts here: put all the settings in one")
+		return nil, input.ErrorOn(roots[1].Line, "a second document starts here: put all the settings in one")
 	}
 	return roots[0], nil
 }
@@ -51,13 +51,13 @@ type entry struct {
 
 // entriesOf returns a mapping's own keys, then those that << brings in and that it lacks.
 func entriesOf(n *yaml.Node, p place) ([]entry, error) {
-	if resolve(n).Kind != yaml.MappingNode {
+	if input.Resolve(n).Kind != yaml.MappingNode {
 		return nil, wrongType(n, p, "keys with values")
 	}
 	var entries []entry
 	var merged []*yaml.Node
-	for pair := range slices.Chunk(resolve(n).Content, 2) {
-		switch key, value := resolve(pair[0]), resolve(pair[1]); {
+	for pair := range slices.Chunk(input.Resolve(n).Content, 2) {
+		switch key, value := input.Resolve(pair[0]), input.Resolve(pair[1]); {
 		case key.Kind != yaml.ScalarNode:
 			return nil, wrongType(pair[0], p, "a name as its key")
 		case key.ShortTag() != "!!merge":

@@ -80,7 +80,7 @@ func (f *file) decode(data []byte) (map[place]int, error) {
 	if err != nil {
 		return nil, err
 	} else if root == nil {
-		return nil, errorOn(1, "the file is empty: %s", headerRemedy)
+		return nil, input.ErrorOn(1, "the file is empty: %s", headerRemedy)
 	}
 	if err := checkHeader(root); err != nil {
 		return nil, err
@@ -98,10 +98,10 @@ func checkHeader(root *yaml.Node) error {
 	for _, want := range []struct{ key, value string }{{"kind", fileKind}, {"apiVersion", fileAPIVersion}} {
 		i := slices.IndexFunc(entries, func(e entry) bool { return e.key == want.key })
 		if i < 0 {
-			return errorOn(root.Line, "the file has no %s: %s", want.key, headerRemedy)
+			return input.ErrorOn(root.Line, "the file has no %s: %s", want.key, headerRemedy)
 		}
-		if got := resolve(entries[i].value).Value; got != want.value {
-			return errorOn(entries[i].line, "%s is %q, but this agent reads only %s", want.key, got, want.value)
+		if got := input.Resolve(entries[i].value).Value; got != want.value {
+			return input.ErrorOn(entries[i].line, "%s is %q, but this agent reads only %s", want.key, got, want.value)
 		}
 	}
 	return nil
