@@ -39,17 +39,6 @@ func (t *Translator) Reachable(kind kinds.Kind, original *unstructured.Unstructu
 	return kept, slices.Compact(slices.Sorted(slices.Values(foreign)))
 }
 
-// Unguarded reports whether a copy has the addresses that a release without that rule gave it, for the original as
-// it still is. An upgrade cuts off no traffic, so such a copy stays until the next edit.
-func Unguarded(original, copied *unstructured.Unstructured) bool {
-	return StampOf(copied).Version == version && UpstreamGeneration(copied) == original.GetGeneration()
-}
-
-// ChecksAddresses reports whether a copy was made under that rule.
-func ChecksAddresses(copied *unstructured.Unstructured) bool {
-	return StampOf(copied).Version == guardedAddressesVersion
-}
-
 // PodAddresses returns those at which a Pod, and nothing else, is reached.
 func PodAddresses(pod *unstructured.Unstructured) (addresses []any) {
 	if Finished(pod) || field.Path("spec.hostNetwork").Get(pod.Object) == true {

@@ -55,7 +55,7 @@ func (a *addresses) follow(o *object) {
 
 // withdraw takes the foreign addresses out of a copy that its original cannot reach now, as in a pause or after a refused edit.
 func (a *addresses) withdraw(ctx context.Context, t *translate.Translator, o *object) error {
-	if o.copy == nil || !translate.ChecksAddresses(o.copy.Content) {
+	if o.copy == nil || o.resource.KeepAddresses == nil {
 		return nil
 	}
 	kept, foreign, err := a.reachable(ctx, t, o, o.copy.Content)

@@ -38,7 +38,7 @@ func (d down) sync(ctx context.Context, o *object) error {
 		return err
 	}
 	want, err := d.translation.translate(ctx, o)
-	if err != nil || o.foreign != nil && o.copy != nil && translate.Unguarded(o.original.Content, o.copy.Content) {
+	if err != nil {
 		return err
 	}
 	d.keepFixed(o, want)
