@@ -217,3 +217,19 @@ func (f *Fleet) Policies() map[string]*placement.Policy {
 	defer f.mu.RUnlock()
 	return maps.Clone(f.policies)
 }
+
+// Alive reports whether there is a cluster of that name whose agent reports.
+func (f *Fleet) Alive(cluster string) bool { return f.Clusters().Alive(cluster) }
+
+// Speaks reports whether this cluster is the first living one, by name, of some.
+func (f *Fleet) Speaks(among []string) bool { return f.Clusters().Speaks(f.own, among) }
+
+// SyncTargets returns all, in the order of their names. The caller must not change them.
+func (f *Fleet) SyncTargets() (targets []*api.SyncTarget) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	for _, name := range slices.Sorted(maps.Keys(f.targets)) {
+		targets = append(targets, f.targets[name].SyncTarget)
+	}
+	return targets
+}
