@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/cli/printable"
+	"github.com/kcp-syncer/syncer/internal/printable"
 )
 
 // JSON returns the report for programs.

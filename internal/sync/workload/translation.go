@@ -14,7 +14,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
-	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/sync/needs"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -61,7 +60,7 @@ func (t translation) awaitNameServer(ctx context.Context, o *object) error {
 	}
 	translator, err := t.translator(ctx)
 	if err == nil && translator.DNS.Starting {
-		return queue.Problemf(api.ReasonWaiting, "the workspace's name server is starting: waiting for it, for %s at most", plan.NameServerStartup)
+		return queue.Problemf(api.ReasonWaiting, "the workspace's name server is starting: waiting for it, for two minutes at most")
 	}
 	return err
 }

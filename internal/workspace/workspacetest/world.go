@@ -29,7 +29,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/metrics"
 	"github.com/kcp-syncer/syncer/internal/placement/placer"
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/publisher"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
@@ -177,7 +177,7 @@ func (w *World) startResource(ctx context.Context, wanted resources.Resource) {
 	w.must(err)
 	r := &workspace.Resource{
 		Kind: kind, Name: wanted.Name, Synced: wanted.Synced, Mirrored: wanted.Mirrored,
-		Served: publish.Served{
+		Served: publisher.Served{
 			GroupVersionResource: wanted.GroupVersionResource, Kind: wanted.Kind, UpstreamStatus: wanted.Status, ClusterStatus: wanted.Status,
 			ServerSideApplyOnly: true, // Lists have no schema here.
 		},
