@@ -9,7 +9,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// Claim writes this cluster's ID into the SyncTarget. It makes a missing one only if it may: deleting the
+// Claim writes this cluster's ID into the SyncTarget. It creates a missing SyncTarget only if mayCreate is set: deleting the
 // SyncTarget revokes the cluster's tokens, which a running agent must not undo.
 func Claim(ctx context.Context, t *workspace.Target, mayCreate bool, labels map[string]string) error {
 	o, err := t.Client.Fetch(ctx, "", t.Name)

@@ -19,7 +19,7 @@ import (
 
 const messageLimit = 1000
 
-// Failures are the objects that have not been in sync for a while. The SyncTarget lists them, and each gets an Event.
+// Failures are the objects that have been out of sync for a while. The SyncTarget lists them, and each gets an Event.
 type Failures struct {
 	// Changes hears of each that begins, changes or ends.
 	Changes watch.Listeners[workspace.Ref]
@@ -75,7 +75,7 @@ func (f *Failures) Count(err error) (reason string) {
 	return reason
 }
 
-// replace takes a failure with no reason for the end of that controller's. It reports whether anything has changed.
+// replace records an object's failure, and reports whether it is new. A failure without a reason ends the one from the same controller.
 func (f *Failures) replace(ref workspace.Ref, next failure) bool {
 	f.mu.Lock()
 	before := f.byRef[ref]
@@ -102,7 +102,7 @@ func (f *Failures) Get(ref workspace.Ref) (reason, message string) {
 	return f.byRef[ref].reason, f.byRef[ref].message
 }
 
-// List returns all, sorted.
+// List returns the failures, sorted by object.
 func (f *Failures) List() []api.Failure {
 	f.mu.Lock()
 	defer f.mu.Unlock()

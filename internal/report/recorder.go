@@ -18,7 +18,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// Both controllers have this many workers, so that Events take little from users' edits.
+// Warnings and the Relay each have this many workers, so that Events take little from users' edits.
 const workers = 2
 
 // recorder names an Event by its content, so a repeat only moves its time on.
@@ -28,7 +28,7 @@ func newRecorder(views *workspace.Views) recorder {
 	return recorder{workspace.NewClient(views.Upstream.Server, workspace.Events, watch.Config{})}
 }
 
-// record first looks for an Event that is old, since it may have been written before a restart.
+// record writes an Event. If the Event is older than the agent, record first checks whether an earlier agent has written it.
 func (r recorder) record(ctx context.Context, event *corev1.Event, old bool) error {
 	about := event.InvolvedObject
 	event.APIVersion, event.Kind, event.Namespace = "v1", "Event", cmp.Or(about.Namespace, metav1.NamespaceDefault)

@@ -9,7 +9,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// Remarks are what owners should know about objects that are in sync. Each gets an Event, and counts as no failure.
+// Remarks are things that users should know about objects that are in sync. Each remark gets a Warning, but is not a failure.
 type Remarks struct {
 	// Changes hears of each that begins or changes.
 	Changes watch.Listeners[workspace.Ref]
@@ -28,7 +28,7 @@ func (r *Remarks) Set(ref workspace.Ref, reason, message string) {
 	}
 }
 
-// replace reports whether it has added one.
+// replace removes the outdated remarks of an object, and reports whether it has added a new one.
 func (r *Remarks) replace(ref workspace.Ref, next remark, outdated func(remark) bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -39,7 +39,7 @@ func newWarnings(views *workspace.Views, r *Reporter) *Warnings {
 // Cover lets the objects of a kind that does not sync get Warnings too. A feature calls it in its Setup.
 func (c *Warnings) Cover(kind string, cache apply.Client) { c.others[kind] = cache }
 
-// Reconcile writes the present one, if there is one.
+// Reconcile writes a Warning for an object's present failure or remark, if it has one.
 func (c *Warnings) Reconcile(ctx context.Context, ref workspace.Ref, turn *queue.Turn[struct{}]) error {
 	reason, message := c.failures.Get(ref)
 	if reason == "" {

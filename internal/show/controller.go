@@ -97,7 +97,7 @@ func (c *Controller) Reconcile(ctx context.Context, ref workspace.Ref, _ *queue.
 	var shown, local *unstructured.Unstructured
 	have, err := r.upstream.Load(ctx, r.upstream.Get("", ref.Name))
 	if have != nil {
-		if shown = have.Content; len(translate.Offerers(shown)) == 0 || have.Deleting {
+		if shown = have.Content; len(translate.ShownBy(shown)) == 0 || have.Deleting {
 			return nil
 		}
 	}
@@ -108,11 +108,11 @@ func (c *Controller) Reconcile(ctx context.Context, ref workspace.Ref, _ *queue.
 	if err != nil {
 		return err
 	}
-	want, speaks := translate.Offer(r.Kind, target.Reference(), shown, local)
+	want, speaks := translate.Show(r.Kind, target.Reference(), shown, local)
 	if have, err = c.write(ctx, ref, have, want); err != nil || !speaks || !r.api.Status {
 		return err
 	}
-	if status := translate.OfferStatus(r.Kind, local); len(status) > 0 && !reflect.DeepEqual(status, have.Content.Object["status"]) {
+	if status := translate.ShownStatus(r.Kind, local); len(status) > 0 && !reflect.DeepEqual(status, have.Content.Object["status"]) {
 		_, err = r.upstream.SetStatus(ctx, have.Object, status, apply.StatusOptions{Subresource: true})
 	}
 	return err
@@ -133,7 +133,7 @@ func (c *Controller) write(ctx context.Context, ref workspace.Ref, have *apply.O
 		// If another cluster has just joined, its agent makes the object again.
 		return nil, upstream.Delete(ctx, have.Object, metav1.DeletePropagationBackground)
 	}
-	same, edited := translate.SameOffer(have.Content, want)
+	same, edited := translate.SameShown(have.Content, want)
 	if same {
 		return have, nil
 	}

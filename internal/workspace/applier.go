@@ -27,7 +27,7 @@ type Difference struct {
 	Drift string
 }
 
-// Compare holds what a server has, which may be nil, against what it should have.
+// Compare returns the difference between the object that a server has, which may be nil, and the object that it should have.
 func Compare(have *apply.Object, want *translate.Copy) Difference {
 	if have == nil || translate.StampOf(have.Content) != want.Stamp() {
 		return Difference{Edited: true}

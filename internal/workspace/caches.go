@@ -27,7 +27,7 @@ var (
 	Ingresses       = networkingv1.SchemeGroupVersion.WithResource("ingresses")
 )
 
-// Caches are the cluster's. All workspaces share one watch of each resource, and each gets a View of its part.
+// Caches are the caches of the cluster. All workspaces share one watch of each resource, and each gets a View of its part.
 type Caches struct {
 	Server  *connect.Server
 	Options *config.Options

@@ -26,7 +26,8 @@ type Relative struct {
 	Resource *Resource
 }
 
-// ControllerOf returns the reference to the object that controls a whole one, or nil. That to a namesake has no UID.
+// ControllerOf returns the reference to the object that controls a child, or nil. The child must be cached with its content. A child
+// that belongs to its parent only by name, as Endpoints do to a Service, gets a reference without a UID.
 func ControllerOf(child Relative) *metav1.OwnerReference {
 	ref := child.Controller()
 	if r := child.Resource; ref == nil && r.Namesake != "" && r.Cluster.Labelled(child.Object) {
@@ -118,8 +119,8 @@ func (l *Lineage) MakerOf(ctx context.Context, namespace string, claim *watch.Ob
 	return Relative{}, err
 }
 
-// MadeSince reports whether one whole object is no older than another. A StatefulSet's claims have no owner, and
-// one that was there before it is someone else's, whatever its name. So the agent gives the others the origin label.
+// MadeSince reports whether an object is no older than another. A StatefulSet's claims have no owner, so their age must show whose they
+// are: a claim that was there before the StatefulSet belongs to someone else, whatever its name.
 func MadeSince(o, other *watch.Object) bool {
 	const created = "metadata.creationTimestamp" // Times are in UTC, so they sort as text.
 	return o.Text(created) >= other.Text(created)

@@ -20,7 +20,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 )
 
-// Resource is one that syncs or is mirrored. When anything about it changes, a new one takes its place.
+// Resource is a resource that syncs or is mirrored, with its caches. It never changes: a new Resource replaces it.
 type Resource struct {
 	kinds.Kind
 	Name             string
@@ -36,7 +36,7 @@ func (r *Resource) GroupKind() schema.GroupKind {
 	return schema.GroupKind{Group: r.Served.Group, Kind: r.Served.Kind}
 }
 
-// Listed returns nil if what neither cache has of a namespace does not exist.
+// Listed returns nil once both caches have listed a namespace.
 func (r *Resource) Listed(namespace string) error {
 	return queue.Worst(Listed(r.Upstream, namespace), r.Cluster.Listed(namespace))
 }
@@ -50,7 +50,7 @@ type ResourceChange struct {
 // Ref names the object.
 func (c ResourceChange) Ref() Ref { return Ref{c.Resource.Name, c.Namespace, c.Latest().Name} }
 
-// Resources are those that run in one workspace.
+// Resources are the resources whose watches run in one workspace.
 type Resources struct {
 	// Upstream and Cluster hear of the changes to the objects of all.
 	Upstream, Cluster watch.Listeners[ResourceChange]
@@ -105,7 +105,7 @@ func (s *Resources) All() []*Resource {
 	return slices.Collect(maps.Values(s.running))
 }
 
-// outcome returns that of the last attempt to publish a resource, or watch.ErrNotListed before the first.
+// outcome returns the result of the last attempt to publish a resource, or watch.ErrNotListed before the first.
 func (s *Resources) outcome(name string) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -190,7 +190,7 @@ func (s *Resources) Governors(namespace string) (refs []Ref, _ error) {
 	return refs, nil
 }
 
-// NotRunning returns the error for one who waits for a resource to start.
+// NotRunning returns the error for a reconcile that must wait for a resource to start.
 func (s *Resources) NotRunning(name string) error {
 	if err := s.outcome(name); err != nil && !errors.Is(err, watch.ErrNotListed) {
 		return queue.Problemf(api.ReasonWaiting, "that resource does not sync (see the SyncTarget's status), so it is %w", watch.ErrNotListed)

@@ -88,8 +88,8 @@ func (v View) LoadOwn(ctx context.Context, namespace, name string) (*apply.Objec
 	return nil, nil
 }
 
-// Listed returns nil if a cache may be asked what a namespace lacks. Any failure but a missing right passes by
-// itself, and so is nothing to tell an object's owner of.
+// Listed returns nil once a cache has listed a namespace, so that an object which it lacks does not exist. Only a missing right is
+// worded for the object's owner, since every other failure ends by itself.
 func Listed(c apply.Client, namespace string) error {
 	err := c.Listed(namespace)
 	if apierrors.IsForbidden(err) {

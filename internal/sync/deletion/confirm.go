@@ -19,7 +19,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// Confirm makes the live reads that come before anything that cannot be undone. Caches may be behind.
+// Confirm reads from kcp before the agent does something that cannot be undone, since the caches may be behind.
 type Confirm struct {
 	server     *connect.Server
 	namespaces apply.Client
@@ -47,7 +47,8 @@ func (c *Confirm) Staying(ctx context.Context) error {
 	return err
 }
 
-// Order tells a user's deletion or move of an object from the fall-out of deleting its API or the workspace.
+// Order reports whether a user has deleted or moved the object. It returns false if the object only goes because its API or the
+// workspace is being deleted.
 func (c *Confirm) Order(ctx context.Context, r *workspace.Resource, o, namespace *watch.Object) (bool, error) {
 	if err := c.Staying(ctx); errors.Is(err, workspace.ErrWorkspaceDeleting) {
 		return false, nil
@@ -68,8 +69,8 @@ func (c *Confirm) Order(ctx context.Context, r *workspace.Resource, o, namespace
 	return err == nil, err
 }
 
-// NamespaceSeen must come before a step that could let a Namespace finish going. That has no finalizer, and once it
-// is absent its deletion no longer counts as an order.
+// NamespaceSeen returns nil once the namespace controller has seen that a Namespace is being deleted. It must come before any step that
+// could let kcp finish the deletion: the Namespace has no finalizer of ours, and an absent Namespace does not count as an order.
 func (c *Confirm) NamespaceSeen(namespace *watch.Object) error {
 	if !namespace.Deleting {
 		return nil
@@ -77,8 +78,8 @@ func (c *Confirm) NamespaceSeen(namespace *watch.Object) error {
 	return c.needs.Reconciled(workspace.NamespaceRef(namespace.Name))
 }
 
-// APIDeleting reports whether a resource's CRD, or else its APIBinding, is being deleted. It is asked for the sake
-// of one object, which is known to be in that state or absent.
+// APIDeleting reports whether a resource's CRD, or else its APIBinding, is being deleted. The caller passes the
+// object that it is about to act on, in the state that it knows, or nil if the object is absent.
 func (c *Confirm) APIDeleting(ctx context.Context, r *workspace.Resource, ref workspace.Ref, known *watch.Object) (bool, error) {
 	if kinds.AlwaysSynced(r.Name) {
 		return false, nil

@@ -14,24 +14,24 @@ import (
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// Queue is that of a controller.
+// Queue is the queue of a controller that meets needs.
 type Queue interface {
 	Add(workspace.Ref)
 	AddAfter(workspace.Ref, time.Duration)
 	Outcome(workspace.Ref, time.Time) error
 }
 
-// Harmless is a failure that leaves its object fit for those who need it.
+// Harmless wraps a failure that does not keep the users of an object from using it.
 type Harmless struct{ Err error }
 
 func (h Harmless) Error() string { return h.Err.Error() }
 func (h Harmless) Unwrap() error { return h.Err }
 
-// Graph lets one reconcile get something from another without calling it. A user declares what it needs, which
-// queues that for its own controller, and is woken when that has had its turn.
+// Graph lets one reconcile get something from another controller without calling it. A user, such as a Deployment, declares the
+// objects that it needs. The Graph queues each of them for its own controller, and wakes the user when all have been reconciled.
 //
-// It also keeps a namespace or a Secret from being removed under a new copy. A reconcile that found no user, and
-// so removes the object, began before the declaration. Await takes only the outcome of one that began after it.
+// The Graph also keeps a namespace or a Secret from being removed under a new copy. A reconcile that removes an object for lack of
+// users must have begun before the new declaration, and Await accepts only the outcome of a reconcile that began afterwards.
 type Graph struct {
 	// QueueOf returns the queue that works on an object, or nil for one that is only read. It is set before any use.
 	QueueOf func(workspace.Ref) Queue
@@ -39,7 +39,7 @@ type Graph struct {
 	mu      sync.Mutex
 	graph   graph.Graph[workspace.Ref]
 	tokens  map[workspace.Ref]translate.Token
-	waiting map[workspace.Ref]time.Time // since when each user has
+	waiting map[workspace.Ref]time.Time // since when each user has been waiting
 }
 
 // Declare replaces a user's needs. tokens says what the token Secrets among them are to hold.
@@ -103,7 +103,7 @@ func (n *Graph) Reconciled(ref workspace.Ref) error {
 	return outcome
 }
 
-// Finished wakes the users that were waiting for this reconcile, and for no other.
+// Finished is told of the end of each reconcile. It wakes the users that have nothing else left to wait for.
 func (n *Graph) Finished(need workspace.Ref) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -138,7 +138,7 @@ func (n *Graph) WakeUsers(need workspace.Ref) {
 	}
 }
 
-// AccountChanged is told of each change to an upstream ServiceAccount. Those are needed, but no controller makes them.
+// AccountChanged is told of each change to an upstream ServiceAccount. Workloads need those, but no controller makes them.
 func (n *Graph) AccountChanged(c watch.Change) {
 	n.WakeUsers(workspace.Ref{Resource: workspace.ServiceAccounts.Resource, Namespace: c.Latest().Namespace, Name: c.Latest().Name})
 }

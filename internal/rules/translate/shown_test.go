@@ -24,10 +24,10 @@ func TestClustersNeverFightOverAnOffer(t *testing.T) {
 			if has[name] {
 				local = parse(t, `{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: fast}, provisioner: `+name+`}`)
 			}
-			want, _ := Offer(kinds.Kind{}, metav1.OwnerReference{APIVersion: api.GroupVersion.String(), Kind: api.SyncTargetKind, Name: name}, shown, local)
+			want, _ := Show(kinds.Kind{}, metav1.OwnerReference{APIVersion: api.GroupVersion.String(), Kind: api.SyncTargetKind, Name: name}, shown, local)
 			changed = (want == nil) != (shown == nil)
 			if want != nil && shown != nil {
-				same, _ := SameOffer(shown, want)
+				same, _ := SameShown(shown, want)
 				changed = !same
 			}
 			shown = want

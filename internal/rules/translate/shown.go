@@ -15,11 +15,12 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
-// An offer is a cluster-scoped object that a cluster has, as upstream shows it. Each target that has one of that name
-// is an owner of it, so that kcp collects it with the last. The first of them by name gives it its content.
+// A shown object stands upstream for a cluster-scoped object of a cluster, such as a StorageClass. The SyncTarget of each cluster that
+// has an object of that name owns the shown object, so that kcp deletes it with the last SyncTarget. The first owner by name
+// provides the content.
 
-// Offerers returns the SyncTargets that own an offer, by name. It returns none for an object that a user has made.
-func Offerers(shown *unstructured.Unstructured) []metav1.OwnerReference {
+// ShownBy returns the SyncTargets that own a shown object, sorted by name. It returns none for an object that a user has made.
+func ShownBy(shown *unstructured.Unstructured) []metav1.OwnerReference {
 	if annotation(shown, api.AnnotationClusters) == "" {
 		return nil
 	}
@@ -30,13 +31,13 @@ func Offerers(shown *unstructured.Unstructured) []metav1.OwnerReference {
 	return owners
 }
 
-// Offer returns what upstream should have, given what it shows and what the target's cluster has. Either may be nil,
-// and so is the result if no cluster is left that has it. speaks says that the content is this cluster's.
-func Offer(kind kinds.Kind, target metav1.OwnerReference, shown, local *unstructured.Unstructured) (want *unstructured.Unstructured, speaks bool) {
+// Show returns what upstream should have, given what it has now and what the target's cluster has. Either may be nil.
+// The result is nil if no cluster has the object any more. speaks says that this cluster provides the content.
+func Show(kind kinds.Kind, target metav1.OwnerReference, shown, local *unstructured.Unstructured) (want *unstructured.Unstructured, speaks bool) {
 	want = &unstructured.Unstructured{Object: map[string]any{}}
 	var owners []metav1.OwnerReference
 	if shown != nil {
-		want, owners = shown.DeepCopy(), slices.DeleteFunc(Offerers(shown), func(ref metav1.OwnerReference) bool { return ref.Name == target.Name })
+		want, owners = shown.DeepCopy(), slices.DeleteFunc(ShownBy(shown), func(ref metav1.OwnerReference) bool { return ref.Name == target.Name })
 	}
 	if local != nil {
 		place, _ := slices.BinarySearchFunc(owners, target.Name, func(ref metav1.OwnerReference, name string) int { return cmp.Compare(ref.Name, name) })
@@ -67,15 +68,15 @@ func Offer(kind kinds.Kind, target metav1.OwnerReference, shown, local *unstruct
 	return want, speaks
 }
 
-// SameOffer passes over the empty values that upstream's defaults add. edited says that a difference is a user's.
-func SameOffer(shown, want *unstructured.Unstructured) (same, edited bool) {
+// SameShown compares two states, and ignores the empty values that upstream's defaults add. edited says that a user has caused the difference.
+func SameShown(shown, want *unstructured.Unstructured) (same, edited bool) {
 	same = reflect.DeepEqual(withoutZeros(shown.Object), withoutZeros(want.Object)) && maps.Equal(shown.GetLabels(), want.GetLabels())
 	kept := func(key string) bool { return annotation(shown, key) == annotation(want, key) }
 	return same, !same && kept(api.AnnotationApplied) && kept(api.AnnotationClusters)
 }
 
-// OfferStatus returns the status that an offer should show.
-func OfferStatus(kind kinds.Kind, local *unstructured.Unstructured) map[string]any {
+// ShownStatus returns the status that a shown object should have.
+func ShownStatus(kind kinds.Kind, local *unstructured.Unstructured) map[string]any {
 	obj, _ := withoutNulls(map[string]any{"status": local.Object["status"]}).(map[string]any)
 	drop(kind, obj)
 	return statusOf(&unstructured.Unstructured{Object: obj})
