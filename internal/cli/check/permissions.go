@@ -50,7 +50,7 @@ func (s *setup) tryRights(ctx context.Context) (string, error) {
 	return s.cluster.tryGrants(ctx, s.options.SyncTargetName, spread(rules, served, s.options.AgentNamespace))
 }
 
-func (w checkedWorkspace) tryRights(ctx context.Context) (string, error) {
+func (w *checkedWorkspace) tryRights(ctx context.Context) (string, error) {
 	if w.upstream == nil {
 		return "", errNoUpstream
 	}
@@ -71,7 +71,7 @@ func (w checkedWorkspace) tryRights(ctx context.Context) (string, error) {
 }
 
 // renewedAccount returns the agent's ServiceAccount, if the agent renews its own token.
-func (w checkedWorkspace) renewedAccount() (namespace, name string) {
+func (w *checkedWorkspace) renewedAccount() (namespace, name string) {
 	account, isAccount := strings.CutPrefix(w.upstream.user, "system:serviceaccount:")
 	if !isAccount || w.options.CredentialsDir == "" {
 		return "", ""

@@ -18,7 +18,7 @@ import (
 	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
 
-func (w checkedWorkspace) findPodSpecs(ctx context.Context) (string, error) {
+func (w *checkedWorkspace) findPodSpecs(ctx context.Context) (string, error) {
 	if w.cluster == nil {
 		return "", errNoCluster
 	}
@@ -40,7 +40,7 @@ func (w checkedWorkspace) findPodSpecs(ctx context.Context) (string, error) {
 	return "a path covers each that the schemas show", errors.Join(errs...)
 }
 
-func (w checkedWorkspace) uncoveredIn(ctx context.Context, r resources.Resource) ([]podspec.Path, error) {
+func (w *checkedWorkspace) uncoveredIn(ctx context.Context, r resources.Resource) ([]podspec.Path, error) {
 	crd, err := w.cluster.definition(ctx, r)
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (w checkedWorkspace) uncoveredIn(ctx context.Context, r resources.Resource)
 }
 
 // pathsOf returns the paths that the agent will use, and those that the operator has taken out on purpose.
-func (w checkedWorkspace) pathsOf(ctx context.Context, r resources.Resource, crd *apiextensionsv1.CustomResourceDefinition) ([]podspec.Path, error) {
+func (w *checkedWorkspace) pathsOf(ctx context.Context, r resources.Resource, crd *apiextensionsv1.CustomResourceDefinition) ([]podspec.Path, error) {
 	annotations := []string{crd.Annotations[api.AnnotationPodSpecPaths]}
 	if w.upstream != nil {
 		// Like the agent, this does without a CRD that it may not read.

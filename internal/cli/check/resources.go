@@ -26,7 +26,7 @@ func (s *setup) findResources(context.Context) (string, error) {
 	return fmt.Sprintf("%d to sync, %d to mirror, %d only to serve", len(found.Synced), len(found.Mirrored), len(found.Served)), found.Err()
 }
 
-func (w checkedWorkspace) findResources(ctx context.Context) (string, error) {
+func (w *checkedWorkspace) findResources(ctx context.Context) (string, error) {
 	if w.cluster == nil {
 		return "", errNoCluster
 	} else if w.upstream == nil {
@@ -54,7 +54,7 @@ func (w checkedWorkspace) findResources(ctx context.Context) (string, error) {
 
 var syncTargets = resources.Resource{API: catalog.API{GroupVersionResource: api.SyncTargets, Versions: []string{api.SyncTargets.Version}}}
 
-func (w checkedWorkspace) tryPublishing(ctx context.Context, names []string) error {
+func (w *checkedWorkspace) tryPublishing(ctx context.Context, names []string) error {
 	allowed, err := w.upstream.allows(ctx, authorizationv1.ResourceAttributes{Verb: "create", Group: crds.Group, Resource: crds.Resource})
 	if err == nil && !allowed {
 		return fmt.Errorf("the workspace lacks %s, and the agent may not create CRDs: allow that, or run syncer register", strings.Join(names, ", "))
@@ -63,7 +63,7 @@ func (w checkedWorkspace) tryPublishing(ctx context.Context, names []string) err
 }
 
 // tryWidening fails unless an agent published the CRD, so that this one can add the cluster's version to it.
-func (w checkedWorkspace) tryWidening(ctx context.Context, r resources.Resource, upstream catalog.API) error {
+func (w *checkedWorkspace) tryWidening(ctx context.Context, r resources.Resource, upstream catalog.API) error {
 	crd, err := w.upstream.definition(ctx, r)
 	if err == nil && crd.Annotations[api.AnnotationPublished] == "" {
 		return fmt.Errorf("the workspace serves %s as %v and the cluster as %v: serve one version on both sides", r.GroupResource(), upstream.Versions, r.Versions)
@@ -72,7 +72,7 @@ func (w checkedWorkspace) tryWidening(ctx context.Context, r resources.Resource,
 }
 
 // findObjects looks up the kinds of the objects that the operator wants in each namespace.
-func (w checkedWorkspace) findObjects(context.Context) (string, error) {
+func (w *checkedWorkspace) findObjects(context.Context) (string, error) {
 	if w.cluster == nil {
 		return "", errNoCluster
 	}

@@ -24,7 +24,7 @@ const shortestLifetime = 10 * time.Minute
 
 // tryToken does what a Pod will do, in both ways: by its kubeconfig, and by in-cluster configuration, which
 // has neither the workspace's path nor a server name.
-func (w checkedWorkspace) tryToken(ctx context.Context) (string, error) {
+func (w *checkedWorkspace) tryToken(ctx context.Context) (string, error) {
 	if w.forPods.URL == "" {
 		return "", skipped("the workspace's identity")
 	}
@@ -49,7 +49,7 @@ func (w checkedWorkspace) tryToken(ctx context.Context) (string, error) {
 	return "accepted at " + inCluster.URL, nil
 }
 
-func (w checkedWorkspace) tryRevocation(ctx context.Context) (string, error) {
+func (w *checkedWorkspace) tryRevocation(ctx context.Context) (string, error) {
 	if w.tokensIn == "" {
 		return "", skipped("a token")
 	}
@@ -63,7 +63,7 @@ func (w checkedWorkspace) tryRevocation(ctx context.Context) (string, error) {
 	return "deleting the SyncTarget ends the Pods' tokens", nil
 }
 
-func (w checkedWorkspace) podEndpoint() (e kubeconfig.Endpoint, err error) {
+func (w *checkedWorkspace) podEndpoint() (e kubeconfig.Endpoint, err error) {
 	e = w.forPods
 	if file, own := w.options.PodsCAFile(); file != "" {
 		if e.CA, err = os.ReadFile(file); err != nil {
@@ -77,7 +77,7 @@ func (w checkedWorkspace) podEndpoint() (e kubeconfig.Endpoint, err error) {
 }
 
 // issueToken gets a token of the first served namespace that exists.
-func (w checkedWorkspace) issueToken(ctx context.Context) (string, error) {
+func (w *checkedWorkspace) issueToken(ctx context.Context) (string, error) {
 	client, err := corev1client.NewForConfigAndClient(w.upstream.Config, w.upstream.HTTP)
 	if err != nil {
 		return "", err

@@ -22,7 +22,7 @@ import (
 var services = corev1.SchemeGroupVersion.WithResource("services")
 
 // findWebhooks also names those that have no rules yet, since their controllers add some once they run.
-func (w checkedWorkspace) findWebhooks(ctx context.Context) (string, error) {
+func (w *checkedWorkspace) findWebhooks(ctx context.Context) (string, error) {
 	if w.upstream == nil {
 		return "", errNoUpstream
 	}
@@ -47,7 +47,7 @@ type syncedCall struct {
 	configuration string
 }
 
-func (w checkedWorkspace) syncedCalls(ctx context.Context) (calls []syncedCall, _ error) {
+func (w *checkedWorkspace) syncedCalls(ctx context.Context) (calls []syncedCall, _ error) {
 	for _, kind := range slices.Sorted(maps.Keys(webhook.Resources)) {
 		all, err := workspace.NewClient(w.upstream.Server, webhook.Resources[kind], watch.Config{}).List(ctx, "", "")
 		if err != nil {
@@ -71,7 +71,7 @@ func (w checkedWorkspace) syncedCalls(ctx context.Context) (calls []syncedCall, 
 }
 
 // syncsService goes by the labels, so that it has an answer before any agent has run.
-func (w checkedWorkspace) syncsService(ctx context.Context, name types.NamespacedName) (bool, error) {
+func (w *checkedWorkspace) syncsService(ctx context.Context, name types.NamespacedName) (bool, error) {
 	if !slices.Contains(w.needs.Synced, services.GroupResource()) {
 		return false, nil
 	}

@@ -28,16 +28,16 @@ type checkedWorkspace struct {
 	target   *api.SyncTarget // nil unless it is known to exist
 }
 
-func (w checkedWorkspace) source() connect.Source {
+func (w *checkedWorkspace) source() connect.Source {
 	return connect.Source{Side: connect.Upstream, Kubeconfig: w.spec.Kubeconfig, Context: w.spec.Context, Path: w.spec.Path}
 }
 
-func (w checkedWorkspace) connect(ctx context.Context) (found string, err error) {
+func (w *checkedWorkspace) connect(ctx context.Context) (found string, err error) {
 	w.upstream, err = reach(ctx, w.source())
 	return w.upstream.describe(), err
 }
 
-func (w checkedWorkspace) identify(ctx context.Context) (string, error) {
+func (w *checkedWorkspace) identify(ctx context.Context) (string, error) {
 	if w.upstream == nil {
 		return "", errNoUpstream
 	}
@@ -57,7 +57,7 @@ func (w checkedWorkspace) identify(ctx context.Context) (string, error) {
 	return fmt.Sprintf("logical cluster %s, origin %s", id.Name, translator.Origin), nil
 }
 
-func (w checkedWorkspace) findTarget(ctx context.Context) (string, error) {
+func (w *checkedWorkspace) findTarget(ctx context.Context) (string, error) {
 	if w.upstream == nil {
 		return "", errNoUpstream
 	}
@@ -75,7 +75,7 @@ func (w checkedWorkspace) findTarget(ctx context.Context) (string, error) {
 	return name + " is registered", w.compareClusterID(ctx)
 }
 
-func (w checkedWorkspace) compareClusterID(ctx context.Context) error {
+func (w *checkedWorkspace) compareClusterID(ctx context.Context) error {
 	theirs := w.target.Status.ClusterID
 	if theirs == "" {
 		return nil
