@@ -75,6 +75,7 @@ func (n Needs) wholeWorkspace() []rbacv1.PolicyRule {
 		rule(crds, read+" create"),
 		rule(crds, "update", append(n.published(), catalog.CRDName(placements))...),
 		rule("apibindings.apis.kcp.io", "list"),
+		rule("clusterrolebindings.rbac.authorization.k8s.io", "get", api.ReadersName(n.SyncTargetName)),
 	}
 	for _, resource := range n.Shown {
 		rules = append(rules, rule(resource.String(), write), rule(resource.String()+"/status", "patch"))
