@@ -9,11 +9,13 @@ import (
 
 const checkHelp = `Test an agent's set-up, and compare its settings with its rights.
 
-Without --from-kubeconfig it takes the settings and the credentials of the agent
-that is installed in the cluster. For any other, give it the agent's own flags,
-config file and credentials. It goes on after a failure, exits with 1 if there
-was any, and leaves nothing on either server.
-Its only write is an empty Secret in each workspace, which it removes at once.`
+Without --from-kubeconfig, the command takes the settings and the credentials of the
+agent that is installed in the cluster. To test an agent that you run yourself, give
+that agent's flags, config file and credentials.
+
+The command goes on after a failure, and exits with status 1 if there was any. It
+leaves nothing on either server: its only write is an empty Secret in each workspace,
+which it removes at once.`
 
 func newCheckCommand() *cobra.Command {
 	request := check.Request{Options: config.Default()}
@@ -33,7 +35,7 @@ func newCheckCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringArrayVar(&request.Values, "values", nil, "`FILE` of the chart's values, from which to take the settings; repeatable")
+	cmd.Flags().StringArrayVar(&request.Values, "values", nil, "Take the settings from this `FILE` of the chart's values. Repeatable.")
 	request.AddFlags(cmd.Flags())
 	return cmd
 }

@@ -13,9 +13,9 @@ import (
 
 const onboardHelp = `Register a cluster in every workspace under a path, at any depth.
 
-It does for each what register --add does, with the installed agent's settings, and
-applies the outcome to the cluster. It leaves alone those that the agent serves, so
-it can be run again, or left running with --every.`
+For each workspace, the command does what register --add does, with the installed
+agent's settings, and applies the result to the cluster. It passes over workspaces
+that the agent already serves, so you can run it again, or leave it running with --every.`
 
 func newOnboardCommand() *cobra.Command {
 	request := onboard.Request{Register: register.Request{Options: config.Default(), Log: io.Discard}}
@@ -34,15 +34,15 @@ func newOnboardCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&request.Under, "under", "", "`WORKSPACE` below which to look, such as root:teams")
-	flags.StringVarP(&request.Selector, "selector", "l", "", "take only the Workspaces whose labels match this `SELECTOR`")
-	flags.DurationVar(&request.Every, "every", 0, "keep running, and look again after this long")
-	flags.StringArrayVar(&each.FromKubeconfig, "from-kubeconfig", nil, "`FILE` whose user administers all those workspaces")
-	flags.StringVar(&each.FromContext, "from-context", "", "`NAME` of its context")
-	flags.StringVar(&each.ToKubeconfig, "to-kubeconfig", "", "kubeconfig `FILE` of the cluster in which the agent is installed")
-	flags.StringVar(&each.ToContext, "to-context", "", "`NAME` of its context")
-	flags.StringVar(&each.AgentNamespace, "agent-namespace", each.AgentNamespace, "the agent's `NAMESPACE`")
-	flags.BoolVar(&each.DryRun, "dry-run", false, "say which workspaces are new, and change nothing")
+	flags.StringVar(&request.Under, "under", "", "The `WORKSPACE` below which to look, such as root:teams. That workspace itself is not registered.")
+	flags.StringVarP(&request.Selector, "selector", "l", "", "Take only the Workspaces whose labels match this `SELECTOR`. Workspaces within one that does not match are still considered.")
+	flags.DurationVar(&request.Every, "every", 0, "Keep running, and look for new workspaces at this interval.")
+	flags.StringArrayVar(&each.FromKubeconfig, "from-kubeconfig", nil, "The kubeconfig `FILE` of a user who administers all those workspaces.")
+	flags.StringVar(&each.FromContext, "from-context", "", "The `NAME` of the context to use in --from-kubeconfig.")
+	flags.StringVar(&each.ToKubeconfig, "to-kubeconfig", "", "The kubeconfig `FILE` of the cluster in which the agent is installed.")
+	flags.StringVar(&each.ToContext, "to-context", "", "The `NAME` of the context to use in the cluster's kubeconfig.")
+	flags.StringVar(&each.AgentNamespace, "agent-namespace", each.AgentNamespace, "The `NAME` of the cluster's namespace in which the agent is installed.")
+	flags.BoolVar(&each.DryRun, "dry-run", false, "Say which workspaces are new, and change nothing.")
 	addWorkspaceFlags(flags, each)
 	return cmd
 }

@@ -11,12 +11,13 @@ import (
 
 const registerHelp = `Add a cluster to one or more workspaces, and print the manifests that run its agent.
 
-In each workspace it makes the SyncTarget, and an account with the least rights
-that the settings need. It takes the agent's settings, with an administrator's
-kubeconfigs, and can be run again. The manifests hold a credential.
+In each workspace, the command makes the SyncTarget NAME and a ServiceAccount with
+the least rights that the settings need. Give it the agent's settings, but an
+administrator's kubeconfigs. It is safe to run again. The manifests that it prints
+hold a credential.
 
-With --add or --upgrade it takes the settings from the installed agent, and with
---values from the chart's values, so that they are written only once.`
+With --add or --upgrade, the settings come from the installed agent. With --values,
+they come from the chart's values.`
 
 const registerExample = `  syncer register east --from-kubeconfig kcp.kubeconfig --image IMAGE | kubectl apply -f -
 
@@ -53,13 +54,13 @@ func newRegisterCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&request.Image, "image", "", "the agent's `IMAGE`")
-	flags.BoolVar(&request.NameServer, "name-server", true, "install the name server, with which Pods resolve Services by their upstream namespaces")
-	flags.BoolVar(&request.Add, "add", false, "print only what an installed agent needs to serve these workspaces too")
-	flags.BoolVar(&request.Upgrade, "upgrade", false, "migrate an installed agent, update its rights in all its workspaces, and print its manifests without credentials")
-	flags.StringArrayVar(&request.Values, "values", nil, "`FILE` of the chart's values, from which to take the settings; repeatable")
-	flags.BoolVar(&request.DryRun, "dry-run", false, "change nothing, and print the manifests with no real token")
-	flags.StringVar(&request.ThroughGateway, "through-gateway", "", "send Pods through the gateway, and write to `FILE` a kubeconfig that sends users through it")
+	flags.StringVar(&request.Image, "image", "", "The container `IMAGE` of the agent.")
+	flags.BoolVar(&request.NameServer, "name-server", true, "Install the name server, with which Pods resolve Services by the names of their namespaces in the workspace.")
+	flags.BoolVar(&request.Add, "add", false, "Print only what an installed agent needs in order to serve these workspaces too.")
+	flags.BoolVar(&request.Upgrade, "upgrade", false, "Migrate an installed agent, update its rights in all its workspaces, and print its manifests without credentials.")
+	flags.StringArrayVar(&request.Values, "values", nil, "Take the settings from this `FILE` of the chart's values. Repeatable.")
+	flags.BoolVar(&request.DryRun, "dry-run", false, "Change nothing. List on stderr what each workspace would get, and print the manifests with a placeholder for the token. Do not apply them.")
+	flags.StringVar(&request.ThroughGateway, "through-gateway", "", "Send Pods through the gateway, which replaces Pods that already run. Also write a kubeconfig for users to `FILE`, unless that file exists.")
 	addWorkspaceFlags(flags, &request)
 	addAgentSettings(flags, &request.Options)
 	return cmd
@@ -67,18 +68,18 @@ func newRegisterCommand() *cobra.Command {
 
 // addWorkspaceFlags adds those that say what each workspace gets.
 func addWorkspaceFlags(flags *pflag.FlagSet, request *register.Request) {
-	flags.BoolVar(&request.Default, "default", false, "run each namespace that names no target on this cluster")
-	flags.StringVar((*string)(&request.Export), "export", "", "bind this `WORKSPACE:NAME` from syncer export in each workspace, which must be empty or have it")
-	flags.StringVar(&request.Route.Server, "agent-server", "", "https `URL` at which the cluster reaches kcp (default the kubeconfig's)")
-	flags.StringVar(&request.Route.CAFile, "agent-ca-file", "", "PEM `FILE` with the CA for that address (default the kubeconfig's)")
-	flags.StringVar(&request.Route.Proxy, "agent-proxy", "", "`URL` of the proxy through which the cluster reaches kcp and the gateway, or none (default the kubeconfig's)")
+	flags.BoolVar(&request.Default, "default", false, "Run each namespace that names no target on this cluster.")
+	flags.StringVar((*string)(&request.Export), "export", "", "Bind the APIs of this `WORKSPACE:NAME`, which syncer export has made, in place of publishing CRDs. Each workspace must be empty or already bind it.")
+	flags.StringVar(&request.Route.Server, "agent-server", "", "The https `URL` at which the cluster reaches kcp, if that is not the kubeconfig's. Pods use it too, unless --workload-server is set.")
+	flags.StringVar(&request.Route.CAFile, "agent-ca-file", "", "The PEM `FILE` with the CA for --agent-server. It defaults to the kubeconfig's CA.")
+	flags.StringVar(&request.Route.Proxy, "agent-proxy", "", "The `URL` of the proxy through which the cluster reaches kcp and the gateway, or none. Without --agent-server, it defaults to the kubeconfig's proxy-url, unless that has a password.")
 }
 
 // addAgentSettings adds the agent's flags, but for those that the argument and the manifests decide.
 func addAgentSettings(flags *pflag.FlagSet, options *config.Options) {
 	var all pflag.FlagSet
 	options.AddFlags(&all)
-	all.Lookup("to-kubeconfig").Usage = "kubeconfig `FILE` of the cluster: for its resources, and the settings of an installed agent"
+	all.Lookup("to-kubeconfig").Usage = "The kubeconfig `FILE` of the cluster, from which to read its resources and the settings of an installed agent."
 	all.VisitAll(func(f *pflag.Flag) {
 		switch f.Name {
 		case "sync-target-name", "leader-elect", "credentials-dir", "listen":

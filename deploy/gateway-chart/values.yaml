@@ -1,66 +1,98 @@
 # The agent's image, which has the gateway too. Required.
 image: ""
+# The pull policy for that image. Empty means Kubernetes' default.
 imagePullPolicy: ""
+# The pull secrets of the gateway's Pods.
 imagePullSecrets: []
 
+# How the gateway reaches kcp.
 kcp:
   # The address of kcp's front proxy. Required.
   server: ""
-  # Its CA, in PEM. Empty means the system's.
+  # The CA, in PEM, that verifies kcp. Empty means the system's roots.
   ca: ""
 
+# The gateway's own certificate.
 tls:
-  # A Secret of the type kubernetes.io/tls, for the gateway's address and for webhooks.url.
+  # A Secret of the type kubernetes.io/tls, whose certificate is valid for the gateway's address and for webhooks.url.
   secretName: kcp-syncer-gateway-tls
-  # Its key with the CA, such as cert-manager's ca.crt. Without one, calls of webhooks fail for a moment at each renewal.
+  # The key in that Secret that holds the CA, such as cert-manager's ca.crt. Without it, calls of webhooks fail for a moment at
+  # each renewal.
   caKey: ""
 
-# For users, Pods and agents. A load balancer must pass TCP through, and have no session affinity.
+# The Service that users, Pods and agents connect to. A load balancer must pass TCP through, and have no session affinity.
 service:
+  # The type of the Service.
   type: ClusterIP
+  # The port of the Service.
   port: 443
+  # Annotations for the Service.
   annotations: {}
-  # Further fields of its spec, such as loadBalancerClass.
+  # Further fields of the Service's spec, such as loadBalancerClass.
   spec: {}
 
-# For kcp alone.
+# The listener through which kcp calls webhooks in the clusters. Only kcp needs to reach it.
 webhooks:
+  # Whether the gateway takes such calls.
   enabled: true
-  # How every shard reaches the Service below. Empty means https://kcp-syncer-webhooks.NAMESPACE.svc.
+  # The URL at which every shard of kcp reaches webhooks.service. Empty means https://kcp-syncer-webhooks.NAMESPACE.svc.
   url: ""
+  # The Service that kcp connects to.
   service:
+    # The type of the Service.
     type: ClusterIP
+    # The port of the Service.
     port: 443
+    # Annotations for the Service.
     annotations: {}
+    # Further fields of the Service's spec, such as loadBalancerClass.
     spec: {}
 
+# The number of the gateway's replicas.
 replicas: 2
+# The requests and limits of the gateway's container.
 resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {cpu: "2", memory: 1Gi}
+# Further flags for `syncer gateway`.
 extraArgs: []
+# Further environment variables for the gateway's container, such as HTTPS_PROXY.
 env: []
+# ConfigMaps and Secrets from which the gateway's container takes environment variables.
 envFrom: []
+# Further volumes for the gateway's Pods.
 extraVolumes: []
+# Further volume mounts for the gateway's container.
 extraVolumeMounts: []
+# Further labels for the gateway's Pods.
 podLabels: {}
+# Further annotations for the gateway's Pods.
 podAnnotations: {}
+# The affinity of the gateway's Pods.
 affinity: {}
-# Empty spreads the replicas over nodes.
+# How the gateway's Pods are spread. An empty list spreads them over nodes.
 topologySpreadConstraints: []
+# The node selector of the gateway's Pods.
 nodeSelector: {}
+# The tolerations of the gateway's Pods.
 tolerations: []
+# The priority class of the gateway's Pods.
 priorityClassName: ""
-# These are merged into contexts that meet Pod Security "restricted", and name no user or group.
+# This is merged into a security context for the Pod that meets Pod Security "restricted" and names no user or group.
 podSecurityContext: {}
+# This is merged into a security context for the container that meets Pod Security "restricted".
 securityContext: {}
 
-# On every object.
+# Labels for every object that the chart makes.
 commonLabels: {}
+# Annotations for every object that the chart makes.
 commonAnnotations: {}
 
-# For the Prometheus operator.
+# A ServiceMonitor for the Prometheus operator.
 serviceMonitor:
+  # Whether the chart makes the ServiceMonitor.
   enabled: false
+  # Labels by which your Prometheus selects the ServiceMonitor.
   labels: {}
+  # The time between scrapes. Empty means Prometheus's default.
   interval: ""

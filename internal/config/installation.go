@@ -14,29 +14,29 @@ import (
 
 func (o *Options) addInstallationFlags(fs *pflag.FlagSet) {
 	fs.StringSliceVar(&o.Namespaces, "namespaces", o.Namespaces,
-		"comma-separated `LIST` of the only upstream namespaces to serve")
+		"Serve only this comma-separated `LIST` of the workspace's namespaces, so that Roles are enough there.")
 	fs.BoolVar(&o.ExistingNamespaces, "existing-namespaces", o.ExistingNamespaces,
-		"the operator makes the cluster's namespaces, so Roles are enough there; needs --namespaces")
+		"Leave it to the operator to make the cluster's namespaces, so that Roles are enough there. This needs --namespaces.")
 	fs.StringVar(&o.AgentNamespace, "agent-namespace", o.AgentNamespace,
-		"`NAME` of the cluster's namespace in which the agent is installed")
+		"The `NAME` of the cluster's namespace in which the agent is installed.")
 	fs.StringVar(&o.ClusterDomain, "cluster-domain", o.ClusterDomain,
-		"`DOMAIN` in which the DNS names of the cluster's Services end")
+		"The `DOMAIN` in which the DNS names of the cluster's Services end.")
 	fs.StringSliceVar(&o.DNSPassthrough, "dns-passthrough", o.DNSPassthrough,
-		"`LIST` of the cluster's namespaces whose Services resolve in Pods under their own names")
+		"The `LIST` of the cluster's namespaces whose Services resolve in Pods under their own names, such as istio-system.")
 	fs.StringVar(&o.Gateway, "gateway", o.Gateway,
-		"https `URL` of the gateway that serves kubectl logs, exec and port-forward")
+		"The https `URL` of the gateway, through which the agent serves kubectl logs, exec, port-forward and webhooks.")
 	fs.StringVar(&o.GatewayCAFile, "gateway-ca-file", o.GatewayCAFile,
-		"PEM `FILE` with the CA that verifies the gateway (default the system's)")
+		"The PEM `FILE` with the CA that verifies the gateway. It defaults to the system's roots.")
 	fs.BoolVar(&o.LeaderElect, "leader-elect", o.LeaderElect,
-		"sync only while holding a Lease in --agent-namespace, so that replicas can stand by")
+		"Sync only while holding a Lease in --agent-namespace, so that other replicas can stand by.")
 	fs.StringVar(&o.CredentialsDir, "credentials-dir", o.CredentialsDir,
-		"`FOLDER` to fill from the workspaces' Secrets in --agent-namespace; give it to --from-kubeconfig too")
+		"Write the kubeconfigs from the workspaces' Secrets in --agent-namespace to this `FOLDER`, and renew their tokens. Give the folder to --from-kubeconfig too.")
 	fs.StringVar(&o.Listen, "listen", o.Listen,
-		"`ADDRESS`, such as :8080, for /healthz, /readyz and /metrics")
+		"The `ADDRESS`, such as :8080, at which to serve /healthz, /readyz and /metrics over plain HTTP.")
 	fs.BoolVar(&o.Pprof, "pprof", o.Pprof,
-		"also serve /debug/pprof/ on --listen")
+		"Also serve /debug/pprof/ at --listen, to everyone who can reach that address.")
 	fs.StringVar(&o.LogFormat, "log-format", o.LogFormat,
-		"`FORMAT` of the log: text or json")
+		"The `FORMAT` of the log: text, or json for one object per line.")
 }
 
 func (o Options) validateInstallation() error {

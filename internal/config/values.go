@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kcp-syncer/syncer/internal/input"
 )
 
 // Values are those of the chart's values that bear on rights and on workspaces. Helm checks the others.
@@ -71,7 +73,7 @@ func overlayValues(base *yaml.Node, data []byte) (*yaml.Node, error) {
 		return base, err
 	}
 	if checkHeader(root) == nil {
-		return nil, errorOn(root.Line, "this is a config file, and not the chart's values: give it to --config")
+		return nil, input.ErrorOn(root.Line, "this is a config file, and not the chart's values: give it to --config")
 	}
 	merged, err := mergeNodes(base, root, "")
 	if err == nil {
@@ -81,7 +83,7 @@ func overlayValues(base *yaml.Node, data []byte) (*yaml.Node, error) {
 }
 
 func mergeNodes(base, over *yaml.Node, p place) (*yaml.Node, error) {
-	if p != "" && resolve(over).Kind != yaml.MappingNode {
+	if p != "" && input.Resolve(over).Kind != yaml.MappingNode {
 		return over, nil
 	}
 	entries, err := entriesOf(over, p)
@@ -97,7 +99,7 @@ func mergeNodes(base, over *yaml.Node, p place) (*yaml.Node, error) {
 		}
 		if e.value, err = mergeNodes(earlier, e.value, p.key(e.key)); err != nil {
 			return nil, err
-		} else if !isNull(e.value) {
+		} else if !input.IsNull(e.value) {
 			old = append(old, e)
 		}
 	}
@@ -116,7 +118,7 @@ func decodeValues(root *yaml.Node) (Values, error) {
 	}
 	for origin := range values.Workspaces {
 		if !originPattern.MatchString(origin) {
-			return values, errorOn(d.lines[place(".workspaces").key(origin)], "%q is not an origin: copy the workspace as syncer register printed it", origin)
+			return values, input.ErrorOn(d.lines[place(".workspaces").key(origin)], "%q is not an origin: copy the workspace as syncer register printed it", origin)
 		}
 	}
 	return values, nil
