@@ -33,7 +33,7 @@ func TestChartAgreesWithRegister(t *testing.T) {
 		"custom resources": `resources: [widgets.v1beta1.example.com, pods], tokenLifetime: 2h, orphanLimit: 0,
 			kinds: [{resource: rollouts.argoproj.io, podSpecPaths: [spec.template.spec]}, {resource: pods, runOnce: false}]`,
 		"policy": `workspaceDefaults: {quota: {pods: "50"}, objects: [
-			{apiVersion: v1, kind: ResourceQuota, metadata: {name: quota}},
+			{apiVersion: v1, kind: ResourceQuota, metadata: {name: quota, annotations: {text: "${name} \"$5\"\n---\nkind: <Secret>"}}},
 			{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: closed}}]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -49,7 +49,7 @@ func TestChartAgreesWithRegister(t *testing.T) {
 	}
 
 	t.Run("gateway", func(t *testing.T) {
-		ca := "# Costs ${name} \"$5\"\n---\n" + string(env.Up.CA) // Neither Helm nor register may read anything into this text.
+		ca := string(env.Up.CA)
 		objects := installedByBoth(t, env.For(t), `gateway: "https://gateway.test"`, ca)
 		harness.Equal(t, "the rights to Pods' subresources", podSubresourceRights(t, objects),
 			"pods/log [get]; pods/exec [get create]; pods/attach [get create]; pods/portforward [get create]; pods/eviction [create]; "+

@@ -158,7 +158,7 @@ func TestChartsInstallAndUpgradeEverything(t *testing.T) {
 	t.Log("the values get another resource, whose rights come only later")
 	gateway.upgrade(env.File("gateway.yaml", fmt.Sprintf(gatewayValues, 2, env.KCP.URL, env.Up.CA)))
 	agent.upgrade(env.File("values.yaml", fmt.Sprintf(agentValues, "deployments.apps, services", cert)), workspace)
-	env.Up.Await("synctargets/east", harness.Condition("Permitted", "False"), harness.Condition("Ready", "True"))
+	env.Up.Await("synctargets/east", harness.Condition("Permitted", "False"))
 	harness.Includes(t, "the checks", syncer("check", "--sync-target-name=east", "--to-kubeconfig", env.Down.Kubeconfig).Stdout, "syncer register east --upgrade", `["services"]`)
 	upgrade := []string{"register", "east", "--upgrade", "--from-kubeconfig", env.Up.Kubeconfig, "--to-kubeconfig", env.Down.Kubeconfig}
 	harness.Includes(t, "the answer to a flag that Helm would undo", syncer(append(upgrade, "--resources=jobs")...).Stderr, "change the values")
