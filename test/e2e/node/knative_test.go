@@ -5,7 +5,6 @@ package node
 import (
 	"errors"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
@@ -42,9 +41,10 @@ func installKnative(t *testing.T, env *harness.Env) {
 	up := env.Up.In("knative-serving")
 	up.Kubectl("create", "namespace", up.Namespace)
 	harness.Eventually(t, "the manifests are applied, once their CRDs are served", func() error { return up.TryApply(manifest) })
-	if strings.Contains(up.Kubectl("version"), "Server Version: v1.31.") {
-		// That is kcp 0.26, and Knative would refuse a plain cluster of that version too.
-		up.Kubectl("set", "env", "deployments", "--all", "KUBERNETES_MIN_VERSION=1.31.0")
+	// kcp 0.26 reports Kubernetes 1.31, and Knative would refuse a plain cluster of that version too.
+	const acceptOlder = `[{"op": "add", "path": "/spec/template/spec/containers/0/env/-", "value": {"name": "KUBERNETES_MIN_VERSION", "value": "1.31.0"}}]`
+	for _, name := range deployments {
+		up.Kubectl("patch", "deployment/"+name, "--type=json", "--patch="+acceptOlder)
 	}
 	up.Kubectl("label", "namespace", up.Namespace, "kcp-syncer.dev/target="+env.Target)
 	for _, name := range deployments {
