@@ -1,50 +1,72 @@
-// Package publish names the parts of its sub-packages that the agent and the commands use.
+// Package publish makes a workspace serve the cluster's resources that the settings name, and starts the watches of each.
+//
+// Discovery follows what the cluster serves, for all workspaces. In each workspace, a controller has every resource
+// published and then enters it into workspace.Resources, where the other features find it. The sub-packages do not depend on
+// a running agent, and the commands use them too:
+//
+//   - crds computes CRDs from what the cluster serves, and makes no request.
+//   - publisher writes them to a workspace, unless something else provides the API there.
+//   - apiexport puts them into an APIExport instead, and apibinding reads what a workspace gets from such exports.
+//   - guard works around kcp's handling of lists in strategic merge patches.
 package publish
 
 import (
+	"cmp"
+	"context"
 	"net/http"
 
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kcp-syncer/syncer/internal/kube/catalog"
-	"github.com/kcp-syncer/syncer/internal/publish/apibinding"
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/publish/guard"
 	"github.com/kcp-syncer/syncer/internal/publish/publisher"
+	"github.com/kcp-syncer/syncer/internal/report"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// These are described where they are defined.
-type (
-	Served  = publisher.Served
-	Source  = publisher.Source
-	Binding = apibinding.Binding
-)
-
-// These are described where they are defined.
-var (
-	KCPAPIs      = apibinding.GroupVersion
-	ListBindings = apibinding.List
-	FromExports  = apibinding.FromExports
-	VersionPath  = catalog.VersionPath
-)
-
-// Publisher publishes into one workspace.
-type Publisher struct {
-	*publisher.Publisher
-	source   *Source
-	upstream rest.Interface
+// InstallOwnAPIs makes a workspace serve SyncTargets and Placements, which the agent needs before any feature is set up. It
+// returns the workspace's Publisher, for Setup.
+func InstallOwnAPIs(ctx context.Context, views *workspace.Views, discovery *Discovery) (*publisher.Publisher, error) {
+	p := publisher.New(discovery.source, views.Upstream.Server.REST, views.Scope.Narrow)
+	var installs errgroup.Group
+	installs.Go(func() error { return p.Install(ctx, api.SyncTargetCRD()) })
+	if !views.Scope.Narrow {
+		installs.Go(func() error { return p.Install(ctx, api.PlacementCRD()) })
+	}
+	return p, installs.Wait()
 }
 
-// NewSource returns a Source for the cluster that cfg names.
-func NewSource(cfg *rest.Config, hc *http.Client) (*Source, error) {
-	cluster, err := rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(cfg), hc)
-	return publisher.NewSource(cluster), err
+// Setup publishes the cluster's resources in a workspace, and starts the watches of each. It adds the cluster's OpenAPI to the
+// routes that the gateway can ask for.
+func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, discovery *Discovery, p *publisher.Publisher, routes *http.ServeMux) {
+	c := newController(ctx, views, reporter, p)
+	views.Upstream.CRDs.OnChange(ctx, c.crdChanged)
+	discovery.changes.Add(ctx, c.recheck)
+	c.addAll()
+	if !views.Scope.Narrow { // Otherwise register has made the binding.
+		report.ChoreQueue(reporter, 1, readers{views.Upstream.Server, views.Target}.reconcile).Add(struct{}{})
+	}
+	routes.Handle(tunnel.OpenAPIPattern, openAPI{cluster: views.Cluster.Server, wanted: views.Resources.Wanted})
+	reporter.Status.AddPart(func(d *report.Draft) {
+		d.KubernetesVersion = discovery.Served().Version
+		d.Resources = resourceStatuses(views)
+	})
 }
 
-// New returns a Publisher for the workspace that cfg names.
-func New(source *Source, cfg *rest.Config, hc *http.Client) (*Publisher, error) {
-	upstream, err := rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(cfg), hc)
-	return &Publisher{publisher.New(source, upstream, false), source, upstream}, err
+// resourceStatuses says, for each resource that the settings name, whether it syncs.
+func resourceStatuses(views *workspace.Views) (all []api.ResourceStatus) {
+	for _, wanted := range views.Resources.Wanted().All {
+		var served publisher.Served
+		if r := views.Resources.Get(wanted.Name); r != nil {
+			served = r.Served
+		}
+		ready := report.Readiness(cmp.Or(wanted.Err, views.Health.Of(wanted.Name)))
+		if ready.Status == metav1.ConditionTrue && served.ServerSideApplyOnly {
+			ready.Reason, ready.Message = "ServerSideApplyOnly", guard.Advice
+		}
+		all = append(all, api.ResourceStatus{Name: wanted.Name, Version: served.Version, Conditions: []metav1.Condition{ready}})
+	}
+	return all
 }
-
-// ReadByName keeps it from listing anything, for a credential that may not.
-func (p *Publisher) ReadByName() { p.Publisher = publisher.New(p.source, p.upstream, true) }

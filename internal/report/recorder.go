@@ -22,10 +22,13 @@ import (
 const workers = 2
 
 // recorder names an Event by its content, so a repeat only moves its time on.
-type recorder struct{ events apply.Client }
+type recorder struct {
+	events apply.Client
+	narrow bool
+}
 
 func newRecorder(views *workspace.Views) recorder {
-	return recorder{workspace.NewClient(views.Upstream.Server, workspace.Events, watch.Config{})}
+	return recorder{workspace.NewClient(views.Upstream.Server, workspace.Events, watch.Config{}), views.Scope.Narrow}
 }
 
 // record writes an Event. If the Event is older than the agent, record first checks whether an earlier agent has written it.
@@ -46,8 +49,8 @@ func (r recorder) record(ctx context.Context, event *corev1.Event, old bool) err
 	if _, err = r.events.Create(ctx, &unstructured.Unstructured{Object: content}); apierrors.IsAlreadyExists(err) {
 		_, err = r.events.Merge(ctx, &watch.Object{Namespace: event.Namespace, Name: event.Name}, map[string]any{"lastTimestamp": event.LastTimestamp, "count": event.Count})
 	}
-	if connect.Denied(err) {
-		return nil // Its namespace is going, or the agent has no right to write there.
+	if connect.Denied(err) && (r.narrow || !connect.Unpermitted(err)) {
+		return nil // The namespace is being deleted, or narrow rights do not reach it.
 	}
 	return err
 }

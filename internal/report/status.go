@@ -11,7 +11,6 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/publish"
 )
 
 // listedAtMost is the number of objects in a list of the status.
@@ -37,21 +36,9 @@ type Draft struct {
 // AddCondition adds one to the status. Its time is set for it.
 func (d *Draft) AddCondition(c metav1.Condition) { d.Conditions = append(d.Conditions, c) }
 
-// AddResource adds a resource that the settings name. err says why it does not sync.
-func (d *Draft) AddResource(name string, served publish.Served, err error) {
-	ready := readiness(err)
-	if err == nil && served.ServerSideApplyOnly {
-		ready.Reason, ready.Message = "ServerSideApplyOnly", serverSideApplyOnly
-	}
-	d.Resources = append(d.Resources, api.ResourceStatus{Name: name, Version: served.Version, Conditions: []metav1.Condition{ready}})
-}
-
-const serverSideApplyOnly = "This kcp cannot merge lists in a strategic merge patch, so such patches are refused. " +
-	"Use kubectl apply --server-side, replace, or patch --type json in place of client-side apply, edit and set image."
-
 // finish adds the conditions that sum the features' parts up. unserved says that the cluster lacks a resource which the settings name.
 func (d *Draft) finish(unserved error) {
-	ready := readiness(cmp.Or(d.Unreadable, unserved))
+	ready := Readiness(cmp.Or(d.Unreadable, unserved))
 	if ready.Status == metav1.ConditionTrue && d.Target.Spec.Paused {
 		ready.Reason, ready.Message = "Paused", "Only tokens and status move."
 	}
@@ -88,7 +75,8 @@ func setTimes(conditions, before []metav1.Condition) {
 	}
 }
 
-func readiness(err error) metav1.Condition {
+// Readiness returns the Ready condition of the SyncTarget, or of one of its resources. err says why that does not sync.
+func Readiness(err error) metav1.Condition {
 	ready := metav1.Condition{Type: api.ConditionReady, Status: metav1.ConditionFalse}
 	switch {
 	case err == nil:

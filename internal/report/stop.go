@@ -25,7 +25,7 @@ func Denied(ctx context.Context, t *workspace.Target, denial error) error {
 	return amend(ctx, t, alone, func(status api.SyncTargetStatus) api.SyncTargetStatus {
 		missing, _ := permitted(t.Name, []error{denial})
 		status.Conditions = slices.Clone(status.Conditions)
-		meta.SetStatusCondition(&status.Conditions, readiness(denial))
+		meta.SetStatusCondition(&status.Conditions, Readiness(denial))
 		meta.SetStatusCondition(&status.Conditions, missing)
 		return status
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/apibinding"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -48,7 +48,7 @@ func (h *Exported) knows(ctx context.Context, key string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if age := time.Since(h.read); age > keysLast || age > keysRest && !slices.Contains(h.keys, key) {
-		if bindings, err := publish.ListBindings(ctx, h.server.REST); err == nil {
+		if bindings, err := apibinding.List(ctx, h.server.REST); err == nil {
 			h.keys = nil
 			for _, b := range bindings {
 				h.keys = append(h.keys, b.Metadata.Annotations[api.AnnotationExportKey])

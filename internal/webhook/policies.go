@@ -15,7 +15,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/apibinding"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -96,11 +96,11 @@ func (c *Policies) start(ctx context.Context, kind *policyCaches) error {
 }
 
 func (c *Policies) judge(ctx context.Context) error {
-	apiBindings, err := publish.ListBindings(ctx, c.server.REST)
+	apiBindings, err := apibinding.List(ctx, c.server.REST)
 	if err != nil {
 		return err
 	}
-	exported := publish.FromExports(apiBindings)
+	exported := apibinding.FromExports(apiBindings)
 	for _, kind := range c.kinds {
 		for _, o := range kind.bindings.All() {
 			var binding webhook.PolicyBinding

@@ -15,7 +15,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/publisher"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 )
@@ -24,7 +24,7 @@ import (
 type Resource struct {
 	kinds.Kind
 	Name             string
-	Served           publish.Served
+	Served           publisher.Served
 	Synced, Mirrored bool
 	// Upstream has its originals and mirrors, and Cluster its copies and children.
 	Upstream apply.Client
@@ -168,22 +168,22 @@ func (s *Resources) Where(namespace string, matters func(*Resource) bool) ([]*Re
 	return found, nil
 }
 
-// Governors returns the upstream objects that bind all in a namespace, such as its quotas, in a steady order. It does
-// not wait for a resource that the agent may not list.
+// Governors returns the upstream objects that bind all in a namespace, such as its quotas, in a steady order. It fails while
+// any of them may be out of sight, so that no workload starts without its limits.
 func (s *Resources) Governors(namespace string) (refs []Ref, _ error) {
 	for _, w := range s.Wanted().All {
-		if !w.Synced || !kinds.Governs(w.Name) {
+		if !w.Synced || w.Err != nil || !kinds.Governs(w.Name) {
 			continue
 		}
-		err := s.outcome(w.Name)
-		if r := s.Get(w.Name); r != nil {
-			err = Listed(r.Upstream, namespace)
-			for _, o := range r.Upstream.In(namespace) {
-				refs = append(refs, Ref{w.Name, namespace, o.Name})
-			}
+		r := s.Get(w.Name)
+		if r == nil {
+			return nil, fmt.Errorf("%s: %w", w.Name, s.NotRunning(w.Name))
 		}
-		if queue.Quiet(err) {
+		if err := Listed(r.Upstream, namespace); err != nil {
 			return nil, err
+		}
+		for _, o := range r.Upstream.In(namespace) {
+			refs = append(refs, Ref{w.Name, namespace, o.Name})
 		}
 	}
 	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Name, b.Name)) })

@@ -18,7 +18,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/placement/fence"
 	"github.com/kcp-syncer/syncer/internal/placement/room"
-	"github.com/kcp-syncer/syncer/internal/publish/apis"
+	"github.com/kcp-syncer/syncer/internal/publish"
 	"github.com/kcp-syncer/syncer/internal/subresource"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -35,7 +35,7 @@ type cluster struct {
 	options     *Options
 	server      *connect.Server
 	notices     *notice.Board
-	discovery   *apis.Discovery
+	discovery   *publish.Discovery
 	caches      *workspace.Caches
 	nameServers *dns.Installed
 	room        room.Room
@@ -52,19 +52,19 @@ type cluster struct {
 	id    string
 }
 
-func newCluster(ctx context.Context, options *Options, server *connect.Server) (c *cluster, err error) {
-	c = &cluster{
+func newCluster(ctx context.Context, options *Options, server *connect.Server) *cluster {
+	c := &cluster{
 		options: options, server: server, notices: notice.New(klog.FromContext(ctx)), ready: make(chan struct{}),
 		nameServers: dns.NewInstalled(ctx, server, options.AgentNamespace),
 		hostClaims:  ingress.NewClaims(server),
 		rollouts:    pace.NewGate[workspace.Ref](rolloutsAtOnce, rolloutTimeout), streams: pace.NewShares[string](subresource.Limit),
 	}
-	c.discovery, err = apis.NewDiscovery(server, options, c.notices)
+	c.discovery = publish.NewDiscovery(server, options, c.notices)
 	c.caches = &workspace.Caches{
 		Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, NotePod: room.NotePod, NoteIngress: ingress.Note, Start: c.startCache,
 	}
 	c.fence = fence.Fence{Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, Awaited: c.origins.awaited}
-	return c, err
+	return c
 }
 
 func (c *cluster) run(ctx context.Context) {

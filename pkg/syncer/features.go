@@ -10,7 +10,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/isolation"
 	"github.com/kcp-syncer/syncer/internal/placement/placer"
 	"github.com/kcp-syncer/syncer/internal/publish"
-	"github.com/kcp-syncer/syncer/internal/publish/apis"
+	"github.com/kcp-syncer/syncer/internal/publish/publisher"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/restore"
 	"github.com/kcp-syncer/syncer/internal/show"
@@ -22,7 +22,7 @@ import (
 )
 
 // setupFeatures sets every feature up for one session. A feature comes after the features that it uses.
-func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *restore.Ledger, publisher *publish.Publisher) error {
+func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *restore.Ledger, apis *publisher.Publisher) error {
 	views, shared := s.views, w.agent.cluster
 	objects, err := namespace.ObjectsOf(ctx, views, shared.discovery.Served().Catalog)
 	if err != nil {
@@ -32,7 +32,7 @@ func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *rest
 
 	s.reporter = report.Setup(ctx, views, w.agent.metrics, w.notices, ledger.WriteTarget)
 	edits := restore.Watch(ctx, views, s.reporter, ledger)
-	apis.Setup(ctx, views, s.reporter, shared.discovery, publisher, routes)
+	publish.Setup(ctx, views, s.reporter, shared.discovery, apis, routes)
 	resolver := dns.Setup(ctx, views, s.reporter, shared.nameServers)
 	placement := placer.Setup(ctx, views, s.reporter, &shared.room, &shared.fence)
 	s.syncer = sync.Setup(ctx, views, s.reporter, sync.Config{

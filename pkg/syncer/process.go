@@ -105,9 +105,7 @@ func (p *process) runAgent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if a.cluster, err = newCluster(ctx, &a.options, p.server); err != nil {
-		return err
-	}
+	a.cluster = newCluster(ctx, &a.options, p.server)
 	p.agent.Store(a)
 	p.metrics.Leader.Set(1)
 	defer func() { p.former = p.agent.Swap(nil) }()

@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
@@ -84,14 +82,8 @@ func (w *connection) prepare(ctx context.Context, s *session, target *workspace.
 		return nil, err
 	}
 	s.views = workspace.New(ctx, workspace.Config{Translator: translator, Target: target, UID: uid, Caches: cluster.caches, Notices: w.notices})
-	publisher, err := publish.New(cluster.discovery.Source, w.server.Config, w.server.HTTP)
+	publisher, err := publish.InstallOwnAPIs(limited, s.views, cluster.discovery)
 	if err != nil {
-		return nil, err
-	}
-	if s.views.Scope.Narrow {
-		publisher.ReadByName()
-	}
-	if err := installOwnAPIs(limited, publisher, !s.views.Scope.Narrow); err != nil {
 		return nil, err
 	}
 	if err := report.Claim(limited, target, !w.served.Is(s.id), w.agent.options.Labels); err != nil {
@@ -128,15 +120,4 @@ func (s *session) measure(state *metrics.Workspace) {
 	if s.syncer.OrphansHeld() {
 		state.OrphansHeld = state.Orphans
 	}
-}
-
-// installOwnAPIs does both at once, and before all else: for a while after each new CRD, kcp fails the OpenAPI request that
-// publishing needs.
-func installOwnAPIs(ctx context.Context, publisher *publish.Publisher, withPlacements bool) error {
-	var installs errgroup.Group
-	installs.Go(func() error { return publisher.Install(ctx, api.SyncTargetCRD()) })
-	if withPlacements {
-		installs.Go(func() error { return publisher.Install(ctx, api.PlacementCRD()) })
-	}
-	return installs.Wait()
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/publisher"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
 )
@@ -24,7 +24,7 @@ type apis struct {
 	// needs has those resources, and so the agent's rights.
 	needs rights.Needs
 	// source is nil unless the cluster was asked.
-	source *publish.Source
+	source *publisher.Source
 }
 
 // resolver looks resources up in the cluster, or without the cluster among Kubernetes' own.
@@ -50,9 +50,7 @@ func (r *registrar) findAPIs(ctx context.Context) (found apis, err error) {
 		if lookUp.catalog, err = catalog.Discover(ctx, r.cluster.Config, r.cluster.HTTP); err != nil {
 			return found, r.cluster.Explain(err)
 		}
-		if found.source, err = publish.NewSource(r.cluster.Config, r.cluster.HTTP); err != nil {
-			return found, err
-		}
+		found.source = publisher.NewSource(r.cluster.REST)
 	}
 	found.needs = rights.Needs{Options: r.agent.Options, Set: resources.Resolve(lookUp.byName, r.agent.Options)}
 	err = found.needs.Err()

@@ -14,7 +14,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/apibinding"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -39,10 +39,10 @@ func (e Export) validate() error {
 }
 
 // find returns the workspace's binding of it, or nil.
-func (e Export) find(ctx context.Context, server *connect.Server) (*publish.Binding, error) {
-	all, err := publish.ListBindings(ctx, server.REST)
+func (e Export) find(ctx context.Context, server *connect.Server) (*apibinding.Binding, error) {
+	all, err := apibinding.List(ctx, server.REST)
 	path, name := e.split()
-	if i := slices.IndexFunc(all, func(b publish.Binding) bool {
+	if i := slices.IndexFunc(all, func(b apibinding.Binding) bool {
 		return b.Spec.Reference.Export.Name == name && (b.Spec.Reference.Export.Path == path || b.Status.ExportCluster == path)
 	}); i >= 0 {
 		return &all[i], nil
@@ -74,10 +74,10 @@ func (e Export) bind(ctx context.Context, server *connect.Server) error {
 	if err == nil && binding == nil {
 		path, name := e.split()
 		u := &unstructured.Unstructured{}
-		u.SetGroupVersionKind(publish.KCPAPIs.WithKind("APIBinding"))
+		u.SetGroupVersionKind(apibinding.GroupVersion.WithKind("APIBinding"))
 		u.SetName(api.ReservedPrefix + name)
 		_ = unstructured.SetNestedStringMap(u.Object, map[string]string{"path": path, "name": name}, "spec", "reference", "export") // It has no spec yet.
-		_, err = server.Dynamic.Resource(publish.KCPAPIs.WithResource("apibindings")).Create(ctx, u, metav1.CreateOptions{FieldManager: api.FieldManager})
+		_, err = server.Dynamic.Resource(apibinding.GroupVersion.WithResource("apibindings")).Create(ctx, u, metav1.CreateOptions{FieldManager: api.FieldManager})
 	}
 	if err != nil {
 		return fmt.Errorf("binding the export %s, which must exist: %w", e, err)

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/publisher"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
 )
@@ -36,11 +36,8 @@ func (w *upstream) grant(ctx context.Context, needs rights.Needs, target *unstru
 
 // publish installs our own CRDs. For a narrowed agent, which may not, it also publishes the cluster's resources.
 func (w *upstream) publish(ctx context.Context, apis apis) error {
-	publisher, err := publish.New(apis.source, w.server.Config, w.server.HTTP)
-	if err != nil {
-		return err
-	}
-	if err := cmp.Or(publisher.Install(ctx, api.SyncTargetCRD()), publisher.Install(ctx, api.PlacementCRD())); err != nil {
+	p := publisher.New(apis.source, w.server.REST, false)
+	if err := cmp.Or(p.Install(ctx, api.SyncTargetCRD()), p.Install(ctx, api.PlacementCRD())); err != nil {
 		return err
 	}
 	if len(apis.needs.Namespaces) == 0 {
@@ -50,10 +47,10 @@ func (w *upstream) publish(ctx context.Context, apis apis) error {
 		if r.GroupResource() == resources.Events {
 			continue
 		}
-		if _, err := publisher.Ensure(ctx, r.API); err != nil {
+		if _, err := p.Ensure(ctx, r.API); err != nil {
 			return fmt.Errorf("publishing %s: %w", r.Name, err)
 		}
-		if err := publisher.CheckTypes(ctx, r.API); err != nil {
+		if err := p.CheckTypes(ctx, r.API); err != nil {
 			return fmt.Errorf("publishing %s: %w", r.Name, err)
 		}
 	}

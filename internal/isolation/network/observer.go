@@ -131,7 +131,8 @@ func (b *observer) podLabels(ctx context.Context, namespace string) (all []label
 	return all, err
 }
 
-// workloads returns the resources whose copies can lead to Pods. It does not wait for one that the agent may not list.
+// workloads returns the resources whose copies can lead to Pods. It does not wait for one that the agent may not list,
+// since a policy that is made without those copies can only be too strict.
 func (b *observer) workloads(namespace string) (found []*workspace.Resource, _ error) {
 	if err := b.resources.Started(); err != nil {
 		return nil, err
@@ -151,6 +152,9 @@ func (b *observer) workloads(namespace string) (found []*workspace.Resource, _ e
 // vacant reports whether a namespace has no Pod, and no copy of a workload.
 func (b *observer) vacant(namespace string) (bool, error) {
 	workloads, err := b.workloads(namespace)
+	for _, r := range workloads {
+		err = queue.Worst(err, r.Cluster.Listed(namespace))
+	}
 	if err = queue.Worst(err, b.pods.Listed(namespace)); err != nil {
 		return false, err
 	}

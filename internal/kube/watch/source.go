@@ -86,9 +86,6 @@ func (f *feed) catchUp(ctx context.Context, cut *cut) error {
 	case resumes:
 		f.report(nil)
 		return nil
-	case f.version == "" && f.store.config.EmptyAt != "":
-		f.replace(nil, f.store.config.EmptyAt)
-		return nil
 	}
 	return f.list(ctx)
 }

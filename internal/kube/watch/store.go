@@ -28,8 +28,6 @@ type Config struct {
 	Note func(*Object) []string
 	// Trim turns an object that arrives into what is cached. The default keeps all.
 	Trim func(*Object) *Object
-	// EmptyAt is a version at which the resource was just seen to have no objects. It stands for the first list.
-	EmptyAt string
 	// Recovery is that of the server, if it has one. AlwaysList keeps a watch from resuming, where late events would pass for new.
 	Recovery   *Recovery
 	AlwaysList bool

@@ -9,8 +9,8 @@
 // Every new schema is guarded, whatever the version of kcp, so the tests take the same paths as users do. Only a schema
 // that an earlier release has published with its lists keeps them, for as long as Models shows that kcp merges lists.
 //
-// Once all supported versions of kcp merge lists, delete this package and its callers: publisher/guard.go, gateway/merge.go
-// and one call in crds/change.go. Package crds then gives each published schema its lists back.
+// Once all supported versions of kcp merge lists, delete this package, publisher/guard.go, gateway/merge.go and the lines that
+// then no longer compile. Package crds gives each published schema its lists back when a Definition is not Guarded.
 package guard
 
 import (
@@ -19,6 +19,10 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
+
+// Advice tells users, in the SyncTarget's status, what the guard means for them.
+const Advice = "Strategic merge patches of lists are refused, except through the gateway. " +
+	"Use kubectl apply --server-side, replace, or patch --type json in place of client-side apply, edit and set image."
 
 type props = apiextensionsv1.JSONSchemaProps
 

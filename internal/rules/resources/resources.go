@@ -10,10 +10,14 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
 // Events are relayed, not mirrored, and every workspace serves them.
 var Events = schema.GroupResource{Resource: "events"}
+
+// whereServed are the defaults that an older cluster does not serve. There they are treated as if the settings did not name them.
+var whereServed = []string{kinds.ResourceClaimTemplates}
 
 // Lookup finds a resource by any of its names, as Catalog.Resolve does.
 type Lookup func(name string) (catalog.API, error)

@@ -59,9 +59,9 @@ func TestOperatorsDefaultAccountReplacesOurs(t *testing.T) {
 	}
 }
 
-func TestDeviceTemplatesAreAnOptionalDefault(t *testing.T) {
+func TestDeviceTemplatesAreADefaultWhereTheClusterServesThem(t *testing.T) {
 	const name = kinds.ResourceClaimTemplates
-	if r, _ := Resolve(served.Resolve, config.Default()).Get(name); !r.Synced || !r.Optional() {
+	if r, _ := Resolve(served.Resolve, config.Default()).Get(name); !r.Synced {
 		t.Errorf("where the cluster has them, got %+v", r)
 	}
 	if s := Resolve(new(catalog.Catalog).Resolve, config.Options{Resources: []string{name}}); len(s.All)+len(s.Synced) > 0 {

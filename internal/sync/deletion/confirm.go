@@ -13,7 +13,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/apibinding"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/sync/needs"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -92,11 +92,11 @@ func (c *Confirm) APIDeleting(ctx context.Context, r *workspace.Resource, ref wo
 		return false, c.server.Explain(err)
 	}
 	if !c.narrowed { // Else it may not list APIBindings.
-		bindings, err := publish.ListBindings(ctx, c.server.REST)
+		bindings, err := apibinding.List(ctx, c.server.REST)
 		if err != nil {
 			return false, c.server.Explain(err)
 		}
-		if slices.ContainsFunc(bindings, func(b publish.Binding) bool {
+		if slices.ContainsFunc(bindings, func(b apibinding.Binding) bool {
 			return b.Metadata.DeletionTimestamp != nil && b.Provides(resource) != nil
 		}) {
 			return true, nil

@@ -73,7 +73,7 @@ func (d *Deleter) Prepare(ctx context.Context, deleted *apply.Object, doomed wor
 	}
 	deletion.Deletion = plan.DecideDeletion(facts)
 	if deletion.Orphans() && !deletion.Certain {
-		const why = "the agent was away when it was deleted, and cannot tell whether its workspace.Pods were to stay, so they do: delete them if they were not"
+		const why = "the agent was away when it was deleted, and cannot tell whether its Pods were to stay, so they do: delete them if they were not"
 		klog.FromContext(ctx).Info("Orphaning the children of a copy", "resource", ref.Resource, "object", klog.KRef(ref.Namespace, ref.Name), "because", why)
 		d.remarks.Flash(ref, api.ReasonOrphaned, why)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
-	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -72,7 +71,7 @@ func (d *Deleter) Disown(ctx context.Context, owner *watch.Object) error {
 				_, err = r.Upstream.SetMetadata(ctx, o, "ownerReferences", kept)
 			}
 		}
-		if err != nil && !connect.Unpermitted(err) {
+		if err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,4 @@
-package apis
+package publish
 
 import (
 	"context"
@@ -6,18 +6,21 @@ import (
 	"testing"
 
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/publisher"
 	ct "github.com/kcp-syncer/syncer/internal/workspace/workspacetest"
 )
 
 // outcome stands in for a Publisher.
 type outcome struct {
-	served publish.Served
+	served publisher.Served
 	err    error
 }
 
-func (o outcome) Ensure(context.Context, catalog.API) (publish.Served, error) { return o.served, o.err }
-func (outcome) Refresh()                                                      {}
+func (o outcome) Ensure(context.Context, catalog.API) (publisher.Served, error) {
+	return o.served, o.err
+}
+func (outcome) CheckTypes(context.Context, catalog.API) error { return nil }
+func (outcome) Refresh()                                      {}
 
 func TestReconcile(t *testing.T) {
 	const name = "deployments.apps"
@@ -37,7 +40,7 @@ func TestReconcile(t *testing.T) {
 			before := w.Resources.Get(name)
 			served := before.Served
 			served.PathAnnotations = c.paths
-			ct.Reconcile(w, New(t.Context(), w.Views, w.Reporter, outcome{served, c.failure}).Reconcile, name)
+			ct.Reconcile(w, newController(t.Context(), w.Views, w.Reporter, outcome{served, c.failure}).reconcile, name)
 			if after := w.Resources.Get(name); (after != before) != c.replaced || len(after.PodSpecs) != 1+len(after.Served.PathAnnotations) {
 				t.Errorf("it runs with the paths %v", after.PodSpecs)
 			}

@@ -1,6 +1,4 @@
-// Package apis makes the resources that the settings name available. Discovery follows what the cluster serves, for
-// all workspaces. A Controller publishes that in one workspace, and starts the watches of both sides.
-package apis
+package publish
 
 import (
 	"context"
@@ -18,7 +16,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/publisher"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -27,46 +25,43 @@ import (
 type Served struct {
 	Catalog *catalog.Catalog
 	Wanted  resources.Set
-	// Version is that of Kubernetes.
+	// Version is the cluster's version of Kubernetes.
 	Version string
 }
 
 // Discovery follows the cluster's resources as they come, change and go.
 type Discovery struct {
-	// Changes hears the name of each wanted resource that has.
-	Changes watch.Listeners[string]
-	// Source reads their definitions.
-	Source *publish.Source
-
+	// changes hears the name of each wanted resource that has come, changed or gone.
+	changes watch.Listeners[string]
+	source  *publisher.Source
 	server  *connect.Server
 	options *config.Options
 	notices *notice.Board
 	queue   *queue.Queue[struct{}, struct{}]
 	served  atomic.Pointer[Served]
-	// changedCRDs has the names of those that have changed since the last look.
+	// changedCRDs has the names of the CRDs that have changed since the last look.
 	changedCRDs sync.Map
 }
 
-// NewDiscovery returns one that knows nothing until Look.
-func NewDiscovery(server *connect.Server, options *config.Options, notices *notice.Board) (_ *Discovery, err error) {
-	d := &Discovery{server: server, options: options, notices: notices}
+// NewDiscovery returns a Discovery that knows nothing until Look is called.
+func NewDiscovery(server *connect.Server, options *config.Options, notices *notice.Board) *Discovery {
+	d := &Discovery{server: server, options: options, notices: notices, source: publisher.NewSource(server.REST)}
 	d.served.Store(&Served{})
 	d.queue = queue.New(queue.Config[struct{}, struct{}]{Reconcile: d.reconcile, LongestRetry: queue.ServerRetry, Report: func(_ struct{}, result queue.Result) {
 		if result.Err != nil {
 			notices.Post(server.Explain(result.Err))
 		}
 	}})
-	d.Source, err = publish.NewSource(server.Config, server.HTTP)
-	return d, err
+	return d
 }
 
 // Served returns the result of the last look.
 func (d *Discovery) Served() *Served { return d.served.Load() }
 
-// Wanted is short for that of Served.
+// Wanted returns the resources that the settings name, as of the last look.
 func (d *Discovery) Wanted() resources.Set { return d.Served().Wanted }
 
-// Trigger has it look again. CRDs come in batches, and discovery shows each a moment later than the watch.
+// Trigger asks for another look in a second, because CRDs come in batches and discovery shows each a moment later than the watch.
 func (d *Discovery) Trigger() { d.queue.AddAfter(struct{}{}, time.Second) }
 
 // Run looks again after each change to a CRD, until the context ends.
@@ -91,13 +86,14 @@ func (d *Discovery) Run(ctx context.Context) {
 
 func (d *Discovery) reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[struct{}]) error {
 	err := d.Look(ctx)
-	if turn.After(24 * time.Hour); d.Wanted().Err() != nil {
+	turn.After(24 * time.Hour)
+	if d.Wanted().Err() != nil {
 		turn.After(30 * time.Second) // No watch announces an aggregated API.
 	}
 	return err
 }
 
-// Look resolves the names in the settings.
+// Look reads the cluster's discovery, and resolves the names in the settings by it.
 func (d *Discovery) Look(ctx context.Context) error {
 	found, err := catalog.Discover(ctx, d.server.Config, d.server.HTTP)
 	if err != nil {
@@ -146,9 +142,9 @@ func (d *Discovery) announce(before, now *Served) {
 		}
 	}
 	if len(names) > 0 {
-		d.Source.Invalidate()
+		d.source.Invalidate()
 	}
 	for _, name := range names {
-		d.Changes.Notify(name)
+		d.changes.Notify(name)
 	}
 }

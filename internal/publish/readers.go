@@ -1,4 +1,4 @@
-package apis
+package publish
 
 import (
 	"cmp"
@@ -11,30 +11,21 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
-	"github.com/kcp-syncer/syncer/internal/publish"
-	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// Readers grants rights.Readers where register has not. Its queue has one key.
-type Readers struct {
-	*queue.Queue[struct{}, struct{}]
+// readers lets all users of the workspace read its CRDs, for an agent that is run without `syncer register`.
+type readers struct {
 	server *connect.Server
 	target *workspace.Target
 }
 
-// NewReaders returns one with an empty queue.
-func NewReaders(views *workspace.Views, reporter *report.Reporter) *Readers {
-	c := &Readers{server: views.Upstream.Server, target: views.Target}
-	c.Queue = report.ChoreQueue(reporter, 1, c.Reconcile)
-	return c
-}
-
-// Reconcile leaves a binding that exists as it is, so that an administrator can narrow it.
-func (c *Readers) Reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error {
+// reconcile leaves a binding that exists as it is, so that an administrator can narrow it.
+func (c readers) reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error {
 	role, binding := rights.Readers(c.target.Name)
 	_, err := c.server.Metadata.Resource(rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")).Get(ctx, binding.Name, metav1.GetOptions{})
 	if !apierrors.IsNotFound(err) {
@@ -45,12 +36,12 @@ func (c *Readers) Reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[struc
 	return cmp.Or(c.create(ctx, "clusterroles", role), c.create(ctx, "clusterrolebindings", binding))
 }
 
-func (c *Readers) create(ctx context.Context, resource string, object any) error {
+func (c readers) create(ctx context.Context, resource string, object any) error {
 	body, err := json.Marshal(object)
 	if err != nil {
 		return err
 	}
-	request := c.server.REST.Post().AbsPath(publish.VersionPath(rbacv1.SchemeGroupVersion), resource).SetHeader("Content-Type", runtime.ContentTypeJSON)
+	request := c.server.REST.Post().AbsPath(catalog.VersionPath(rbacv1.SchemeGroupVersion), resource).SetHeader("Content-Type", runtime.ContentTypeJSON)
 	if err := request.Param("fieldManager", api.FieldManager).Body(body).Do(ctx).Error(); !apierrors.IsAlreadyExists(err) {
 		return err
 	}
