@@ -1,7 +1,6 @@
 package unregister
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -46,8 +45,8 @@ func (r *Request) planUpstream(ctx context.Context) (step, error) {
 		}
 	case len(held) > 0 && !alive:
 		return nil, fmt.Errorf("%s holds %d objects and has no running agent to drain them: start it, or if the cluster is gone for good, add --force", r.Target, len(held))
-	case alive && outOfReach(target, held) != nil:
-		return nil, outOfReach(target, held)
+	case alive && missingRights(target) != nil:
+		return nil, missingRights(target)
 	default:
 		r.list("The copies of these objects will be deleted from "+r.Target+"; claims are retained there, and the originals stay", held)
 	}
@@ -135,27 +134,25 @@ func (r *Request) undrained(ctx context.Context) (string, error) {
 	if cause := drainWaitsFor(target); cause != "" {
 		return cause, nil
 	}
-	// What the agent may not see, this command can. An original without the finalizer has no workload in the cluster.
+	// An original without the finalizer has no workload in the cluster.
 	held, err := r.held(ctx)
 	if err != nil {
 		return "", err
 	} else if len(held) > 0 {
-		return "", cmp.Or(outOfReach(target, held), fmt.Errorf("%s still holds %s, of a resource that its agent no longer syncs", r.Target, held[0]))
+		return "", fmt.Errorf("%s still holds %s, of a resource that its agent no longer syncs", r.Target, held[0])
 	}
-	if drained := meta.FindStatusCondition(target.Status.Conditions, api.ConditionDrained); drained.Status != metav1.ConditionTrue {
-		r.say("%s holds nothing, but its agent lacks a right to look for copies without an original. Remove any with --to-kubeconfig.", r.Target)
-	} else if drained.Message != "" {
+	if drained := meta.FindStatusCondition(target.Status.Conditions, api.ConditionDrained); drained.Message != "" {
 		r.say("%s Remove them with --to-kubeconfig.", drained.Message)
 	}
 	return "", nil
 }
 
-// drainWaitsFor returns nothing once the agent has done all that it may.
+// drainWaitsFor returns nothing once the drain is over.
 func drainWaitsFor(target *api.SyncTarget) string {
 	drained := meta.FindStatusCondition(target.Status.Conditions, api.ConditionDrained)
 	begun := drained != nil && drained.ObservedGeneration == target.Generation
 	switch {
-	case begun && (drained.Status == metav1.ConditionTrue || drained.Reason == api.ReasonMissingRights):
+	case begun && drained.Status == metav1.ConditionTrue:
 		return ""
 	case !running(target):
 		return "the agent has not run since " + target.Status.LastHeartbeatTime.Format(time.RFC3339)
@@ -165,14 +162,10 @@ func drainWaitsFor(target *api.SyncTarget) string {
 	return drained.Message
 }
 
-// outOfReach names a held object that the agent has no right to let go of.
-func outOfReach(target *api.SyncTarget, held []object) error {
-	for _, resource := range target.Status.Resources {
-		ready := meta.FindStatusCondition(resource.Conditions, api.ConditionReady)
-		i := slices.IndexFunc(held, func(o object) bool { return o.resource.GroupResource().String() == resource.Name })
-		if i >= 0 && ready != nil && ready.Reason == api.ReasonMissingRights {
-			return fmt.Errorf("%s holds %s, which its agent has no right to drain until you run %s", target.Name, held[i], api.UpgradeCommand(target.Name))
-		}
+// missingRights returns an error if the agent lacks a right, since it may then not see all that it has to drain.
+func missingRights(target *api.SyncTarget) error {
+	if permitted := meta.FindStatusCondition(target.Status.Conditions, api.ConditionPermitted); permitted != nil {
+		return fmt.Errorf("%s cannot be drained. %s", target.Name, permitted.Message)
 	}
 	return nil
 }
