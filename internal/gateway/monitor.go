@@ -26,7 +26,7 @@ func newMonitor(open *tunnels) monitor {
 		Name: "kcp_syncer_gateway_tunnels", Help: "Pairs of a workspace and a cluster that have a tunnel to this replica.",
 	}, func() float64 { return float64(open.count()) })
 	return monitor{registry, promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "kcp_syncer_gateway_requests_total", Help: "Requests that have ended.",
+		Name: "kcp_syncer_gateway_requests_total", Help: "The number of requests that have ended. The listener is api or webhooks, and the code is the HTTP status.",
 	}, []string{"listener", "code"})}
 }
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
-	"github.com/kcp-syncer/syncer/internal/publish"
+	"github.com/kcp-syncer/syncer/internal/publish/apibinding"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 )
 
@@ -65,8 +65,8 @@ func (h policyBindings) skipped(r *http.Request, write policyWrite, body []byte)
 	if err != nil {
 		return ""
 	}
-	apiBindings, _ := publish.ListBindings(r.Context(), c.client)
-	exported := publish.FromExports(apiBindings)
+	apiBindings, _ := apibinding.List(r.Context(), c.client)
+	exported := apibinding.FromExports(apiBindings)
 	if exported == nil {
 		return ""
 	}

@@ -9,8 +9,8 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/cli/revocation"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/credentials/revocation"
 	"github.com/kcp-syncer/syncer/internal/kube/identity"
 )
 
