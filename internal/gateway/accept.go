@@ -22,11 +22,11 @@ const recheck = time.Minute
 
 // tunnelAcceptor takes the tunnels that agents dial.
 type tunnelAcceptor struct {
-	next    http.Handler
-	kcp     *upstream
-	tunnels *tunnels
-	replica tunnel.Replica
-	offers  *offers
+	next     http.Handler
+	kcp      *upstream
+	tunnels  *tunnels
+	replica  tunnel.Replica
+	callback *currentCallback
 	// lifetime ends the tunnels. A server's shutdown leaves upgraded connections open.
 	lifetime context.Context
 }
@@ -56,8 +56,8 @@ func (h *tunnelAcceptor) accept(w http.ResponseWriter, r *http.Request) error {
 	if err := agent.actsFor(r.Context(), target); err != nil {
 		return err
 	}
-	offer, changed := h.offers.get()
-	tunnel.SetOffer(w, offer)
+	callback, changed := h.callback.get()
+	tunnel.SetCallback(w, callback)
 	t, err := tunnel.Accept(h.lifetime, w, r)
 	if err != nil {
 		return nil //nolint:nilerr // Accept has answered.
@@ -72,7 +72,7 @@ func (h *tunnelAcceptor) accept(w http.ResponseWriter, r *http.Request) error {
 		case <-t.Closed():
 			return nil
 		case <-changed:
-			if offer, changed = h.offers.get(); t.Offer(h.lifetime, offer) != nil {
+			if callback, changed = h.callback.get(); t.UpdateCallback(h.lifetime, callback) != nil {
 				return nil //nolint:nilerr // The agent hears it when it dials again.
 			}
 		case <-time.After(recheck):

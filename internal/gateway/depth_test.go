@@ -35,7 +35,7 @@ func TestDepth(t *testing.T) {
 func TestEachRouteRefusesADeepBody(t *testing.T) {
 	open := &tunnels{}
 	open.add(agentID{"shop", "east"}, &tunnel.Tunnel{Transport: countingAgent{&atomic.Int32{}}, Streams: make(tunnel.Slots, 1)})
-	gateway := newChain(t.Context(), Options{}, connectTo(t, http.HandlerFunc(kcpWithMount)), tunnel.Replica{}, open, &offers{})
+	gateway := newChain(t.Context(), Options{}, connectTo(t, http.HandlerFunc(kcpWithMount)), tunnel.Replica{}, open, &currentCallback{})
 	const pods = "/api/v1/namespaces/shop/pods"
 	for route, refuses := range map[string]bool{
 		"PATCH " + pods + "/web":                                                 true,

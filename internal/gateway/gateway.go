@@ -17,7 +17,7 @@ import (
 
 // newChain lists the handlers, each of which answers a request or passes it to the next. A request meets the
 // last one first. The tunnels end with the context.
-func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Replica, open *tunnels, offers *offers) http.Handler {
+func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Replica, open *tunnels, callback *currentCallback) http.Handler {
 	var h http.Handler = kcp.proxy()
 	agents := locator{kcp: kcp, tunnels: open, shares: pace.NewShares[logicalcluster.Name](maxStreams), log: klog.FromContext(ctx)}
 	h = before(h,
@@ -39,7 +39,7 @@ func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Repl
 	h = podMetrics{h, agents}
 	h = metricsDiscovery{h, agents}
 	h = newReaders(h, readerLimits)
-	h = &tunnelAcceptor{next: h, kcp: kcp, tunnels: open, replica: replica, offers: offers, lifetime: ctx}
+	h = &tunnelAcceptor{next: h, kcp: kcp, tunnels: open, replica: replica, callback: callback, lifetime: ctx}
 	h = bearerSpeller{next: h}
 	h = certificateRefuser{next: h}
 	h = health{next: h, webhooks: o.Webhooks.Listen != ""}

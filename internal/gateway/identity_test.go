@@ -63,7 +63,7 @@ func TestOnlyAWorkspacesUsersReachItsAgent(t *testing.T) {
 			method, path, _ := strings.Cut(route, " ")
 			request := httptest.NewRequestWithContext(t.Context(), method, c.workspace+path, strings.NewReader("{}"))
 			request.Header.Set("Authorization", c.token)
-			newChain(t.Context(), Options{}, kcp, tunnel.Replica{}, open, &offers{}).ServeHTTP(httptest.NewRecorder(), request)
+			newChain(t.Context(), Options{}, kcp, tunnel.Replica{}, open, &currentCallback{}).ServeHTTP(httptest.NewRecorder(), request)
 			if reached := agent.requests.Load() > 0; reached != c.reaches {
 				t.Errorf("%s at %q with %q: whether it reached the agent is %t", route, c.workspace, c.token, reached)
 			}
@@ -74,7 +74,7 @@ func TestOnlyAWorkspacesUsersReachItsAgent(t *testing.T) {
 func TestTunnelIsNotDialledWithAPath(t *testing.T) {
 	request, answer := httptest.NewRequestWithContext(t.Context(), http.MethodGet, tunnel.Path+"?workspace=root:neighbour:mount&target=east", nil), httptest.NewRecorder()
 	request.Header.Set("Authorization", "Bearer neighbour")
-	newChain(t.Context(), Options{}, connectTo(t, http.HandlerFunc(kcpWithMount)), tunnel.Replica{}, &tunnels{}, &offers{}).ServeHTTP(answer, request)
+	newChain(t.Context(), Options{}, connectTo(t, http.HandlerFunc(kcpWithMount)), tunnel.Replica{}, &tunnels{}, &currentCallback{}).ServeHTTP(answer, request)
 	if answer.Code != http.StatusBadRequest || !strings.Contains(answer.Body.String(), "a path will not do") {
 		t.Errorf("the answer is %d %s", answer.Code, answer.Body)
 	}

@@ -117,7 +117,7 @@ func (k *fakeKCP) start(t *testing.T) http.Handler {
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "old"}, {Name: "side", Image: "old"}}},
 		Status:     corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: "Ready", Status: "True"}}},
 	}
-	return newChain(t.Context(), Options{}, connectTo(t, k), tunnel.Replica{}, &tunnels{}, &offers{})
+	return newChain(t.Context(), Options{}, connectTo(t, k), tunnel.Replica{}, &tunnels{}, &currentCallback{})
 }
 
 func connectTo(t *testing.T, standIn http.Handler) *upstream {

@@ -78,8 +78,8 @@ func Run(ctx context.Context, o Options) error {
 			return fmt.Errorf("--webhook-listen: %w: choose another address", err)
 		}
 		defer listener.Close()
-		offer, _ := files.offers.get()
-		log.Info("Passing webhook calls on", "address", listener.Addr().String(), "url", offer.URL)
+		callback, _ := files.callback.get()
+		log.Info("Passing webhook calls on", "address", listener.Addr().String(), "url", callback.URL)
 		servers.Go(func() error {
 			return serve(ctx, listener, monitor.count("webhooks", exportCalls{webhookCalls{open}, open}), files.config(tls.NoClientCert))
 		})
@@ -89,7 +89,7 @@ func Run(ctx context.Context, o Options) error {
 		return fmt.Errorf("--listen: %w: choose another address", err)
 	}
 	log.Info("Serving", "address", listener.Addr().String(), "kcp", upstream.base.String(), "replica", replica.ID)
-	chain := monitor.count("api", newChain(ctx, o, upstream, replica, open, &files.offers))
+	chain := monitor.count("api", newChain(ctx, o, upstream, replica, open, &files.callback))
 	// A client certificate is asked for only to tell its owner that it is of no use here.
 	servers.Go(func() error { return serve(ctx, listener, chain, files.config(tls.RequestClientCert)) })
 	return servers.Wait()
@@ -118,9 +118,9 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, con
 
 // certificates follows the files with the gateway's certificate, and with the CA by which kcp verifies it.
 type certificates struct {
-	options Options
-	serving atomic.Pointer[tls.Certificate]
-	offers  offers
+	options  Options
+	serving  atomic.Pointer[tls.Certificate]
+	callback currentCallback
 }
 
 func (c *certificates) read() error {
@@ -129,9 +129,9 @@ func (c *certificates) read() error {
 		return fmt.Errorf("the gateway's certificate: %w: check --tls-cert-file and --tls-private-key-file", err)
 	}
 	c.serving.Store(&certificate)
-	offer, err := c.options.Webhooks.offer(&certificate)
+	callback, err := c.options.Webhooks.callback(&certificate)
 	if err == nil {
-		c.offers.set(offer)
+		c.callback.set(callback)
 	}
 	return err
 }

@@ -50,15 +50,15 @@ func (c *Admission) Reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[str
 		return err
 	}
 	var want *webhook.Configuration
-	switch needed, offered := c.enabled && !c.target.Spec().Draining, c.offered(); {
-	case needed && !offered.Known:
+	switch needed, callback := c.enabled && !c.target.Spec().Draining, c.callback(); {
+	case needed && !callback.Known:
 		return nil
-	case needed && offered.URL != "":
+	case needed && callback.URL != "":
 		agents, err := c.agents.get(ctx)
 		if err != nil {
 			return err
 		}
-		want = webhook.Admission(&c.target.Get().SyncTarget, offered.Gateway, c.addresses.OfAdmission(), agents, c.covered())
+		want = webhook.Admission(&c.target.Get().SyncTarget, callback.Gateway, c.addresses.OfAdmission(), agents, c.covered())
 	}
 	return keep(ctx, configurations, have, want)
 }

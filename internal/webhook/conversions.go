@@ -40,8 +40,8 @@ func newConversions(views *workspace.Views, reporter *report.Reporter, peers Pee
 
 // Reconcile leaves a CRD as it is while the gateway has not been heard from, unless its Service has left.
 func (c *Conversions) Reconcile(ctx context.Context, ref workspace.Ref, turn *queue.Turn[Memo]) error {
-	offered := c.offered()
-	if err := c.read(ctx, ref.Name, offered.URL != "", &turn.Memo); err != nil {
+	callback := c.callback()
+	if err := c.read(ctx, ref.Name, callback.URL != "", &turn.Memo); err != nil {
 		return err
 	}
 	crd, state := turn.Memo.crd, &watch.Object{Name: ref.Name, ResourceVersion: turn.Memo.version}
@@ -58,7 +58,7 @@ func (c *Conversions) Reconcile(ctx context.Context, ref workspace.Ref, turn *qu
 			return err
 		}
 	}
-	if !here || offered.Known && offered.URL == "" {
+	if !here || callback.Known && callback.URL == "" {
 		c.Routes.set(ref, nil)
 		restore := crd.Restore(c.target.Name)
 		if restore != nil {
@@ -69,10 +69,10 @@ func (c *Conversions) Reconcile(ctx context.Context, ref workspace.Ref, turn *qu
 	}
 	address := c.conversionAddress(crd)
 	c.Routes.set(ref, map[string]destination{address.Tail: {Route: meant.Route(), ca: string(meant.CA), converts: true}})
-	if !offered.Known || crd.Redirect(offered.Gateway, address) == nil {
+	if !callback.Known || crd.Redirect(callback.Gateway, address) == nil {
 		return nil
 	}
-	return c.nudge(ctx, state, offered.Gateway, address, &turn.Memo)
+	return c.nudge(ctx, state, callback.Gateway, address, &turn.Memo)
 }
 
 // read passes over a CRD that an agent has published, which has no webhook, and over one that it could not redirect.

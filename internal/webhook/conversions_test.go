@@ -18,8 +18,8 @@ func TestConversions(t *testing.T) {
 	const nudge, restore = "upstream patch customresourcedefinitions/gadgets {}", "upstream metadata/annotations/kcp-syncer.dev~1conversion"
 	for name, c := range map[string]struct {
 		ct.Case
-		offer  *webhook.Gateway
-		routes int
+		callback *webhook.Gateway
+		routes   int
 	}{
 		"kcp does not call the agent": {ct.Case{Upstream: []string{converting, held}, Writes: []string{nudge}, Err: "--webhook-url"}, listening, 1},
 		"another cluster's Service":   {ct.Case{Upstream: []string{converting, wests}}, listening, 0},
@@ -28,7 +28,7 @@ func TestConversions(t *testing.T) {
 		"a gateway with no listener":  {ct.Case{Upstream: []string{redirected, held}, Writes: []string{restore}}, &webhook.Gateway{}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, controllers := start(t, c.Case, c.offer)
+			w, controllers := start(t, c.Case, c.callback)
 			ct.Reconcile(w, controllers.Conversions.Reconcile, refOf(controllers.CRDs, "gadgets"))
 			if got := controllers.Routes.Count(); got != c.routes {
 				t.Errorf("%d routes are served, want %d", got, c.routes)
@@ -41,7 +41,7 @@ func TestRedirector(t *testing.T) {
 	const own = `MutatingWebhookConfiguration kcp-syncer-conversions-east {metadata: {labels: {kcp-syncer.dev/twin: east}}}`
 	for name, c := range map[string]struct {
 		ct.Case
-		offer *webhook.Gateway
+		callback *webhook.Gateway
 	}{
 		"no CRD needs it":   {ct.Case{}, listening},
 		"one does":          {ct.Case{Upstream: []string{redirected}, Writes: []string{"upstream create mutatingwebhookconfigurations/kcp-syncer-conversions-east"}}, listening},
@@ -49,7 +49,7 @@ func TestRedirector(t *testing.T) {
 		"the last has gone": {ct.Case{Upstream: []string{own}, Writes: []string{"upstream delete mutatingwebhookconfigurations/kcp-syncer-conversions-east"}}, listening},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, controllers := start(t, c.Case, c.offer)
+			w, controllers := start(t, c.Case, c.callback)
 			ct.Reconcile(w, controllers.Redirector.Reconcile, struct{}{})
 		})
 	}

@@ -38,11 +38,11 @@ func (c *Redirector) Reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[st
 		return err
 	}
 	var want *webhook.Configuration
-	switch needed, offered := c.Routes.converts() || c.redirected() > 0, c.offered(); {
-	case needed && !offered.Known:
+	switch needed, callback := c.Routes.converts() || c.redirected() > 0, c.callback(); {
+	case needed && !callback.Known:
 		return nil
-	case needed && offered.URL != "":
-		want = webhook.Redirector(&c.target.Get().SyncTarget, offered.Gateway, c.addresses.OfRedirector())
+	case needed && callback.URL != "":
+		want = webhook.Redirector(&c.target.Get().SyncTarget, callback.Gateway, c.addresses.OfRedirector())
 	}
 	return explain(c.target.Name, keep(ctx, configurations, have, want))
 }
@@ -63,14 +63,14 @@ func (h redirection) review(_ context.Context, request *admissionv1.AdmissionReq
 }
 
 func (h redirection) patch(object []byte) []webhook.Operation {
-	crd, offered := &webhook.CRD{}, h.offered()
+	crd, callback := &webhook.CRD{}, h.callback()
 	if json.Unmarshal(object, crd) != nil {
 		return nil
 	}
-	if meant := crd.Meant(); meant != nil && offered.URL != "" {
+	if meant := crd.Meant(); meant != nil && callback.URL != "" {
 		here, err := h.services.here(meant.Route().Service)
 		if here || err != nil && crd.RedirectedBy() == h.target.Name {
-			return crd.Redirect(offered.Gateway, h.conversionAddress(crd))
+			return crd.Redirect(callback.Gateway, h.conversionAddress(crd))
 		}
 	}
 	return crd.Restore(h.target.Name)

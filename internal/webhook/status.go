@@ -11,7 +11,7 @@ import (
 
 // fillStatus says how kcp calls the webhooks in the cluster, and tells a removal of what the agent has yet to take back.
 func (c *Controllers) fillStatus(d *report.Draft) {
-	gateway, served := c.Offers.Get(), c.Routes.Count()
+	gateway, served := c.Callbacks.Get(), c.Routes.Count()
 	switch {
 	case gateway.URL == "" && served == 0:
 	case gateway.Connected:

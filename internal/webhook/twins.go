@@ -60,13 +60,13 @@ func (c *Twins) Reconcile(ctx context.Context, ref workspace.Ref, turn *queue.Tu
 	if err != nil {
 		return err
 	}
-	offered := c.offered()
-	if !offered.Known {
-		offered.Gateway = webhook.GatewayOf(family.Twin)
+	callback := c.callback()
+	if !callback.Known {
+		callback.Gateway = webhook.GatewayOf(family.Twin)
 	}
-	if offered.URL == "" {
+	if callback.URL == "" {
 		c.register(ref, nil)
-		return queue.Worst(explain(c.target.Name, family.Write(ctx, nil)), unreachable(calls, offered.Known))
+		return queue.Worst(explain(c.target.Name, family.Write(ctx, nil)), unreachable(calls, callback.Known))
 	}
 	c.register(ref, calls)
 	var hooks []webhook.Hook
@@ -75,7 +75,7 @@ func (c *Twins) Reconcile(ctx context.Context, ref workspace.Ref, turn *queue.Tu
 		if err != nil {
 			return err
 		}
-		hooks = append(hooks, call.Twin(offered.Gateway, c.addressOf(ref, call), agents))
+		hooks = append(hooks, call.Twin(callback.Gateway, c.addressOf(ref, call), agents))
 	}
 	return explain(c.target.Name, family.Write(ctx, hooks))
 }
@@ -139,10 +139,10 @@ func (c *Twins) register(ref workspace.Ref, calls []webhook.Call) {
 }
 
 // unreachable passes over a hook with no rules, which stands in nobody's way. Many controllers add those themselves.
-func unreachable(calls []webhook.Call, offerKnown bool) error {
+func unreachable(calls []webhook.Call, callbackKnown bool) error {
 	var errs []error
 	for _, call := range calls {
-		if len(call.Rules) > 0 && !offerKnown {
+		if len(call.Rules) > 0 && !callbackKnown {
 			return errNoTunnel
 		} else if len(call.Rules) > 0 {
 			errs = append(errs, &queue.Problem{Err: call.Unreachable(), Reason: api.ReasonWebhook})

@@ -23,13 +23,13 @@ type noCopies struct{ Copies }
 
 func (noCopies) Needed(workspace.Ref) bool { return false }
 
-// start gives the controllers what a gateway has offered. Nil stands for one that has not been reached.
-func start(t *testing.T, c ct.Case, offer *webhook.Gateway) (*ct.World, *Controllers) {
+// start gives the controllers a gateway's callback. Nil stands for a gateway that has not been reached.
+func start(t *testing.T, c ct.Case, callback *webhook.Gateway) (*ct.World, *Controllers) {
 	w := c.Start(t)
 	w.Options.Gateway = "https://gateway"
-	controllers := New(w.Views, w.Reporter, Peers{Copies: noCopies{}, Fleet: w.Fleet, Offers: &tunnel.Offers{}})
-	if offer != nil {
-		controllers.Offers.Set("replica", offer)
+	controllers := New(w.Views, w.Reporter, Peers{Copies: noCopies{}, Fleet: w.Fleet, Callbacks: &tunnel.Callbacks{}})
+	if callback != nil {
+		controllers.Callbacks.Set("replica", callback)
 	}
 	for _, configurations := range controllers.Configurations {
 		ct.Fill(t.Context(), configurations)
@@ -54,8 +54,8 @@ func TestTwins(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		ct.Case
-		offer  *webhook.Gateway
-		routes int
+		callback *webhook.Gateway
+		routes   int
 	}{
 		"the twin comes before the mute":  {ct.Case{Upstream: []string{plain, held}, Writes: []string{create, mute}}, listening, 1},
 		"a Service about to be held":      {ct.Case{Upstream: []string{plain, "Service hook"}, Writes: []string{create, mute}}, listening, 1},
@@ -75,7 +75,7 @@ func TestTwins(t *testing.T) {
 		}, listening, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, controllers := start(t, c.Case, c.offer)
+			w, controllers := start(t, c.Case, c.callback)
 			ct.Reconcile(w, controllers.Twins.Reconcile, refOf(controllers.Configurations[webhook.Validating], "guard"))
 			if got := controllers.Routes.Count(); got != c.routes {
 				t.Errorf("%d routes are served, want %d", got, c.routes)

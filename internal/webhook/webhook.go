@@ -42,9 +42,9 @@ type shared struct {
 	// Configurations has a cache for each kind, and CRDs one of metadata.
 	Configurations map[string]apply.Client
 	CRDs           apply.Client
-	// Offers is for the tunnels to fill.
-	Offers *tunnel.Offers
-	Routes *Routes
+	// Callbacks is for the tunnels to fill.
+	Callbacks *tunnel.Callbacks
+	Routes    *Routes
 
 	target    *workspace.Target
 	addresses webhook.Addresser
@@ -69,8 +69,8 @@ type Fleet interface {
 type Peers struct {
 	Copies Copies
 	Fleet  Fleet
-	// Offers are filled by the tunnels to the gateway.
-	Offers *tunnel.Offers
+	// Callbacks are filled by the tunnels to the gateway.
+	Callbacks *tunnel.Callbacks
 }
 
 // Setup lets kcp call the workspace's webhooks, and adds their handlers to the routes that the gateway can ask for.
@@ -90,7 +90,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	for _, kind := range c.Policies.kinds {
 		reporter.Warnings.Cover(kind.BindingKind, kind.bindings)
 	}
-	c.Offers.Changes.Add(ctx, watch.Call[tunnel.Offered](reporter.Status.Changed))
+	c.Callbacks.Changes.Add(ctx, watch.Call[tunnel.CallbackState](reporter.Status.Changed))
 	c.Routes.Changes.Add(ctx, watch.Call[workspace.Ref](reporter.Status.Changed))
 	reporter.Status.AddPart(c.fillStatus)
 }
@@ -98,7 +98,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 // New returns Controllers whose caches do not run yet.
 func New(views *workspace.Views, reporter *report.Reporter, peers Peers) *Controllers {
 	s := &shared{
-		Configurations: map[string]apply.Client{}, CRDs: views.Upstream.CRDs, Offers: peers.Offers, Routes: &Routes{},
+		Configurations: map[string]apply.Client{}, CRDs: views.Upstream.CRDs, Callbacks: peers.Callbacks, Routes: &Routes{},
 		target: views.Target, hasGateway: views.Options.Gateway != "",
 		addresses: webhook.Addresser{
 			Workspace: views.Translator.Policy.Workspace, Target: views.Target.Name,
@@ -147,7 +147,7 @@ func (c *Controllers) watch(ctx context.Context, views *workspace.Views) {
 		}
 		c.Admission.Trigger()
 	})
-	c.Offers.Changes.Add(ctx, func(tunnel.Offered) { c.AddAll() })
+	c.Callbacks.Changes.Add(ctx, func(tunnel.CallbackState) { c.AddAll() })
 	c.Routes.Changes.Add(ctx, func(workspace.Ref) { c.Redirector.Trigger() })
 }
 
@@ -184,11 +184,11 @@ func (s *shared) redirected() (count int) {
 	return count
 }
 
-// offered is known at once if the agent dials no gateway.
-func (s *shared) offered() tunnel.Offered {
-	offered := s.Offers.Get()
-	offered.Known = offered.Known || !s.hasGateway
-	return offered
+// callback is known at once if the agent dials no gateway.
+func (s *shared) callback() tunnel.CallbackState {
+	callback := s.Callbacks.Get()
+	callback.Known = callback.Known || !s.hasGateway
+	return callback
 }
 
 func refOf(c apply.Client, name string) workspace.Ref {

@@ -28,7 +28,7 @@ func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *rest
 	if err != nil {
 		return err
 	}
-	routes, offers := http.NewServeMux(), &tunnel.Offers{}
+	routes, callbacks := http.NewServeMux(), &tunnel.Callbacks{}
 
 	s.reporter = report.Setup(ctx, views, w.agent.metrics, w.notices, ledger.WriteTarget)
 	edits := restore.Watch(ctx, views, s.reporter, ledger)
@@ -45,9 +45,9 @@ func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *rest
 	show.Setup(ctx, views, s.reporter, withholds)
 	report.SetupRelay(ctx, views, s.reporter)
 	if !views.Scope.Narrow { // Webhooks are configured for the whole workspace.
-		webhook.Setup(ctx, views, s.reporter, webhook.Peers{Copies: s.syncer, Fleet: placement.Fleet, Offers: offers}, routes)
+		webhook.Setup(ctx, views, s.reporter, webhook.Peers{Copies: s.syncer, Fleet: placement.Fleet, Callbacks: callbacks}, routes)
 	}
 	subresource.Setup(views, routes, shared.streams)
-	dialer.Setup(ctx, views, s.reporter, routes, offers)
+	dialer.Setup(ctx, views, s.reporter, routes, callbacks)
 	return nil
 }

@@ -27,8 +27,8 @@ func TestGatewayClosesATunnelWhoseRightsAreGone(t *testing.T) {
 
 	var refusal atomic.Pointer[error]
 	dialer := tunnel.Dialer{
-		Offers:  &tunnel.Offers{},
-		Gateway: gateway.URL(), Workspace: env.Workspace.LogicalCluster, Target: "west", Handler: http.NotFoundHandler(),
+		Callbacks: &tunnel.Callbacks{},
+		Gateway:   gateway.URL(), Workspace: env.Workspace.LogicalCluster, Target: "west", Handler: http.NotFoundHandler(),
 		Client: func() (*http.Client, error) { return rest.HTTPClientFor(west) },
 		Failed: func(err error) { refusal.Store(&err) },
 	}

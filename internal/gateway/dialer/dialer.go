@@ -16,13 +16,13 @@ import (
 
 // Setup keeps a tunnel to each replica of the gateway until the context ends, if the settings name a gateway. The gateway can
 // ask for the routes, and for nothing else.
-func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, routes *http.ServeMux, offers *tunnel.Offers) {
+func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, routes *http.ServeMux, callbacks *tunnel.Callbacks) {
 	if views.Options.Gateway == "" {
 		return
 	}
 	dialer := tunnel.Dialer{
 		Gateway: views.Options.Gateway, Workspace: views.Translator.Policy.Workspace, Target: views.Target.Name,
-		Handler: routes, Offers: offers, Failed: reporter.Notices.Post,
+		Handler: routes, Callbacks: callbacks, Failed: reporter.Notices.Post,
 		Client: func() (*http.Client, error) { return gatewayClient(views.Upstream.Server, views.Options.GatewayCAFile) },
 	}
 	go dialer.Run(ctx)

@@ -23,8 +23,8 @@ type Replica struct {
 	// Count is how many there are behind the gateway's address.
 	Count int
 
-	// offer is set at the agent's end only.
-	offer webhook.Gateway
+	// callback is set at the agent's end only.
+	callback webhook.Gateway
 }
 
 // Tunnel is the gateway's end.

@@ -35,8 +35,8 @@ type Dialer struct {
 	Client func() (*http.Client, error)
 	// Handler answers the gateway's requests.
 	Handler http.Handler
-	// Offers hears what the replicas say of webhooks.
-	Offers *Offers
+	// Callbacks hears what the replicas say of webhooks.
+	Callbacks *Callbacks
 	// Failed is told why a tunnel could not be opened.
 	Failed func(error)
 }
@@ -52,7 +52,7 @@ func (d *Dialer) Run(ctx context.Context) {
 		case session != nil:
 			klog.FromContext(ctx).Info("Tunnel open", "gateway", d.Gateway, "replica", replica.ID)
 			open[replica.ID], pause = true, firstPause
-			d.Offers.Set(replica.ID, &replica.offer)
+			d.Callbacks.Set(replica.ID, &replica.callback)
 			go d.serve(ctx, session, replica.ID, closed)
 		}
 		next := pause
@@ -65,7 +65,7 @@ func (d *Dialer) Run(ctx context.Context) {
 		case id := <-closed:
 			klog.FromContext(ctx).Info("Tunnel closed", "gateway", d.Gateway, "replica", id)
 			delete(open, id)
-			d.Offers.Set(id, nil)
+			d.Callbacks.Set(id, nil)
 			pause = firstPause
 			time.Sleep(wait.Jitter(firstPause, 4)) // All agents of a replica lose it at once.
 		case <-time.After(wait.Jitter(next, 0.3)):
@@ -74,7 +74,7 @@ func (d *Dialer) Run(ctx context.Context) {
 }
 
 func (d *Dialer) serve(ctx context.Context, session *yamux.Session, id string, closed chan<- string) {
-	server := &http.Server{Handler: d.Offers.hear(id, d.Handler), ReadHeaderTimeout: dialTimeout, ErrorLog: Quiet}
+	server := &http.Server{Handler: d.Callbacks.hear(id, d.Handler), ReadHeaderTimeout: dialTimeout, ErrorLog: Quiet}
 	_ = server.Serve(session) // It returns when the tunnel has broken, and the log says that.
 	_ = server.Close()
 	select {
@@ -105,7 +105,7 @@ func (d *Dialer) dial(ctx context.Context, known []string) (replica Replica, _ *
 	if answer == nil {
 		return replica, nil, fmt.Errorf("cannot reach it: %w: check --gateway and --gateway-ca-file", rootCause(err))
 	}
-	replica.ID, replica.offer = answer.Header.Get(headerReplica), offerIn(answer.Header)
+	replica.ID, replica.callback = answer.Header.Get(headerReplica), callbackIn(answer.Header)
 	replica.Count, _ = strconv.Atoi(answer.Header.Get(headerReplicas))
 	switch {
 	case err == nil:

@@ -54,8 +54,8 @@ func TestTunnelCarriesAnswersOfAnySize(t *testing.T) {
 	t.Cleanup(gateway.Close)
 	failed := make(chan error, 100)
 	dialer := Dialer{
-		Offers:  &Offers{},
-		Gateway: gateway.URL, Client: func() (*http.Client, error) { return gateway.Client(), nil }, Failed: func(err error) { failed <- err },
+		Callbacks: &Callbacks{},
+		Gateway:   gateway.URL, Client: func() (*http.Client, error) { return gateway.Client(), nil }, Failed: func(err error) { failed <- err },
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			asked, _ := io.ReadAll(r.Body)
 			_, _ = w.Write(asked)

@@ -9,7 +9,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 )
 
-func TestOffer(t *testing.T) {
+func TestCallback(t *testing.T) {
 	cert, key, err := certutil.GenerateSelfSignedCertKey("gateway.example", nil, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -30,11 +30,11 @@ func TestOffer(t *testing.T) {
 		{Listen: ":9443", URL: "https://other.example"}:    "kcp would refuse the gateway's certificate",
 		{Listen: "other.example:9443", CAFile: "missing"}:  "--webhook-ca-file",
 	} {
-		offer, err := options.offer(&serving)
-		if got := fmt.Sprintf("%q %v", offer.URL, err); !strings.Contains(got, want) {
+		callback, err := options.callback(&serving)
+		if got := fmt.Sprintf("%q %v", callback.URL, err); !strings.Contains(got, want) {
 			t.Errorf("%+v: got %s, want %s", options, got, want)
 		}
-		if err == nil && offer.URL != "" && string(offer.CA) != string(cert) {
+		if err == nil && callback.URL != "" && string(callback.CA) != string(cert) {
 			t.Errorf("%+v: the CA is not the serving certificate's chain", options)
 		}
 	}

@@ -25,26 +25,26 @@ type WebhookOptions struct {
 	URL, CAFile string
 }
 
-// offer returns what agents write into webhook configurations.
-func (o WebhookOptions) offer(serving *tls.Certificate) (offer webhook.Gateway, err error) {
+// callback returns the URL and the CA that agents write into webhook configurations.
+func (o WebhookOptions) callback(serving *tls.Certificate) (callback webhook.Gateway, err error) {
 	if o.Listen == "" && o != (WebhookOptions{}) {
-		return offer, errors.New("--webhook-url and --webhook-ca-file describe a listener: add --webhook-listen")
+		return callback, errors.New("--webhook-url and --webhook-ca-file describe a listener: add --webhook-listen")
 	} else if o.Listen == "" {
-		return offer, nil
+		return callback, nil
 	}
-	offer.URL = strings.TrimSuffix(cmp.Or(o.URL, "https://"+o.Listen), "/")
-	u, err := url.Parse(offer.URL)
+	callback.URL = strings.TrimSuffix(cmp.Or(o.URL, "https://"+o.Listen), "/")
+	u, err := url.Parse(callback.URL)
 	switch {
 	case o.URL == "" && (err != nil || u.Hostname() == "" || u.Port() == "0" || net.ParseIP(u.Hostname()).IsUnspecified()):
-		return offer, fmt.Errorf("kcp cannot dial --webhook-listen %s as it stands: add --webhook-url", o.Listen)
-	case err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(offer.URL, "?#"):
-		return offer, fmt.Errorf("--webhook-url %q must start with https://HOST, and have no user, query or fragment", o.URL)
+		return callback, fmt.Errorf("kcp cannot dial --webhook-listen %s as it stands: add --webhook-url", o.Listen)
+	case err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(callback.URL, "?#"):
+		return callback, fmt.Errorf("--webhook-url %q must start with https://HOST, and have no user, query or fragment", o.URL)
 	}
 	trusted, err := o.trusted(serving, u.Hostname())
 	if err == nil {
-		offer.CA, err = certutil.EncodeCertificates(trusted...)
+		callback.CA, err = certutil.EncodeCertificates(trusted...)
 	}
-	return offer, err
+	return callback, err
 }
 
 func (o WebhookOptions) trusted(serving *tls.Certificate, host string) ([]*x509.Certificate, error) {
@@ -61,15 +61,15 @@ func (o WebhookOptions) trusted(serving *tls.Certificate, host string) ([]*x509.
 	return x509.ParseCertificates(bytes.Join(serving.Certificate, nil))
 }
 
-// offers holds the present one. The zero value offers nothing.
-type offers struct {
+// currentCallback holds the callback, which changes with the certificate. The zero value holds none.
+type currentCallback struct {
 	mu      sync.Mutex
 	present webhook.Gateway
 	changed chan struct{}
 }
 
 // get also returns a channel that is closed at the next change.
-func (o *offers) get() (webhook.Gateway, <-chan struct{}) {
+func (o *currentCallback) get() (webhook.Gateway, <-chan struct{}) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.changed == nil {
@@ -78,7 +78,7 @@ func (o *offers) get() (webhook.Gateway, <-chan struct{}) {
 	return o.present, o.changed
 }
 
-func (o *offers) set(next webhook.Gateway) {
+func (o *currentCallback) set(next webhook.Gateway) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.changed != nil && !bytes.Equal(o.present.CA, next.CA) {
