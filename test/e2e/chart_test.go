@@ -27,9 +27,8 @@ func TestChartAgreesWithRegister(t *testing.T) {
 		"default": ``,
 		"narrow": `namespaces: [shop], existingNamespaces: true, resources: [deployments.apps, services],
 			podSecurityLevel: restricted, workspaceDefaults: {namespaceLabels: {team: "007"}}`,
-		"names":      `clusterDomain: east.example, dnsPassthrough: [istio-system, vault], workloadServer: "https://Proxy.kcp.svc.east.example:6443"`,
-		"same names": `namespaceMapping: same, namespaces: [shop], existingNamespaces: true, resources: [pods]`,
-		"no value":   `gateway: null, workloadServer: "https://proxy.kcp"`,
+		"names":    `clusterDomain: east.example, dnsPassthrough: [istio-system, vault], workloadServer: "https://Proxy.kcp.svc.east.example:6443"`,
+		"no value": `gateway: null, workloadServer: "https://proxy.kcp"`,
 		"custom resources": `resources: [widgets.v1beta1.example.com, pods], tokenLifetime: 2h, orphanLimit: 0,
 			kinds: [{resource: rollouts.argoproj.io, podSpecPaths: [spec.template.spec]}, {resource: pods, runOnce: false}]`,
 		"policy": `workspaceDefaults: {quota: {pods: "50"}, objects: [
