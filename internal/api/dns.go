@@ -12,13 +12,3 @@ const (
 	FirstDNSPort = 10000
 	LastDNSPort  = 32767
 )
-
-// DNSServiceLabels returns the labels of a workspace's DNS Service. `syncer unregister` finds the Service by them.
-func DNSServiceLabels(target, origin string) map[string]string {
-	return map[string]string{
-		LabelDNS:                      origin,
-		"app.kubernetes.io/name":      "kcp-syncer",
-		"app.kubernetes.io/instance":  target,
-		"app.kubernetes.io/component": ReservedPrefix + "workspace-" + origin,
-	}
-}

@@ -6,34 +6,36 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/report"
-	"github.com/kcp-syncer/syncer/internal/rules/plan"
 )
 
-// nameServerStates finish a sentence about the name server.
-var nameServerStates = map[plan.NameServerState]string{
-	plan.NameServerStarting:      "is starting, and new workloads wait for it.",
-	plan.NameServerNeverAnswered: "has no ready Pod, so Pods keep the cluster's DNS, where SERVICE.NAMESPACE does not resolve. Look at the Pods that it selects, in the agent's namespace.",
-	plan.NameServerAnswering:     "answers, and Pods use it.",
-	plan.NameServerDown:          "has no ready Pod, so the Pods that use it resolve no name. Look at the Pods that it selects, in the agent's namespace.",
-	plan.NameServerPortTaken:     "has the port of another workspace, so Pods get the cluster's DNS. Give its Service another targetPort, or in the chart another dnsPort.",
-	plan.NameServerPortsDiffer:   "answers over UDP only. Give both ports of its Service the same targetPort: client-side apply and Helm 3 change only the first.",
-	plan.NameServerUnchecked:     "is taken to answer, since the agent may not list and watch the Pods in its own namespace.",
+// explanations finish a sentence about the name server.
+var explanations = map[State]string{
+	Starting:      "is starting, and new workloads wait for it.",
+	NeverAnswered: "has never answered, so Pods keep the cluster's DNS, where SERVICE.NAMESPACE does not resolve.",
+	Answering:     "answers, and Pods use it.",
+	Moving:        "is still the CoreDNS of an earlier release, which answers.",
+	Down:          "does not answer, so the Pods that use it resolve no name.",
 }
 
-func (c *Controller) fillStatus(d *report.Draft) {
-	state := c.State()
-	if state == plan.NoNameServer {
-		d.NameServerPort = d.Target.Status.NameServerPort // It may not have been looked at yet.
-		return
-	}
-	d.NameServerPort = c.SharedPort()
+// conditionOf returns the SyncTarget's condition, which has no Reason where there is to be none. err is that of the last step.
+func conditionOf(f facts, origin string, err error) metav1.Condition {
+	state := f.state()
 	condition := metav1.Condition{
 		Type: api.ConditionNameServer, Status: metav1.ConditionFalse, Reason: string(state),
-		Message: fmt.Sprintf("The name server %s %s", api.DNSName(c.translator.Origin), nameServerStates[state]),
+		Message: fmt.Sprintf("The name server %s %s", api.DNSName(origin), explanations[state]),
 	}
-	if state == plan.NameServerAnswering || state == plan.NameServerUnchecked {
+	if state == Answering || state == Moving {
 		condition.Status = metav1.ConditionTrue
 	}
-	d.AddCondition(condition)
+	switch {
+	case err != nil:
+		condition.Message += fmt.Sprintf(" The agent has failed at %v.", err)
+	case f.deleted:
+		condition.Message += " Its Service was deleted, and is to be made again with the same address."
+	case f.pods != ready && state != Starting:
+		condition.Message += fmt.Sprintf(" No Pod with the label %s=%s is ready: look at those in the agent's namespace.", api.LabelDNS, f.shared)
+	case f.blocked != "":
+		condition.Message += fmt.Sprintf(" The move to the shared name server waits for a NetworkPolicy that allows its port beside %s.", f.blocked)
+	}
+	return condition
 }

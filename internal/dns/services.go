@@ -2,81 +2,95 @@ package dns
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/rules/kinds"
-	"github.com/kcp-syncer/syncer/internal/rules/names"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// Services are those of the name servers in one namespace. The agent and the shared name server both go by them.
+// Services is a cache of the DNS Services in the agent's namespace. The agent writes them, and the name server reads them.
 type Services struct {
-	watch.Store
-	// Changes hears of each Backend for which one has come, changed or gone.
-	Changes watch.Listeners[names.Backend]
+	apply.Client
+	namespace string
 
-	mu       sync.RWMutex
-	byOrigin map[string]names.Service
-	origins  map[names.Backend][]string
+	// decoded has each Service by its name, so that a look at all of them does not decode all of them.
+	mu      sync.Mutex
+	decoded map[string]decodedService
+}
+
+type decodedService struct {
+	Service
+	from *watch.Object
 }
 
 // NewServices returns a cache that Start fills.
 func NewServices(ctx context.Context, server *connect.Server, namespace string) *Services {
-	s := &Services{byOrigin: map[string]names.Service{}, origins: map[names.Backend][]string{}}
-	s.Store = workspace.NewClient(server, corev1.SchemeGroupVersion.WithResource(kinds.Services),
-		watch.Config{Selector: api.LabelDNS, Scopes: []watch.Scope{{Namespace: namespace}}}).Store
-	s.OnChange(ctx, s.changed)
+	config := watch.Config{Selector: api.LabelDNS, Scopes: []watch.Scope{{Namespace: namespace}}}
+	s := &Services{Client: workspace.NewClient(server, workspace.Services, config), namespace: namespace, decoded: map[string]decodedService{}}
+	s.OnChange(ctx, func(change watch.Change) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.decoded, change.Latest().Name)
+	})
 	return s
 }
 
-func serviceOf(o *watch.Object) names.Service {
-	var service corev1.Service
-	if o == nil || o.Into(&service) != nil {
-		return names.Service{}
-	}
-	return names.ServiceOf(&service)
+// OnClaim calls a listener with each Backend that a Service has begun or ceased to claim, or whose Service has changed.
+func (s *Services) OnClaim(ctx context.Context, listener func(Backend)) {
+	s.OnChange(ctx, func(change watch.Change) {
+		listener(decodeService(change.Before).Claim())
+		listener(decodeService(change.After).Claim())
+	})
 }
 
-func (s *Services) changed(c watch.Change) {
-	before, after := serviceOf(c.Before), serviceOf(c.After)
-	s.mu.Lock()
-	delete(s.byOrigin, before.Origin)
-	s.origins[before.Backend] = slices.DeleteFunc(s.origins[before.Backend], func(origin string) bool { return origin == before.Origin })
-	if len(s.origins[before.Backend]) == 0 {
-		delete(s.origins, before.Backend)
-	}
-	if after.Origin != "" {
-		s.byOrigin[after.Origin], s.origins[after.Backend] = after, append(s.origins[after.Backend], after.Origin)
-	}
-	s.mu.Unlock()
-	for _, backend := range slices.Compact([]names.Backend{before.Backend, after.Backend}) {
-		if backend != (names.Backend{}) {
-			s.Changes.Notify(backend)
-		}
-	}
-}
-
-// Of returns an origin's. It has no Origin if there is none.
-func (s *Services) Of(origin string) names.Service {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.byOrigin[origin]
-}
-
-// Owner returns the one for which a Backend answers. It has no Origin if there is none.
-func (s *Services) Owner(backend names.Backend) (owner names.Service) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for _, origin := range s.origins[backend] {
-		if service := s.byOrigin[origin]; owner.Origin == "" || service.Precedes(owner) {
+// Owner returns the Service for which a Backend answers, or the zero Service.
+func (s *Services) Owner(backend Backend) (owner Service) {
+	for _, o := range s.All() {
+		if service := s.decode(o); service.Claim() == backend && (owner.Origin == "" || service.precedes(owner)) {
 			owner = service
 		}
 	}
 	return owner
+}
+
+// freePort returns a port of those Pods that no Service claims, or zero.
+func (s *Services) freePort(pods, origin string) int {
+	taken := map[int]bool{}
+	for _, o := range s.All() {
+		if claim := s.decode(o).Claim(); claim.Pods == pods {
+			taken[claim.Port] = true
+		}
+	}
+	return FreePort(origin, taken)
+}
+
+// of returns a workspace's Service, and the cached object from which it was read.
+func (s *Services) of(origin string) (Service, *watch.Object) {
+	o := s.Get(s.namespace, api.DNSName(origin))
+	if o == nil {
+		return Service{}, nil
+	}
+	return s.decode(o), o
+}
+
+func (s *Services) decode(o *watch.Object) Service {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.decoded[o.Name].from != o {
+		s.decoded[o.Name] = decodedService{decodeService(o), o}
+	}
+	return s.decoded[o.Name].Service
+}
+
+func decodeService(o *watch.Object) Service {
+	var service corev1.Service
+	if o == nil || o.Into(&service) != nil {
+		return Service{}
+	}
+	return serviceOf(&service)
 }

@@ -37,7 +37,7 @@ type cluster struct {
 	notices     *notice.Board
 	discovery   *publish.Discovery
 	caches      *workspace.Caches
-	nameServers *dns.Installed
+	nameServers *dns.Cluster
 	room        room.Room
 	fence       fence.Fence
 	origins     origins
@@ -55,7 +55,7 @@ type cluster struct {
 func newCluster(ctx context.Context, options *Options, server *connect.Server) *cluster {
 	c := &cluster{
 		options: options, server: server, notices: notice.New(klog.FromContext(ctx)), ready: make(chan struct{}),
-		nameServers: dns.NewInstalled(ctx, server, options.AgentNamespace),
+		nameServers: dns.NewCluster(ctx, server, options.AgentNamespace),
 		hostClaims:  ingress.NewClaims(server),
 		rollouts:    pace.NewGate[workspace.Ref](rolloutsAtOnce, rolloutTimeout), streams: pace.NewShares[string](subresource.Limit),
 	}

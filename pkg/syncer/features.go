@@ -33,7 +33,7 @@ func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *rest
 	s.reporter = report.Setup(ctx, views, w.agent.metrics, w.notices, ledger.WriteTarget)
 	edits := restore.Watch(ctx, views, s.reporter, ledger)
 	publish.Setup(ctx, views, s.reporter, shared.discovery, apis, routes)
-	resolver := dns.Setup(ctx, views, s.reporter, shared.nameServers)
+	resolver := dns.Setup(ctx, views, s.reporter, shared.nameServers, func() string { return w.endpoint(s.id).URL })
 	placement := placer.Setup(ctx, views, s.reporter, &shared.room, &shared.fence)
 	s.syncer = sync.Setup(ctx, views, s.reporter, sync.Config{
 		Fleet: placement.Fleet, Moves: placement.Moves, Resolver: resolver,

@@ -33,9 +33,9 @@ func TestRenderPrintsTheAgentsCopies(t *testing.T) {
 	down := env.Mapped("shop")
 	origin := down.Get("namespace/" + down.Namespace).GetLabels()[api.LabelOrigin]
 
-	server := installNameServer(env, "rendering-agent")
-	server.startPod()
+	server := startNameServer(env.Down.In("rendering-agent"))
 	server.setReady("True")
+	service := server.awaitService(env)
 
 	up.Apply(deployment("web", "web:1"))
 	up.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: prices}, data: {tea: "3"}}`)
@@ -44,7 +44,7 @@ func TestRenderPrintsTheAgentsCopies(t *testing.T) {
 	}
 	copies := []harness.Object{
 		down.Await("namespace/" + down.Namespace),
-		down.Await("deployment/web", server.isUsed()),
+		down.Await("deployment/web", uses(service)),
 		down.Await("configmap/prices"),
 		down.Await("networkpolicy/everyone"),
 	}
@@ -58,7 +58,7 @@ func TestRenderPrintsTheAgentsCopies(t *testing.T) {
 	originals := up.Kubectl("get", "namespace/shop", "--output=yaml") + "\n---\n" +
 		up.Kubectl("get", "deployments,configmaps,networkpolicies", "--output=yaml")
 	result := env.SyncerWithInput(originals, "render", "--filename=-", "--output=json", settings,
-		"--origin="+origin, "--from-cluster="+env.Workspace.LogicalCluster, "--name-server="+server.address)
+		"--origin="+origin, "--from-cluster="+env.Workspace.LogicalCluster, "--name-server="+service.Field(".spec.clusterIP"))
 	var rendered unstructured.UnstructuredList
 	if err := rendered.UnmarshalJSON([]byte(result.Stdout)); err != nil || len(rendered.Items) != len(copies) {
 		t.Fatalf("want %d copies, got the error %v and:\n%s%s", len(copies), err, result.Stdout, result.Stderr)

@@ -1,6 +1,4 @@
-// Package nameserver is the name server that an agent's workspaces share. It listens at the port to which each one's Service
-// leads, and there answers by that workspace's rules. It needs neither the agent nor kcp, and keeps its ports while the
-// cluster's API server is away.
+// Package nameserver is the command `syncer name-server`, which runs package dns/server with its probes.
 package nameserver
 
 import (
@@ -8,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"sync/atomic"
 	"time"
 
 	"github.com/miekg/dns"
@@ -16,35 +13,24 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 
-	"github.com/kcp-syncer/syncer/internal/api"
-	nameserver "github.com/kcp-syncer/syncer/internal/dns"
+	"github.com/kcp-syncer/syncer/internal/dns/server"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/probe"
-	"github.com/kcp-syncer/syncer/internal/kube/queue"
-	"github.com/kcp-syncer/syncer/internal/rules/names"
 )
 
-// lameDuck is how long it goes on answering when it is told to stop, until the Services no longer lead here.
-const lameDuck = 5 * time.Second
-
-// Options say whose name server it is.
+// Options are the command's flags. Without any address in Forward, the cluster's DNS is that of /etc/resolv.conf.
 type Options struct {
-	Target, Namespace string
+	server.Config
 	// Kubeconfig is the cluster's, and empty inside it.
-	Kubeconfig  string
-	Domain      string
-	Passthrough []string
-	// Forward has the addresses of the cluster's DNS. Without any, they are those of /etc/resolv.conf.
-	Forward []string
+	Kubeconfig string
 	// Listen is the address of the probes. Questions are taken at its host too.
 	Listen string
 }
 
 // Run serves until the context has ended.
 func Run(ctx context.Context, o Options) error {
-	host, err := o.complete()
-	if err != nil {
+	if err := o.complete(); err != nil {
 		return err
 	}
 	cluster, err := connect.Open(connect.Source{Side: connect.Cluster, Kubeconfig: o.Kubeconfig})
@@ -52,63 +38,37 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer cluster.Close()
-	p := &ports{Options: o, host: host, services: nameserver.NewServices(ctx, cluster, o.Namespace), open: map[int]*port{}}
-	defer p.closeAll()
-	notices, listed := notice.New(klog.FromContext(ctx)), atomic.Bool{}
-	work := queue.New(queue.Config[int, struct{}]{Reconcile: p.reconcile, LongestRetry: queue.ServerRetry, Report: func(_ int, result queue.Result) {
-		if result.Err != nil {
-			notices.Post(result.Err)
-		}
-	}})
-	p.services.Changes.Add(ctx, func(backend names.Backend) {
-		if backend.Pods == api.SharedDNS(o.Target) {
-			work.Add(backend.Port)
-		}
-	})
-	p.services.OnList(ctx, func(err error) {
-		if listed.CompareAndSwap(false, err == nil); err != nil {
-			notices.Post(cluster.Explain(err))
-		}
-	})
-	var ready atomic.Bool
-	stop, err := probe.Serve(o.Listen, probe.Routes{Ready: func() error {
-		// Once it is, it stays so: one workspace's trouble must not take it from all.
-		if load := work.Load(); !ready.Load() && (!listed.Load() || load.Queued+load.Running > 0) {
-			return errors.New("it has yet to open the workspaces' ports")
-		}
-		ready.Store(true)
-		return nil
-	}})
+	notices := notice.New(klog.FromContext(ctx))
+	names := server.New(ctx, cluster, o.Config, notices)
+	stop, err := probe.Serve(o.Listen, probe.Routes{Ready: names.Ready})
 	if err != nil {
 		return err
 	}
 	defer stop()
-	p.services.Start(ctx)
 	go keepCredential(ctx, cluster, notices)
-	work.Run(ctx)
-	time.Sleep(lameDuck)
+	names.Run(ctx)
 	return nil
 }
 
-func (o *Options) complete() (host string, err error) {
+func (o *Options) complete() (err error) {
 	for _, namespace := range o.Passthrough {
 		if problems := validation.IsDNS1123Label(namespace); problems != nil {
-			return "", fmt.Errorf("--dns-passthrough %q: %s", namespace, problems[0])
+			return fmt.Errorf("--dns-passthrough %q: %s", namespace, problems[0])
 		}
 	}
-	if host, _, err = net.SplitHostPort(o.Listen); err != nil {
-		return "", fmt.Errorf("--listen: %w", err)
+	if o.Host, _, err = net.SplitHostPort(o.Listen); err != nil {
+		return fmt.Errorf("--listen: %w", err)
 	} else if len(o.Forward) > 0 {
-		return host, nil
+		return nil
 	}
 	system, err := dns.ClientConfigFromFile("/etc/resolv.conf")
 	if err != nil || len(system.Servers) == 0 {
-		return "", errors.Join(errors.New("/etc/resolv.conf does not name the cluster's DNS: give --forward"), err)
+		return errors.Join(errors.New("/etc/resolv.conf does not name the cluster's DNS: give --forward"), err)
 	}
-	for _, server := range system.Servers {
-		o.Forward = append(o.Forward, net.JoinHostPort(server, system.Port))
+	for _, address := range system.Servers {
+		o.Forward = append(o.Forward, net.JoinHostPort(address, system.Port))
 	}
-	return host, nil
+	return nil
 }
 
 // keepCredential takes up the token that the kubelet renews.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/dns/access"
+	"github.com/kcp-syncer/syncer/internal/install"
 )
 
 var (
@@ -47,9 +48,7 @@ func (m migration) handOverCoreDNS(ctx context.Context) error {
 }
 
 // installation returns the labels that all objects of the installed agent have.
-func (m migration) installation() labels.Set {
-	return labels.Set{"app.kubernetes.io/name": "kcp-syncer", "app.kubernetes.io/instance": m.target}
-}
+func (m migration) installation() labels.Set { return install.Labels(m.target) }
 
 // allowIngress opens the name server's ports where the operator's policies in the agent's namespace allow only port 53.
 func (m migration) allowIngress(ctx context.Context, servers []appsv1.Deployment) error {

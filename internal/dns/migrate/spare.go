@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/dns"
+	"github.com/kcp-syncer/syncer/internal/install"
 )
 
 var (
@@ -43,7 +45,7 @@ func (m migration) spareWorkspacesWithoutService(ctx context.Context) error {
 		return err
 	}
 	for _, credential := range credentials.Items {
-		origin, named := strings.CutPrefix(credential.Name, api.ReservedPrefix+"workspace-")
+		origin, named := strings.CutPrefix(credential.Name, install.WorkspaceName(""))
 		renewedToken := slices.ContainsFunc(credential.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "Secret" })
 		if named && !renewedToken {
 			if err := m.spare(ctx, origin); err != nil {
@@ -64,7 +66,8 @@ func (m migration) spare(ctx context.Context, origin string) error {
 	m.report("The workspace of the origin %s has no name server, and the empty Service %s/%s keeps it so. "+
 		"Delete that Service to give it one, which replaces its Pods.", origin, m.namespace, name)
 	return m.apply(ctx, services, "Service", &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: api.DNSServiceLabels(m.target, origin)},
-		Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: dns.ServiceLabels(m.target, origin)},
+		// The earlier agent still runs, and would take the "None" of a headless Service for an address.
+		Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "no-name-server.invalid"},
 	})
 }

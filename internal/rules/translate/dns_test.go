@@ -10,7 +10,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 )
 
-var nameServer = DNS{Address: "10.96.0.53", Namespace: "agent", Domain: "k8s"}
+var nameServer = DNS{Address: "10.96.0.53", Backends: []DNSBackend{{Pods: "east.all", Port: 12345}}, Namespace: "agent", Domain: "k8s"}
 
 func TestPodsUseTheNameServerUnlessTheyChoseAnother(t *testing.T) {
 	const (
@@ -52,9 +52,9 @@ func TestSearchPathOfACutNamespaceLeadsToItsMappedName(t *testing.T) {
 
 func TestPolicyThatAllowsDNSReachesTheNameServers(t *testing.T) {
 	const system = `namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}`
-	added := parse(t, `{ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}], to: [
+	added := parse(t, `{ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}, {protocol: UDP, port: 12345}, {protocol: TCP, port: 12345}], to: [
   {`+system+`, podSelector: {matchLabels: {k8s-app: kube-dns}}},
-  {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: agent}}, podSelector: {matchLabels: {kcp-syncer.dev/dns: 1a2b3c4d}}}]}`).Object
+  {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: agent}}, podSelector: {matchLabels: {kcp-syncer.dev/dns: east.all}}}]}`).Object
 	tr := translatorFor("kcp.example")
 	tr.DNS = nameServer
 	for egress, allowed := range map[string]bool{

@@ -35,15 +35,12 @@ func (t *Translator) dnsRule(kind kinds.Kind, obj map[string]any) map[string]any
 	if kind.Egress == "" || t.Confined || !slices.ContainsFunc(kind.Egress.Maps(obj), allowsDNS) {
 		return nil
 	}
-	peers := []any{cluster.peer()}
-	if t.DNS.Address != "" {
-		peers = append(peers, dnsPods{Namespace: t.DNS.Namespace, PodLabels: map[string]string{api.LabelDNS: t.Origin}}.peer())
+	peers, numbers := []any{cluster.peer()}, []int{kubeDNS.Port, cluster.Port}
+	for _, backend := range t.DNS.Backends {
+		peers = append(peers, dnsPods{Namespace: t.DNS.Namespace, PodLabels: map[string]string{api.LabelDNS: backend.Pods}}.peer())
+		numbers = append(numbers, backend.Port)
 	}
-	numbers := []int{kubeDNS.Port, cluster.Port}
-	if shared := t.DNS.Shared; shared.Pods != "" {
-		peers = append(peers, dnsPods{Namespace: t.DNS.Namespace, PodLabels: map[string]string{api.LabelDNS: shared.Pods}}.peer())
-		numbers = append(numbers, shared.Port)
-	}
+	slices.Sort(numbers)
 	var ports []any
 	for _, port := range slices.Compact(numbers) {
 		ports = append(ports, map[string]any{"protocol": "UDP", "port": int64(port)}, map[string]any{"protocol": "TCP", "port": int64(port)})

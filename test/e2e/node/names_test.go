@@ -72,27 +72,52 @@ func (r resolver) awaitAddress(t *testing.T, name, address string) {
 }
 
 // registerNames applies what register prints, but for the agent's own Pods: the test runs the agent.
-func registerNames(t *testing.T, env *harness.Env, home *harness.Side, flags ...string) (file string) {
+func registerNames(t *testing.T, env *harness.Env, home *harness.Side, flags ...string) {
 	registered := env.Syncer(append([]string{"register", "east", "--from-kubeconfig", env.Up.Kubeconfig, "--agent-namespace", home.Namespace}, flags...)...)
 	if registered.Code != 0 {
 		t.Fatalf("register failed:\n%s", registered.Stderr)
 	}
 	documents := slices.DeleteFunc(strings.Split(registered.Stdout, "---\n"), func(text string) bool { return strings.Contains(text, "--leader-elect") })
-	file = env.File("names.yaml", strings.Join(documents, "---\n"))
-	home.Kubectl("apply", "-f", file)
-	return file
+	home.Kubectl("apply", "-f", env.File("names.yaml", strings.Join(documents, "---\n")))
 }
 
-// installNameServer gives a workspace one of its own, and returns the server's Service.
-func installNameServer(t *testing.T, env *harness.Env, home *harness.Side) harness.Object {
+// makeHome makes the agent's namespace, for a test that needs the cluster's DNS.
+func makeHome(t *testing.T, env *harness.Env, home *harness.Side) {
 	if err := env.Lab.Node.NoDNS; err != nil {
 		t.Fatal(err)
 	}
 	home.Kubectl("create", "namespace", home.Namespace)
 	t.Cleanup(func() { home.Delete("namespace/" + home.Namespace) })
 	home.Kubectl("label", "namespace", home.Namespace, "pod-security.kubernetes.io/enforce=restricted")
-	registerNames(t, env, home, "--add", "--dns-image", lab.CoreDNSImage, "--workload-server=https://kcp."+home.Namespace+".svc:6443")
+}
+
+// installNameServer installs all but the agent's Pods.
+func installNameServer(t *testing.T, env *harness.Env, home *harness.Side) {
+	makeHome(t, env, home)
+	importAgentImage(t, env)
+	registerNames(t, env, home, "--image", agentImage)
+}
+
+// installCoreDNS installs the previous release, with a name server of the workspace's own. It returns that server's Service.
+func installCoreDNS(t *testing.T, env *harness.Env, home *harness.Side) harness.Object {
+	makeHome(t, env, home)
+	registerNames(t, env.WithProgram(lab.PreviousSyncer), home, "--image=lab.invalid/missing:1", "--config", env.File("config.yaml", namesSettings),
+		"--share-name-server=false", "--dns-image", lab.CoreDNSImage, "--workload-server=https://kcp."+home.Namespace+".svc:6443")
 	return home.List("services")[0]
+}
+
+// onlyPort53 is a policy of the operator's that lets every Pod ask the workspace's CoreDNS, and nothing else. It takes the origin.
+const onlyPort53 = `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: only-53}, spec: {podSelector: {}, policyTypes: [Egress],
+  egress: [{to: [{namespaceSelector: {}, podSelector: {matchLabels: {kcp-syncer.dev/dns: %q}}}], ports: [{protocol: UDP, port: 53}]}]}}`
+
+// keepAsking has the Pod look up a name five times a second, until the function that is returned is called. That returns a line for
+// each lookup. A lookup may ask twice, since the one question that is under way when a Service changes can be lost.
+func (r resolver) keepAsking(name, address string) (stop func() string) {
+	loop := fmt.Sprintf(`while [ ! -e /dev/shm/stop ]; do nslookup -type=a -timeout=2 -retry=2 %s | grep -q %s && echo found || echo lost; sleep 0.2; done`, name, address)
+	r.side.Kubectl("exec", r.pod, "--", "sh", "-c", "("+loop+") > /dev/shm/lookups 2>&1 < /dev/null &")
+	return func() string {
+		return r.side.Kubectl("exec", r.pod, "--", "sh", "-c", "touch /dev/shm/stop; cat /dev/shm/lookups")
+	}
 }
 
 // installNeighbour returns the address of a Service that stands for another workspace's.
@@ -107,9 +132,10 @@ func installNeighbour(t *testing.T, env *harness.Env) string {
 func TestUpstreamNamesResolveInPods(t *testing.T) {
 	env := harness.New(t)
 	home := env.Down.In("names")
-	server := installNameServer(t, env, home)
+	server := installCoreDNS(t, env, home)
 	home.Kubectl("create", "service", "clusterip", "kcp", "--tcp=6443")
-	agent := env.StartAgent("--config", env.File("config.yaml", namesSettings), "--agent-namespace", home.Namespace)
+	home.Await("deployment/"+server.GetName(), harness.Field(".status.readyReplicas", "2"))
+	agent := env.WithProgram(lab.PreviousSyncer).StartInstalledAgent(home)
 
 	up, long := env.Place("shop"), env.Place(strings.Repeat("long", 15))
 	up.Apply(namedServices)
@@ -122,7 +148,6 @@ func TestUpstreamNamesResolveInPods(t *testing.T) {
 	down.Await("job/plain", harness.Field(".status.ready", "1"))
 	web, longWeb := down.Await("service/web").Field(".spec.clusterIP"), longDown.Await("service/web").Field(".spec.clusterIP")
 	down.Await("networkpolicy/only-dns", harness.Contains(".spec.egress[*].to", server.Field(".spec.selector")))
-	home.Await("deployment/"+server.GetName(), harness.Field(".status.readyReplicas", "2"))
 	agent.Stop()
 
 	expectNames := func() {
@@ -145,35 +170,29 @@ func TestUpstreamNamesResolveInPods(t *testing.T) {
 	expectNames()
 	neighbour := installNeighbour(t, env)
 	client.awaitOutput(t, "nslookup "+neighbour+" "+env.Lab.Host, "ledger.bank-99999999")
-	db.awaitOutput(t, "nslookup "+neighbour, "NXDOMAIN")
 	own.awaitAddress(t, "www", lab.OutsideAddress)
 	own.awaitOutput(t, "cat /etc/resolv.conf", "nameserver "+env.Lab.Host)
 	plain := resolver{down, "job/plain"}
 	plain.awaitAddress(t, "web", web)
 	plain.awaitOutput(t, "nslookup web.shop.svc.cluster.local", "NXDOMAIN")
 
-	t.Log("the workspace moves to the shared name server, and its Pods stay")
+	t.Log("an upgrade moves the workspace to the shared name server, while its Pods run and look names up")
 	const container = ".status.containerStatuses[0].containerID"
 	running := down.Get("pod/db-0").Field(container)
+	longDown.Apply(fmt.Sprintf(onlyPort53, server.GetLabels()["kcp-syncer.dev/dns"]))
 	importAgentImage(t, env)
-	// Another workspace brings the shared one, as an upgrade would.
-	other := env.WithNewWorkspace()
-	registerNames(t, other, home, "--image", agentImage, "--workload-server=https://kcp.names.svc:6443")
-	home.Await("deployment/kcp-syncer-names-east", harness.Field(".status.readyReplicas", "2"))
-	agent.Start()
-	plainly := func() string {
-		return env.Syncer("register", "east", "--from-kubeconfig", env.Up.Kubeconfig, "--agent-namespace", home.Namespace, "--image", agentImage, "--dry-run").Stdout
+	stops := []func() string{db.keepAsking("web.shop.svc.cluster.local", web), client.keepAsking("web.shop.svc.cluster.local", web)}
+	registerNames(t, env, home, "--upgrade", "--image", agentImage, "--to-kubeconfig", env.Down.Kubeconfig)
+	agent = env.StartInstalledAgent(home)
+	home.Await("service/"+server.GetName(), harness.Contains(".spec.selector", "east.all"), harness.Field(".spec.clusterIP", server.Field(".spec.clusterIP")))
+	for _, resource := range []string{"deployment", "configmap", "pdb"} {
+		home.AwaitGone(resource + "/" + server.GetName())
 	}
-	harness.Includes(t, "what a register prints that does not ask for the move", plainly(), "coredns", "targetPort: 53")
-	moved := registerNames(t, env, home, "--upgrade", "--share-name-server", "--image", agentImage, "--to-kubeconfig", env.Down.Kubeconfig)
-	env.Up.Await("synctarget/east", harness.Field(`.status.conditions[?(@.type=="NameServer")].reason`, "PortsDiffer"))
-	home.Kubectl("apply", "--server-side", "--force-conflicts", "-f", moved)
-	port := home.Get("service/" + server.GetName()).Field(".spec.ports[1].targetPort")
-	env.Up.Await("synctarget/east", harness.Condition("NameServer", "True"), harness.Field(".status.nameServerPort", port))
-	harness.Includes(t, "what it prints afterwards", plainly(), "targetPort: "+port)
-	home.Expect("service/"+server.GetName(), harness.Field(".spec.clusterIP", server.Field(".spec.clusterIP")))
-	down.Await("networkpolicy/only-dns", harness.Contains(".spec.egress[*].to", "east.all"))
-	home.Kubectl("delete", "deployment,configmap,pdb", server.GetName(), "--cascade=foreground")
+	for _, stop := range stops {
+		lookups := stop()
+		harness.Includes(t, "the lookups", lookups, "found")
+		harness.Equal(t, "the lookups that failed", strings.Count(lookups, "lost"), 0)
+	}
 	agent.Stop()
 	expectNames()
 	db.awaitOutput(t, "nslookup "+neighbour, "NXDOMAIN")

@@ -1,4 +1,4 @@
-package nameserver
+package server
 
 import (
 	"sync/atomic"
@@ -6,7 +6,7 @@ import (
 
 	"github.com/miekg/dns"
 
-	"github.com/kcp-syncer/syncer/internal/rules/names"
+	"github.com/kcp-syncer/syncer/internal/dns/names"
 )
 
 const (

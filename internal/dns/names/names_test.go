@@ -1,7 +1,6 @@
 package names
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -74,22 +73,5 @@ func TestReverseLookupsNameNoNeighbour(t *testing.T) {
 		if strings.Join(got, " ") != want || (answer.Rcode == dns.RcodeNameError) != (want == "") {
 			t.Errorf("%s became %q, with the code %d", given, got, answer.Rcode)
 		}
-	}
-}
-
-func TestEachOriginGetsAPortOfItsOwn(t *testing.T) {
-	taken := map[int]bool{}
-	for i := range 2000 {
-		port := FreePort(fmt.Sprint(i), taken)
-		if taken[port] || port < FirstPort || port > LastPort {
-			t.Fatalf("the origin %d gets the port %d", i, port)
-		}
-		taken[port] = true
-	}
-	for port := range LastPort + 1 {
-		taken[port] = true
-	}
-	if port := FreePort("last", taken); port != 0 {
-		t.Errorf("with none left, it gets %d", port)
 	}
 }

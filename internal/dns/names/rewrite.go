@@ -17,30 +17,6 @@ type Rules struct {
 	Passthrough []string
 }
 
-// Patterns are Rules as regular expressions, for names with their final dot.
-type Patterns struct {
-	// Kept names are left alone.
-	Kept string
-	// Upstream matches the others that get the origin, and Mapped those that have it. Their groups are what comes before the
-	// origin, and svc or pod. A namespace of more than 54 characters has no room for it.
-	Upstream, Mapped string
-}
-
-// Patterns returns them.
-func (r Rules) Patterns() Patterns {
-	domain := regexp.QuoteMeta(r.Domain)
-	origin := regexp.QuoteMeta(r.Origin)
-	kept := `.+-` + origin + `\.(?:svc|pod)\.` + domain
-	if name := serviceName(r.Server, r.Domain); name != "" {
-		kept += "|" + regexp.QuoteMeta(name)
-	}
-	for _, namespace := range r.Passthrough {
-		kept += `|.+\.` + namespace + `\.(?:svc|pod)\.` + domain
-	}
-	suffix := `\.(svc|pod)\.` + domain + `\.$`
-	return Patterns{Kept: `^(` + kept + `)\.$`, Upstream: `^(.+\.[^.]{1,54})` + suffix, Mapped: `^(.+)-` + origin + suffix}
-}
-
 // serviceName returns the full name of the cluster's Service that a URL may stand for, or nothing.
 func serviceName(server, domain string) string {
 	u, err := url.Parse(server)
@@ -55,18 +31,33 @@ func serviceName(server, domain string) string {
 	return name + ".svc." + domain
 }
 
-// Rewriter applies Rules.
+// Rewriter applies Rules to names that have their final dot.
 type Rewriter struct {
+	// kept matches the names that are left alone, upstream the others that get the origin, and mapped those that have it. The
+	// groups of the last two are what comes before the origin, and svc or pod.
 	kept, upstream, mapped *regexp.Regexp
 	down, up, zone         string
 }
 
 // NewRewriter needs namespaces that are DNS labels.
 func NewRewriter(r Rules) *Rewriter {
-	p := r.Patterns()
+	origin := regexp.QuoteMeta(r.Origin)
+	suffix := `\.(svc|pod)\.` + regexp.QuoteMeta(r.Domain)
+	kept := []string{`.+-` + origin + suffix}
+	if name := serviceName(r.Server, r.Domain); name != "" {
+		kept = append(kept, regexp.QuoteMeta(name))
+	}
+	for _, namespace := range r.Passthrough {
+		kept = append(kept, `.+\.`+namespace+suffix)
+	}
 	return &Rewriter{
-		kept: regexp.MustCompile(p.Kept), upstream: regexp.MustCompile(p.Upstream), mapped: regexp.MustCompile(p.Mapped),
-		down: "${1}-" + r.Origin + ".${2}." + r.Domain + ".", up: "${1}.${2}." + r.Domain + ".", zone: r.Domain + ".",
+		kept: regexp.MustCompile(`^(` + strings.Join(kept, "|") + `)\.$`),
+		// A namespace of more than 54 characters has no room for the origin.
+		upstream: regexp.MustCompile(`^(.+\.[^.]{1,54})` + suffix + `\.$`),
+		mapped:   regexp.MustCompile(`^(.+)-` + origin + suffix + `\.$`),
+		down:     "${1}-" + r.Origin + ".${2}." + r.Domain + ".",
+		up:       "${1}.${2}." + r.Domain + ".",
+		zone:     r.Domain + ".",
 	}
 }
 

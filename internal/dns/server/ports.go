@@ -1,4 +1,4 @@
-package nameserver
+package server
 
 import (
 	"context"
@@ -12,19 +12,18 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	nameserver "github.com/kcp-syncer/syncer/internal/dns"
+	workspacedns "github.com/kcp-syncer/syncer/internal/dns"
+	"github.com/kcp-syncer/syncer/internal/dns/names"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
-	"github.com/kcp-syncer/syncer/internal/rules/names"
 )
 
-// connectionsAtOnce is the most that one workspace has over TCP.
+// connectionsAtOnce is the most TCP connections that one workspace may have.
 const connectionsAtOnce = 64
 
-// ports keeps one open for each Service that leads here.
+// ports keeps a port open for each Service that claims one on this server.
 type ports struct {
-	Options
-	host     string
-	services *nameserver.Services
+	Config
+	services *workspacedns.Services
 
 	mu   sync.Mutex
 	open map[int]*port
@@ -39,7 +38,7 @@ type port struct {
 func (p *ports) reconcile(ctx context.Context, number int, _ *queue.Turn[struct{}]) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	owner, open := p.services.Owner(names.Backend{Pods: api.SharedDNS(p.Target), Port: number}), p.open[number]
+	owner, open := p.services.Owner(workspacedns.Backend{Pods: api.SharedDNS(p.Target), Port: number}), p.open[number]
 	if owner.Origin == "" {
 		open.close()
 		delete(p.open, number)
@@ -52,7 +51,7 @@ func (p *ports) reconcile(ctx context.Context, number int, _ *queue.Turn[struct{
 	}
 	open = &port{forwarder: forwarder{servers: p.Forward}}
 	open.rules.Store(rules)
-	if err := open.listen(net.JoinHostPort(p.host, strconv.Itoa(number))); err != nil {
+	if err := open.listen(net.JoinHostPort(p.Host, strconv.Itoa(number))); err != nil {
 		open.close()
 		return fmt.Errorf("the Service %s: %w: give it another targetPort", api.DNSName(owner.Origin), err)
 	}
@@ -83,7 +82,7 @@ func (p *port) listen(address string) (err error) {
 	return nil
 }
 
-// close takes nil.
+// close does nothing to a port that is nil.
 func (p *port) close() {
 	if p != nil && p.packets != nil {
 		_ = p.packets.Close()
