@@ -13,6 +13,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/cli/manifest"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/dns"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
@@ -52,7 +53,10 @@ func (s Settings) translator(documents []manifest.Document) (*translate.Translat
 	if err != nil {
 		return nil, err
 	}
-	t.DNS.Address = s.NameServer
+	if s.NameServer != "" {
+		// The agent picks this port, unless another workspace has it.
+		t.DNS.Address, t.DNS.Backends = s.NameServer, []dns.Backend{{Pods: api.SharedDNS(t.Target), Port: dns.FreePort(t.Origin, nil)}}
+	}
 	return t, nil
 }
 
