@@ -6,7 +6,7 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GO_TEST := go test -race $(TESTFLAGS)
 # The names of the tests in the files that are behind the build tag soak.
 SOAK_TESTS = $(shell grep -rl '^//go:build soak' test/e2e | xargs sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' | paste -sd '|' -)
-GO_SOAK = go test -tags soak -count=1 -v -p 1 -timeout 3h -run '^($(SOAK_TESTS))$$' $(TESTFLAGS)
+GO_SOAK = go test -tags soak -count=1 -v -timeout 3h -run '^($(SOAK_TESTS))$$' $(TESTFLAGS)
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 IMAGE ?= localhost/kcp-syncer:$(VERSION)
@@ -52,8 +52,7 @@ test-arm64: bin/linux/arm64/syncer
 
 # Too long for CI; see docs/internals/development.md. The race detector would slow the agents until faults left them no time to work.
 soak:
-	$(GO_SOAK) -parallel 1 ./test/e2e/model
-	$(GO_SOAK) $$(go list -tags soak ./test/e2e/... | grep -v /model)
+	$(GO_SOAK) -p 3 -parallel 1 ./test/e2e/...
 
 conformance:
 	go test -tags conformance -count=1 -v -parallel 6 -timeout 2h $(TESTFLAGS) ./test/conformance
