@@ -36,12 +36,6 @@ func parseDocument(data []byte) (*yaml.Node, error) {
 	return roots[0], nil
 }
 
-var (
-	errorOn = input.ErrorOn
-	resolve = input.Resolve
-	isNull  = input.IsNull
-)
-
 // entry is one key of a mapping.
 type entry struct {
 	key   string
