@@ -74,8 +74,8 @@ const (
 	LabelOrigin = Prefix + "origin"
 	// LabelCredential marks a Secret with one workspace's kubeconfig, and holds the target's name.
 	LabelCredential = Prefix + "credential"
-	// LabelDNS is on the Service of a workspace's name server, and holds its origin. So it is on the Pods of one that the
-	// workspace has to itself. On those that an agent's workspaces share, it holds SharedDNS.
+	// LabelDNS holds the origin on a workspace's DNS Service, and on the NetworkPolicies that the agent adds to allow its port. On the
+	// name server's Pods it holds SharedDNS.
 	LabelDNS = Prefix + "dns"
 	// AnnotationServer, on a Service of the shared name server, is the URL at which the workspace's Pods reach kcp.
 	AnnotationServer = Prefix + "server"
