@@ -49,6 +49,8 @@ type Kind struct {
 	Single bool
 	// Autoscales says that its objects set the replicas of others.
 	Autoscales bool
+	// Budget says that its objects limit the disruption of the Pods that they select, as a PodDisruptionBudget does.
+	Budget bool
 	// NoDNS keeps its Pods from using the workspace's name server.
 	NoDNS bool
 	// Revision objects are their owner's record of one of its templates, so a mirror must show that exactly.

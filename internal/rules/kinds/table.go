@@ -109,6 +109,7 @@ var builtin = map[string]Kind{
 	},
 	"cronjobs.batch":                       {PodSpecs: paths("spec.jobTemplate.spec.template.spec"), Single: true},
 	"horizontalpodautoscalers.autoscaling": {Autoscales: true},
+	"poddisruptionbudgets.policy":          {Budget: true},
 	"scaledobjects.keda.sh":                {Autoscales: true},
 	Services: {
 		Selector:   "spec.selector",

@@ -1,0 +1,84 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+	"github.com/kcp-syncer/syncer/internal/workspace"
+)
+
+// budgetDelay makes one look at a namespace's disruption budgets of the changes that come together.
+const budgetDelay = 100 * time.Millisecond
+
+// shareBudget returns the original of a disruption budget with this cluster's share, where a Placement splits replicas.
+func shareBudget(ctx context.Context, resources *workspace.Resources, budget *object, placed placement.Placed) (*unstructured.Unstructured, error) {
+	if err := resources.Started(); err != nil {
+		return nil, err
+	}
+	withPods := slices.DeleteFunc(resources.All(), func(r *workspace.Resource) bool { return !r.Synced || len(r.PodSpecs) == 0 })
+	// Every cluster must go through the workloads in the same order.
+	slices.SortFunc(withPods, func(a, b *workspace.Resource) int { return cmp.Compare(a.Name, b.Name) })
+	var workloads []translate.Workload
+	for _, r := range withPods {
+		if err := workspace.Listed(r.Upstream, budget.Namespace); queue.Quiet(err) {
+			return nil, err // A resource that cannot be listed at all must not leave the Pods without a budget.
+		}
+		originals := slices.DeleteFunc(r.Upstream.In(budget.Namespace), func(o *watch.Object) bool { return !isHeldOriginal(o) })
+		slices.SortFunc(originals, func(a, b *watch.Object) int { return cmp.Compare(a.Name, b.Name) })
+		for _, o := range originals {
+			whole, err := r.Upstream.Load(ctx, o)
+			if err != nil {
+				return nil, err
+			}
+			workloads = append(workloads, translate.Workload{Kind: r.Kind, Original: whole.Content, Share: shareOf(o, placed, budget.facts.Target)})
+		}
+	}
+	return translate.WithBudgetShare(budget.original.Content, workloads), nil
+}
+
+func isHeldOriginal(o *watch.Object) bool {
+	return o != nil && !o.Deleting && workspace.MirrorOf(o) == nil && len(api.Holders(o.Finalizers)) > 0
+}
+
+// shareOf returns the function that gives a target's share of a workload's replicas. A workload without a label of its own is
+// placed as the budget is, unless only one cluster holds it, as when it has data.
+func shareOf(o *watch.Object, placed placement.Placed, target string) func(int64) int64 {
+	if own := workspace.LabelOf(o); own.Set {
+		placed = own.Placed()
+	}
+	return func(replicas int64) int64 {
+		switch {
+		case !workspace.Holds(o, target):
+			return 0
+		case placed.Splits() && len(api.Holders(o.Finalizers)) > 1:
+			return placed.Share(replicas, o.Namespace+"/"+o.Name, target)
+		}
+		return replicas
+	}
+}
+
+// wakeBudgets queues the disruption budgets that several clusters hold, when a workload in their namespace changes.
+func (t *Triggers) wakeBudgets(c workspace.ResourceChange) {
+	if len(c.Resource.PodSpecs) == 0 || !isHeldOriginal(c.Before) && !isHeldOriginal(c.After) {
+		return
+	}
+	for _, r := range t.observer.resources.All() {
+		if !r.Budget {
+			continue
+		}
+		for _, budget := range r.Upstream.In(c.Namespace) {
+			if len(api.Holders(budget.Finalizers)) > 1 {
+				t.Workloads.AddAfter(workspace.Ref{Resource: r.Name, Namespace: c.Namespace, Name: budget.Name}, budgetDelay)
+			}
+		}
+	}
+}
