@@ -30,8 +30,3 @@ func ShowAdopter(original *unstructured.Unstructured, adopter *metav1.OwnerRefer
 	shown.SetOwnerReferences(owners)
 	return shown
 }
-
-// UsersOwners returns those of a mirror's owners that the agent has not given it.
-func UsersOwners(owners []metav1.OwnerReference) []metav1.OwnerReference {
-	return slices.DeleteFunc(slices.Clone(owners), func(ref metav1.OwnerReference) bool { return ptr.Deref(ref.Controller, false) })
-}

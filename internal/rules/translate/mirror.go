@@ -24,6 +24,8 @@ type Parent struct {
 	Object *unstructured.Unstructured
 	// Exact says that the child's PodSpec was made from the one that Object has now, and from nothing else.
 	Exact bool
+	// HistoryElsewhere says that Object runs in several clusters, and that another's revisions count as its history.
+	HistoryElsewhere bool
 }
 
 // Mirror returns what upstream should show of an object that a synced workload made in the cluster. The
@@ -40,7 +42,11 @@ func (t *Translator) Mirror(kind kinds.Kind, child *unstructured.Unstructured, n
 	}
 	// A claim gets no owner, so that upstream's garbage collector can never take data.
 	if parent != nil && kind.Role != kinds.Claim {
-		mirror.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(parent.Object, parent.Object.GroupVersionKind())})
+		owners := []metav1.OwnerReference{*metav1.NewControllerRef(parent.Object, parent.Object.GroupVersionKind())}
+		if kind.Revision && parent.HistoryElsewhere {
+			owners = OutOfHistory(owners)
+		}
+		mirror.SetOwnerReferences(owners)
 	}
 	retarget(kind, obj, func(string) string { return namespace })
 	specs, _ := podspec.Find(obj, kind.PodSpecs) // What is not a PodSpec was not injected.

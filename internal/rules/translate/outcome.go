@@ -86,11 +86,7 @@ func Stopped(kind kinds.Kind, last map[string]any, message string, now time.Time
 	at := now.UTC().Format(time.RFC3339)
 	if kind.IsPod {
 		status["phase"], status["reason"], status["message"] = "Failed", ReasonStopped, message
-		for _, c := range conditions.Maps(status) {
-			if (c["type"] == "Ready" || c["type"] == "ContainersReady") && c["status"] != "False" {
-				c["status"], c["reason"], c["lastTransitionTime"] = "False", ReasonStopped, at
-			}
-		}
+		markUnready(status, ReasonStopped, now)
 		return status
 	}
 	for _, running := range []string{"active", "ready", "terminating"} {

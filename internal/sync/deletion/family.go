@@ -73,7 +73,7 @@ func controlledBy(o *watch.Object, parent types.UID) bool {
 	if !o.Mentions(string(parent)) {
 		return false
 	}
-	ref := o.Controller()
+	ref := translate.ParentAmong(o.Owners())
 	return ref != nil && ref.UID == parent
 }
 

@@ -7,7 +7,6 @@ import (
 	"context"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -113,7 +112,7 @@ func (c *Controller) tend(ctx context.Context, p *pair) error {
 	case p.facts.Paused || p.mirror == nil:
 	case facts.Deleting:
 		return c.deletions.Hasten(ctx, p.mirror.Object, p.resource, p.child)
-	case deletion.Spared(child.Object) && (facts.Released || p.owner != nil && !p.facts.Ending && len(p.mirror.Owners()) == 1 && p.mirror.Controller() != nil):
+	case deletion.Spared(child.Object) && (facts.Released || p.owner != nil && !p.facts.Ending && len(p.mirror.Owners()) == 1 && translate.ParentAmong(p.mirror.Owners()) != nil):
 		_, err := deletion.Unspare(ctx, child)
 		return err
 	case facts.Released:
@@ -132,6 +131,9 @@ func (c *Controller) show(ctx context.Context, p *pair) error {
 	parent, err := p.loadParent(ctx)
 	if err != nil {
 		return err
+	}
+	if parent != nil && r.Revision {
+		parent.HistoryElsewhere = !c.observer.speaksFor(p.owner)
 	}
 	if err := c.apply(ctx, p, parent); err != nil || !r.Served.UpstreamStatus {
 		return err
@@ -241,17 +243,7 @@ func (p *pair) expire(ctx context.Context) error {
 	return p.resource.Cluster.Delete(ctx, p.child.Object, metav1.DeletePropagationBackground)
 }
 
-// hide takes the finalizer off first, so that the agent's own deletion of a mirror is never taken for an order.
-func (c *Controller) hide(ctx context.Context, p *pair) (err error) {
-	mirrors, mirror := p.resource.Upstream, p.mirror.Object
-	if p.facts.Mirror.Held {
-		_, err = mirrors.SetMetadata(ctx, mirror, "finalizers", workspace.FinalizersWithout(mirror, c.translator.Target))
-	}
-	if err == nil && !mirror.Deleting {
-		err = mirrors.Delete(ctx, mirror, metav1.DeletePropagationBackground)
-	}
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+// hide removes the mirror, and leaves the child.
+func (c *Controller) hide(ctx context.Context, p *pair) error {
+	return workspace.RemoveMirror(ctx, p.resource.Upstream, p.mirror.Object, c.translator.Target)
 }

@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -39,7 +40,7 @@ func (c *Controller) deleteChild(ctx context.Context, p *pair) error {
 // controllerStays is true for a mirror that needs none: it has no controller, or that has let go of the child, and users have
 // given the mirror other owners.
 func (c *Controller) controllerStays(ctx context.Context, p *pair) (bool, error) {
-	ref := p.mirror.Controller()
+	ref := translate.ParentAmong(p.mirror.Owners())
 	if ref == nil && p.owner != nil {
 		return ownerStays(ctx, p.parent.Resource, p.Namespace, metav1.OwnerReference{Name: p.owner.Name, UID: p.owner.UID})
 	} else if ref == nil || p.owner == nil && len(p.mirror.Owners()) > 1 {

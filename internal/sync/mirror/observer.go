@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/graph"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
@@ -76,7 +77,7 @@ func (b *observer) observe(ctx context.Context, p *pair) (err error) {
 // awaitsDeletion reports whether the owner of a mirror has been deleted, and its counterpart in the cluster is about to be.
 // While the agent starts, that may be so for all it knows.
 func (b *observer) awaitsDeletion(p *pair) bool {
-	ref := p.mirror.Controller()
+	ref := translate.ParentAmong(p.mirror.Owners())
 	if ref == nil {
 		return false
 	}
@@ -110,6 +111,12 @@ func (b *observer) outranks(r *workspace.Resource, o *watch.Object) bool {
 	}
 	fleet := b.fleet.Clusters()
 	return fleet.Alive(b.target.Name) && fleet.Speaks(b.target.Name, []string{other.Target})
+}
+
+// speaksFor reports whether this is the first living cluster, by name, of those that hold an original.
+func (b *observer) speaksFor(original *watch.Object) bool {
+	holders := api.Holders(original.Finalizers)
+	return len(holders) < 2 || b.fleet.Clusters().Speaks(b.target.Name, holders)
 }
 
 // splits reports whether an upstream object's replicas are shared between clusters.

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -48,6 +49,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](t.AddAll))
 	peers.Deletions.Options.Graces.Add(ctx, t.Add)
 	peers.Fleet.OnPeersChange(ctx, t.AddAll)
+	setupLost(ctx, views, reporter, peers.Fleet)
 	return t
 }
 
@@ -63,8 +65,7 @@ func (t *Triggers) objectChanged(c workspace.ResourceChange) {
 	if t.concerns(r, ref) || workspace.IsMirror(c.Before, t.observer.target.Name) || c.After == nil && r.Mirrored {
 		t.Add(ref)
 	}
-	if r.Selector == "" && !c.CameOrWent() && !c.After.Deleting && workspace.UpstreamUID(c.Before) == workspace.UpstreamUID(c.After) &&
-		(c.Before.Managers == nil) == (c.After.Managers == nil) && (c.After.Managers != nil || !t.observer.splits(c.After)) {
+	if !t.mattersToChildren(c) {
 		return
 	}
 	for _, child := range t.observer.parents.Users(workspace.Ref{Resource: r.Served.Kind, Namespace: ref.Namespace, Name: ref.Name}) {
@@ -73,6 +74,28 @@ func (t *Triggers) objectChanged(c workspace.ResourceChange) {
 	if claims := t.observer.resources.Get(kinds.Claims); claims != nil && r.ClaimTemplates != "" {
 		t.add(claims, claims.Cluster.In(ref.Namespace), nil)
 	}
+}
+
+// mattersToChildren reports whether a change to an object can change its children's mirrors.
+func (t *Triggers) mattersToChildren(c workspace.ResourceChange) bool {
+	if c.Resource.Selector != "" || c.CameOrWent() || c.After.Deleting || sharedHoldersChanged(c) {
+		return true
+	}
+	wasApplied, isApplied := c.Before.Managers != nil, c.After.Managers != nil
+	// The mirror of a split workload's revision shows a part of the workload's status.
+	return workspace.UpstreamUID(c.Before) != workspace.UpstreamUID(c.After) || wasApplied != isApplied || !isApplied && t.observer.splits(c.After)
+}
+
+// sharedHoldersChanged reports whether a cluster has taken or let go of an object that several clusters hold, or did until now.
+func sharedHoldersChanged(c workspace.ResourceChange) bool {
+	var before, after []string
+	if c.Before != nil {
+		before = c.Before.Finalizers
+	}
+	if c.After != nil {
+		after = c.After.Finalizers
+	}
+	return !slices.Equal(before, after) && max(len(api.Holders(before)), len(api.Holders(after))) > 1
 }
 
 func (t *Triggers) concerns(r *workspace.Resource, ref workspace.Ref) bool {
