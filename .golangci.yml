@@ -23,48 +23,85 @@ linters:
     depguard:
       rules:
         only-cmd-is-above-commands:
-          files: ["**/internal/**", "**/pkg/**", "!**/internal/cli/**"]
+          files:
+            - "**/internal/**"
+            - "**/pkg/**"
+            - "!**/internal/cli/**"
           deny:
             - pkg: github.com/kcp-syncer/syncer/internal/cli
-              desc: what the agent shares with a command belongs in rules or kube
+              desc: what the agent shares with a command belongs in a package below both
         only-cmd-runs-the-agent:
-          files: ["**/internal/**"]
+          files:
+            - "**/internal/**"
           deny:
             - pkg: github.com/kcp-syncer/syncer/pkg/syncer
-              desc: it wires these packages up
-        controllers:
-          files: ["**/internal/controller/**"]
-          list-mode: lax
-          allow:
-            - github.com/kcp-syncer/syncer/internal/controller/workspacetest
-          deny:
-            - pkg: github.com/kcp-syncer/syncer/internal/controller/
-              desc: no controller imports another; declare a need, or connect them in pkg/syncer
-        below-controllers:
+              desc: it sets these packages up
+        syncing-and-what-is-below-it:
           files:
-            ["**/internal/**", "**/pkg/**", "!**/internal/controller/**", "!**/internal/isolation/**", "!**/internal/restore/**", "!**/internal/cli/**", "!**/pkg/syncer/**"]
+            - "**/internal/sync/**"
+            - "**/internal/workspace/**"
+            - "**/internal/report/**"
+            - "!$test"
+            - "!**/workspacetest/**"
           deny:
-            - pkg: github.com/kcp-syncer/syncer/internal/controller
-              desc: only pkg/syncer runs controllers
-        rules:
-          files: ["**/internal/rules/**", "**/internal/config/**", "**/internal/api/**"]
+            - pkg: github.com/kcp-syncer/syncer/internal/placement
+              desc: name a small interface, and connect the two in pkg/syncer
+            - pkg: github.com/kcp-syncer/syncer/internal/dns
+              desc: name a small interface, and connect the two in pkg/syncer
+            - pkg: github.com/kcp-syncer/syncer/internal/webhook
+              desc: name a small interface, and connect the two in pkg/syncer
+            - pkg: github.com/kcp-syncer/syncer/internal/isolation
+              desc: name a small interface, and connect the two in pkg/syncer
+            - pkg: github.com/kcp-syncer/syncer/internal/restore
+              desc: name a small interface, and connect the two in pkg/syncer
+            - pkg: github.com/kcp-syncer/syncer/internal/show
+              desc: name a small interface, and connect the two in pkg/syncer
+            - pkg: github.com/kcp-syncer/syncer/internal/subresource
+              desc: name a small interface, and connect the two in pkg/syncer
+        other-features:
+          files:
+            - "**/internal/placement/**"
+            - "**/internal/dns/**"
+            - "**/internal/webhook/**"
+            - "**/internal/isolation/**"
+            - "**/internal/restore/**"
+            - "**/internal/show/**"
+            - "**/internal/subresource/**"
+            - "**/internal/publish/**"
+            - "**/internal/report/**"
+            - "**/internal/workspace/**"
+            - "!$test"
+            - "!**/workspacetest/**"
+          deny:
+            - pkg: github.com/kcp-syncer/syncer/internal/sync
+              desc: name a small interface, and connect the two in pkg/syncer
+        pure:
+          files:
+            - "**/internal/rules/**"
+            - "**/internal/placement/decision/**"
+            - "**/internal/config/**"
+            - "**/internal/api/**"
           list-mode: lax
           allow:
             - github.com/kcp-syncer/syncer/internal/kube/catalog
           deny:
             - pkg: github.com/kcp-syncer/syncer/internal/gateway
-              desc: it is a layer above
+              desc: these packages are pure, and have no client
+            - pkg: github.com/kcp-syncer/syncer/internal/workspace
+              desc: these packages are pure, and have no client
             - pkg: github.com/kcp-syncer/syncer/internal/kube
-              desc: rules are pure, and have no client
+              desc: these packages are pure, and have no client
             - pkg: k8s.io/client-go
-              desc: rules are pure, and have no client
+              desc: these packages are pure, and have no client
         kube:
-          files: ["**/internal/kube/**"]
+          files:
+            - "**/internal/kube/**"
           list-mode: lax
           allow:
             - github.com/kcp-syncer/syncer/internal/kube
+            - github.com/kcp-syncer/syncer/internal/input
             - github.com/kcp-syncer/syncer/internal/version
-            - github.com/kcp-syncer/syncer/internal/api # For the annotation on published CRDs.
+            - github.com/kcp-syncer/syncer/internal/api
           deny:
             - pkg: github.com/kcp-syncer/syncer
               desc: the client library knows nothing of syncing
