@@ -101,7 +101,6 @@ linters:
             - github.com/kcp-syncer/syncer/internal/kube
             - github.com/kcp-syncer/syncer/internal/input
             - github.com/kcp-syncer/syncer/internal/version
-            - github.com/kcp-syncer/syncer/internal/api
           deny:
             - pkg: github.com/kcp-syncer/syncer
               desc: the client library knows nothing of syncing
