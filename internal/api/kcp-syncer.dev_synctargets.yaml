@@ -109,14 +109,19 @@ spec:
                 description: Draining moves what Placements have placed here to other
                   clusters. Everything else is pinned and keeps running.
                 type: boolean
+              grows:
+                description: Grows says that the cluster adds nodes for Pods that
+                  are pending. It takes a Job or Pod for which no cluster has room
+                  now.
+                type: boolean
               paused:
                 description: Paused stops the agent from changing workloads in the
                   cluster. It still renews tokens and reports status.
                 type: boolean
               removing:
-                description: Removing, together with draining, makes everything leave
-                  the cluster at once, pinned or not. The unregister command sets
-                  both.
+                description: Removing stops everything in the cluster at once, whether
+                  or not it can move. Claims are retained. The unregister command
+                  sets it.
                 type: boolean
               unschedulable:
                 description: Unschedulable keeps new workloads off the cluster. What
@@ -303,10 +308,15 @@ spec:
                       type: string
                     type: array
                   takesPart:
-                    description: TakesPart says that the agent has the rights that
-                      Placements need.
+                    description: TakesPart says that a Placement may choose the cluster.
+                      It is false if the agent serves only some namespaces.
                     type: boolean
                 type: object
+              protocol:
+                description: |-
+                  Protocol is a number that says what the agent understands. A feature that needs several agents is used only between those
+                  that have it. From 1 on, an agent accepts a move before the old cluster stops anything.
+                type: integer
               quota:
                 description: Quota is the operator's budget for all of the workspace's
                   namespaces in this cluster, and how much of it is used.

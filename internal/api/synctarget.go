@@ -24,21 +24,35 @@ const SyncTargetKind = "SyncTarget"
 // HeartbeatInterval is the longest time between two writes of a running agent's status.
 const HeartbeatInterval = 30 * time.Second
 
-// Condition types.
+// The conditions of a SyncTarget. The comment on each is its text in the manual, so it names every reason.
 const (
-	// ConditionReady says that a resource syncs, or on the SyncTarget that all of them do.
+	// ConditionReady says that every resource syncs. It is true with the reason Syncing, or Paused if the SyncTarget is paused.
+	// It is false with Starting while the agent lists what it watches, NotSyncing if the agent cannot read something, and
+	// Stopped if the agent was stopped and no standby took over. An agent that crashes leaves the condition as it was, and only
+	// the age of the heartbeat shows that. Each entry of status.resources has this condition too. There, the reason
+	// ServerSideApplyOnly says that a strategic merge patch of a list needs the gateway.
 	ConditionReady = "Ready"
-	// ConditionOrphansHeld says that copies without an original are kept until the operator decides.
+	// ConditionOrphansHeld is true, with the reason BrakeHolds, if more copies than --orphan-limit have lost their originals.
+	// The agent keeps them until the operator decides. It is false with InGrace while fewer such copies wait for --orphan-grace,
+	// and with NoOrphans if there are none.
 	ConditionOrphansHeld = "OrphansHeld"
-	// ConditionDrained, on a SyncTarget that is draining, says that all has left the cluster.
+	// ConditionDrained is present while the SyncTarget is draining or removing. It is true, with the reason Drained, once everything has left
+	// the cluster. It is false with Draining while objects are leaving, Pinned if some cannot move, and MissingRights if the agent
+	// may not list all that could be left.
 	ConditionDrained = "Drained"
-	// ConditionWebhooks says that kcp can call webhooks in the cluster. It is absent unless a gateway passes calls on.
+	// ConditionWebhooks says whether kcp can call webhooks in the cluster. It is true with the reason Serving. It is false with
+	// NoTunnel if the agent is not connected to the gateway, or with Stopped. It is absent unless a gateway passes calls on.
 	ConditionWebhooks = "Webhooks"
-	// ConditionNameServer says that the workspace's name server answers. It is absent unless one is installed.
+	// ConditionNameServer says whether the name server answers for the workspace, and is absent unless one is installed. It is true
+	// with the reason Answering, or Moving while the workspace still uses the CoreDNS of an earlier release. It is false with
+	// Starting while new workloads wait for the name server, NeverAnswered if Pods use the cluster's DNS instead, and Down if
+	// Pods use the name server and it has no ready replica.
 	ConditionNameServer = "NameServer"
-	// ConditionPlacement is false for an agent whose settings keep it from seeing the other clusters, and absent otherwise.
+	// ConditionPlacement is false, with the reason SomeNamespaces, if the agent runs with --namespaces. Such an agent cannot see
+	// the other clusters, so no Placement chooses its cluster. Otherwise the condition is absent.
 	ConditionPlacement = "Placement"
-	// ConditionPermitted is false while a feature is off for the lack of a right, and absent otherwise.
+	// ConditionPermitted is false, with the reason MissingRights, while the agent lacks a right that it needs, and absent otherwise.
+	// The message names the right. Run syncer register NAME --upgrade to grant it.
 	ConditionPermitted = "Permitted"
 )
 
@@ -101,12 +115,14 @@ type SyncTargetSpec struct {
 	Paused bool `json:"paused,omitempty"`
 	// Draining moves what Placements have placed here to other clusters. Everything else is pinned and keeps running.
 	Draining bool `json:"draining,omitempty"`
-	// Removing, together with draining, makes everything leave the cluster at once, pinned or not. The unregister command sets both.
+	// Removing stops everything in the cluster at once, whether or not it can move. Claims are retained. The unregister command sets it.
 	Removing bool `json:"removing,omitempty"`
+	// Grows says that the cluster adds nodes for Pods that are pending. It takes a Job or Pod for which no cluster has room now.
+	Grows bool `json:"grows,omitempty"`
 }
 
-// Moving reports whether the cluster is being drained, and not removed. What cannot move then keeps running.
-func (s SyncTargetSpec) Moving() bool { return s.Draining && !s.Removing }
+// TakesNew reports whether the cluster takes workloads that it does not run yet.
+func (s SyncTargetSpec) TakesNew() bool { return !s.Unschedulable && !s.Draining && !s.Removing }
 
 // SyncTargetStatus is the agent's report on itself and its cluster.
 type SyncTargetStatus struct {
@@ -121,6 +137,9 @@ type SyncTargetStatus struct {
 	NameServerPort int `json:"nameServerPort,omitempty"`
 	// AgentVersion is the release of the agent.
 	AgentVersion string `json:"agentVersion,omitempty"`
+	// Protocol is a number that says what the agent understands. A feature that needs several agents is used only between those
+	// that have it. From 1 on, an agent accepts a move before the old cluster stops anything.
+	Protocol int `json:"protocol,omitempty"`
 	// KubernetesVersion is the version of the cluster's API server.
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
 	// Capacity is the sum of the capacities of the cluster's nodes.
@@ -149,7 +168,7 @@ type SyncTargetStatus struct {
 
 // TargetPlacement is what the agents of other clusters must know about this one.
 type TargetPlacement struct {
-	// TakesPart says that the agent has the rights that Placements need.
+	// TakesPart says that a Placement may choose the cluster. It is false if the agent serves only some namespaces.
 	TakesPart bool `json:"takesPart"`
 	// Syncs lists the resources that the cluster can take now.
 	Syncs []string `json:"syncs,omitempty"`

@@ -54,7 +54,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	})
 	if views.Scope.OperatorsNamespaces {
 		p.pods.OnChange(ctx, func(change workspace.Change) {
-			if change.After == nil && views.Target.Spec().Draining {
+			if change.After == nil && views.Target.Spec().Removing {
 				namespaces.Add(change.Namespace)
 			}
 		})

@@ -48,7 +48,7 @@ func (k *keeper) reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[str
 		return err
 	}
 	next := f.next()
-	if spec := k.target.Spec(); spec.Paused || spec.Draining {
+	if spec := k.target.Spec(); spec.Paused || spec.Removing {
 		next = rest
 	} else if f.state() == Starting {
 		k.beginWait()

@@ -89,7 +89,7 @@ func (p *policies) namespaces() []string {
 // compare returns those of our policies that a namespace lacks or has in another form, and those that it no longer needs.
 func (p *policies) compare(ctx context.Context, f facts, namespace string) (missing []*networkingv1.NetworkPolicy, stale []*watch.Object, _ error) {
 	// A namespace of the operator's outlasts the workspace, and is to keep nothing of ours.
-	handedBack := p.target.Spec().Draining && len(p.pods.In(namespace)) == 0
+	handedBack := p.target.Spec().Removing && len(p.pods.In(namespace)) == 0
 	serves := f.service.Claim().Pods == f.shared && !handedBack
 	ours := map[string]*watch.Object{}
 	var wanted []*networkingv1.NetworkPolicy

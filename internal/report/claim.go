@@ -27,8 +27,10 @@ func Claim(ctx context.Context, t *workspace.Target, mayCreate bool, labels map[
 		}
 		o = created.Object
 	}
-	if err := t.Accept(o); err != nil || t.Get().Status.ClusterID != "" {
+	if err := t.Accept(o); err != nil {
 		return err
+	} else if t.Get().Status.ClusterID != "" {
+		return clearIdleRemoving(ctx, t)
 	}
 	// Of two clusters that try this at once, one gets a conflict.
 	_, err = t.Client.Merge(ctx, o, map[string]map[string]string{
@@ -36,4 +38,21 @@ func Claim(ctx context.Context, t *workspace.Target, mayCreate bool, labels map[
 		"status":   {"clusterID": t.ClusterID},
 	}, "status")
 	return err
+}
+
+// clearIdleRemoving takes the switch removing off if an earlier release was ignoring it, as that did without draining. An upgrade
+// must stop no workload.
+func clearIdleRemoving(ctx context.Context, t *workspace.Target) error {
+	target := t.Get()
+	if !target.Spec.Removing || target.Spec.Draining || target.Status.Protocol >= api.ProtocolMoves {
+		return nil
+	}
+	cleared, err := t.Client.Merge(ctx, target.Cached, map[string]map[string]any{
+		"metadata": {"resourceVersion": target.ResourceVersion},
+		"spec":     {"removing": nil},
+	})
+	if err != nil {
+		return err
+	}
+	return t.Accept(cleared.Object)
 }

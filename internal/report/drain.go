@@ -44,7 +44,7 @@ func (d *Draft) drained() metav1.Condition {
 		unread = "Not everything can be read: " + d.Unreadable.Error()
 	}
 	switch {
-	case d.Target.Spec.Moving() && d.Placement != nil && len(d.Placement.Pinned) > 0:
+	case !d.Target.Spec.Removing && d.Placement != nil && len(d.Placement.Pinned) > 0:
 		first := d.Placement.Pinned[0]
 		drained.Reason, drained.Message = api.ReasonPinned, fmt.Sprintf("%d pinned here, such as %s: %s. syncer status lists all.",
 			len(d.Placement.Pinned), path.Join(first.Namespace, first.Resource, first.Name), first.Message)

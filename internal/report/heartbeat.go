@@ -90,7 +90,7 @@ func (s *Status) Reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[str
 		turn.After(gatherTime)
 		return nil
 	}
-	if d.Target.Spec.Draining && !meta.IsStatusConditionTrue(status.Conditions, api.ConditionDrained) {
+	if meta.IsStatusConditionFalse(status.Conditions, api.ConditionDrained) {
 		turn.After(gatherTime)
 	}
 	if rest := time.Until(nextHeartbeat(before.LastHeartbeatTime.Time, d.HeartbeatAfter)); s.written != nil && rest > 0 && same(status, *before, d.RoomMatters) {

@@ -43,7 +43,7 @@ func (d *Draft) finish(unserved error) {
 		ready.Reason, ready.Message = "Paused", "Only tokens and status move."
 	}
 	d.Conditions = slices.Insert(d.Conditions, 0, ready)
-	if d.Target.Spec.Draining {
+	if d.Target.Spec.Draining || d.Target.Spec.Removing {
 		d.AddCondition(d.drained())
 	}
 	d.Failing, d.Failures = len(d.Failures), d.Failures[:min(len(d.Failures), listedAtMost)]

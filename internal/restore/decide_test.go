@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 )
 
@@ -34,21 +35,35 @@ func TestEvidence(t *testing.T) {
 func TestAwaited(t *testing.T) {
 	found := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 	before, after := found.Add(-time.Hour), found.Add(time.Second)
-	finder := placement.Cluster{Name: "east", RestoreFound: found, Heartbeat: found, Restored: true}
+	type cluster struct {
+		Name                    string
+		Heartbeat, RestoreFound time.Time
+		Restored                bool
+	}
+	targetOf := func(c cluster) *api.SyncTarget {
+		target := &api.SyncTarget{}
+		target.Name, target.Status.LastHeartbeatTime.Time = c.Name, c.Heartbeat
+		target.Annotations = map[string]string{api.AnnotationRestored: c.RestoreFound.Format(time.RFC3339)}
+		if c.Restored {
+			target.Annotations[api.AnnotationRestorePending] = "a sign"
+		}
+		return target
+	}
+	finder := cluster{Name: "east", RestoreFound: found, Heartbeat: found, Restored: true}
 	for name, c := range map[string]struct {
-		east, west placement.Cluster
+		east, west cluster
 		want       string
 	}{
-		"no restore":               {east: placement.Cluster{Name: "east"}, west: placement.Cluster{Heartbeat: before}},
-		"it has looked since":      {east: finder, west: placement.Cluster{Heartbeat: after}},
+		"no restore":               {east: cluster{Name: "east"}, west: cluster{Heartbeat: before}},
+		"it has looked since":      {east: finder, west: cluster{Heartbeat: after}},
 		"it has never run":         {east: finder},
-		"it is silent":             {east: finder, west: placement.Cluster{Heartbeat: before}, want: "has not reported"},
-		"it spoke in that second":  {east: finder, west: placement.Cluster{Heartbeat: found}, want: "has not reported"},
-		"only it has lost orders":  {east: placement.Cluster{Name: "east"}, west: placement.Cluster{Heartbeat: after, RestoreFound: found, Restored: true}, want: "set paused to false"},
-		"it knows an earlier only": {east: finder, west: placement.Cluster{Heartbeat: before.Add(time.Minute), RestoreFound: before}, want: "has not reported"},
+		"it is silent":             {east: finder, west: cluster{Heartbeat: before}, want: "has not reported"},
+		"it spoke in that second":  {east: finder, west: cluster{Heartbeat: found}, want: "has not reported"},
+		"only it has lost orders":  {east: cluster{Name: "east"}, west: cluster{Heartbeat: after, RestoreFound: found, Restored: true}, want: "set paused to false"},
+		"it knows an earlier only": {east: finder, west: cluster{Heartbeat: before.Add(time.Minute), RestoreFound: before}, want: "has not reported"},
 	} {
 		c.west.Name = "west"
-		if got := awaited("east", placement.Fleet{&c.east, &c.west}); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+		if got := awaited("east", []*api.SyncTarget{targetOf(c.east), targetOf(c.west)}); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

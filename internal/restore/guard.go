@@ -28,7 +28,7 @@ func (g *Guard) Admit(_ context.Context, p workspace.Proposal) error {
 	if err := g.Fleet.Known(); err != nil {
 		return err
 	}
-	if cause := awaited(g.Target, g.Fleet.Clusters()); cause != "" {
+	if cause := awaited(g.Target, g.Fleet.SyncTargets()); cause != "" {
 		g.holding.Store(true)
 		return queue.Problemf(api.ReasonAwaitingCluster, "it does not start yet, since %s", cause)
 	}
@@ -37,7 +37,7 @@ func (g *Guard) Admit(_ context.Context, p workspace.Proposal) error {
 
 // FleetChanged wakes what was held back, when that may go ahead.
 func (g *Guard) FleetChanged() {
-	if g.holding.Load() && awaited(g.Target, g.Fleet.Clusters()) == "" && g.holding.Swap(false) {
+	if g.holding.Load() && awaited(g.Target, g.Fleet.SyncTargets()) == "" && g.holding.Swap(false) {
 		g.Wake()
 	}
 }

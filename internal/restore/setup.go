@@ -12,7 +12,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/report"
-	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -26,9 +25,9 @@ type Copies interface {
 
 // Fleet is what it needs to know of the workspace's other clusters.
 type Fleet interface {
-	// Known returns nil once Clusters can be asked.
+	// Known returns nil once SyncTargets can be asked.
 	Known() error
-	Clusters() placement.Fleet
+	SyncTargets() []*api.SyncTarget
 	// OnEvent calls a function after each change to a SyncTarget, a heartbeat included.
 	OnEvent(context.Context, func())
 }
@@ -61,7 +60,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	})
 	fleet.OnEvent(ctx, guard.FleetChanged)
 	reporter.Status.AddPart(func(d *report.Draft) {
-		d.HeartbeatAfter = fleet.Clusters().RestoreFound()
+		d.HeartbeatAfter = lastFound(fleet.SyncTargets())
 		if d.Target.RestorePending() {
 			d.AddCondition(restored(d.Target))
 		}

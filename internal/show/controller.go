@@ -101,7 +101,7 @@ func (c *Controller) Reconcile(ctx context.Context, ref workspace.Ref, _ *queue.
 			return nil
 		}
 	}
-	leaving := target.Spec.Draining && target.Spec.Removing
+	leaving := target.Spec.Removing
 	if o := r.cluster.Get("", ref.Name); o != nil && !leaving && !c.withholds(ref) {
 		local, err = c.claims.confine(ctx, r.Kind, o)
 	}

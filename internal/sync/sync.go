@@ -10,7 +10,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/placement/placer"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/sync/deletion"
@@ -24,10 +23,16 @@ import (
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
+// Placer is what syncing needs of placement.
+type Placer interface {
+	workload.Placer
+	namespace.Placer
+	mirror.Fleet
+}
+
 // Config is what syncing needs of the agent, and of other features.
 type Config struct {
-	Fleet    *placer.Fleet
-	Moves    *placer.Moves
+	Placer   Placer
 	Resolver workload.Resolver
 	Limits   namespace.Limits
 	// Endpoint says how Pods reach the workspace now.
@@ -56,13 +61,13 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	usage, confirm := needs.NewUsage(ctx, views, s.needs), deletion.NewConfirm(views, s.needs)
 
 	// Mirrors hear of a change before workloads do, so that a status finds the mirrors that it must wait for.
-	mirrors := mirror.Setup(ctx, views, reporter, mirror.Peers{Confirm: confirm, Deletions: s.deleter, Fleet: c.Fleet})
+	mirrors := mirror.Setup(ctx, views, reporter, mirror.Peers{Confirm: confirm, Deletions: s.deleter, Fleet: c.Placer})
 	s.namespaces = namespace.Setup(ctx, views, reporter, namespace.Peers{
-		Needs: s.needs, Usage: usage, Orphans: s.orphans, Confirm: confirm, Fleet: c.Fleet, Moves: c.Moves,
+		Needs: s.needs, Usage: usage, Orphans: s.orphans, Confirm: confirm, Placer: c.Placer,
 	}, c.Limits)
 	s.workloads = workload.Setup(ctx, views, reporter, workload.Peers{
 		Needs: s.needs, Usage: usage, Orphans: s.orphans, Confirm: confirm, Deletions: s.deleter, Backlog: mirrors.Backlog,
-		Fleet: c.Fleet, Moves: c.Moves, Resolver: c.Resolver, Rollouts: c.Rollouts.Line(ctx, s.needs.Wake),
+		Placer: c.Placer, Resolver: c.Resolver, Rollouts: c.Rollouts.Line(ctx, s.needs.Wake),
 	})
 	s.tokens = token.Setup(ctx, views, reporter, token.Peers{Needs: s.needs, Usage: usage, Endpoint: c.Endpoint, Expiries: c.Expiries})
 	s.sweep = sweep.Setup(ctx, views, reporter, s.orphans, s.needs.Wake, s.busy)

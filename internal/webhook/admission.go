@@ -50,7 +50,7 @@ func (c *Admission) Reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[str
 		return err
 	}
 	var want *webhook.Configuration
-	switch needed, callback := c.enabled && !c.target.Spec().Draining, c.callback(); {
+	switch needed, callback := c.enabled && !c.target.Spec().Removing, c.callback(); {
 	case needed && !callback.Known:
 		return nil
 	case needed && callback.URL != "":

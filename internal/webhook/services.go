@@ -47,7 +47,7 @@ func (s *services) here(name types.NamespacedName) (bool, error) {
 	if o == nil {
 		return false, r.Upstream.Listed(name.Namespace)
 	}
-	if placed := s.labelOf(o).Placed(); placed.Has(s.target.Name) && !s.fleet.Clusters().Speaks(s.target.Name, placed.Names()) ||
+	if placed := s.labelOf(o).Placed(); placed.Has(s.target.Name) && !s.fleet.Speaks(placed.Names()) ||
 		slices.Contains(placed.Lost, s.target.Name) {
 		return false, nil // Of several clusters that have it, one is called.
 	}
@@ -61,7 +61,7 @@ func (s *services) leaving(namespace string) bool {
 			return true
 		}
 		objects := r.Upstream.In(namespace)
-		if s.target.Spec().Draining {
+		if s.target.Spec().Removing {
 			objects = r.Upstream.All()
 		}
 		return slices.ContainsFunc(objects, func(o *watch.Object) bool {
@@ -74,7 +74,7 @@ func (s *services) leaving(namespace string) bool {
 // ordered reports whether an object must leave whatever its label.
 func (s *services) ordered(o *watch.Object) bool {
 	ns := s.namespaces.Get("", o.Namespace)
-	return s.target.Spec().Draining || o.Deleting || ns == nil || ns.Deleting
+	return s.target.Spec().Removing || o.Deleting || ns == nil || ns.Deleting
 }
 
 func (s *services) placed(o *watch.Object) bool { return s.labelOf(o).Includes(s.target.Name) }

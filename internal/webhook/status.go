@@ -24,7 +24,7 @@ func (c *Controllers) fillStatus(d *report.Draft) {
 			Message: fmt.Sprintf("The agent has no tunnel to the gateway, so kcp cannot call the cluster's webhooks (%d).", served),
 		})
 	}
-	if d.Target.Spec.Draining && !d.Target.Spec.Moving() {
+	if d.Target.Spec.Removing {
 		d.Left.Add(c.written(), "a webhook's twin or a redirected CRD")
 	}
 }

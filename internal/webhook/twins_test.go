@@ -5,6 +5,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/placement/placementtest"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 	ct "github.com/kcp-syncer/syncer/internal/workspace/workspacetest"
@@ -27,7 +28,7 @@ func (noCopies) Needed(workspace.Ref) bool { return false }
 func start(t *testing.T, c ct.Case, callback *webhook.Gateway) (*ct.World, *Controllers) {
 	w := c.Start(t)
 	w.Options.Gateway = "https://gateway"
-	controllers := New(w.Views, w.Reporter, Peers{Copies: noCopies{}, Fleet: w.Fleet, Callbacks: &tunnel.Callbacks{}})
+	controllers := New(w.Views, w.Reporter, Peers{Copies: noCopies{}, Fleet: placementtest.Start(t, w), Callbacks: &tunnel.Callbacks{}})
 	if callback != nil {
 		controllers.Callbacks.Set("replica", callback)
 	}

@@ -22,7 +22,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
-	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -61,7 +60,8 @@ type Copies interface {
 
 // Fleet is what they need to know of the workspace's other clusters.
 type Fleet interface {
-	Clusters() placement.Fleet
+	// Speaks reports whether this cluster is the first living one, by name, of some.
+	Speaks(among []string) bool
 	OnPeersChange(context.Context, func())
 }
 

@@ -57,18 +57,8 @@ func NewTarget(server *connect.Server, name, clusterID string, end func(error)) 
 // Get returns the latest state.
 func (t *Target) Get() *SyncTarget { return t.current.Load() }
 
-// Spec returns the latest spec, as the controllers of single objects are to take it. To them, a drain is only a
-// cordon, and Draining means that the cluster is being removed.
-func (t *Target) Spec() api.SyncTargetSpec {
-	spec := t.Get().Spec
-	if spec.Moving() {
-		spec.Draining, spec.Unschedulable = false, true
-	}
-	return spec
-}
-
-// Moving reports whether a drain is under way that leaves what is pinned.
-func (t *Target) Moving() bool { return t.Get().Spec.Moving() }
+// Spec returns the latest spec.
+func (t *Target) Spec() api.SyncTargetSpec { return t.Get().Spec }
 
 // Accept takes a state, provided that the controllers may run under it.
 func (t *Target) Accept(o *watch.Object) error {

@@ -16,8 +16,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/placement/capacity"
 	"github.com/kcp-syncer/syncer/internal/placement/fence"
-	"github.com/kcp-syncer/syncer/internal/placement/room"
 	"github.com/kcp-syncer/syncer/internal/publish"
 	"github.com/kcp-syncer/syncer/internal/subresource"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -38,7 +38,7 @@ type cluster struct {
 	discovery   *publish.Discovery
 	caches      *workspace.Caches
 	nameServers *dns.Cluster
-	room        room.Room
+	capacity    capacity.Tracker
 	fence       fence.Fence
 	origins     origins
 	hostClaims  *ingress.Claims
@@ -61,7 +61,7 @@ func newCluster(ctx context.Context, options *Options, server *connect.Server) *
 	}
 	c.discovery = publish.NewDiscovery(server, options, c.notices)
 	c.caches = &workspace.Caches{
-		Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, NotePod: room.NotePod, NoteIngress: ingress.Note, Start: c.startCache,
+		Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, NotePod: capacity.NotePod, NoteIngress: ingress.Note, Start: c.startCache,
 	}
 	c.fence = fence.Fence{Server: server, Options: options, Wanted: c.discovery.Wanted, Serves: c.origins.mayInclude, Awaited: c.origins.awaited}
 	return c
@@ -81,7 +81,7 @@ func (c *cluster) run(ctx context.Context) {
 		}
 	}
 	if !c.options.ExistingNamespaces {
-		c.room.WatchNodes(ctx, c.server)
+		c.capacity.WatchNodes(ctx, c.server)
 	}
 	c.nameServers.Start(ctx)
 	close(c.ready)
@@ -109,7 +109,7 @@ func (c *cluster) startCache(ctx context.Context, cache apply.Client) {
 		}
 	})
 	if cache.Resource == workspace.Pods && !c.options.ExistingNamespaces {
-		c.room.FollowPods(ctx, cache.Store)
+		c.capacity.FollowPods(ctx, cache.Store)
 	}
 	cache.Start(ctx)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/gateway/dialer"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/isolation"
-	"github.com/kcp-syncer/syncer/internal/placement/placer"
+	"github.com/kcp-syncer/syncer/internal/placement"
 	"github.com/kcp-syncer/syncer/internal/publish"
 	"github.com/kcp-syncer/syncer/internal/publish/publisher"
 	"github.com/kcp-syncer/syncer/internal/report"
@@ -34,18 +34,18 @@ func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *rest
 	edits := restore.Watch(ctx, views, s.reporter, ledger)
 	publish.Setup(ctx, views, s.reporter, shared.discovery, apis, routes)
 	resolver := dns.Setup(ctx, views, s.reporter, shared.nameServers, func() string { return w.endpoint(s.id).URL })
-	placement := placer.Setup(ctx, views, s.reporter, &shared.room, &shared.fence)
+	placer := placement.Setup(ctx, views, s.reporter, placement.Config{Capacity: &shared.capacity, Fence: &shared.fence, Install: apis.Install})
 	s.syncer = sync.Setup(ctx, views, s.reporter, sync.Config{
-		Fleet: placement.Fleet, Moves: placement.Moves, Resolver: resolver,
+		Placer: placer, Resolver: resolver,
 		Limits:   namespace.Limits{Objects: objects, MaxNamespaces: w.spec.MaxNamespaces},
 		Endpoint: func() kubeconfig.Endpoint { return w.endpoint(s.id) }, Expiries: &w.expiries, Rollouts: shared.rollouts,
 	})
-	restore.Setup(ctx, views, s.reporter, edits, s.syncer, placement.Fleet)
+	restore.Setup(ctx, views, s.reporter, edits, s.syncer, placer)
 	withholds := isolation.Setup(ctx, views, s.reporter, s.syncer, shared.hostClaims)
 	show.Setup(ctx, views, s.reporter, withholds)
 	report.SetupRelay(ctx, views, s.reporter)
 	if !views.Scope.Narrow { // Webhooks are configured for the whole workspace.
-		webhook.Setup(ctx, views, s.reporter, webhook.Peers{Copies: s.syncer, Fleet: placement.Fleet, Callbacks: callbacks}, routes)
+		webhook.Setup(ctx, views, s.reporter, webhook.Peers{Copies: s.syncer, Fleet: placer, Callbacks: callbacks}, routes)
 	}
 	subresource.Setup(views, routes, shared.streams)
 	dialer.Setup(ctx, views, s.reporter, routes, callbacks)

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
-	"github.com/kcp-syncer/syncer/test/lab"
 )
 
 // withNode returns a target in a cluster of its own, whose one Node has some CPUs and no kubelet.
@@ -52,25 +51,4 @@ func TestJobsWaitForTheFirstClusterWithRoom(t *testing.T) {
 	f.Up.Await("placements/batch", harness.Field(".status.runs", "east (1), west (3)"), harness.Field(".status.waiting", "1"))
 	f.targets["east"].Down.SetStatus("pod/operators", `{phase: Succeeded}`)
 	f.Up.Await("placements/batch", harness.Field(".status.runs", "east (2), west (3)"))
-}
-
-func TestReleasedAgentTakesNoPart(t *testing.T) {
-	f := newFleet(t)
-	f.join(f.Env, "--resources=deployments")
-	old := f.WithTarget("old").WithProgram(lab.ReleasedSyncer)
-	f.targets["old"] = old
-	old.StartAgent("--resources=deployments")
-	f.define("all", "mode: Each")
-	f.Up.Await("placements/all", harness.Field(".status.passedOver", "old has an agent of an earlier release"))
-	f.use("free", "all").Apply(deployment("web", "web:1"))
-	f.Up.In("free").Await("deployment/web", heldBy("east"))
-
-	up := old.Place("shop")
-	up.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, labels: {kcp-syncer.dev/placement: all}}, spec: {` + serverTemplate + `}}`)
-	up.AwaitWarning("deployment/web", "the agent of old is of an earlier release")
-	up.Await("deployment/web", heldBy("old"), harness.Field(placedOn, ""))
-
-	t.Log("a move to it still works")
-	old.Place("free")
-	f.Up.In("free").Await("deployment/web", heldBy("old"))
 }

@@ -13,8 +13,8 @@ var (
 	EveryDeletionOrphans  = add("every deletion orphans", deletionSource, "return Deletion{f.Asked, true}", "return Deletion{metav1.DeletePropagationOrphan, true}")
 	ForegroundDoesNotWait = add("the foreground does not wait", "sync/workload/removal.go", "return deletion.Send(ctx)",
 		"return errors.Join(deletion.Send(ctx), removeFinalizer(ctx, o, metav1.FinalizerDeleteDependents))")
-	NothingIsAdopted  = add("nothing is adopted", "rules/plan/plan.go", "return Adopt\n", "return Replace\n")
-	RemovedLabelStops = add("a removed label stops a workload", "sync/namespace/labels.go", "return c.markStay(ctx, original, stay.String())",
-		`_, err := c.upstream.Label(ctx, original, api.LabelTarget, "")
+	NothingIsAdopted  = add("nothing is adopted", "rules/plan/plan.go", "return do(Adopt)\n", "return do(Replace)\n")
+	RemovedLabelStops = add("a removed label stops a workload", "placement/namespaces.go", "return p.markStay(ctx, namespace, stay.String())",
+		`_, err := p.views.Upstream.Namespaces.Label(ctx, namespace, api.LabelTarget, "")
 		return err`)
 )

@@ -2,10 +2,10 @@ package mutants
 
 // These break the promises, in their order, and then the rules for finalizers, mirrors and deleted dependencies.
 var (
-	AbsenceIsAnOrder              = add("absence is an order", "rules/plan/plan.go", "return Orphan\n", "return Drop\n")
-	MoveDeletesAClaim             = add("a move deletes a claim", "rules/plan/plan.go", "return Retain\n", "return Stop\n")
-	ClusterDoesNotWaitForTheOther = add("a cluster does not wait for the other", "rules/plan/plan.go", "return WaitForHolder\n", "return Sync\n")
-	WhatRanRunsAgain              = add("what ran runs again", "rules/plan/plan.go", "return f.spent()\n", "return Sync\n")
+	AbsenceIsAnOrder              = add("absence is an order", "rules/plan/plan.go", "return do(Orphan)\n", "return deleteCopy(Unneeded)\n")
+	MoveDeletesAClaim             = add("a move deletes a claim", "rules/plan/plan.go", "return do(Retain)\n", "return deleteCopy(Ordered)\n")
+	ClusterDoesNotWaitForTheOther = add("a cluster does not wait for the other", "rules/plan/plan.go", "return do(WaitForHolder)\n", "return do(Sync)\n")
+	WhatRanRunsAgain              = add("what ran runs again", "rules/plan/plan.go", "return f.spent()\n", "return do(Sync)\n")
 	RestartMakesDeploymentsAnew   = add("a restart makes Deployments anew", "sync/workload/controller.go", "	case plan.Sync:\n", `case plan.Sync:
 		if o.copy != nil && o.Resource == "deployments.apps" && o.Memo.repairs == (workspace.Repairs{}) {
 			return c.removal.deleteCopy(ctx, o, "")

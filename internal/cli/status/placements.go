@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/placement/decision"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
-	"github.com/kcp-syncer/syncer/internal/rules/placement"
 )
 
 // Placement is what one makes of each cluster.
@@ -25,9 +25,9 @@ type PlacementCluster struct {
 	PassedOver string   `json:"passedOver,omitempty"`
 }
 
-func (s *snapshot) fleet(now time.Time) (fleet placement.Fleet) {
+func (s *snapshot) fleet(now time.Time) (fleet decision.Fleet) {
 	for _, target := range s.targets {
-		fleet = append(fleet, new(placement.ClusterOf(&target, target.Status.Alive(now))))
+		fleet = append(fleet, decision.ClusterOf(&target, target.Status.Alive(now)))
 	}
 	return fleet
 }
@@ -36,7 +36,7 @@ func (s *snapshot) fleet(now time.Time) (fleet placement.Fleet) {
 func (s *snapshot) judgePlacements(now time.Time) []Placement {
 	all, fleet := []Placement{}, s.fleet(now)
 	for _, p := range s.placements {
-		policy := placement.NewPolicy(p.Spec)
+		policy := decision.NewPolicy(p.Spec)
 		judged := Placement{Name: p.Name, Mode: policy.Mode, Clusters: []PlacementCluster{}}
 		for _, c := range fleet {
 			cluster := PlacementCluster{Name: c.Name, Namespaces: []string{}, PassedOver: policy.PassedOver(c, nil)}
@@ -73,7 +73,7 @@ func (s *snapshot) waiting(now time.Time) []Problem {
 		}
 		cause := "there is no Placement " + w.placement
 		if i := slices.IndexFunc(s.placements, func(p api.Placement) bool { return p.Name == w.placement }); i >= 0 {
-			policy, unit := placement.NewPolicy(s.placements[i].Spec), placement.Unit{Resources: []string{w.Resource}}
+			policy, unit := decision.NewPolicy(s.placements[i].Spec), decision.Unit{Resources: []string{w.Resource}}
 			if cause = "no cluster qualifies: " + policy.Explain(fleet, unit.Resources); len(policy.Candidates(unit, fleet)) > 0 {
 				cause = "no cluster that qualifies has taken it, as for the lack of room: its Events say why"
 			}

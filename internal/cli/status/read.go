@@ -177,7 +177,7 @@ func locate(resource string, role kinds.Role, o *metav1.PartialObjectMetadata, n
 		label = placement.On(w.holders[0])
 	}
 	if label.Removed() {
-		label = placement.On(label.Placed().Home(w.holders...))
+		label = placement.On(label.Placed().Primary(w.holders...))
 	}
 	w.Object, w.labelled = Object{Resource: resource, Namespace: o.Namespace, Name: o.Name, Target: label.Target}, label.Set
 	if w.placement = label.Placement; w.placement != "" {

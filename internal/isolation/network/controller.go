@@ -148,7 +148,7 @@ func (c *Controller) unwanted(namespace string) (bool, error) {
 }
 
 // handsBack reports whether the workspace is leaving namespaces that will stay.
-func (c *Controller) handsBack() bool { return c.operators && c.target.Spec().Draining }
+func (c *Controller) handsBack() bool { return c.operators && c.target.Spec().Removing }
 
 // applyAll closes a namespace only once all that is to pass has been allowed, since Pods may be running in it.
 func (c *Controller) applyAll(ctx context.Context, namespace string, want map[string]networkingv1.NetworkPolicySpec) (err error) {

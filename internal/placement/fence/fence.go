@@ -19,7 +19,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
-	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
@@ -60,7 +59,7 @@ func (f *Fence) Heard(origin string, sent time.Time) {
 	f.heard[origin] = sent
 }
 
-func (f *Fence) contact(started time.Time) plan.Contact {
+func (f *Fence) contact(started time.Time) Contact {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for origin := range f.heard {
@@ -69,7 +68,7 @@ func (f *Fence) contact(started time.Time) plan.Contact {
 		}
 	}
 	maps.DeleteFunc(f.heard, func(origin string, _ time.Time) bool { return !f.Serves(origin) })
-	return plan.Contact{Started: started, Heard: maps.Clone(f.heard), Incomplete: f.Awaited()}
+	return Contact{Started: started, Heard: maps.Clone(f.heard), Incomplete: f.Awaited()}
 }
 
 // Run works until the context ends.
@@ -96,7 +95,7 @@ func (f *Fence) Run(ctx context.Context) {
 }
 
 // sweep deletes the copies whose time is over, and returns the earliest at which another's may be.
-func (f *Fence) sweep(ctx context.Context, contact plan.Contact) (next time.Time, err error) {
+func (f *Fence) sweep(ctx context.Context, contact Contact) (next time.Time, err error) {
 	ctx, cancel := context.WithTimeout(ctx, queue.Timeout)
 	defer cancel()
 	selector := metav1.ListOptions{LabelSelector: api.LabelFence + "=" + translate.AgentID(*f.Options)}
@@ -128,7 +127,7 @@ func (f *Fence) sweep(ctx context.Context, contact plan.Contact) (next time.Time
 }
 
 // namespaces returns those in which the agent may list.
-func (f *Fence) namespaces(contact plan.Contact) (names []string) {
+func (f *Fence) namespaces(contact Contact) (names []string) {
 	if !f.Options.ExistingNamespaces {
 		return []string{metav1.NamespaceAll}
 	}

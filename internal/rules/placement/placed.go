@@ -76,8 +76,25 @@ func (p Placed) Splits() bool {
 	return slices.ContainsFunc(p.Members, func(m Member) bool { return m.Weight > 0 })
 }
 
-// Home returns the one member for an object that has data or runs once: the first that is among those given, or else the first.
-func (p Placed) Home(preferred ...string) string {
+// Only returns the choice narrowed to some clusters, which keep their weights. A lost cluster stays lost.
+func (p Placed) Only(names []string) (only Placed) {
+	for _, m := range p.Members {
+		if slices.Contains(names, m.Name) {
+			only.Members = append(only.Members, m)
+		}
+	}
+	for _, name := range names {
+		if slices.Contains(p.Lost, name) {
+			only.Lost = append(only.Lost, name)
+		} else if !p.Has(name) {
+			only.Members = append(only.Members, Member{Name: name})
+		}
+	}
+	return only
+}
+
+// Primary returns the one member that gets what cannot be shared: the first of the preferred clusters that is a member, or else the first member.
+func (p Placed) Primary(preferred ...string) string {
 	for _, name := range preferred {
 		if p.Has(name) {
 			return name

@@ -1,9 +1,11 @@
 package placement
 
 import (
+	"flag"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -26,6 +28,20 @@ func TestParsePlaced(t *testing.T) {
 		}
 	}
 }
+
+// These are defaults: -rapid.seed and -rapid.checks still explore further.
+func init() {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "500", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+}
+
+var (
+	anyName  = rapid.SampledFrom([]string{"east", "north", "south", "west"})
+	anyNames = rapid.SliceOfDistinct(anyName, rapid.ID)
+)
 
 func anyPlaced(t *rapid.T, fewest, lightest int) (p Placed) {
 	for _, name := range rapid.SliceOfNDistinct(anyName, fewest, 4, rapid.ID).Draw(t, "members") {
@@ -57,9 +73,9 @@ func TestAnyTextGivesUsableMembers(t *testing.T) {
 	})
 }
 
-func TestHome(t *testing.T) {
+func TestPrimary(t *testing.T) {
 	for want, preferred := range map[string][]string{"west": nil, "east": {"south", "east", "north"}} {
-		if got := ParsePlaced("west,north,east").Home(preferred...); got != want {
+		if got := ParsePlaced("west,north,east").Primary(preferred...); got != want {
 			t.Errorf("%v: got %s, want %s", preferred, got, want)
 		}
 	}
@@ -117,5 +133,15 @@ func TestSingleReplicasSpread(t *testing.T) {
 	}
 	if inEast < 70 || inEast > 130 {
 		t.Errorf("east has %d of 200", inEast)
+	}
+}
+
+func TestOnly(t *testing.T) {
+	for names, want := range map[string]string{
+		"west east": "east=3,west=1", "west": "west=1", "east south": "east=3,south", "east north": "east=3;lost=north", "": "",
+	} {
+		if got := ParsePlaced("east=3,west=1;lost=north").Only(strings.Fields(names)).String(); got != want {
+			t.Errorf("%q: got %q, want %q", names, got, want)
+		}
 	}
 }

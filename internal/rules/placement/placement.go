@@ -1,4 +1,5 @@
-// Package placement says in which clusters an upstream object belongs. The agent and every command ask here.
+// Package placement reads the labels and annotations that say in which clusters an upstream object belongs. Translation and the
+// commands need no more than this. The feature that chooses clusters and moves workloads is internal/placement.
 package placement
 
 import (
@@ -54,6 +55,9 @@ func (l Label) Somewhere() bool { return l.Target != "" || l.Placement != "" || 
 
 // Removed reports whether it only stands in for a label that was taken off.
 func (l Label) Removed() bool { return l.Placement == "" && l.Choice != "" }
+
+// Unchosen reports whether it names a Placement that has yet to choose.
+func (l Label) Unchosen() bool { return l.Placement != "" && l.Choice == "" }
 
 // Placed returns the clusters that it stands for now.
 func (l Label) Placed() Placed {

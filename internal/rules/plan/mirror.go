@@ -3,7 +3,7 @@ package plan
 // MirrorFacts describe a child, which is an object in the cluster that the agent did not apply, and the upstream
 // mirror of that name.
 type MirrorFacts struct {
-	Paused, Draining bool
+	Paused, Removing bool
 	// Ending says that the Namespace or the child's parent is being deleted upstream.
 	Ending bool
 
@@ -73,7 +73,7 @@ func DecideMirror(f MirrorFacts) Action {
 		return Hide
 	case child.Deleting && !mirror.Deleting:
 		return Terminate
-	case child.Released && f.Draining && !f.Paused && !child.Deleting:
+	case child.Released && f.Removing && !f.Paused && !child.Deleting:
 		return DeleteChild
 	case child.Deleting || !mirror.Deleting:
 		return Show

@@ -21,8 +21,8 @@ func TestDecideMirror(t *testing.T) {
 		"the child is going":          {MirrorFacts{Child: going, Mirror: shown}, Terminate},
 		"both are going":              {MirrorFacts{Child: going, Mirror: deleted}, Show},
 		"the mirror was deleted":      {MirrorFacts{Child: ours, Mirror: deleted}, DeleteChild},
-		"a released child in a drain": {MirrorFacts{Child: &Child{Descends: true, Shown: true, Released: true}, Mirror: shown, Draining: true}, DeleteChild},
-		"an owned child in a drain":   {MirrorFacts{Child: ours, Mirror: shown, Draining: true}, Show},
+		"a released child in a drain": {MirrorFacts{Child: &Child{Descends: true, Shown: true, Released: true}, Mirror: shown, Removing: true}, DeleteChild},
+		"an owned child in a drain":   {MirrorFacts{Child: ours, Mirror: shown, Removing: true}, Show},
 		"frozen endpoints":            {MirrorFacts{Child: &Child{Descends: true, Shown: true, Frozen: true}}, Expire},
 		"with its owner":              {MirrorFacts{Child: ours, Mirror: deleted, Awaited: true}, Show},
 		"after its parent":            {MirrorFacts{Child: &Child{Descends: true, Shown: true, Collected: true}, Mirror: deleted}, Show},
@@ -44,7 +44,7 @@ func TestNoMirrorReachesAStranger(t *testing.T) {
 	f := MirrorFacts{Child: &Child{}, Mirror: &Mirror{}}
 	vary(slices.Concat(switches(&f), switches(f.Child), switches(f.Mirror)), func() {
 		action := DecideMirror(f)
-		deleted, drained := f.Mirror.Held && f.Mirror.Deleting && !f.Mirror.Finalizing, f.Child.Released && f.Draining
+		deleted, drained := f.Mirror.Held && f.Mirror.Deleting && !f.Mirror.Finalizing, f.Child.Released && f.Removing
 		ordered := f.Mirror.Current && (deleted || drained) && !f.Paused
 		if (action == Show || action == DeleteChild || action == Expire) && !f.Child.Descends || action == DeleteChild && !ordered {
 			t.Fatalf("%s for %+v with %+v and %+v", action, f, f.Child, f.Mirror)

@@ -2,7 +2,7 @@ package plan
 
 // NamespaceFacts describe an upstream Namespace and the cluster's.
 type NamespaceFacts struct {
-	Paused, Unschedulable, Draining bool
+	Paused, Unschedulable, Removing bool
 	// Operators says that the cluster's operator makes and removes the namespaces.
 	Operators bool
 
@@ -31,7 +31,7 @@ const (
 
 // Wanted reports whether the cluster should have the namespace.
 func (f NamespaceFacts) Wanted() bool {
-	return f.Exists && !f.Deleting && !f.Draining && (f.Needed || f.Placed && (f.Made || !f.Unschedulable))
+	return f.Exists && !f.Deleting && !f.Removing && (f.Needed || f.Placed && (f.Made || !f.Unschedulable))
 }
 
 // Unwanted reports whether the cluster has one that may go.
@@ -42,7 +42,7 @@ func DecideNamespace(f NamespaceFacts) Action {
 	switch {
 	case f.Wanted() && !f.Paused:
 		return Sync
-	case !f.Unwanted() || f.Deleting && f.Finalizing && !f.Draining:
+	case !f.Unwanted() || f.Deleting && f.Finalizing && !f.Removing:
 		return Rest
 	case f.Deleting && f.Linked && !f.Finalizing:
 		return DeleteNamespace

@@ -14,7 +14,7 @@ func TestDecideNamespace(t *testing.T) {
 		"paused":                     {f{Exists: true, Placed: true, Paused: true}, Rest},
 		"deleted":                    {f{Exists: true, Deleting: true, Made: true, Linked: true}, DeleteNamespace},
 		"deleted, with a finalizer":  {f{Exists: true, Deleting: true, Made: true, Linked: true, Finalizing: true, Vacant: true}, Rest},
-		"that in a drain":            {f{Exists: true, Deleting: true, Made: true, Linked: true, Finalizing: true, Vacant: true, Draining: true}, Vacate},
+		"that in a drain":            {f{Exists: true, Deleting: true, Made: true, Linked: true, Finalizing: true, Vacant: true, Removing: true}, Vacate},
 		"a successor is deleted":     {f{Exists: true, Deleting: true, Made: true, Retained: true, Vacant: true}, Rest},
 		"deleted, the operator's":    {f{Exists: true, Deleting: true, Made: true, Linked: true, Operators: true}, Rest},
 		"moved, with Pods left":      {f{Exists: true, Made: true, Linked: true}, Rest},

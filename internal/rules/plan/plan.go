@@ -11,8 +11,9 @@ import (
 
 // Facts are all that a decision rests on.
 type Facts struct {
-	Target                          string
-	Paused, Unschedulable, Draining bool
+	Target string
+	// Unschedulable says that the cluster takes nothing new, which is also so in a drain.
+	Paused, Unschedulable, Removing bool
 
 	Role    kinds.Role
 	RunOnce bool
@@ -65,23 +66,20 @@ const (
 	Sync    Action = "Sync"    // hold the original, apply the copy, report its state
 	Observe Action = "Observe" // only report the copy's state
 	Replace Action = "Replace" // delete the copy of an earlier object of that name
-	Stop    Action = "Stop"    // delete the copy
 	Retain  Action = "Retain"  // mark the copy as kept
 	Release Action = "Release" // let go of the original
-	Drop    Action = "Drop"    // delete the copy of a dependency that nothing needs
-	// Withdraw deletes a copy whose original was deleted without waiting for the agent.
-	Withdraw Action = "Withdraw"
+	// DeleteCopy comes with a Reason, which says what must be confirmed first.
+	DeleteCopy Action = "DeleteCopy"
 	// Adopt makes an orphan the copy of a new original of its name. Where the cluster refuses that update, it is Replace.
 	Adopt Action = "Adopt"
 	// Conclude reports how a run-once copy that is being deleted has ended, and then lets it go.
 	Conclude Action = "Conclude"
 	// Abandon reports that a run-once object's copy has vanished with no outcome.
 	Abandon Action = "Abandon"
-	// Discard lets go of a copy that is being deleted and has nobody to report to.
-	Discard Action = "Discard"
-	// Orphan leaves the copy until it is due. Then Sweep deletes it, and RetainOrphan marks a claim as kept.
+	// ReleaseCopy takes the agent's finalizer off a copy that is being deleted and has no original to report to.
+	ReleaseCopy Action = "ReleaseCopy"
+	// Orphan leaves the copy until it is due. Then it is deleted, or if it is a claim, RetainOrphan marks it as kept.
 	Orphan       Action = "Orphan"
-	Sweep        Action = "Sweep"
 	RetainOrphan Action = "RetainOrphan"
 
 	WaitForHolder   Action = "WaitForHolder"
@@ -89,37 +87,62 @@ const (
 	WaitForCapacity Action = "WaitForCapacity"
 )
 
-// Decide returns the next action. Each action changes the facts, and so leads to the one after it.
-func Decide(f Facts) Action {
+// Reason says why a copy is deleted.
+type Reason string
+
+// The reasons.
+const (
+	// Ordered means that the original was deleted or moved, and waits for this cluster to let go.
+	Ordered Reason = "its original was deleted or moved"
+	// OriginalGone means that the original was deleted without waiting for the agent.
+	OriginalGone Reason = "its original was deleted"
+	// Unneeded means that the copy is of a dependency which nothing names any more.
+	Unneeded Reason = "nothing needs it"
+	// Orphaned means that the copy has had no original for the whole of its grace.
+	Orphaned Reason = "it has no original"
+)
+
+// Step is an action, and for DeleteCopy its reason.
+type Step struct {
+	Action Action
+	Reason Reason
+}
+
+func do(action Action) Step { return Step{Action: action} }
+
+func deleteCopy(reason Reason) Step { return Step{DeleteCopy, reason} }
+
+// Decide returns the next step. Each step changes the facts, and so leads to the one after it.
+func Decide(f Facts) Step {
 	linked := f.Copy != nil && f.Copy.Linked
 	switch {
 	case linked && f.Copy.Deleting && f.RunOnce:
-		return Conclude
+		return do(Conclude)
 	case linked && (f.Paused || f.Copy.Deleting):
-		return Observe
+		return do(Observe)
 	case f.Paused:
-		return Rest
+		return do(Rest)
 	case linked && f.outlastsDeletion():
-		return Observe
+		return do(Observe)
 	case f.Copy != nil && f.Copy.Deleting && !f.leaving():
-		return Discard
+		return do(ReleaseCopy)
 	case f.leaving():
 		return f.leave(linked)
 	case f.Original == nil || f.Original.Deleting || !f.Original.Wanted:
 		return f.stray()
 	case linked && !f.Copy.Retained:
-		return Sync
+		return do(Sync)
 	}
 	return f.arrive()
 }
 
 func (f Facts) held() bool { return f.Original != nil && slices.Contains(f.Original.Holders, f.Target) }
 
-// outlastsDeletion waits for another party. An order to leave the cluster ends the wait, but for a claim only a
-// drain does: its workload may have gone first, and the finalizer may be there to save its data.
+// outlastsDeletion waits for another party. An order to leave the cluster ends the wait, but for a claim only the
+// cluster's removal does: its workload may have gone first, and the finalizer may be there to save its data.
 func (f Facts) outlastsDeletion() bool {
 	o := f.Original
-	return o.Deleting && o.Finalizing && !f.Copy.Retained && !f.Draining && (o.Wanted || f.Role == kinds.Claim)
+	return o.Deleting && o.Finalizing && !f.Copy.Retained && !f.Removing && (o.Wanted || f.Role == kinds.Claim)
 }
 
 // leaving is the only state in which a deletion or a move is an order.
@@ -129,64 +152,64 @@ func (f Facts) heldElsewhere() bool {
 	return slices.ContainsFunc(f.Original.Holders, func(target string) bool { return target != f.Target })
 }
 
-func (f Facts) leave(linked bool) Action {
+func (f Facts) leave(linked bool) Step {
 	switch {
 	case !linked && f.RunOnce && f.Original.Started && !f.Original.Finished && !f.Original.Deleting && !f.heldElsewhere():
-		return Abandon
+		return do(Abandon)
 	case !linked:
-		return Release
+		return do(Release)
 	case f.Role != kinds.Claim || f.Original.Deleting && !f.Original.Finalizing:
-		return Stop
+		return deleteCopy(Ordered)
 	case f.Copy.Retained:
-		return Release
+		return do(Release)
 	}
-	return Retain
+	return do(Retain)
 }
 
 // stray handles a copy that no original vouches for. Absence is not an order.
-func (f Facts) stray() Action {
+func (f Facts) stray() Step {
 	switch {
 	case f.Copy == nil || f.Copy.Retained:
-		return Rest
+		return do(Rest)
 	case f.Copy.Spare:
-		return Drop
+		return deleteCopy(Unneeded)
 	case f.Role != kinds.Claim && f.Copy.OriginalDeleted:
-		return Withdraw
+		return deleteCopy(OriginalGone)
 	case !f.Copy.Due:
-		return Orphan
+		return do(Orphan)
 	case f.Role == kinds.Claim:
-		return RetainOrphan
+		return do(RetainOrphan)
 	}
-	return Sweep
+	return deleteCopy(Orphaned)
 }
 
 // arrive handles a wanted original that has no running copy here.
-func (f Facts) arrive() Action {
+func (f Facts) arrive() Step {
 	adopt := f.Copy != nil && (f.Copy.Inherited || f.Role == kinds.Claim)
 	switch {
 	case f.RunOnce && f.Original.Started && !adopt:
 		return f.spent()
 	case f.Role != kinds.Dependency && f.heldElsewhere():
-		return WaitForHolder
+		return do(WaitForHolder)
 	case f.Original.RetainedIn != "" && f.Original.RetainedIn != f.Target:
-		return WaitForData
+		return do(WaitForData)
 	case f.Unschedulable && !f.held() && !f.Original.Named && !adopt:
-		return WaitForCapacity
+		return do(WaitForCapacity)
 	case f.Copy == nil || adopt:
-		return Sync
+		return do(Sync)
 	case f.Copy.OriginalDeleted || f.Copy.Finished:
-		return Replace
+		return do(Replace)
 	}
-	return Adopt
+	return do(Adopt)
 }
 
 // spent handles a run-once original whose one copy is not here.
-func (f Facts) spent() Action {
+func (f Facts) spent() Step {
 	switch {
 	case !f.Original.Finished && !f.heldElsewhere():
-		return Abandon
+		return do(Abandon)
 	case f.held():
-		return Release
+		return do(Release)
 	}
 	return f.stray()
 }

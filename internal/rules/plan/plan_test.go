@@ -18,59 +18,59 @@ func TestDecide(t *testing.T) {
 	linked := &Copy{Linked: true}
 	for name, c := range map[string]struct {
 		facts Facts
-		want  Action
+		want  Step
 	}{
-		"new":                         {Facts{Original: &Original{Wanted: true}}, Sync},
-		"placed elsewhere":            {Facts{Original: &Original{Holders: them}}, Rest},
-		"finalizer was overwritten":   {Facts{Original: &Original{Wanted: true}, Copy: linked}, Sync},
-		"deleted":                     {Facts{Original: &Original{Wanted: true, Deleting: true, Holders: us}, Copy: linked}, Stop},
-		"deleted, copy going":         {Facts{Original: &Original{Deleting: true, Holders: us}, Copy: &Copy{Linked: true, Deleting: true}}, Observe},
-		"deleted, copy gone":          {Facts{Original: &Original{Deleting: true, Holders: us}}, Release},
-		"deleted without a finalizer": {Facts{Original: &Original{Deleting: true}, Copy: linked}, Orphan},
-		"deleted, another's copy":     {Facts{Original: &Original{Deleting: true, Holders: us}, Copy: &Copy{}}, Release},
-		"absent":                      {Facts{Copy: &Copy{}}, Orphan},
-		"moved away":                  {Facts{Original: &Original{Holders: us}, Copy: linked}, Stop},
-		"moved here":                  {Facts{Original: &Original{Wanted: true, Holders: them}}, WaitForHolder},
-		"created anew":                {Facts{Original: &Original{Wanted: true}, Copy: &Copy{}}, Adopt},
-		"deleted, and created anew":   {Facts{Original: &Original{Wanted: true}, Copy: &Copy{OriginalDeleted: true}}, Replace},
-		"run once, created anew":      {Facts{RunOnce: true, Original: &Original{Wanted: true}, Copy: &Copy{Finished: true}}, Replace},
-		"workspace rebuilt":           {Facts{Original: &Original{Wanted: true}, Copy: &Copy{Inherited: true}}, Sync},
-		"paused":                      {Facts{Paused: true, Original: &Original{Deleting: true, Holders: us}, Copy: linked}, Observe},
-		"unschedulable, new":          {Facts{Unschedulable: true, Original: &Original{Wanted: true}}, WaitForCapacity},
-		"unschedulable, held":         {Facts{Unschedulable: true, Original: &Original{Wanted: true, Holders: us}}, Sync},
+		"new":                         {Facts{Original: &Original{Wanted: true}}, do(Sync)},
+		"placed elsewhere":            {Facts{Original: &Original{Holders: them}}, do(Rest)},
+		"finalizer was overwritten":   {Facts{Original: &Original{Wanted: true}, Copy: linked}, do(Sync)},
+		"deleted":                     {Facts{Original: &Original{Wanted: true, Deleting: true, Holders: us}, Copy: linked}, deleteCopy(Ordered)},
+		"deleted, copy going":         {Facts{Original: &Original{Deleting: true, Holders: us}, Copy: &Copy{Linked: true, Deleting: true}}, do(Observe)},
+		"deleted, copy gone":          {Facts{Original: &Original{Deleting: true, Holders: us}}, do(Release)},
+		"deleted without a finalizer": {Facts{Original: &Original{Deleting: true}, Copy: linked}, do(Orphan)},
+		"deleted, another's copy":     {Facts{Original: &Original{Deleting: true, Holders: us}, Copy: &Copy{}}, do(Release)},
+		"absent":                      {Facts{Copy: &Copy{}}, do(Orphan)},
+		"moved away":                  {Facts{Original: &Original{Holders: us}, Copy: linked}, deleteCopy(Ordered)},
+		"moved here":                  {Facts{Original: &Original{Wanted: true, Holders: them}}, do(WaitForHolder)},
+		"created anew":                {Facts{Original: &Original{Wanted: true}, Copy: &Copy{}}, do(Adopt)},
+		"deleted, and created anew":   {Facts{Original: &Original{Wanted: true}, Copy: &Copy{OriginalDeleted: true}}, do(Replace)},
+		"run once, created anew":      {Facts{RunOnce: true, Original: &Original{Wanted: true}, Copy: &Copy{Finished: true}}, do(Replace)},
+		"workspace rebuilt":           {Facts{Original: &Original{Wanted: true}, Copy: &Copy{Inherited: true}}, do(Sync)},
+		"paused":                      {Facts{Paused: true, Original: &Original{Deleting: true, Holders: us}, Copy: linked}, do(Observe)},
+		"unschedulable, new":          {Facts{Unschedulable: true, Original: &Original{Wanted: true}}, do(WaitForCapacity)},
+		"unschedulable, held":         {Facts{Unschedulable: true, Original: &Original{Wanted: true, Holders: us}}, do(Sync)},
 
-		"claim moved":          {Facts{Role: kinds.Claim, Original: &Original{Holders: us}, Copy: linked}, Retain},
-		"claim marked":         {Facts{Role: kinds.Claim, Original: &Original{Holders: us}, Copy: &Copy{Linked: true, Retained: true}}, Release},
-		"claim deleted":        {Facts{Role: kinds.Claim, Original: &Original{Deleting: true, Holders: us}, Copy: linked}, Stop},
-		"claim under new UID":  {Facts{Role: kinds.Claim, Original: &Original{Wanted: true}, Copy: &Copy{Retained: true}}, Sync},
-		"claim kept elsewhere": {Facts{Role: kinds.Claim, Original: &Original{Wanted: true, RetainedIn: "west"}}, WaitForData},
+		"claim moved":          {Facts{Role: kinds.Claim, Original: &Original{Holders: us}, Copy: linked}, do(Retain)},
+		"claim marked":         {Facts{Role: kinds.Claim, Original: &Original{Holders: us}, Copy: &Copy{Linked: true, Retained: true}}, do(Release)},
+		"claim deleted":        {Facts{Role: kinds.Claim, Original: &Original{Deleting: true, Holders: us}, Copy: linked}, deleteCopy(Ordered)},
+		"claim under new UID":  {Facts{Role: kinds.Claim, Original: &Original{Wanted: true}, Copy: &Copy{Retained: true}}, do(Sync)},
+		"claim kept elsewhere": {Facts{Role: kinds.Claim, Original: &Original{Wanted: true, RetainedIn: "west"}}, do(WaitForData)},
 
-		"dependency shared": {Facts{Role: kinds.Dependency, Original: &Original{Wanted: true, Holders: them}}, Sync},
-		"dependency spare":  {Facts{Role: kinds.Dependency, Original: &Original{}, Copy: &Copy{Linked: true, Spare: true}}, Drop},
+		"dependency shared": {Facts{Role: kinds.Dependency, Original: &Original{Wanted: true, Holders: them}}, do(Sync)},
+		"dependency spare":  {Facts{Role: kinds.Dependency, Original: &Original{}, Copy: &Copy{Linked: true, Spare: true}}, deleteCopy(Unneeded)},
 
-		"dependency deleted":              {Facts{Role: kinds.Dependency, Copy: &Copy{OriginalDeleted: true}}, Withdraw},
-		"dependency absent":               {Facts{Role: kinds.Dependency, Copy: &Copy{}}, Orphan},
-		"dependency named, unschedulable": {Facts{Role: kinds.Dependency, Unschedulable: true, Original: &Original{Wanted: true, Named: true}}, Sync},
-		"workload deleted as it was held": {Facts{Copy: &Copy{OriginalDeleted: true}}, Withdraw},
-		"claim deleted as it was held":    {Facts{Role: kinds.Claim, Copy: &Copy{OriginalDeleted: true}}, Orphan},
-		"orphan due":                      {Facts{Copy: &Copy{Due: true}}, Sweep},
-		"orphaned claim due":              {Facts{Role: kinds.Claim, Copy: &Copy{Due: true}}, RetainOrphan},
+		"dependency deleted":              {Facts{Role: kinds.Dependency, Copy: &Copy{OriginalDeleted: true}}, deleteCopy(OriginalGone)},
+		"dependency absent":               {Facts{Role: kinds.Dependency, Copy: &Copy{}}, do(Orphan)},
+		"dependency named, unschedulable": {Facts{Role: kinds.Dependency, Unschedulable: true, Original: &Original{Wanted: true, Named: true}}, do(Sync)},
+		"workload deleted as it was held": {Facts{Copy: &Copy{OriginalDeleted: true}}, deleteCopy(OriginalGone)},
+		"claim deleted as it was held":    {Facts{Role: kinds.Claim, Copy: &Copy{OriginalDeleted: true}}, do(Orphan)},
+		"orphan due":                      {Facts{Copy: &Copy{Due: true}}, deleteCopy(Orphaned)},
+		"orphaned claim due":              {Facts{Role: kinds.Claim, Copy: &Copy{Due: true}}, do(RetainOrphan)},
 
-		"finalizing":              {Facts{Original: &Original{Wanted: true, Deleting: true, Finalizing: true, Holders: us}, Copy: linked}, Observe},
-		"finalizing, moved":       {Facts{Original: &Original{Deleting: true, Finalizing: true, Holders: us}, Copy: linked}, Stop},
-		"finalizing, copy gone":   {Facts{Original: &Original{Wanted: true, Deleting: true, Finalizing: true, Holders: us}}, Release},
-		"finalizing claim":        {Facts{Role: kinds.Claim, Original: &Original{Deleting: true, Finalizing: true, Holders: us}, Copy: linked}, Observe},
-		"finalizing claim, drain": {Facts{Role: kinds.Claim, Draining: true, Original: &Original{Deleting: true, Finalizing: true, Holders: us}, Copy: linked}, Retain},
-		"finalizing dependency":   {Facts{Role: kinds.Dependency, Original: &Original{Wanted: true, Deleting: true, Finalizing: true}, Copy: linked}, Observe},
+		"finalizing":                {Facts{Original: &Original{Wanted: true, Deleting: true, Finalizing: true, Holders: us}, Copy: linked}, do(Observe)},
+		"finalizing, moved":         {Facts{Original: &Original{Deleting: true, Finalizing: true, Holders: us}, Copy: linked}, deleteCopy(Ordered)},
+		"finalizing, copy gone":     {Facts{Original: &Original{Wanted: true, Deleting: true, Finalizing: true, Holders: us}}, do(Release)},
+		"finalizing claim":          {Facts{Role: kinds.Claim, Original: &Original{Deleting: true, Finalizing: true, Holders: us}, Copy: linked}, do(Observe)},
+		"finalizing claim, removal": {Facts{Role: kinds.Claim, Removing: true, Original: &Original{Deleting: true, Finalizing: true, Holders: us}, Copy: linked}, do(Retain)},
+		"finalizing dependency":     {Facts{Role: kinds.Dependency, Original: &Original{Wanted: true, Deleting: true, Finalizing: true}, Copy: linked}, do(Observe)},
 
-		"run once, vanished": {Facts{RunOnce: true, Original: &Original{Wanted: true, Started: true, Holders: us}}, Abandon},
-		"run once, stopping": {Facts{RunOnce: true, Original: &Original{Wanted: true, Holders: us}, Copy: &Copy{Linked: true, Deleting: true}}, Conclude},
-		"run once, finished": {Facts{RunOnce: true, Original: &Original{Wanted: true, Started: true, Finished: true}}, Rest},
-		"run once, there":    {Facts{RunOnce: true, Original: &Original{Wanted: true, Started: true, Holders: them}}, Rest},
+		"run once, vanished": {Facts{RunOnce: true, Original: &Original{Wanted: true, Started: true, Holders: us}}, do(Abandon)},
+		"run once, stopping": {Facts{RunOnce: true, Original: &Original{Wanted: true, Holders: us}, Copy: &Copy{Linked: true, Deleting: true}}, do(Conclude)},
+		"run once, finished": {Facts{RunOnce: true, Original: &Original{Wanted: true, Started: true, Finished: true}}, do(Rest)},
+		"run once, there":    {Facts{RunOnce: true, Original: &Original{Wanted: true, Started: true, Holders: them}}, do(Rest)},
 	} {
 		c.facts.Target = "east"
 		if got := Decide(c.facts); got != c.want {
-			t.Errorf("%s: got %s, want %s", name, got, c.want)
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}
 }
@@ -124,22 +124,23 @@ func everyState(check func(Facts)) {
 }
 
 func TestPromisesHoldInEveryState(t *testing.T) {
-	seen := map[Action]bool{}
+	seen := map[Step]bool{}
 	everyState(func(f Facts) {
-		action, o := Decide(f), cmp.Or(f.Original, &Original{})
-		seen[action] = true
-		deletes := action == Stop || action == Replace || action == Adopt || action == Drop || action == Withdraw || action == Sweep
+		step, o := Decide(f), cmp.Or(f.Original, &Original{})
+		action, reason := step.Action, step.Reason
+		seen[step] = true
+		deletes := action == DeleteCopy || action == Replace || action == Adopt
 		creates, held := action == Sync && f.Copy == nil, slices.Contains(o.Holders, "east")
 		check := func(promise string, broken bool) {
 			if broken {
 				t.Fatalf("%s: %s for %+v with %+v and %+v", promise, action, f, f.Original, f.Copy)
 			}
 		}
-		check("absence is not an order", action == Stop && (!held || !f.Copy.Linked) || action == Withdraw && !f.Copy.OriginalDeleted)
-		check("an orphan has its grace", (action == Sweep || action == RetainOrphan) && !f.Copy.Due)
-		check("data stays", deletes && f.Role == kinds.Claim && (action != Stop || !o.Deleting || o.Finalizing))
-		check("finalizers hold", deletes && f.Copy.Linked && o.Deleting && o.Finalizing && o.Wanted && !f.Draining)
-		check("a drain waits for no finalizer", f.Draining && !f.Paused && action == Observe && !f.Copy.Deleting)
+		check("absence is not an order", reason == Ordered && (!held || !f.Copy.Linked) || reason == OriginalGone && !f.Copy.OriginalDeleted)
+		check("an orphan has its grace", (reason == Orphaned || action == RetainOrphan) && !f.Copy.Due)
+		check("data stays", deletes && f.Role == kinds.Claim && (reason != Ordered || !o.Deleting || o.Finalizing))
+		check("finalizers hold", deletes && f.Copy.Linked && o.Deleting && o.Finalizing && o.Wanted && !f.Removing)
+		check("a removal waits for no finalizer", f.Removing && !f.Paused && action == Observe && !f.Copy.Deleting)
 		check("no empty volume", creates && o.RetainedIn == "west")
 		check("one cluster at a time", creates && f.Role != kinds.Dependency && slices.Contains(o.Holders, "west"))
 		check("nothing left running", action == Release && f.Copy != nil && f.Copy.Linked && !f.Copy.Retained)

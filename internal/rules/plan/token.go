@@ -11,13 +11,13 @@ type OwnFacts struct {
 	Exists, Needed, InUse bool
 }
 
-// DecideOwn returns Sync, Drop or Rest. A pause stops no token.
+// DecideOwn returns Sync, DeleteCopy or Rest. A pause stops no token.
 func DecideOwn(f OwnFacts) Action {
 	switch {
 	case !f.Needed && !f.Exists:
 		return Rest
 	case !f.Needed && !f.InUse && !f.Paused:
-		return Drop
+		return DeleteCopy
 	case f.Ending:
 		return Rest
 	}

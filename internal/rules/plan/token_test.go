@@ -12,7 +12,7 @@ func TestDecideOwn(t *testing.T) {
 		{Needed: true, Paused: true}: Sync,
 		{Needed: true, Ending: true}: Rest,
 		{Exists: true, InUse: true}:  Sync,
-		{Exists: true}:               Drop,
+		{Exists: true}:               DeleteCopy,
 		{Exists: true, Paused: true}: Sync,
 		{Exists: true, InUse: true, Ending: true}: Rest,
 	} {

@@ -3,6 +3,7 @@ package translate
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 )
 
@@ -10,7 +11,11 @@ import (
 func LastLabel(copied *unstructured.Unstructured) placement.Label {
 	labels := copied.GetLabels()
 	return placement.LabelFrom(func(key string) (value string, set bool) {
-		value, set = labels[namespaceLabel(key)]
+		if key == api.AnnotationStays {
+			value, set = copied.GetAnnotations()[key]
+		} else {
+			value, set = labels[namespaceLabel(key)]
+		}
 		return value, set
 	})
 }

@@ -23,6 +23,9 @@ func (t *Translator) metadata(kind kinds.Kind, original *unstructured.Unstructur
 	if t.FenceAfter > 0 {
 		labels[api.LabelFence], annotations[api.AnnotationFenceAfter] = t.Agent, t.FenceAfter.String()
 	}
+	if t.Choice != "" {
+		annotations[api.AnnotationPlaced] = t.Choice
+	}
 	if uid := original.GetUID(); uid != "" {
 		annotations[api.AnnotationUpstreamUID] = string(uid)
 	}

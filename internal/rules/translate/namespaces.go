@@ -57,11 +57,15 @@ func (t *Translator) Namespace(original *unstructured.Unstructured) *Copy {
 	ns := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace"}}
 	ns.SetName(t.Map(original.GetName()))
 	ns.SetLabels(labels)
-	ns.SetAnnotations(map[string]string{
+	annotations := map[string]string{
 		api.AnnotationWorkspace:         policy.Workspace,
 		api.AnnotationUpstreamNamespace: original.GetName(),
 		api.AnnotationUpstreamUID:       string(original.GetUID()),
-	})
+	}
+	if stays := original.GetAnnotations()[api.AnnotationStays]; stays != "" {
+		annotations[api.AnnotationStays] = stays // It stands in for a label, and LastLabel reads it back.
+	}
+	ns.SetAnnotations(annotations)
 	return t.sealed(ns)
 }
 

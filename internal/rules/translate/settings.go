@@ -44,6 +44,8 @@ type Translator struct {
 	// Agent tells this one from others in the cluster. With FenceAfter, a copy gets the marks of a fence.
 	Agent      string
 	FenceAfter time.Duration
+	// Choice is a Placement's, to be recorded on a copy.
+	Choice string
 }
 
 // AgentID returns the value of Translator.Agent.

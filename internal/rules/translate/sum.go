@@ -10,6 +10,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 )
 
 // An original that runs in several clusters has one status. Each cluster but one puts a report on it, as an annotation,
@@ -52,14 +53,8 @@ func Report(status map[string]any) string {
 	return string(text)
 }
 
-// Peer is another cluster that runs an original. One that is not alive has no Pods that are known to run.
-type Peer struct {
-	Name  string
-	Alive bool
-}
-
 // Sum returns a cluster's status with the reports of its peers added. each says that every cluster runs all replicas.
-func Sum(original *unstructured.Unstructured, own map[string]any, peers []Peer, each bool) map[string]any {
+func Sum(original *unstructured.Unstructured, own map[string]any, peers []placement.Peer, each bool) map[string]any {
 	if len(own) == 0 {
 		return own
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/placement/placementtest"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 	ct "github.com/kcp-syncer/syncer/internal/workspace/workspacetest"
 )
@@ -25,7 +26,7 @@ func run(t *testing.T, ref workspace.Ref, cases map[string]ct.Case) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			w := c.Start(t)
-			ct.Reconcile(w, New(w.Views, w.Reporter, Peers{Confirm: w.Confirm, Deletions: w.Deleter, Fleet: w.Fleet}).Reconcile, ref)
+			ct.Reconcile(w, New(w.Views, w.Reporter, Peers{Confirm: w.Confirm, Deletions: w.Deleter, Fleet: placementtest.Start(t, w)}).Reconcile, ref)
 		})
 	}
 }

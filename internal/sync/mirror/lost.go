@@ -50,8 +50,7 @@ func (l lost) reconcile(ctx context.Context, namespace string, _ *queue.Turn[str
 	if err := l.resources.Started(); err != nil {
 		return err
 	}
-	fleet := l.fleet.Clusters()
-	if !fleet.Alive(l.target) {
+	if !l.fleet.Alive(l.target) {
 		return nil // An agent that does not hear its own heartbeat cannot judge those of others.
 	}
 	var errs []error
@@ -61,7 +60,7 @@ func (l lost) reconcile(ctx context.Context, namespace string, _ *queue.Turn[str
 		}
 		errs = append(errs, workspace.Listed(r.Upstream, namespace))
 		for _, o := range r.Upstream.In(namespace) {
-			if mirror := workspace.MirrorOf(o); mirror != nil && !fleet.Alive(mirror.Target) {
+			if mirror := workspace.MirrorOf(o); mirror != nil && !l.fleet.Alive(mirror.Target) {
 				errs = append(errs, l.mark(ctx, r, o, mirror.Target))
 			}
 		}

@@ -37,7 +37,7 @@ func (b *observer) observe(ctx context.Context, p *pair) (err error) {
 		return watch.ErrNotListed
 	}
 	spec := b.target.Spec()
-	p.resource, p.namespace, p.facts.Paused, p.facts.Draining = r, b.namespaces.Get("", p.Namespace), spec.Paused, spec.Draining
+	p.resource, p.namespace, p.facts.Paused, p.facts.Removing = r, b.namespaces.Get("", p.Namespace), spec.Paused, spec.Removing
 	mirror, child := r.Upstream.Get(p.Namespace, p.Name), r.Cluster.Get(p.Namespace, p.Name)
 	if b.outranks(r, mirror) {
 		p.taken, mirror = mirror, nil
@@ -109,14 +109,13 @@ func (b *observer) outranks(r *workspace.Resource, o *watch.Object) bool {
 	if other == nil || other.Target == b.target.Name || o.Deleting || r.Role == kinds.Claim {
 		return false
 	}
-	fleet := b.fleet.Clusters()
-	return fleet.Alive(b.target.Name) && fleet.Speaks(b.target.Name, []string{other.Target})
+	return b.fleet.Alive(b.target.Name) && b.fleet.Speaks([]string{other.Target})
 }
 
 // speaksFor reports whether this is the first living cluster, by name, of those that hold an original.
 func (b *observer) speaksFor(original *watch.Object) bool {
 	holders := api.Holders(original.Finalizers)
-	return len(holders) < 2 || b.fleet.Clusters().Speaks(b.target.Name, holders)
+	return len(holders) < 2 || b.fleet.Speaks(holders)
 }
 
 // splits reports whether an upstream object's replicas are shared between clusters.
@@ -159,7 +158,7 @@ func (b *observer) observeClaim(ctx context.Context, p *pair) error {
 	maker, err := b.lineage.MakerOf(ctx, p.Namespace, p.child.Object)
 	child, running := p.facts.Child, maker.Object != nil && b.lineage.Upstream(p.Namespace, maker) != nil
 	child.Ownerless, child.Descends = true, maker.Object != nil || p.resource.Cluster.Labelled(p.child.Object)
-	child.Shown = workspace.RetainedIn(p.child.Object) == "" && !b.target.Spec().Draining &&
+	child.Shown = workspace.RetainedIn(p.child.Object) == "" && !b.target.Spec().Removing &&
 		(running || p.mirror != nil && workspace.LabelOf(p.namespace).Includes(b.target.Name))
 	return err
 }

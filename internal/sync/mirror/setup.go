@@ -10,7 +10,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
-	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/sync/deletion"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -24,7 +23,10 @@ type Triggers struct {
 
 // Fleet is what mirrors need to know of the workspace's other clusters.
 type Fleet interface {
-	Clusters() placement.Fleet
+	// Alive reports whether there is a cluster of that name whose agent reports.
+	Alive(cluster string) bool
+	// Speaks reports whether this cluster is the first living one, by name, of some.
+	Speaks(among []string) bool
 	// OnPeersChange calls a function whenever another cluster comes, goes or changes what it syncs.
 	OnPeersChange(context.Context, func())
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/placement/placer"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/sync/needs"
 	"github.com/kcp-syncer/syncer/internal/sync/sweep"
@@ -26,8 +25,7 @@ type Controller struct {
 	needs     *needs.Graph
 	usage     *needs.Usage
 	orphans   *sweep.Orphans
-	moves     *placer.Moves
-	fleet     *placer.Fleet
+	placer    Placer
 	operators bool
 
 	contents contents
@@ -44,8 +42,8 @@ type Memo = workspace.Repairs
 func New(views *workspace.Views, peers Peers, limits Limits) *Controller {
 	c := &Controller{
 		scope: views.Scope, upstream: views.Upstream.Namespaces, cluster: views.Cluster.Namespaces, target: views.Target,
-		needs: peers.Needs, usage: peers.Usage, orphans: peers.Orphans, moves: peers.Moves, fleet: peers.Fleet, operators: views.Scope.OperatorsNamespaces,
-		contents: contents{resources: views.Resources, pods: views.Cluster.Pods, translator: views.Translator},
+		needs: peers.Needs, usage: peers.Usage, orphans: peers.Orphans, placer: peers.Placer, operators: views.Scope.OperatorsNamespaces,
+		contents: contents{resources: views.Resources, pods: views.Cluster.Pods, translator: views.Translator, narrow: views.Scope.Narrow || views.Scope.OperatorsNamespaces},
 		maker: &maker{
 			namespaces: views.Cluster.Namespaces, translator: views.Translator, applier: views.Applier,
 			objects: limits.Objects, limit: limits.MaxNamespaces, operators: views.Scope.OperatorsNamespaces,
@@ -73,7 +71,7 @@ func (c *Controller) Reconcile(ctx context.Context, ref workspace.Ref, turn *que
 		return err
 	}
 	original, have := c.upstream.Get("", name), c.cluster.Get("", name)
-	if err := c.place(ctx, original, have); err != nil {
+	if err := c.placer.PlaceNamespace(ctx, original); err != nil {
 		return err
 	}
 	f := c.observe(ref, original, have)
@@ -106,7 +104,7 @@ func (c *Controller) Reconcile(ctx context.Context, ref workspace.Ref, turn *que
 func (c *Controller) observe(ref workspace.Ref, original, have *watch.Object) plan.NamespaceFacts {
 	spec := c.target.Spec()
 	return plan.NamespaceFacts{
-		Paused: spec.Paused, Unschedulable: spec.Unschedulable, Draining: spec.Draining, Operators: c.operators,
+		Paused: spec.Paused, Unschedulable: !spec.TakesNew(), Removing: spec.Removing, Operators: c.operators,
 		Exists: original != nil, Deleting: original != nil && original.Deleting,
 		Placed: workspace.LabelOf(original).Includes(c.target.Name), Needed: c.needs.Needed(ref),
 		Made: c.cluster.Applied(have) && !have.Deleting, Linked: workspace.Linked(original, have), Retained: workspace.RetainedIn(have) != "",

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/placement/placementtest"
 	"github.com/kcp-syncer/syncer/internal/sync/needs"
 	"github.com/kcp-syncer/syncer/internal/sync/sweep"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -56,12 +57,12 @@ func TestReconcile(t *testing.T) {
 			Upstream: list(deleted, "pvc data {metadata: {annotations: {kcp-syncer.dev/mirror: east/data/cluster-data}, finalizers: [example.com/backup]}}"),
 			Cluster:  list("pvc data"),
 		}},
-		"is deleted beside an unread resource": {Case: ct.Case{Upstream: list(deleted), Forbidden: "ingresses", Writes: gone}},
+		"is deleted beside an unread resource": {Case: ct.Case{Upstream: list(deleted), Forbidden: "ingresses", Err: "may not list"}},
 		"is vacant":                            {Case: ct.Case{Upstream: list(unplaced), Writes: gone}},
 		"was placed again":                     {Case: ct.Case{Upstream: list(unplaced), Unseen: list(unplaced), Err: "a cache is behind"}},
 		"still has a Pod":                      {Case: ct.Case{Upstream: list(unplaced), Cluster: list("Pod last")}},
 		"may still have copies":                {Case: ct.Case{Upstream: list(unplaced), Forbidden: "ingresses", Err: "may not list"}},
-		"has no copy of an unread original":    {Case: ct.Case{Upstream: list(unplaced), Unlisted: "ingresses", Writes: gone}},
+		"has no copy of an unread original":    {Case: ct.Case{Upstream: list(unplaced), Unlisted: "ingresses", Err: "may not list"}},
 		"has the copy of an unread original":   {Case: ct.Case{Upstream: list(unplaced), Copies: list("pvc data"), Unlisted: "persistentvolumeclaims", Err: "may not list"}},
 		"is absent":                            {Case: ct.Case{Upstream: list("-Namespace shop")}},
 		"has data": {Case: ct.Case{
@@ -75,7 +76,7 @@ func TestReconcile(t *testing.T) {
 				w.Needs.Declare(ct.Ref("pods", "user"), []workspace.Ref{ref})
 			}
 			account := Object{w.Translator.NamespaceObjects[0], w.Cluster.View(t.Context(), workspace.ServiceAccounts)}
-			ct.Reconcile(w, newController(w, account, 2).Reconcile, ref)
+			ct.Reconcile(w, newController(t, w, account, 2).Reconcile, ref)
 		})
 	}
 }
@@ -88,7 +89,7 @@ func TestRefusedUpdateHoldsUpNoCopyInAReadyNamespace(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := ct.Case{Copies: list("ServiceAccount default"), Cluster: c.cluster, Refused: "namespaces"}.Start(t)
 			account := Object{w.Translator.NamespaceObjects[0], w.Cluster.View(t.Context(), workspace.ServiceAccounts)}
-			err := newController(w, account, 0).Reconcile(t.Context(), workspace.NamespaceRef("shop"), &queue.Turn[Memo]{})
+			err := newController(t, w, account, 0).Reconcile(t.Context(), workspace.NamespaceRef("shop"), &queue.Turn[Memo]{})
 			if _, harmless := errors.AsType[needs.Harmless](err); err == nil || harmless != c.harmless {
 				t.Errorf("got %v; whether that is harmless is %t", err, harmless)
 			}
@@ -96,7 +97,7 @@ func TestRefusedUpdateHoldsUpNoCopyInAReadyNamespace(t *testing.T) {
 	}
 }
 
-func newController(w *ct.World, object Object, maxNamespaces int) *Controller {
-	peers := Peers{Needs: w.Needs, Usage: w.Usage, Orphans: sweep.NewOrphans(logr.Discard()), Confirm: w.Confirm, Fleet: w.Fleet, Moves: w.Moves}
+func newController(t *testing.T, w *ct.World, object Object, maxNamespaces int) *Controller {
+	peers := Peers{Needs: w.Needs, Usage: w.Usage, Orphans: sweep.NewOrphans(logr.Discard()), Confirm: w.Confirm, Placer: placementtest.Start(t, w)}
 	return New(w.Views, peers, Limits{Objects: []Object{object}, MaxNamespaces: maxNamespaces})
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/placement/placer"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/sync/deletion"
 	"github.com/kcp-syncer/syncer/internal/sync/needs"
@@ -27,8 +26,13 @@ type Peers struct {
 	Usage   *needs.Usage
 	Orphans *sweep.Orphans
 	Confirm *deletion.Confirm
-	Fleet   *placer.Fleet
-	Moves   *placer.Moves
+	Placer  Placer
+}
+
+// Placer gives a place to an upstream Namespace that has no label.
+type Placer interface {
+	// PlaceNamespace takes nil, and returns queue.ErrStale after a write.
+	PlaceNamespace(ctx context.Context, namespace *watch.Object) error
 }
 
 // Limits are what the cluster's operator sets for a workspace's namespaces.

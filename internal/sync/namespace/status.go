@@ -9,14 +9,14 @@ import (
 
 // fillStatus tells a drain of the namespaces that have yet to go.
 func (c *Controller) fillStatus(d *report.Draft) {
-	if !d.Target.Spec.Draining {
+	if !d.Target.Spec.Draining && !d.Target.Spec.Removing {
 		return
 	}
 	// No drain removes an orphan, and so none removes its namespace.
 	if c.orphans.Count() == 0 {
 		d.Left.AddEach(c.namespacesToGo())
 	}
-	if !d.Target.Spec.Moving() {
+	if d.Target.Spec.Removing {
 		d.Left.Add(c.access.Kept(), "the agent's RoleBinding in a namespace, which has its finalizer")
 	}
 }

@@ -81,7 +81,7 @@ func (c *Controller) act(ctx context.Context, o *object, action plan.Action) err
 	switch action {
 	case plan.Sync:
 		return c.sync(ctx, o)
-	case plan.Drop:
+	case plan.DeleteCopy:
 		return o.resource.Cluster.Delete(ctx, o.have.Object, metav1.DeletePropagationBackground)
 	}
 	o.Memo = Memo{unused: o.Memo.unused}

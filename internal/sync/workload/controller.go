@@ -18,7 +18,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/placement/placer"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
@@ -37,7 +36,7 @@ type Controller struct {
 	up       up
 	removal  removal
 	orphans  *sweep.Orphans
-	fleet    *placer.Fleet
+	placer   Placer
 	pending  pending
 }
 
@@ -59,8 +58,8 @@ type object struct {
 	resource *workspace.Resource
 	facts    plan.Facts
 	// placed says that a label, and not only a workload's naming it, puts the original here.
-	placed bool
-	site   site
+	placed   bool
+	location placement.Location
 	// scaled says that the cluster sets the replicas, and foreign has the addresses that the copy is left without.
 	scaled  bool
 	foreign translate.ForeignAddresses
@@ -80,7 +79,7 @@ func New(ctx context.Context, views *workspace.Views, reporter *report.Reporter,
 		observer: &observer{
 			scope: views.Scope, resources: views.Resources, namespaces: views.Upstream.Namespaces, translator: views.Translator,
 			target: views.Target, needs: peers.Needs, usage: peers.Usage, orphans: peers.Orphans, large: make(largePlaces, largeAtOnce),
-			sites: sites{fleet: peers.Fleet, moves: peers.Moves, resources: views.Resources, namespaces: views.Upstream.Namespaces.Store, target: target},
+			placer: peers.Placer,
 		},
 		down: down{
 			translation: translation{
@@ -88,11 +87,11 @@ func New(ctx context.Context, views *workspace.Views, reporter *report.Reporter,
 				addresses: &addresses{resources: views.Resources, lineage: views.Lineage}, needs: peers.Needs, rollouts: peers.Rollouts,
 			},
 			dependencies: dependencies{needs: peers.Needs, resources: views.Resources, wanted: views.Resources.Wanted, target: target},
-			applier:      views.Applier, guards: &guards{}, remarks: reporter.Remarks, volumes: volumes, metrics: reporter.Metrics, target: target, fleet: peers.Fleet, namespaces: views.Upstream.Namespaces,
+			applier:      views.Applier, guards: &guards{}, remarks: reporter.Remarks, volumes: volumes, metrics: reporter.Metrics, target: target, placer: peers.Placer, namespaces: views.Upstream.Namespaces,
 		},
 		up:      up{lineage: views.Lineage, backlog: peers.Backlog, metrics: reporter.Metrics, target: target},
 		removal: removal{confirm: peers.Confirm, deletions: peers.Deletions, volumes: volumes, target: target, origin: views.Translator.Origin},
-		orphans: peers.Orphans, fleet: peers.Fleet,
+		orphans: peers.Orphans, placer: peers.Placer,
 	}
 }
 
@@ -107,22 +106,23 @@ func (c *Controller) Reconcile(ctx context.Context, ref workspace.Ref, turn *que
 		return err
 	}
 	c.preview(ctx, o)
-	action := plan.Decide(o.facts)
+	step := plan.Decide(o.facts)
+	action := step.Action
 	klog.FromContext(ctx).V(3).Info("Decided", "resource", ref.Resource, "object", klog.KRef(ref.Namespace, ref.Name), "action", action)
-	c.orphans.Set(ref, action == plan.Orphan || action == plan.Sweep || action == plan.RetainOrphan)
+	c.orphans.Set(ref, action == plan.Orphan || step.Reason == plan.Orphaned || action == plan.RetainOrphan)
 	if action != plan.Sync && action != plan.Adopt && action != plan.Replace && (!o.facts.Paused || o.copy == nil) {
 		c.down.translation.forget(ref)
 	}
 	if o.resource.KeepAddresses == nil {
-		return c.act(ctx, o, action)
+		return c.act(ctx, o, step)
 	}
 	addresses := c.down.translation.addresses
 	addresses.follow(o)
-	return queue.Worst(c.act(ctx, o, action), addresses.withdraw(ctx, c.observer.translator, o))
+	return queue.Worst(c.act(ctx, o, step), addresses.withdraw(ctx, c.observer.translator, o))
 }
 
-func (c *Controller) act(ctx context.Context, o *object, action plan.Action) error {
-	switch action {
+func (c *Controller) act(ctx context.Context, o *object, step plan.Step) error {
+	switch step.Action {
 	case plan.Sync:
 		// Status goes up even while an edit cannot go down.
 		return queue.Worst(c.down.sync(ctx, o), c.up.report(ctx, o), expire(ctx, o), o.leftOut())
@@ -142,22 +142,20 @@ func (c *Controller) act(ctx context.Context, o *object, action plan.Action) err
 			return err // The old copy runs until there can be a new one.
 		}
 		return c.removal.unvouched(ctx, o, "its original was created anew")
-	case plan.Stop, plan.Retain:
-		return c.removal.ordered(ctx, o, action)
+	case plan.DeleteCopy:
+		return c.removal.deleteFor(ctx, o, step.Reason)
+	case plan.Retain:
+		return c.removal.ordered(ctx, o, c.removal.retain)
+	case plan.RetainOrphan:
+		return c.removal.retainOrphan(ctx, o)
 	case plan.Release:
 		return c.removal.release(ctx, o)
-	case plan.Drop:
-		return c.removal.deleteCopy(ctx, o, "nothing needs it")
-	case plan.Withdraw:
-		return c.removal.unvouched(ctx, o, "its original was deleted")
-	case plan.Sweep, plan.RetainOrphan:
-		return c.removal.sweep(ctx, o, action)
-	case plan.Discard:
+	case plan.ReleaseCopy:
 		return releaseCopy(ctx, o)
 	case plan.Rest, plan.Orphan:
 		return queue.Worst(rest(ctx, o), o.refused())
 	}
-	return obstacle(o.facts, action, c.fleet.Clusters())
+	return c.obstacle(o.facts, step.Action)
 }
 
 func rest(ctx context.Context, o *object) error {
@@ -175,13 +173,13 @@ func rest(ctx context.Context, o *object) error {
 const handOver = 5 * time.Minute
 
 // obstacle words the actions that wait for someone else.
-func obstacle(f plan.Facts, action plan.Action, fleet placement.Fleet) error {
+func (c *Controller) obstacle(f plan.Facts, action plan.Action) error {
 	switch action {
 	case plan.WaitForHolder:
 		others := slices.DeleteFunc(f.Original.Holders, func(target string) bool { return target == f.Target })
 		problem := queue.Problemf(api.ReasonHeld, "waiting for cluster %s to let go of it; if that cluster is gone for good, run: syncer unregister %s --force",
 			strings.Join(others, " and "), others[0])
-		if holder := fleet.Get(others[0]); holder != nil && holder.Alive && !holder.Paused {
+		if c.placer.Working(others[0]) {
 			problem.Patience = handOver
 		}
 		return problem
@@ -219,10 +217,10 @@ func (o *object) leftOut() error {
 
 // refused reports why an original that is placed here runs nowhere.
 func (o *object) refused() error {
-	if o.site.refusal == "" {
+	if o.location.Refusal == "" {
 		return nil
 	}
-	return queue.Problemf(api.ReasonInvalid, "%s", o.site.refusal)
+	return queue.Problemf(api.ReasonInvalid, "%s", o.location.Refusal)
 }
 
 // othersHold reports whether another cluster has the original too.

@@ -16,7 +16,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/rules/placement"
+	"github.com/kcp-syncer/syncer/internal/placement/placementtest"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/sync/mirror"
 	"github.com/kcp-syncer/syncer/internal/sync/needs"
@@ -28,7 +28,7 @@ import (
 const (
 	held    = `finalizers: [kcp-syncer.dev/east]`
 	deleted = held + ", " + ct.Deleting
-	moved   = held + `, labels: {kcp-syncer.dev/target: west}`
+	moved   = held + `, labels: {kcp-syncer.dev/target: ""}`
 	each    = `labels: {kcp-syncer.dev/placement: all}, annotations: {kcp-syncer.dev/placed: "east,west"}`
 
 	mounts = `volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]`
@@ -47,7 +47,7 @@ func list(items ...string) []string { return items }
 func newController(t *testing.T, w *ct.World) *Controller {
 	return Setup(t.Context(), w.Views, w.Reporter, Peers{
 		Needs: w.Needs, Usage: w.Usage, Orphans: sweep.NewOrphans(logr.Discard()), Confirm: w.Confirm, Deletions: w.Deleter, Backlog: &mirror.Backlog{},
-		Fleet: w.Fleet, Moves: w.Moves, Resolver: clusterDNS{w.Translator}, Rollouts: pace.NewGate[workspace.Ref](2, time.Minute).Line(t.Context(), nil),
+		Placer: placementtest.Start(t, w), Resolver: clusterDNS{w.Translator}, Rollouts: pace.NewGate[workspace.Ref](2, time.Minute).Line(t.Context(), nil),
 	}).Controller
 }
 
@@ -101,13 +101,11 @@ func TestDeployment(t *testing.T) {
 			Upstream: list(web(`finalizers: [kcp-syncer.dev/east, example.com/backup, foregroundDeletion], `+ct.Deleting, "")), Copies: list("Deployment web"),
 			Writes: list(`upstream patch deployments/web {"metadata":{"annotations":{"kcp-syncer.dev/deleted-with":"upstream-web/Foreground"`),
 		},
-		"is moved": {Upstream: list(web(moved, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
-		"cannot move": {
-			Upstream: list(web(moved, "")), Copies: list("Deployment web"), Pin: placement.Pin{Reason: placement.PinnedNowhere}, Writes: list("cluster apply deployments/web"),
-		},
-		"was moved back":      {Upstream: list(web(moved, "")), Copies: list("Deployment web"), Unseen: list(web(held, "")), Err: "a cache is behind"},
-		"is moved in a pause": {Spec: api.SyncTargetSpec{Paused: true}, Upstream: list(web(moved, "")), Copies: list("Deployment web")},
-		"is absent":           {Copies: list("Deployment web")},
+		"is moved":                {Upstream: list(web(moved, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
+		"may not be able to move": {Upstream: list(web(held+`, labels: {kcp-syncer.dev/target: west}`, "")), Copies: list("Deployment web"), Err: "waiting"},
+		"was moved back":          {Upstream: list(web(moved, "")), Copies: list("Deployment web"), Unseen: list(web(held, "")), Err: "a cache is behind"},
+		"is moved in a pause":     {Spec: api.SyncTargetSpec{Paused: true}, Upstream: list(web(moved, "")), Copies: list("Deployment web")},
+		"is absent":               {Copies: list("Deployment web")},
 		"goes with its CRD": {
 			Upstream: list(web(deleted, ""), "CustomResourceDefinition deployments.apps {metadata: {"+ct.Deleting+"}}"), Copies: list("Deployment web"),
 			Writes: list("upstream " + release + "[]"),
@@ -204,7 +202,7 @@ func TestClaim(t *testing.T) {
 			Writes:   list(`upstream patch persistentvolumeclaims/data {"metadata":{"finalizers":[]`),
 		},
 		"was exported, and moves": {
-			Upstream: list(`pvc data {metadata: {finalizers: [kcp-syncer.dev/east, kubernetes.io/pvc-protection], labels: {kcp-syncer.dev/target: west}}}`),
+			Upstream: list(`pvc data {metadata: {finalizers: [kcp-syncer.dev/east, kubernetes.io/pvc-protection], labels: {kcp-syncer.dev/target: ""}}}`),
 			Writes:   list(`upstream patch persistentvolumeclaims/data {"metadata":{"finalizers":[]`),
 		},
 		"follows a workload away":                     {Upstream: list("pvc data", web(`labels: {kcp-syncer.dev/target: west}`, mounts))},
@@ -273,6 +271,22 @@ func TestDependencyIsNotUnusedWhileAKindIsUnpublished(t *testing.T) {
 		_, _, err := w.Usage.InUse(t.Context(), ct.Ref("secrets", "key"), &since)
 		if unused := since != (needs.UnusedSince{}); err != nil || unused != wantUnused {
 			t.Errorf("with %q unpublished, unused is %v (%v)", unpublished, unused, err)
+		}
+	}
+}
+
+func TestThePauseAfterARestoreTellsAnAdoptionFromAReplacement(t *testing.T) {
+	const set = `StatefulSet db {metadata: {%s}, spec: {replicas: %d, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}}`
+	for replicas, want := range map[int]string{2: api.PendingChange, 1: api.PendingReplace} {
+		w := ct.Case{
+			Spec:     api.SyncTargetSpec{Paused: true},
+			Upstream: list("SyncTarget east {metadata: {annotations: {"+api.AnnotationRestorePending+": found}}}", fmt.Sprintf(set, "", replicas)),
+			Copies:   list(fmt.Sprintf(set, "annotations: {kcp-syncer.dev/upstream-uid: earlier}", 2)),
+		}.Start(t)
+		c := newController(t, w)
+		ct.Reconcile(w, c.Reconcile, ct.Ref("statefulsets.apps", "db"))
+		if got := c.pending.List(); len(got) != 1 || got[0].Action != want {
+			t.Errorf("with %d replicas, got %+v, want %s", replicas, got, want)
 		}
 	}
 }

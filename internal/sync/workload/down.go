@@ -9,7 +9,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/metrics"
-	"github.com/kcp-syncer/syncer/internal/placement/placer"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
@@ -26,21 +25,30 @@ type down struct {
 	remarks      *report.Remarks
 	volumes      volumes
 	metrics      *metrics.Metrics
-	fleet        *placer.Fleet
+	placer       Placer
 	namespaces   apply.Client
 	target       string
 }
 
-// sync translates the original. If the copy differs, it waits for what that needs, puts the finalizer on the
-// original, and applies.
+// sync translates the original, and makes the copy match.
 func (d down) sync(ctx context.Context, o *object) error {
-	if err := mendRecord(ctx, o); err != nil {
-		return err
-	}
-	want, err := d.translation.translate(ctx, o)
+	want, err := d.translate(ctx, o)
 	if err != nil {
 		return err
 	}
+	return d.converge(ctx, o, want)
+}
+
+func (d down) translate(ctx context.Context, o *object) (*translate.Copy, error) {
+	if err := mendRecord(ctx, o); err != nil {
+		return nil, err
+	}
+	return d.translation.translate(ctx, o)
+}
+
+// converge puts the finalizer on the original. If the copy differs from the translation, it first waits for what that needs, and
+// afterwards applies it.
+func (d down) converge(ctx context.Context, o *object, want *translate.Copy) error {
 	d.keepFixed(o, want)
 	difference := workspace.Compare(o.copy, want)
 	behind := o.copy == nil || translate.UpstreamGeneration(want.Object) != translate.UpstreamGeneration(o.copy.Content)
@@ -57,7 +65,7 @@ func (d down) sync(ctx context.Context, o *object) error {
 			return err
 		}
 	}
-	if isNew && o.site.chosen {
+	if isNew && o.location.Chosen {
 		if err := d.confirmChoice(ctx, o); err != nil {
 			return err
 		}
@@ -124,7 +132,7 @@ func (o *object) proposal(want *translate.Copy) workspace.Proposal {
 
 // confirmChoice keeps an agent that was away from making anew what has failed over, or is about to.
 func (d down) confirmChoice(ctx context.Context, o *object) error {
-	if o.site.fenceAfter > 0 && !d.fleet.InTouch() {
+	if o.location.FenceAfter > 0 && !d.placer.InTouch() {
 		return queue.ErrStale
 	} else if !workspace.Holds(o.original.Object, d.target) {
 		return nil

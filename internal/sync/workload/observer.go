@@ -28,7 +28,7 @@ type observer struct {
 	needs      *needs.Graph
 	usage      *needs.Usage
 	orphans    *sweep.Orphans
-	sites      sites
+	placer     Placer
 	large      largePlaces
 	// deletions has, by Ref, the UID of each original whose deletion a watch has reported, while it has a copy.
 	deletions sync.Map
@@ -43,7 +43,7 @@ func (b *observer) observe(ctx context.Context, o *object) error {
 	}
 	spec := b.target.Spec()
 	o.resource, o.facts = r, plan.Facts{
-		Target: b.target.Name, Paused: spec.Paused, Unschedulable: spec.Unschedulable, Draining: spec.Draining, Role: r.Role, RunOnce: r.RunOnce,
+		Target: b.target.Name, Paused: spec.Paused, Unschedulable: !spec.TakesNew(), Removing: spec.Removing, Role: r.Role, RunOnce: r.RunOnce,
 	}
 	if err := r.Listed(o.Namespace); err != nil && b.concerns(o) {
 		return err
@@ -126,16 +126,16 @@ func (b *observer) observeOriginal(ctx context.Context, o *object, original *wat
 		Resource: r.Name, Name: o.Name, Role: r.Role, Governs: r.Governs, Listed: r.Synced, Label: workspace.LabelOf(original), Namespace: workspace.LabelOf(o.namespace),
 		Named: named, NamedElsewhere: r.Role == kinds.Claim && b.namedElsewhere(o),
 	}
-	eligible, deleting := !o.facts.Draining && workspace.MirrorOf(original) == nil, original.Deleting || o.namespace.Deleting
+	eligible, deleting := !o.facts.Removing && workspace.MirrorOf(original) == nil, original.Deleting || o.namespace.Deleting
 	if eligible && facts.GoesByLabel() {
-		if err := b.observeSite(ctx, o, original, &facts); err != nil && !deleting {
+		if err := b.observeLocation(ctx, o, original, &facts); err != nil && !deleting {
 			return err
 		}
 	}
 	verdict := placement.Decide(b.target.Name, facts)
 	o.original, o.placed = &apply.Object{Object: original}, eligible && verdict == placement.Labelled
 	o.facts.Original = &plan.Original{
-		Wanted: eligible && verdict.Wanted(), Named: named, Holders: o.site.rivals(r, api.Holders(original.Finalizers)),
+		Wanted: eligible && verdict.Wanted(), Named: named, Holders: o.location.Rivals(r.Kind, api.Holders(original.Finalizers)),
 		Deleting: deleting, Finalizing: r.AwaitsFinalizers(original.Finalizers),
 	}
 	if r.Role == kinds.Claim || r.ClaimTemplates != "" {
@@ -144,17 +144,20 @@ func (b *observer) observeOriginal(ctx context.Context, o *object, original *wat
 	return nil
 }
 
-// observeSite replaces the label that counts by what it comes to.
-func (b *observer) observeSite(ctx context.Context, o *object, original *watch.Object, facts *placement.Object) error {
-	unit, label := o.Ref, &facts.Label
-	if !label.Set {
-		unit, label = workspace.NamespaceRef(o.Namespace), &facts.Namespace
+// observeLocation replaces the label that counts by what it comes to, after Placements and moves.
+func (b *observer) observeLocation(ctx context.Context, o *object, original *watch.Object, facts *placement.Object) error {
+	location, err := b.placer.Locate(ctx, o.resource, original, o.namespace)
+	if err != nil {
+		return err
 	}
-	found, err := b.sites.of(ctx, o, original, unit, *label)
-	if err == nil {
-		o.site, *label = found, found.label
+	o.location = location
+	o.facts.Unschedulable = o.facts.Unschedulable && !location.Accepted
+	if facts.Label.Set {
+		facts.Label = location.Label
+	} else {
+		facts.Namespace = location.Label
 	}
-	return err
+	return nil
 }
 
 // namedElsewhere reports whether a workload that belongs in another cluster names the claim.

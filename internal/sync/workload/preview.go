@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/plan"
@@ -22,18 +23,19 @@ func (c *Controller) preview(ctx context.Context, o *object) {
 func (c *Controller) pendingAction(ctx context.Context, o *object) string {
 	resumed := o.facts
 	resumed.Paused = false
-	switch action := plan.Decide(resumed); {
+	step := plan.Decide(resumed)
+	switch action := step.Action; {
 	case o.copy == nil && (action == plan.Sync || action == plan.WaitForHolder):
 		return api.PendingCreate
 	case o.copy == nil || o.copy.Deleting || action == plan.Rest || action == plan.Observe || action == plan.Release:
 		return ""
 	case action == plan.Adopt:
-		return api.PendingChange
+		return c.pendingAdoption(ctx, o)
 	case action == plan.Sync:
 		return c.pendingEdit(ctx, o)
 	case action == plan.Replace:
 		return api.PendingReplace
-	case o.resource.Role == kinds.Claim && action != plan.Stop:
+	case o.resource.Role == kinds.Claim && step.Reason != plan.Ordered:
 		return api.PendingRetain
 	case action == plan.Orphan && (o.original == nil || !workspace.LabelOf(o.original.Object).Or(workspace.LabelOf(o.namespace)).Somewhere()):
 		return api.PendingOrphan
@@ -49,6 +51,22 @@ func (c *Controller) pendingEdit(ctx context.Context, o *object) string {
 	}
 	if err == nil && workspace.Compare(o.copy, want) == (workspace.Difference{}) {
 		return ""
+	}
+	return api.PendingChange
+}
+
+// pendingAdoption makes the same dry runs as the adoption will.
+func (c *Controller) pendingAdoption(ctx context.Context, o *object) string {
+	want, err := c.down.translation.translate(ctx, o)
+	var replace bool
+	if err == nil {
+		replace, err = c.mustReplace(ctx, o, want)
+	}
+	if queue.Quiet(err) || connect.Transient(err) {
+		o.After(queue.ServerRetry)
+	}
+	if replace {
+		return api.PendingReplace
 	}
 	return api.PendingChange
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -26,8 +25,21 @@ type removal struct {
 	target, origin string
 }
 
+// deleteFor confirms the reason for which a copy is to go, and deletes it.
+func (r removal) deleteFor(ctx context.Context, o *object, reason plan.Reason) error {
+	switch reason {
+	case plan.Ordered:
+		return r.ordered(ctx, o, r.deleteAsOrdered)
+	case plan.OriginalGone:
+		return r.unvouched(ctx, o, string(reason))
+	case plan.Orphaned:
+		return r.sweep(ctx, o)
+	}
+	return r.deleteCopy(ctx, o, string(reason))
+}
+
 // ordered carries out a deletion or a move, if a user has ordered it.
-func (r removal) ordered(ctx context.Context, o *object, action plan.Action) error {
+func (r removal) ordered(ctx context.Context, o *object, carryOut func(context.Context, *object) error) error {
 	// Once a copy is being deleted, its own end can hardly be told from being stopped.
 	if o.resource.RunOnce && !o.facts.Original.Deleting && translate.Finished(o.copy.Content) {
 		if err := offerStatus(ctx, o, copyStatus(o)); err != nil {
@@ -40,9 +52,12 @@ func (r removal) ordered(ctx context.Context, o *object, action plan.Action) err
 	case !ordered:
 		// The finalizer would only hold up the deletion of the API or workspace. The copy stays, as an orphan.
 		return removeFinalizer(ctx, o)
-	case action == plan.Retain:
-		return r.retain(ctx, o)
-	case o.original.Deleting && !o.namespace.Deleting && !o.facts.Original.Finalizing:
+	}
+	return carryOut(ctx, o)
+}
+
+func (r removal) deleteAsOrdered(ctx context.Context, o *object) error {
+	if o.original.Deleting && !o.namespace.Deleting && !o.facts.Original.Finalizing {
 		return r.deleteAsAsked(ctx, o)
 	}
 	return r.deleteCopy(ctx, o, "its original was moved, or its Namespace deleted")
@@ -97,12 +112,16 @@ func (r removal) unvouched(ctx context.Context, o *object, why string) error {
 	return r.deleteCopy(ctx, o, why)
 }
 
-func (r removal) sweep(ctx context.Context, o *object, action plan.Action) error {
+func (r removal) retainOrphan(ctx context.Context, o *object) error {
 	if err := r.confirmUpstream(ctx, o); err != nil {
 		return err
 	}
-	if action == plan.RetainOrphan {
-		return r.retain(ctx, o)
+	return r.retain(ctx, o)
+}
+
+func (r removal) sweep(ctx context.Context, o *object) error {
+	if err := r.confirmUpstream(ctx, o); err != nil {
+		return err
 	}
 	if err := r.volumes.mark(ctx, o); err != nil {
 		return err
@@ -111,7 +130,7 @@ func (r removal) sweep(ctx context.Context, o *object, action plan.Action) error
 		return err
 	}
 	klog.FromContext(ctx).Info("Sweeping a copy without an original", "resource", o.Resource, "object", klog.KObj(o.copy.Content))
-	return r.deleteCopy(ctx, o, "it has no original")
+	return r.deleteCopy(ctx, o, string(plan.Orphaned))
 }
 
 func (r removal) confirmUpstream(ctx context.Context, o *object) error {
@@ -157,7 +176,7 @@ func (r removal) release(ctx context.Context, o *object) error {
 		if err := r.deletions.Disown(ctx, o.original.Object); err != nil {
 			return err
 		}
-		return removeFinalizer(ctx, o, o.resource.Finalizers...)
+		return o.setOriginal(o.resource.Release(ctx, o.original, translate.Leaving{Target: r.target, Deleted: true}))
 	}
 	hasData := o.resource.Role == kinds.Claim && o.linked() && bound(o.copy.Object)
 	if o.resource.Role != kinds.Claim {
@@ -166,21 +185,7 @@ func (r removal) release(ctx context.Context, o *object) error {
 			return err
 		}
 	}
-	if !o.resource.RunOnce && !o.resource.Governs && !o.othersHold() {
-		if err := offerStatus(ctx, o, nil); err != nil {
-			return err
-		}
-	}
-	released := o.original.Content.DeepCopy()
-	if !o.othersHold() {
-		released = cmp.Or(translate.ShowAllocated(o.resource.Kind, o.original.Content, nil), released)
-	}
-	unstructured.RemoveNestedField(released.Object, "metadata", "annotations", api.ReportPrefix+r.target)
-	if hasData {
-		_ = unstructured.SetNestedField(released.Object, r.target, "metadata", "annotations", api.AnnotationRetained) // Annotations are a map.
-	}
-	released.SetFinalizers(workspace.FinalizersWithout(o.original.Object, r.target, o.resource.Finalizers...))
-	return amend(ctx, o, released)
+	return o.setOriginal(o.resource.Release(ctx, o.original, translate.Leaving{Target: r.target, HasData: hasData}))
 }
 
 // abandon fails a run-once original whose copy is gone.

@@ -9,9 +9,9 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/placement/placer"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/sync/deletion"
 	"github.com/kcp-syncer/syncer/internal/sync/needs"
@@ -37,8 +37,7 @@ type Peers struct {
 	Confirm   *deletion.Confirm
 	Deletions *deletion.Deleter
 	Backlog   Backlog
-	Fleet     *placer.Fleet
-	Moves     *placer.Moves
+	Placer    Placer
 	Resolver  Resolver
 	// Rollouts paces the changes to Pods that the agent's own settings cause.
 	Rollouts *pace.Line[workspace.Ref]
@@ -47,6 +46,18 @@ type Peers struct {
 // Backlog tells whether mirrors are behind, so that a status can wait for them.
 type Backlog interface {
 	Behind(namespace string, before time.Time) bool
+}
+
+// Placer says where originals are to run. Where a target label names this cluster and no other is involved, the Location is that label.
+type Placer interface {
+	// Locate is for an original that goes by its own label or its Namespace's. It may return queue.ErrWaiting.
+	Locate(ctx context.Context, r *workspace.Resource, original, namespace *watch.Object) (placement.Location, error)
+	// OnMove calls a function for each Namespace or original that must be located again, and OnPeersChange when all must be.
+	OnMove(context.Context, func(workspace.Ref))
+	OnPeersChange(context.Context, func())
+	// InTouch reports whether kcp hears this agent, and Working whether another cluster's agent carries orders out.
+	InTouch() bool
+	Working(cluster string) bool
 }
 
 // Resolver says which name server Pods are to get.
@@ -77,8 +88,8 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 
 	peers.Deletions.Options.Graces.Add(ctx, peers.Needs.Wake)
 	peers.Resolver.OnSwitch(ctx, t.AddAll)
-	peers.Fleet.OnPeersChange(ctx, t.AddAll)
-	peers.Moves.Changes.Add(ctx, t.moveChanged)
+	peers.Placer.OnPeersChange(ctx, t.AddAll)
+	peers.Placer.OnMove(ctx, t.moveChanged)
 
 	c.pending.changes.Add(ctx, watch.Call[workspace.Ref](reporter.Status.Changed))
 	reporter.Status.AddPart(c.fillStatus)

@@ -14,12 +14,13 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/sync/needs"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-var errSplitScaled = errors.New("an autoscaler cannot work where replicas are split between clusters: use a Placement with the mode One or Each")
+var errSplitScaled = errors.New(placement.SplitAutoscaler)
 
 // translation gives package translate what that asks for, and adjusts its result to the copy that runs.
 type translation struct {
@@ -78,12 +79,13 @@ func (t translation) draft(ctx context.Context, o *object) (*translate.Copy, err
 	if kind.Role == kinds.Dependency && o.placed {
 		source = translator.Placed(source)
 	}
-	if replicas, scales := translate.Replicas.Get(source.Object).(int64); scales && len(kind.PodSpecs) > 0 && o.site.placed.Splits() {
-		source = translate.WithReplicas(source, o.site.placed.Share(replicas, o.Namespace+"/"+o.Name, translator.Target))
+	if replicas, scales := translate.Replicas.Get(source.Object).(int64); scales && len(kind.PodSpecs) > 0 && o.location.Placed.Splits() {
+		source = translate.WithReplicas(source, o.location.Placed.Share(replicas, o.Namespace+"/"+o.Name, translator.Target))
 	}
-	if o.site.fenceAfter > 0 {
-		fenced := *translator
-		fenced.FenceAfter, translator = o.site.fenceAfter, &fenced
+	if o.location.FenceAfter > 0 || o.location.Choice != "" {
+		marking := *translator
+		marking.FenceAfter, marking.Choice = o.location.FenceAfter, o.location.Choice
+		translator = &marking
 	}
 	if source, o.foreign, err = t.addresses.reachable(ctx, translator, o, source); err != nil {
 		return nil, err
@@ -177,7 +179,7 @@ func respectCluster(o *object, want *translate.Copy, echo bool) {
 // scaledByCluster reports whether an autoscaler has set the copy's replicas, or an owner that has adopted it may.
 func (t translation) scaledByCluster(ctx context.Context, o *object) (bool, error) {
 	switch {
-	case o.copy == nil || o.copy.Managers == nil || o.site.placed.Splits():
+	case o.copy == nil || o.copy.Managers == nil || o.location.Placed.Splits():
 		return false, nil
 	case slices.Contains(o.resource.Editable, translate.Replicas) && o.copy.Controller() != nil:
 		return true, nil

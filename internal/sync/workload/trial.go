@@ -51,7 +51,7 @@ func (t Trial) Try(ctx context.Context, write workspace.Write) (warnings []strin
 		return nil, nil
 	case mirror != nil && mirror.Target == t.observer.target.Name && before != nil:
 		return nil, translate.CheckMirrorEdit(r.Kind, before, after)
-	case mirror != nil || !r.Synced || spec.Paused || spec.Draining:
+	case mirror != nil || !r.Synced || spec.Paused || spec.Removing:
 		return nil, nil
 	}
 	o := &object{
@@ -60,7 +60,7 @@ func (t Trial) Try(ctx context.Context, write workspace.Write) (warnings []strin
 	if !t.placedHere(ctx, o) {
 		return nil, nil
 	}
-	if r.Autoscales && o.site.placed.Splits() {
+	if r.Autoscales && o.location.Placed.Splits() {
 		return nil, errSplitScaled
 	}
 	t.prepare(ctx, o)
@@ -122,7 +122,7 @@ func (t Trial) placedHere(ctx context.Context, o *object) bool {
 		o.namespace = t.observer.namespaces.Get("", o.Namespace)
 		label = placement.LabelOf(o.resource.Kind, o.original.Content).Or(workspace.LabelOf(o.namespace))
 		spec := t.observer.target.Spec()
-		return o.namespace != nil && (label.Set || !spec.Default || spec.Unschedulable)
+		return o.namespace != nil && (label.Set || !spec.Default || !spec.TakesNew())
 	})
 	if o.resource.Role == kinds.Claim && !placement.LabelIn(o.original.Content).Set {
 		// It goes with the workloads that name it.
@@ -132,7 +132,7 @@ func (t Trial) placedHere(ctx context.Context, o *object) bool {
 			return false
 		}
 	}
-	o.site.placed = label.Placed()
+	o.location.Placed = label.Placed()
 	return label.Includes(t.observer.target.Name) && o.namespace != nil && !o.namespace.Deleting
 }
 
@@ -140,7 +140,7 @@ func (t Trial) placedHere(ctx context.Context, o *object) bool {
 func (t Trial) prepare(ctx context.Context, o *object) {
 	needs, _ := t.observer.resources.Governors(o.Namespace)
 	needs = append(needs, workspace.NamespaceRef(o.Namespace))
-	if t.observer.target.Spec().Unschedulable {
+	if !t.observer.target.Spec().TakesNew() {
 		return
 	}
 	if !workspace.LabelOf(o.namespace).Includes(t.observer.target.Name) {

@@ -37,7 +37,7 @@ func (u up) report(ctx context.Context, o *object) error {
 	if !o.linked() || !u.concerns(o) {
 		return nil
 	}
-	if err := u.pass(ctx, o); err != nil || o.site.follower {
+	if err := u.pass(ctx, o); err != nil || o.location.Follower {
 		return err
 	}
 	if err := markStarted(ctx, o); err != nil {
@@ -69,7 +69,7 @@ func (u up) report(ctx context.Context, o *object) error {
 func (u up) concerns(o *object) bool {
 	if o.resource.Governs {
 		placed := workspace.LabelOf(o.original.Object).Or(workspace.LabelOf(o.namespace)).Placed()
-		return placed.Has(u.target) && placed.Home() == u.target
+		return placed.Has(u.target) && placed.Primary() == u.target
 	}
 	return o.facts.Original.Wanted || !o.othersHold()
 }
@@ -77,13 +77,13 @@ func (u up) concerns(o *object) bool {
 // pass keeps the report from which another cluster sums the status up.
 func (u up) pass(ctx context.Context, o *object) error {
 	var report *string
-	if o.site.follower {
+	if o.location.Follower {
 		if text := translate.Report(copyStatus(o)); text != "" {
 			report = &text
 		}
 	}
 	key := api.ReportPrefix + u.target
-	if have, _, _ := unstructured.NestedString(o.original.Content.Object, "metadata", "annotations", key); have == ptr.Deref(report, "") || o.site.follower && u.awaitsMirrors(o) {
+	if have, _, _ := unstructured.NestedString(o.original.Content.Object, "metadata", "annotations", key); have == ptr.Deref(report, "") || o.location.Follower && u.awaitsMirrors(o) {
 		return nil
 	}
 	// Its peers write at the same time, and so it names no version.
@@ -93,10 +93,10 @@ func (u up) pass(ctx context.Context, o *object) error {
 }
 
 func summedStatus(o *object) map[string]any {
-	if o.site.peers == nil {
+	if o.location.Peers == nil {
 		return copyStatus(o)
 	}
-	return translate.Sum(o.original.Content, copyStatus(o), o.site.peers, !o.site.placed.Splits())
+	return translate.Sum(o.original.Content, copyStatus(o), o.location.Peers, !o.location.Placed.Splits())
 }
 
 // awaitsMirrors lets the mirrors in a namespace go first, so that whoever sees a Job complete also finds its Pods.
@@ -119,7 +119,7 @@ func (u up) showChoices(ctx context.Context, o *object) error {
 			return err
 		}
 	}
-	if shown := translate.ShowScale(o.original.Content, o.copy.Content); o.scaled && shown != nil && o.site.peers == nil {
+	if shown := translate.ShowScale(o.original.Content, o.copy.Content); o.scaled && shown != nil && o.location.Peers == nil {
 		if err := o.setOriginal(o.resource.Upstream.Update(ctx, o.original, shown)); err != nil {
 			return err
 		}

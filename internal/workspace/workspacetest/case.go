@@ -15,9 +15,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
-	"github.com/kcp-syncer/syncer/internal/placement/placer"
 	"github.com/kcp-syncer/syncer/internal/report"
-	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/sync/deletion"
 	"github.com/kcp-syncer/syncer/internal/sync/needs"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -45,8 +43,6 @@ type Case struct {
 	Unlisted string
 	// Unpublished is a resource whose publishing has failed for now.
 	Unpublished string
-	// Pin keeps all that is labelled for another cluster from leaving.
-	Pin placement.Pin
 	// Outcomes are those of the other controllers, by resource. The default is success.
 	Outcomes map[string]error
 
@@ -65,8 +61,6 @@ type World struct {
 	Usage   *needs.Usage
 	Confirm *deletion.Confirm
 	Deleter *deletion.Deleter
-	Fleet   *placer.Fleet
-	Moves   *placer.Moves
 	// Ended is the cause for which the controllers were told to end.
 	Ended error
 

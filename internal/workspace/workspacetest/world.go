@@ -28,7 +28,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/metrics"
-	"github.com/kcp-syncer/syncer/internal/placement/placer"
 	"github.com/kcp-syncer/syncer/internal/publish/publisher"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
@@ -159,10 +158,6 @@ func (w *World) startCaches(ctx context.Context, upstream, cluster *connect.Serv
 	w.Needs = &needs.Graph{QueueOf: func(ref workspace.Ref) needs.Queue { return outcome{w.row.Outcomes[ref.Resource]} }}
 	w.Usage, w.Confirm = needs.NewUsage(ctx, w.Views, w.Needs), deletion.NewConfirm(w.Views, w.Needs)
 	w.Deleter = deletion.NewDeleter(ctx, w.Views, w.Reporter.Remarks)
-	w.Fleet, w.Moves = placer.NewFleet(ctx, w.Views), &placer.Moves{}
-	Fill(ctx, w.Fleet.Targets)
-	Fill(ctx, w.Fleet.Placements)
-	w.judgeMoves(kinds.Namespaces, w.Upstream.Namespaces.Store)
 	for _, r := range append(resources.Resolve(served.Resolve, config.Options{ServeOnly: []string{kinds.ConfigMaps, kinds.Secrets}}).All, wanted.All...) {
 		w.startResource(ctx, r)
 	}
@@ -187,16 +182,8 @@ func (w *World) startResource(ctx context.Context, wanted resources.Resource) {
 		}),
 	}
 	Fill(ctx, r.Upstream)
-	w.judgeMoves(r.Name, r.Upstream.Store)
 	w.Resources.Set(ctx, r.Name, r)
 	w.Resources.SetOutcome(r.Name, nil)
-}
-
-// judgeMoves stands in for package placer.
-func (w *World) judgeMoves(resource string, store watch.Store) {
-	for _, o := range store.All() {
-		w.Moves.Set(workspace.Ref{Resource: resource, Namespace: o.Namespace, Name: o.Name}, placer.Move{Label: workspace.LabelOf(o), Pin: w.row.Pin})
-	}
 }
 
 // outcome stands in for another controller's queue.

@@ -1,0 +1,21 @@
+package api
+
+// AnnotationMoves, on a Namespace or an object with a label of its own, records the moves between clusters that are under way.
+const AnnotationMoves = Prefix + "moves"
+
+// The values of SyncTargetStatus.Protocol. Each names what an agent understands from that number on.
+const (
+	// ProtocolMoves is that of an agent which accepts the moves that AnnotationMoves asks of it.
+	ProtocolMoves = 1
+	// Protocol is that of this release.
+	Protocol = ProtocolMoves
+)
+
+const (
+	// ReasonFailoverBlocked says that a cluster has been silent for the Placement's failoverAfter, and that no other cluster
+	// takes its work over. The message says why.
+	ReasonFailoverBlocked = "FailoverBlocked"
+	// ReasonMoveUnfinished says that a move cannot go on, because the cluster that is being left has no running agent.
+	// Start that agent, or run unregister --force if the cluster is gone for good.
+	ReasonMoveUnfinished = "MoveUnfinished"
+)

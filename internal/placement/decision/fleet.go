@@ -1,0 +1,125 @@
+package decision
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+)
+
+// Cluster is what a decision must know of a SyncTarget.
+type Cluster struct {
+	Name   string
+	Labels map[string]string
+	api.SyncTargetSpec
+	// Protocol says what its agent understands.
+	Protocol int
+	// Alive says that its agent reports, Ready that the agent reaches the cluster, and Starting that it has yet to list all resources.
+	Alive, Ready, Starting bool
+	// TakesPart says that a Placement may choose it.
+	TakesPart bool
+	// Syncs are the resources that it can take, and Keeps the Namespaces that are pinned in it against their labels.
+	Syncs, Keeps []string
+	Room         corev1.ResourceList
+	// Silent is for how long this agent has heard nothing of it, while kcp answered this agent.
+	Silent time.Duration
+}
+
+// ClusterOf describes a SyncTarget. heard says that its last heartbeat is recent.
+func ClusterOf(t *api.SyncTarget, heard bool) *Cluster {
+	c := &Cluster{
+		Name: t.Name, Labels: t.Labels, SyncTargetSpec: t.Spec, Protocol: t.Status.Protocol, Room: t.Status.Room,
+		Alive: heard && !t.Status.Stopped(), Starting: t.Status.ReadyReason() == api.ReasonStarting,
+	}
+	if p := t.Status.Placement; p != nil {
+		c.TakesPart, c.Syncs, c.Keeps = p.TakesPart, p.Syncs, p.Keeps
+	}
+	c.Ready = meta.IsStatusConditionTrue(t.Status.Conditions, api.ConditionReady) || len(c.Syncs) > 0 // One resource that fails leaves the others.
+	return c
+}
+
+// Refusal says why the cluster cannot take objects of these resources now, or returns nothing. It completes "the cluster ...".
+func (c *Cluster) Refusal(resources []string) string {
+	switch {
+	case c == nil:
+		return "has no SyncTarget"
+	case !c.Alive:
+		return "has no running agent"
+	case c.Removing:
+		return "is being removed"
+	case c.Draining:
+		return "is draining"
+	case c.Paused:
+		return "is paused"
+	case c.Unschedulable:
+		return "is unschedulable"
+	case !c.Ready:
+		return "is not ready"
+	}
+	for _, resource := range resources {
+		if !c.syncs(resource) {
+			return "does not sync " + resource
+		}
+	}
+	return ""
+}
+
+// syncs is false of a cluster that has no SyncTarget.
+func (c *Cluster) syncs(resource string) bool {
+	return c != nil && (kinds.AlwaysSynced(resource) || slices.Contains(c.Syncs, resource))
+}
+
+func (c *Cluster) syncsMoreThan(other *Cluster) bool {
+	return slices.ContainsFunc(c.Syncs, func(resource string) bool { return !other.syncs(resource) })
+}
+
+// seesDataOf reports whether the cluster's agent watches the resources by which another cluster's data would show.
+func (c *Cluster) seesDataOf(other *Cluster) bool {
+	return c != nil && !slices.ContainsFunc(other.Syncs, func(resource string) bool { return kinds.HasData(resource) && !c.syncs(resource) })
+}
+
+// Fleet is a workspace's clusters, in the order of their names.
+type Fleet []*Cluster
+
+// Get returns nil for a name that no cluster has.
+func (f Fleet) Get(name string) *Cluster {
+	if i := slices.IndexFunc(f, func(c *Cluster) bool { return c.Name == name }); i >= 0 {
+		return f[i]
+	}
+	return nil
+}
+
+// Alive reports whether there is a cluster of that name whose agent reports.
+func (f Fleet) Alive(name string) bool {
+	c := f.Get(name)
+	return c != nil && c.Alive
+}
+
+// Speaks reports whether a cluster is the first living one, by name, of some. Its own agent knows that it lives.
+func (f Fleet) Speaks(cluster string, among []string) bool {
+	return !slices.ContainsFunc(among, func(other string) bool { return other < cluster && f.Alive(other) })
+}
+
+// Leads reports whether a cluster speaks for all that Placements may choose.
+func (f Fleet) Leads(cluster string) bool {
+	return !f.anyLiving(func(c *Cluster) bool { return c.Name < cluster })
+}
+
+// anyLiving reports whether a living cluster that Placements may choose passes a test.
+func (f Fleet) anyLiving(test func(*Cluster) bool) bool {
+	return slices.ContainsFunc(f, func(c *Cluster) bool { return c.Alive && c.TakesPart && test(c) })
+}
+
+// syncing returns the clusters that Placements may choose for a resource.
+func (f Fleet) syncing(resource string) (names []string) {
+	for _, c := range f {
+		if c.TakesPart && c.syncs(resource) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}

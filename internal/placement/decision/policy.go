@@ -1,0 +1,89 @@
+package decision
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/origin"
+)
+
+// Policy is a Placement's spec, ready to be asked.
+type Policy struct {
+	api.PlacementSpec
+	selectors []labels.Selector
+}
+
+// NewPolicy takes a selector that the schema could not tell to be malformed for one that matches nothing.
+func NewPolicy(spec api.PlacementSpec) *Policy {
+	p := &Policy{PlacementSpec: spec}
+	if p.Mode = cmp.Or(p.Mode, api.ModeOne); len(p.Clusters) == 0 {
+		p.Clusters = []api.ClusterGroup{{}}
+	}
+	for _, group := range p.Clusters {
+		selector, err := metav1.LabelSelectorAsSelector(&group.Selector)
+		if err != nil {
+			selector = labels.Nothing()
+		}
+		p.selectors = append(p.selectors, selector)
+	}
+	return p
+}
+
+// rank returns the place of the first selector that a cluster matches, or -1.
+func (p *Policy) rank(c *Cluster) int {
+	return slices.IndexFunc(p.selectors, func(s labels.Selector) bool { return s.Matches(labels.Set(c.Labels)) })
+}
+
+// PassedOver says why a cluster does not qualify for a new choice, or nothing.
+func (p *Policy) PassedOver(c *Cluster, resources []string) string {
+	switch {
+	case p.rank(c) < 0:
+		return "does not match"
+	case c.Alive && !c.TakesPart:
+		return "has an agent that serves only some namespaces"
+	}
+	return c.Refusal(resources)
+}
+
+// Candidates returns the clusters that qualify, the best first. Clusters of one rank are ordered by a hash of their name and the
+// unit's key, so units spread evenly, and a cluster that comes or goes does not change the order of the others.
+func (p *Policy) Candidates(u Unit, f Fleet) Fleet {
+	qualified := slices.DeleteFunc(slices.Clone(f), func(c *Cluster) bool { return p.PassedOver(c, u.Resources) != "" })
+	slices.SortFunc(qualified, func(a, b *Cluster) int {
+		return cmp.Or(cmp.Compare(p.rank(a), p.rank(b)), cmp.Compare(origin.Digest(u.Key, a.Name), origin.Digest(u.Key, b.Name)))
+	})
+	return qualified
+}
+
+// ousts reports whether a chosen cluster may have to leave a unit: it drains, no longer matches, or is one too many.
+func (p *Policy) ousts(c *Cluster, u Unit) bool {
+	return c.Draining || p.rank(c) < 0 || (p.Mode == api.ModeOne || u.RunOnce) && u.InSeveral()
+}
+
+// Explain words why each cluster that does not qualify was passed over.
+func (p *Policy) Explain(f Fleet, resources []string) string {
+	var causes []string
+	for _, c := range f {
+		if cause := p.PassedOver(c, resources); cause != "" {
+			causes = append(causes, c.Name+" "+cause)
+		}
+	}
+	return strings.Join(causes, "; ")
+}
+
+// fenceMargin is how long before a failover a fenced workload is told to stop. It covers the usual grace of its Pods.
+const fenceMargin = 45 * time.Second
+
+// FenceAfter returns how long a cluster may run what would fail over without being heard, or zero for no limit.
+func (p *Policy) FenceAfter() time.Duration {
+	if p == nil || !p.Fence {
+		return 0
+	}
+	return max(p.FailoverAfter.Duration-fenceMargin, 0)
+}

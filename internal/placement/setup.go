@@ -1,0 +1,108 @@
+// Package placement decides in which clusters workloads run, and moves them between clusters.
+//
+// Package decision holds every rule, as pure functions. The controller here gathers the facts on a unit, stores what the
+// decision asks for on that unit, and keeps the verdict. Syncing asks Locate where each original is to run, and does the rest.
+package placement
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/placement/capacity"
+	"github.com/kcp-syncer/syncer/internal/placement/fence"
+	"github.com/kcp-syncer/syncer/internal/report"
+	"github.com/kcp-syncer/syncer/internal/workspace"
+)
+
+// roomLag is how old the reported room may be in a workspace that has no Placement.
+const roomLag = 10 * time.Second
+
+// Config is what placement needs of the agent, and of other features.
+type Config struct {
+	// Capacity and Fence are shared by all workspaces of the agent.
+	Capacity *capacity.Tracker
+	Fence    *fence.Fence
+	// Install makes kcp serve a CRD.
+	Install func(context.Context, *apiextensionsv1.CustomResourceDefinition) error
+}
+
+// Placer is what other features can ask of the placement of one workspace.
+type Placer struct {
+	*Fleet
+	views *workspace.Views
+	units *controller
+}
+
+// Setup starts the placement of one workspace.
+func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, c Config) *Placer {
+	fleet := newFleet(ctx, views, reporter)
+	units := newController(ctx, views, reporter, fleet, c.Capacity)
+	statuses, services := newStatuses(views, reporter, fleet), newServices(views, reporter, fleet)
+	p := &Placer{Fleet: fleet, views: views, units: units}
+
+	views.Resources.Upstream.Add(ctx, units.originalChanged, services.originalChanged, func(c workspace.ResourceChange) { statuses.unitChanged(c.Change.Change) })
+	views.Upstream.Namespaces.OnChange(ctx, units.namespaceChanged, statuses.unitChanged)
+	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](units.addAll))
+	// Every Pod of the cluster changes the room, and a workspace without Placements need not hear of that.
+	followRoom := sync.OnceFunc(func() {
+		c.Capacity.Changes.Add(ctx, watch.Call[struct{}](units.jobs.roomChanged, reporter.Status.AmountChanged))
+	})
+	fleet.changes.Add(ctx, watch.Call[struct{}](units.addAll, statuses.trigger, func() {
+		if fleet.hasPlacements() {
+			followRoom()
+		}
+	}))
+	units.verdicts.changes.Add(ctx, watch.Call[workspace.Ref](reporter.Status.Changed))
+	reporter.Status.AddPart(func(d *report.Draft) { p.fillStatus(d, c.Capacity) })
+
+	origin := views.Translator.Origin
+	reporter.Status.Heard.Add(ctx, func(sent time.Time) { c.Fence.Heard(origin, sent) })
+	views.Target.Edits.Add(ctx, func(spec api.SyncTargetSpec) { c.Fence.Pause(origin, spec.Paused) })
+	c.Fence.Heard(origin, fence.HeardAtStart(views.Target.Get().Status.LastHeartbeatTime.Time, time.Now()))
+	c.Fence.Pause(origin, views.Target.Spec().Paused)
+
+	reinstall := report.ChoreQueue(reporter, 1, func(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error {
+		return c.Install(ctx, api.PlacementCRD())
+	})
+	fleet.placements.OnList(ctx, func(err error) {
+		if apierrors.IsNotFound(err) { // Someone has deleted the CRD.
+			reinstall.Add(struct{}{})
+		}
+	})
+	fleet.start(ctx, views.Health)
+	return p
+}
+
+// OnMove calls a function for each unit whose objects may have to run elsewhere than before, although its label is the same.
+func (p *Placer) OnMove(ctx context.Context, moved func(unit workspace.Ref)) {
+	p.units.verdicts.changes.Add(ctx, moved)
+}
+
+// fillStatus tells the other agents what this one can take, and what is pinned here.
+func (p *Placer) fillStatus(d *report.Draft, tracker *capacity.Tracker) {
+	lag := roomLag
+	if d.RoomMatters = p.hasPlacements(); d.RoomMatters {
+		lag = 0
+	}
+	d.Capacity, d.Allocatable, d.Room = tracker.Totals(lag)
+	self := p.self()
+	d.Protocol, d.Placement = self.Protocol, &api.TargetPlacement{TakesPart: self.TakesPart}
+	if !self.Removing { // An agent of an earlier release overlooks that switch unless the cluster drains too.
+		d.Placement.Syncs = self.Syncs
+	}
+	d.Placement.Pinned, d.Placement.Keeps = p.units.verdicts.pinned(self.Name)
+	if !self.TakesPart {
+		d.AddCondition(metav1.Condition{
+			Type: api.ConditionPlacement, Status: metav1.ConditionFalse, Reason: "SomeNamespaces",
+			Message: "With --namespaces the agent sees no other cluster, and no Placement chooses this one.",
+		})
+	}
+}

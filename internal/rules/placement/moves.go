@@ -1,0 +1,73 @@
+package placement
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// Phase is how far a Move has come.
+type Phase string
+
+// The phases, in their order.
+const (
+	// Asked is written by the cluster that is to leave, once nothing pins the unit there.
+	Asked Phase = "Asked"
+	// Accepted is the answer of the cluster that is to take the unit. It shows that an agent runs there.
+	Accepted Phase = "Accepted"
+	// Started is written by the cluster that leaves, before it stops anything.
+	Started Phase = "Started"
+)
+
+// Move is the stored state of one cluster's handing a unit over to another.
+type Move struct {
+	From  string `json:"from"`
+	To    string `json:"to"`
+	Phase Phase  `json:"phase"`
+	// Since is when From asked, or started, by From's clock.
+	Since time.Time `json:"since"`
+	// Resources are those of the unit's objects. To cannot see objects of a resource that it does not sync.
+	Resources []string `json:"resources,omitempty"`
+	// Refusal says why To does not accept. It completes "the cluster ...".
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// Moves are the content of the annotation api.AnnotationMoves. They have at most one Move from each cluster.
+type Moves []Move
+
+// ParseMoves takes a text that it cannot read for no moves, since users can write the annotation too.
+func ParseMoves(text string) (moves Moves) {
+	if text == "" || json.Unmarshal([]byte(text), &moves) != nil {
+		return nil
+	}
+	return moves
+}
+
+func (m Moves) String() string {
+	if len(m) == 0 {
+		return ""
+	}
+	text, _ := json.Marshal(m) // They are plain values.
+	return string(text)
+}
+
+// From returns the move from a cluster, or the zero Move.
+func (m Moves) From(cluster string) Move {
+	if i := slices.IndexFunc(m, func(move Move) bool { return move.From == cluster }); i >= 0 {
+		return m[i]
+	}
+	return Move{}
+}
+
+// Without returns the moves other than the one from a cluster.
+func (m Moves) Without(cluster string) Moves {
+	return slices.DeleteFunc(slices.Clone(m), func(move Move) bool { return move.From == cluster })
+}
+
+// With returns the moves with one in the place of any other from its cluster.
+func (m Moves) With(move Move) Moves {
+	moves := append(m.Without(move.From), move)
+	slices.SortFunc(moves, func(a, b Move) int { return cmp.Compare(a.From, b.From) })
+	return moves
+}
