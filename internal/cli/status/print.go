@@ -56,6 +56,7 @@ func (r Report) Text(now time.Time) string {
 	for _, p := range r.Placements {
 		section(&out, "Placement "+p.Name+" ("+p.Mode+")", rows(p.Clusters, PlacementCluster.row))
 	}
+	section(&out, "Unfinished moves", rows(r.Moves, Problem.row))
 	section(&out, "Pinned", rows(r.Pinned, Problem.row))
 	section(&out, "Waiting for a cluster", rows(r.Waiting, Problem.row))
 	if r.Namespace != "" {
@@ -83,7 +84,7 @@ func (c Cluster) state() string {
 	for _, mode := range []struct {
 		name string
 		on   bool
-	}{{"Default", c.Spec.Default}, {"Unschedulable", c.Spec.Unschedulable}, {"Paused", c.Spec.Paused}, {"Draining", c.Spec.Draining}, {"Restored", c.Restored}} {
+	}{{"Default", c.Spec.Default}, {"Unschedulable", c.Spec.Unschedulable}, {"Paused", c.Spec.Paused}, {"Draining", c.Spec.Draining}, {"Removing", c.Spec.Removing}, {"Restored", c.Restored}} {
 		if mode.on {
 			state += "," + mode.name
 		}

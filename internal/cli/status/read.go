@@ -36,6 +36,7 @@ type snapshot struct {
 	targets    []api.SyncTarget
 	placements []api.Placement
 	workloads  []workload
+	moves      moves
 	warned     []Problem // the latest Warning Event of each object and target
 	unread     []string
 }
@@ -61,7 +62,7 @@ type reader struct {
 
 // Read reports on a workspace, or on one namespace of it. It writes nothing, and reads no Secret.
 func Read(ctx context.Context, server *connect.Server, namespace string) (Report, error) {
-	r := &reader{snapshot: snapshot{namespace: namespace}, server: server, living: map[string]map[types.UID]bool{}}
+	r := &reader{snapshot: snapshot{namespace: namespace, moves: moves{}}, server: server, living: map[string]map[types.UID]bool{}}
 	for _, step := range []func(context.Context) error{r.discover, r.readTargets, r.readPlacements, r.readWorkloads, r.readEvents} {
 		if err := step(ctx); err != nil {
 			return Report{}, server.Explain(err)
@@ -136,12 +137,16 @@ func (r *reader) resources() map[string]schema.GroupVersionResource {
 
 func (r *reader) readNamespaces(ctx context.Context) (map[string]placement.Label, error) {
 	labels, resource := map[string]placement.Label{}, corev1.SchemeGroupVersion.WithResource(kinds.Namespaces)
+	note := func(ns *metav1.PartialObjectMetadata) {
+		labels[ns.Name] = placement.LabelIn(ns)
+		r.moves.noteRecorded(kinds.Namespaces, ns)
+	}
 	if r.namespace == "" {
-		return labels, r.each(ctx, resource, func(ns *metav1.PartialObjectMetadata) { labels[ns.Name] = placement.LabelIn(ns) })
+		return labels, r.each(ctx, resource, note)
 	}
 	ns, err := r.server.Metadata.Resource(resource).Get(ctx, r.namespace, metav1.GetOptions{})
 	if err == nil {
-		labels[ns.Name] = placement.LabelIn(ns)
+		note(ns)
 	}
 	return labels, err
 }
@@ -157,7 +162,10 @@ func (r *reader) readWorkloads(ctx context.Context) error {
 			continue
 		}
 		err := r.each(ctx, resource, func(o *metav1.PartialObjectMetadata) {
-			r.workloads = append(r.workloads, locate(name, kind.Role, o, namespaces[o.Namespace]))
+			w := locate(name, kind.Role, o, namespaces[o.Namespace])
+			r.workloads = append(r.workloads, w)
+			r.moves.noteRecorded(name, o)
+			r.moves.noteHeld(w, placement.LabelIn(o), namespaces[o.Namespace])
 		})
 		if err := r.tolerate(err); err != nil {
 			return err

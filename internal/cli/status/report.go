@@ -23,6 +23,8 @@ type Report struct {
 	// Pinned has the Namespaces and objects that cannot leave a cluster, and Waiting those for which none is chosen.
 	Pinned  []Problem `json:"pinned"`
 	Waiting []Problem `json:"waiting"`
+	// Moves has the Namespaces and objects that are on their way out of a cluster. Its Reason is the phase.
+	Moves []Problem `json:"moves"`
 	// Pending has what the agents that have paused after a restore of kcp would do. Its Reason is the action.
 	Pending []Problem `json:"pending"`
 	// Running has each workload once for each cluster that holds it.
@@ -104,7 +106,7 @@ func (s *snapshot) judge(now time.Time) Report {
 		r.Clusters, r.NotInSync = append(r.Clusters, cluster), append(r.NotInSync, problems...)
 	}
 	r.Placements, r.Pinned, r.Waiting = s.judgePlacements(now), s.pinned(), s.waiting(now)
-	r.Pending = s.pending()
+	r.Moves, r.Pending = s.moves.unfinished(r.Pinned), s.pending()
 	if s.blind {
 		r.Clusters, r.NotInSync = nil, append(r.NotInSync, s.warned...)
 	}
