@@ -223,11 +223,6 @@ spec:
                   A running agent does so every 30 seconds.
                 format: date-time
                 type: string
-              nameServerPort:
-                description: |-
-                  NameServerPort is the port that this workspace last had on the shared name server. The register command reads it
-                  when it cannot see the cluster.
-                type: integer
               origin:
                 description: Origin is the value of the label kcp-syncer.dev/origin
                   on this workspace's objects in the cluster.

@@ -132,9 +132,6 @@ type SyncTargetStatus struct {
 	Origin string `json:"origin,omitempty"`
 	// LastHeartbeatTime is when the agent last wrote this status. A running agent does so every 30 seconds.
 	LastHeartbeatTime metav1.Time `json:"lastHeartbeatTime,omitzero"`
-	// NameServerPort is the port that this workspace last had on the shared name server. The register command reads it
-	// when it cannot see the cluster.
-	NameServerPort int `json:"nameServerPort,omitempty"`
 	// AgentVersion is the release of the agent.
 	AgentVersion string `json:"agentVersion,omitempty"`
 	// Protocol is a number that says what the agent understands. A feature that needs several agents is used only between those
