@@ -12,11 +12,16 @@ import (
 	"github.com/kcp-syncer/syncer/test/harness"
 )
 
-// export makes or widens the export "kinds" in a workspace, and returns what it says.
+// export makes or widens the export "kinds" in a workspace as on kcp 0.32, and returns what it says.
 func export(t *testing.T, provider *harness.Env, flags ...string) string {
 	t.Helper()
+	return exportThrough(t, provider, kcpThatPatches(provider, ""), flags...)
+}
+
+func exportThrough(t *testing.T, provider *harness.Env, kubeconfig string, flags ...string) string {
+	t.Helper()
 	result := provider.Syncer(append([]string{
-		"export", "kinds", "--from-kubeconfig", provider.Up.Kubeconfig, "--to-kubeconfig", provider.Down.Kubeconfig, "--mirror=", "--serve-only=", "--show=",
+		"export", "kinds", "--from-kubeconfig", kubeconfig, "--to-kubeconfig", provider.Down.Kubeconfig, "--mirror=", "--serve-only=", "--show=",
 	}, flags...)...)
 	if result.Code != 0 {
 		t.Fatalf("export %q failed: %s", flags, result.Stderr)
@@ -57,12 +62,6 @@ func TestWorkspaceIsBornWithAnExport(t *testing.T) {
 			s.up.Apply(podWithSpec("once", "restartPolicy: Never, "+oneContainer))
 			s.up.AwaitOutput("pod/once", "get", "pods", "--field-selector=spec.restartPolicy=Never", "-o", "name")
 		},
-		"types are checked where no cluster is asked": func(s scenario) {
-			wrong := `{apiVersion: v1, kind: Service, metadata: {name: odd, labels: {kcp-syncer.dev/target: ""}}, spec: {ports: [{port: eighty}]}}`
-			s.up.AwaitRefusal("must be ", "create", "--dry-run=server", "--validate=false", "-f", s.env.File("odd.yaml", wrong))
-			wrong = deploymentWith("odd", `{containers: [{name: app, image: 1}]}`)
-			s.up.AwaitRefusal("must be ", "create", "--dry-run=server", "--validate=false", "-f", s.env.File("odd.yaml", wrong))
-		},
 		"a hook on a bound kind is told": func(s scenario) {
 			s.env.Up.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: policy}, webhooks: [{
   name: policy.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: "https://127.0.0.1:1"},
@@ -93,6 +92,26 @@ func callAsExport(s scenario, gateway *harness.Gateway, url string) string {
 	s.must(err)
 	harness.Equal(s.T, "the status of "+string(body), answer.StatusCode, http.StatusOK)
 	return string(body)
+}
+
+func TestExportChecksTypesWhereNoClusterIsAsked(t *testing.T) {
+	const resources = "--resources=deployments,services"
+	expectChecks := func(env *harness.Env) {
+		env.Up.AwaitServed("deployments.apps", "services")
+		for _, wrong := range []string{serviceWithSpec("odd", `ports: [{port: eighty}]`), deploymentWith("odd", `{containers: [{name: app, image: 1}]}`)} {
+			env.Up.AwaitRefusal("must be ", "create", "--dry-run=server", "--validate=false", "-f", env.File("odd.yaml", wrong))
+		}
+	}
+	provider := harness.New(t)
+	exportThrough(t, provider, provider.Up.Kubeconfig, resources)
+	expectChecks(provider.WithChild("tenant", exportOf(provider)))
+
+	t.Log("the policy for guarded schemas, which kcp 0.26 applies only in the export's own workspace")
+	provider = provider.WithNewWorkspace()
+	export(t, provider, resources)
+	harness.Includes(t, "the schemas", provider.Up.Kubectl("get", "apiresourceschemas", "-o", "name"), "kcp-syncer-guarded-")
+	provider.Up.Apply(`{apiVersion: apis.kcp.io/v1alpha1, kind: APIBinding, metadata: {name: own}, spec: {reference: {export: {name: kinds}}}}`)
+	expectChecks(provider)
 }
 
 func TestExportOnlyWidens(t *testing.T) {

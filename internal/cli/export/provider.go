@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
@@ -137,29 +139,50 @@ func (p *provider) write(ctx context.Context, e *apiexport.Export) error {
 	return errors.Join(p.apply(ctx, clusterRoles, role.Name, role), p.apply(ctx, workspaceTypes, owner.Name, p.workspaceType(owner)))
 }
 
-// writeExport fails if the export has changed since it was read: another cluster's run may have widened a schema.
+// writeExport fails if the export's schemas have changed since they were read: another cluster's run may have widened one.
+// It starts over after any other change, such as those that kcp makes to a new export.
 func (p *provider) writeExport(ctx context.Context, schemas []string) (metav1.OwnerReference, error) {
+	var written apiExport
+	err := retry.OnError(retry.DefaultBackoff, raced, func() (err error) {
+		var current apiExport
+		if err := p.read(ctx, exports, p.export.Name, &current); err != nil {
+			return err
+		}
+		if !slices.Equal(current.Spec.LatestResourceSchemas, p.export.Spec.LatestResourceSchemas) {
+			return errors.New("it has changed meanwhile: run this again")
+		}
+		written, err = p.sendExport(ctx, current.ResourceVersion, schemas)
+		return err
+	})
+	if err != nil {
+		return metav1.OwnerReference{}, fmt.Errorf("writing the APIExport %s: %w", p.export.Name, err)
+	}
+	return metav1.OwnerReference{APIVersion: written.APIVersion, Kind: written.Kind, Name: written.Name, UID: written.UID}, nil
+}
+
+func raced(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+
+// sendExport patches the export if it still has that resource version. Without a version, it creates the export.
+func (p *provider) sendExport(ctx context.Context, version string, schemas []string) (apiExport, error) {
 	next := apiExport{
 		TypeMeta:   metav1.TypeMeta{APIVersion: exports.GroupVersion().String(), Kind: "APIExport"},
-		ObjectMeta: metav1.ObjectMeta{Name: p.export.Name, ResourceVersion: p.export.ResourceVersion},
+		ObjectMeta: metav1.ObjectMeta{Name: p.export.Name, ResourceVersion: version},
 	}
-	if next.Spec.LatestResourceSchemas = schemas; p.hook.URL != "" {
+	next.Spec.LatestResourceSchemas = schemas
+	if p.hook.URL != "" {
 		next.Annotations = map[string]string{api.AnnotationExportKey: p.hook.Key()}
-	}
-	request := p.server.REST.Post().SetHeader("Content-Type", runtime.ContentTypeJSON).AbsPath(catalog.VersionPath(apibinding.GroupVersion), exports.Resource)
-	if p.existed {
-		request = p.server.REST.Patch(types.MergePatchType).AbsPath(catalog.VersionPath(apibinding.GroupVersion), exports.Resource, next.Name)
 	}
 	body, err := json.Marshal(next)
 	if err != nil {
-		return metav1.OwnerReference{}, err
+		return next, err
 	}
-	if err := connect.Do(ctx, request.Param("fieldManager", api.FieldManager).Body(body), &next); apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		return metav1.OwnerReference{}, fmt.Errorf("the APIExport %s has changed meanwhile: run this again", next.Name)
-	} else if err != nil {
-		return metav1.OwnerReference{}, fmt.Errorf("writing the APIExport %s: %w", next.Name, err)
+	path := catalog.VersionPath(apibinding.GroupVersion)
+	request := p.server.REST.Post().SetHeader("Content-Type", runtime.ContentTypeJSON).AbsPath(path, exports.Resource)
+	if version != "" {
+		request = p.server.REST.Patch(types.MergePatchType).AbsPath(path, exports.Resource, next.Name)
 	}
-	return metav1.OwnerReference{APIVersion: next.APIVersion, Kind: next.Kind, Name: next.Name, UID: next.UID}, nil
+	err = connect.Do(ctx, request.Param("fieldManager", api.FieldManager).Body(body), &next)
+	return next, err
 }
 
 func (p *provider) apply(ctx context.Context, resource schema.GroupVersionResource, name string, object any) error {

@@ -131,17 +131,14 @@ func commonVersion(s *resourceSchema, a catalog.API) string {
 }
 
 func (e *Export) merge(ctx context.Context, resource schema.GroupResource, def crds.Definition, current *resourceSchema) (_ Outcome, err error) {
-	var mark crds.Mark
-	if current != nil {
-		mark = crds.MarkOf(&current.ObjectMeta)
-	}
-	if def.Guarded, err = e.publisher.NeedsGuard(ctx, def, mark); err != nil {
+	// kcp 0.26, which merges lists, does not apply an export's admission policies, so there the schema must check all types.
+	if def.Guarded, err = e.publisher.LosesListEntries(ctx, def); err != nil {
 		return Unchanged, err
 	}
 	if def.Guarded {
 		e.guarded = append(e.guarded, def)
 	}
-	if mark.Includes(def) {
+	if current != nil && crds.MarkOf(&current.ObjectMeta).Includes(def) {
 		return Unchanged, nil
 	}
 	name, err := e.create(ctx, crds.Change{Definition: def}, current)

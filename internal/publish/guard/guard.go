@@ -6,8 +6,8 @@
 //   - TypePolicy makes an admission policy that checks the types in those lists, since the schema no longer does.
 //   - MergePatch lets the gateway merge such a patch in kcp's place.
 //
-// Every new schema is guarded, whatever the version of kcp, so the tests take the same paths as users do. Only a schema
-// that an earlier release has published with its lists keeps them, for as long as Models shows that kcp merges lists.
+// Every new CRD is guarded, whatever the version of kcp, so the tests take the same paths as users do. Where Models shows that
+// kcp merges lists, as 0.26 does, two kinds of schema keep theirs: an export's, and a CRD that an earlier release has published.
 //
 // Once all supported versions of kcp merge lists, delete this package, publisher/guard.go, gateway/merge.go and the lines that
 // then no longer compile. Package crds gives each published schema its lists back when a Definition is not Guarded.

@@ -31,12 +31,20 @@ type build struct {
 	version version.Info
 }
 
-// NeedsGuard decides whether a definition is published without its lists, given the mark of what is published now. A schema
-// that has its lists keeps them while kcp can merge them. Its objects record who has applied each entry of a list, and
-// agents of the previous release would put the lists back.
-func (p *Publisher) NeedsGuard(ctx context.Context, def crds.Definition, current crds.Mark) (bool, error) {
-	if !def.Guarded || !current.Ours() || current.Guarded {
+// needsGuard decides whether a CRD is published without its lists, given the mark that it has now. A CRD that has its lists
+// keeps them while kcp can merge them: its objects record who has applied each entry of a list, and agents of the previous
+// release would put the lists back.
+func (p *Publisher) needsGuard(ctx context.Context, def crds.Definition, current crds.Mark) (bool, error) {
+	if !current.Ours() || current.Guarded {
 		return def.Guarded, nil
+	}
+	return p.LosesListEntries(ctx, def)
+}
+
+// LosesListEntries reports whether this kcp would lose entries of the definition's lists in a strategic merge patch.
+func (p *Publisher) LosesListEntries(ctx context.Context, def crds.Definition) (bool, error) {
+	if !def.Guarded {
+		return false, nil
 	}
 	info, err := p.survey.Load().version.get(ctx, struct{}{}, func() (info version.Info, err error) {
 		err = p.upstream.do(ctx, "reading the version", p.upstream.get("/version"), &info)

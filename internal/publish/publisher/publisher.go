@@ -155,7 +155,7 @@ func (p *Publisher) publish(ctx context.Context, found presence, define definer)
 		return nil, err
 	}
 	current := crds.MarkOf(found.crd)
-	if def.Guarded, err = p.NeedsGuard(ctx, def, current); err != nil {
+	if def.Guarded, err = p.needsGuard(ctx, def, current); err != nil {
 		return nil, err
 	}
 	if current.Includes(def) {
