@@ -108,6 +108,8 @@ func TestUpgradeFromEachReleaseDisturbsNothing(t *testing.T) {
 	t.Run("the oldest", func(t *testing.T) {
 		u := installRelease(t, lab.ReleasedSyncer, "--mirror=pods,replicasets,jobs,persistentvolumeclaims,endpointslices,events",
 			"--serve-only=limitranges,endpoints,nodes,ingressclasses,storageclasses,priorityclasses")
+		// That release wrote its own lists out, and the upgrade keeps them. It had no list to show, so that has the default.
+		u.lists = append(u.lists, "--show="+strings.Join(config.Default().Show, ","))
 		u.expectNoDisturbance()
 	})
 	t.Run("the latest", func(t *testing.T) {
@@ -195,7 +197,7 @@ func (u upgrade) expectNoDisturbance(originals ...string) {
 	upstream, cluster := inventory(up), inventory(down)
 	u.register(env, "--upgrade", "--to-kubeconfig", env.Down.Kubeconfig, "--image=lab.invalid/missing:2")
 	u.old.Stop()
-	agent := env.StartInstalledAgent(u.home, append(defaultLists(), u.lists...)...)
+	agent := env.StartInstalledAgent(u.home, u.lists...)
 
 	up.Patch("configmap/settings", `data: {colour: green}`)
 	down.Await("configmap/settings", harness.Field(".data.colour", "green"))
