@@ -31,43 +31,48 @@ func startWithIngressesAdded(t *testing.T, env *harness.Env, flags ...string) re
 	r.LaunchAgent(append(flags, "--resources=deployments,ingresses", "--agent-namespace", r.home.Namespace,
 		"--from-kubeconfig", r.Connect(r.credential()).Kubeconfig, "--to-kubeconfig", r.Connect(account).Kubeconfig)...)
 
-	const own = `.status.resources[?(@.name=="` + ingressesKey + `")].conditions[0].message`
-	r.Up.Await(eastTarget, harness.Condition("Ready", "True"), harness.ResourceReady("deployments.apps", "True"), harness.ResourceReady(ingressesKey, "False"),
-		harness.Contains(own, `cannot list resource "ingresses"`), harness.Contains(own, upgradeHint),
-		harness.Contains(permitted, `cannot list resource "ingresses"`), harness.Contains(permitted, upgradeHint))
+	r.Up.Await(eastTarget, harness.Condition("Ready", "False"), harness.ResourceReady("deployments.apps", "True"), harness.ResourceReady(ingressesKey, "False"),
+		harness.Condition("Permitted", "False"), harness.Contains(permitted, `list resource "ingresses"`), harness.Contains(permitted, upgradeHint))
 	r.Up.AwaitServed("deployments.apps", ingressesKey)
 	return r
 }
 
-func TestMissingRightCostsOnlyItsResource(t *testing.T) {
+func TestMissingRightIsNamedAndNothingIsRemoved(t *testing.T) {
 	env := harness.New(t)
 	port := newProbePort(t, env)
 	r := startWithIngressesAdded(t, env, port.flag(), noGrace)
-	port.await("/readyz", http.StatusOK)
 	port.await("/metrics", http.StatusOK, `kcp_syncer_workspace_ready\{.*\} 0`)
 
 	up := r.Place("shop")
-	up.Apply(plainIngress(r.Env) + "\n---\n" + configMapOf("spare", "x") + "\n---\n" + deploymentReading("reader", "spare"))
+	up.Apply(plainIngress(r.Env) + "\n---\n" + deployment("web", "web:1"))
 	down := r.Mapped("shop")
-	awaitCopies(down, "deployment/reader", "configmap/spare")
-	vanish(up, "deployment/reader")
-	down.AwaitGone("deployment/reader")
-	down.AwaitGone("configmap/spare")
+	expectUntouched := awaitCopies(down, "deployment/web")
+	vanish(up, "deployment/web")
+	r.Up.Await(eastTarget, harness.Condition("OrphansHeld", "True"))
+	expectUntouched()
 	down.ExpectAbsent("ingress/door")
 
 	r.register("--resources=deployments,ingresses", "--serve-only=", "--mirror=", "--show=")
 	down.Await("ingress/door")
-	r.Up.Await(eastTarget, harness.ResourceReady(ingressesKey, "True"), harness.Condition("Permitted", ""))
+	down.AwaitGone("deployment/web")
+	r.Up.Await(eastTarget, harness.Condition("Ready", "True"), harness.Condition("Permitted", ""))
 }
 
-func TestUnregisterNeedsNoRightThatWasNeverUsed(t *testing.T) {
-	r := startWithIngressesAdded(t, harness.New(t))
-	r.Place("shop").Apply(plainIngress(r.Env) + "\n---\n" + deployment("web", "web:1"))
-	down := r.Mapped("shop")
-	down.Await("deployment/web")
+func TestNoWorkloadStartsWhileItsQuotaMayBeHidden(t *testing.T) {
+	env := harness.New(t)
+	var status atomic.Int32
+	status.Store(http.StatusForbidden)
+	env.LaunchAgent("--resources=deployments,resourcequotas", "--from-kubeconfig="+failLists(env, env.Up, "resourcequotas", &status))
+	env.Up.AwaitServed("deployments.apps", "synctargets.kcp-syncer.dev")
+	env.Up.Await(eastTarget, harness.Condition("Permitted", "False"))
+	up := env.Place("shop")
+	up.Apply(deployment("web", "web:1"))
+	up.AwaitWarning("deployment/web", "may not list resourcequotas")
+	down := env.Mapped("shop")
+	down.ExpectAbsent("deployment/web")
 
-	acceptUnregister(t, r.Env, []string{"unregister", "east", "--from-kubeconfig", r.Up.Kubeconfig})
-	r.Down.AwaitGone("ns/" + down.Namespace)
+	status.Store(0)
+	down.Await("deployment/web")
 }
 
 func TestUnregisterNamesWhatItWaitsFor(t *testing.T) {
@@ -83,17 +88,15 @@ func TestUnregisterNamesWhatItWaitsFor(t *testing.T) {
 
 	status.Store(http.StatusForbidden)
 	agent.Restart()
-	env.Up.Await(eastTarget, harness.Condition("Ready", "True"), harness.ResourceReady(ingressesKey, "False"))
-	harness.Includes(t, "the refusal", unregister(), "shop/"+ingressesKey+"/door", upgradeHint)
+	env.Up.Await(eastTarget, harness.Condition("Permitted", "False"))
+	harness.Includes(t, "the refusal", unregister(), "cannot be drained", upgradeHint)
 	expectUntouched()
 
 	// A removal by hand takes all that the agent can see, and leaves the rest in its namespace.
-	down.Patch("deployment/web", `metadata: {finalizers: [example.com/slow]}`)
 	env.Up.Patch(eastTarget, `spec: {draining: true, removing: true}`)
 	const drained = `.status.conditions[?(@.type=="Drained")].message`
-	env.Up.Await(eastTarget, harness.Contains(drained, "example.com/slow"), harness.Contains(drained, upgradeHint))
-	down.Patch("deployment/web", `metadata: {finalizers: null}`)
-	env.Up.Await(eastTarget, harness.Contains(drained, "the cluster's namespace "+down.Namespace))
+	down.AwaitGone("deployment/web")
+	env.Up.Await(eastTarget, harness.Condition("Drained", "False"), harness.Contains(drained, upgradeHint))
 	env.AwaitIdle()
 	down.Expect("ingress/door", harness.Field(".metadata.deletionTimestamp", ""))
 
