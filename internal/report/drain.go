@@ -36,6 +36,13 @@ func (l *Left) AddEach(objects []string) {
 	}
 }
 
+// AddCauses is AddEach for objects that the others wait for, so one of them becomes the example whatever was added before.
+func (l *Left) AddCauses(objects []string) {
+	if len(objects) > 0 {
+		l.Count, l.Example = l.Count+len(objects), slices.Min(objects)
+	}
+}
+
 // drained tells an operator, and syncer unregister, what a drain is waiting for.
 func (d *Draft) drained() metav1.Condition {
 	drained := metav1.Condition{Type: api.ConditionDrained, Status: metav1.ConditionFalse, Reason: "Draining", ObservedGeneration: d.Target.Generation}

@@ -14,7 +14,7 @@ const pendingListed = 1000
 // fillStatus tells a drain of the originals that have yet to be let go, and lists what the pause after a restore holds back.
 func (c *Controller) fillStatus(d *report.Draft) {
 	if d.Target.Spec.Draining || d.Target.Spec.Removing {
-		d.Left.AddEach(heldOriginals(c.observer.resources, d.Target.Name))
+		d.Left.AddCauses(heldOriginals(c.observer.resources, d.Target.Name))
 	}
 	if d.Target.Spec.Paused && d.Target.RestorePending() {
 		all := c.pending.List()
