@@ -13,8 +13,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// upstreamResources sets those apart that convert through a Service, and do not sync. That Service may leave with the
-// target, and then nobody can list them.
+// upstreamResources returns the workspace's resources in two groups. The converting ones do not sync, and have a conversion
+// webhook behind a Service. That Service may leave with the target, and then nobody can list them.
 func (r *Request) upstreamResources(ctx context.Context) (readable, converting []schema.GroupVersionResource, _ error) {
 	served, err := listable(ctx, r.Upstream)
 	readable, crds := slices.Clone(r.synced), workspace.NewClient(r.Upstream, workspace.CRDs, watch.Config{})
@@ -33,8 +33,8 @@ func (r *Request) upstreamResources(ctx context.Context) (readable, converting [
 	return readable, converting, err
 }
 
-// spareNamespace keeps that of the agents' accounts if there is such a resource. kcp could not finish deleting it, and
-// so no cluster could be registered to run the converter again.
+// spareNamespace keeps the Namespace of the agents' ServiceAccounts if the workspace has a converting resource. Without the
+// converter, kcp could not finish deleting the Namespace, and so no cluster could be registered to run the converter again.
 func (r *Request) spareNamespace(ctx context.Context, target *api.SyncTarget) error {
 	_, converting, err := r.upstreamResources(ctx)
 	if err != nil || target == nil || len(converting) == 0 {

@@ -37,9 +37,6 @@ func (r *Request) tokenLifetime(ctx context.Context) (longest time.Duration, _ e
 	if r.Cluster == nil {
 		return 0, nil
 	}
-	if err := r.findOrigin(ctx); err != nil {
-		return 0, err
-	}
 	client, err := corev1client.NewForConfigAndClient(r.Cluster.Config, r.Cluster.HTTP)
 	if err != nil {
 		return 0, err

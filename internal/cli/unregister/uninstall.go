@@ -2,20 +2,17 @@ package unregister
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/install"
-	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -38,8 +35,8 @@ func (r *Request) listCredentials(ctx context.Context) ([]object, error) {
 	}), err
 }
 
-// planUninstall takes out of the cluster what register or the chart made for the workspace. With an agent's last
-// workspace it takes the agent too, but for what helm uninstall deletes.
+// planUninstall takes the workspace's credential and DNS Service out of the cluster. With an agent's last workspace it
+// removes the agent too, except for the objects that helm uninstall deletes.
 func (r *Request) planUninstall(ctx context.Context) (step, error) {
 	if r.Cluster == nil || r.Origin == "" {
 		return nil, nil
@@ -56,19 +53,18 @@ func (r *Request) planUninstall(ctx context.Context) (step, error) {
 	own := filter(all, func(o object) bool { return o.Labels[install.LabelComponent] == component })
 	// A second run finds the agent by the credential, so that goes last.
 	credential := filter(credentials, func(o object) bool { return o.Name == component })
+	// A workspace may have its credential from elsewhere, and then only its DNS Service shows that it is served.
+	dnsServices, err := listAll(ctx, r.Cluster, api.LabelDNS+","+labels.Set(install.Labels(r.Target)).String(), workspace.Services)
+	if err != nil {
+		return nil, err
+	}
+	isOwn := func(o object) bool { return o.Name == component || o.Name == api.DNSName(r.Origin) }
+	served := slices.Concat(credentials, dnsServices)
 	var shared []object
-	if beside := slices.Concat(credential, filter(own, func(o object) bool { return o.Name == api.DNSName(r.Origin) })); len(beside) > 0 {
-		home := beside[0].Namespace
-		// A workspace may have its credential from elsewhere, and then only its Service shows that it is served.
-		nameServers, err := listAll(ctx, r.Cluster, api.LabelDNS+","+labels.Set(install.Labels(r.Target)).String(), workspace.Services)
-		if err != nil {
-			return nil, err
-		}
-		another := func(o object) bool {
-			return o.Namespace == home && o.Name != component && o.Name != api.DNSName(r.Origin)
-		}
-		if !slices.ContainsFunc(slices.Concat(credentials, nameServers), another) {
-			shared = r.sharedParts(all, home)
+	if i := slices.IndexFunc(served, isOwn); i >= 0 {
+		namespace := served[i].Namespace
+		if last := !slices.ContainsFunc(served, func(o object) bool { return o.Namespace == namespace && !isOwn(o) }); last {
+			shared = r.sharedParts(all, namespace)
 		}
 	}
 	doomed := slices.Concat(own, shared, credential)
@@ -79,7 +75,7 @@ func (r *Request) planUninstall(ctx context.Context) (step, error) {
 	return func(ctx context.Context) error { return deleteAll(ctx, r.Cluster, doomed) }, nil
 }
 
-// listInstalled returns the objects of the target's agents, without the credentials and other workspaces' name servers.
+// listInstalled returns the objects of the target's agents, without the credentials and other workspaces' DNS Services.
 func (r *Request) listInstalled(ctx context.Context) ([]object, error) {
 	selector := labels.Set(install.Labels(r.Target)).String()
 	namespaced, err := search(ctx, r.Cluster, selector, func(m *metav1.ObjectMeta) bool {
@@ -93,45 +89,17 @@ func (r *Request) listInstalled(ctx context.Context) ([]object, error) {
 }
 
 // sharedParts returns what all workspaces of the agent in one namespace use, and Helm would not delete.
-func (r *Request) sharedParts(all []object, home string) []object {
-	name := install.ClusterScopedName(r.Target, home)
+func (r *Request) sharedParts(all []object, namespace string) []object {
+	name := install.ClusterScopedName(r.Target, namespace)
 	found := filter(all, func(o object) bool {
-		agents := o.Namespace == home || o.Name == name || o.Name == name+install.NamespacedSuffix
+		agents := o.Namespace == namespace || o.Name == name || o.Name == name+install.NamespacedSuffix
 		helms := o.Labels[install.LabelManagedBy] == install.Helm && o.Annotations[install.AnnotationResourcePolicy] != install.Keep
 		return agents && !helms && o.Labels[install.LabelComponent] != install.WorkspaceName(r.Origin)
 	})
 	if slices.ContainsFunc(found, func(o object) bool {
 		return o.resource.Resource == "deployments" && o.Name == api.InstallName(r.Target)
 	}) {
-		found = append(found, object{leases, metav1.ObjectMeta{Namespace: home, Name: api.InstallName(r.Target)}})
+		found = append(found, object{leases, metav1.ObjectMeta{Namespace: namespace, Name: api.InstallName(r.Target)}})
 	}
 	return found
-}
-
-func filter(objects []object, wanted func(object) bool) []object {
-	return slices.DeleteFunc(slices.Clone(objects), func(o object) bool { return !wanted(o) })
-}
-
-func listAll(ctx context.Context, server *connect.Server, selector string, resources ...schema.GroupVersionResource) ([]object, error) {
-	var found []object
-	for _, resource := range resources {
-		list, err := server.Metadata.Resource(resource).List(ctx, metav1.ListOptions{LabelSelector: selector})
-		if err != nil {
-			return nil, fmt.Errorf("listing %s: %w", resource.GroupResource(), server.Explain(err))
-		}
-		for _, item := range list.Items {
-			found = append(found, object{resource, item.ObjectMeta})
-		}
-	}
-	return found, nil
-}
-
-func deleteAll(ctx context.Context, server *connect.Server, objects []object) error {
-	for _, o := range objects {
-		err := server.Metadata.Resource(o.resource).Namespace(o.Namespace).Delete(ctx, o.Name, metav1.DeleteOptions{})
-		if err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("deleting %s: %w", o, server.Explain(err))
-		}
-	}
-	return nil
 }
