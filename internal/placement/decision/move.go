@@ -116,7 +116,7 @@ func (d *decider) namedDestination() (to, nowhere string) {
 func (d *decider) handOver(to string) (starts bool) {
 	d.Leaving = true
 	move, next := d.moves.From(d.me), marks.Move{From: d.me, To: to, Since: d.Now.UTC().Truncate(time.Second), Resources: d.Unit.Resources}
-	asked := move.To == to && !slices.ContainsFunc(d.Unit.Resources, func(resource string) bool { return !slices.Contains(move.Resources, resource) })
+	asked := move.To == to && slices.Equal(move.Resources, d.Unit.Resources)
 	accepted := asked && move.Phase == marks.Accepted && d.Now.Sub(move.Since) < acceptanceLife
 	// An agent that knows no moves cannot answer, and its heartbeat is all there is to go by.
 	cannotAnswer := d.Fleet != nil && d.Fleet.Get(to).Protocol < api.ProtocolMoves

@@ -42,6 +42,7 @@ func TestAMoveByLabel(t *testing.T) {
 		"waits for an agent that has just died": {"east, west", Unit{}, "west", "east Asked>west"},
 		"and then says so":                      {"east, west", Unit{Moves: moveAt(marks.Asked, answerTime)}, "west", "east pins NotAccepted"},
 		"is refused to a narrow agent":          {"east narrow, west bare", Unit{Moves: moveAt(marks.Asked, answerTime)}, "", "west Asked>west does not sync deployments.apps, east pins NotAccepted"},
+		"is asked anew when a kind has gone":    {"east narrow, west bare", Unit{Moves: moveAt(marks.Asked, answerTime), Resources: []string{"secrets"}}, "", whole},
 		"does not trust an old acceptance":      {"east, west", Unit{Moves: moveAt(marks.Accepted, acceptanceLife)}, "west", "east Asked>west"},
 		"nor one for other kinds":               {"east, west", Unit{Moves: moveAt(marks.Accepted, 0), Resources: []string{"secrets"}}, "west", "east Asked>west"},
 		"is withdrawn for a new pin":            {"east, west", Unit{Moves: moveAt(marks.Accepted, 0), Running: "once"}, "", "east forgets the move, east pins Running"},
