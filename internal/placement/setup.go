@@ -10,7 +10,6 @@ import (
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -30,8 +29,14 @@ type Config struct {
 	// Capacity and Fence are shared by all workspaces of the agent.
 	Capacity *capacity.Tracker
 	Fence    *fence.Fence
-	// Install makes kcp serve a CRD.
-	Install func(context.Context, *apiextensionsv1.CustomResourceDefinition) error
+	APIs     APIs
+}
+
+// APIs puts the Placements' CRD back when someone has deleted it.
+type APIs interface {
+	// Refresh forgets what was read of the workspace's APIs.
+	Refresh()
+	Install(context.Context, *apiextensionsv1.CustomResourceDefinition) error
 }
 
 // Placer is what other features can ask of the placement of one workspace.
@@ -70,10 +75,11 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	c.Fence.Pause(origin, views.Target.Spec().Paused)
 
 	reinstall := report.ChoreQueue(reporter, 1, func(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error {
-		return c.Install(ctx, api.PlacementCRD())
+		c.APIs.Refresh()
+		return c.APIs.Install(ctx, api.PlacementCRD())
 	})
-	fleet.placements.OnList(ctx, func(err error) {
-		if apierrors.IsNotFound(err) { // Someone has deleted the CRD.
+	views.Upstream.CRDs.OnChange(ctx, func(change watch.Change) {
+		if change.After == nil && change.Before.Name == api.Placements.GroupResource().String() {
 			reinstall.Add(struct{}{})
 		}
 	})

@@ -34,7 +34,7 @@ func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *rest
 	edits := restore.Watch(ctx, views, s.reporter, ledger)
 	publish.Setup(ctx, views, s.reporter, shared.discovery, apis, routes)
 	resolver := dns.Setup(ctx, views, s.reporter, shared.nameServers, func() string { return w.endpoint(s.id).URL })
-	placer := placement.Setup(ctx, views, s.reporter, placement.Config{Capacity: &shared.capacity, Fence: &shared.fence, Install: apis.Install})
+	placer := placement.Setup(ctx, views, s.reporter, placement.Config{Capacity: &shared.capacity, Fence: &shared.fence, APIs: apis})
 	s.syncer = sync.Setup(ctx, views, s.reporter, sync.Config{
 		Placer: placer, Resolver: resolver,
 		Limits:   namespace.Limits{Objects: objects, MaxNamespaces: w.spec.MaxNamespaces},

@@ -59,6 +59,11 @@ func TestMoveWaitsForBothAgents(t *testing.T) {
 		}
 		return nil
 	})
+	harness.Eventually(t, "kcp takes a Placement again", func() error {
+		return f.Up.TryApply(`{apiVersion: kcp-syncer.dev/v1alpha1, kind: Placement, metadata: {name: any}, spec: {}}`)
+	})
+	f.use("later", "any")
+	f.Up.Await("ns/later", harness.Field(placedOn, "east"))
 }
 
 func TestMoveWithANarrowAgent(t *testing.T) {

@@ -2,11 +2,8 @@
 package placementtest
 
 import (
-	"context"
 	"sync/atomic"
 	"testing"
-
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/kcp-syncer/syncer/internal/placement"
 	"github.com/kcp-syncer/syncer/internal/placement/capacity"
@@ -24,10 +21,7 @@ func Start(t *testing.T, w *workspacetest.World) *placement.Placer {
 			close(listed)
 		}
 	})
-	placer := placement.Setup(t.Context(), w.Views, w.Reporter, placement.Config{
-		Capacity: &capacity.Tracker{}, Fence: &fence.Fence{},
-		Install: func(context.Context, *apiextensionsv1.CustomResourceDefinition) error { return nil },
-	})
+	placer := placement.Setup(t.Context(), w.Views, w.Reporter, placement.Config{Capacity: &capacity.Tracker{}, Fence: &fence.Fence{}})
 	<-listed
 	return placer
 }
