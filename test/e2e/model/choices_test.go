@@ -9,47 +9,58 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/test/harness"
 )
 
 // This file has the rules for what the agents choose for a Placement. The other rules then take a choice for an order.
 
-// unitChanged notes a Namespace's or an original's choice, and holds it against the one before.
-func (j *judge) unitChanged(where slot, o *object) {
+// unitChanged notes a Namespace's or an original's choice, and holds it against the version before, which it returns.
+func (j *judge) unitChanged(where slot, o *object) (before *object) {
 	j.ledger.Lock()
 	defer j.ledger.Unlock()
 	u := j.ledger.unitOf(where, o)
-	before := u.seen
-	u.seen = o
+	before, u.seen = u.seen, o
 	choice := o.choice()
 	if o.label() == unlabelled {
 		choice = cmp.Or(o.GetAnnotations()[api.AnnotationStays], choice)
 	}
-	if last := &u.choice[len(u.choice)-1]; last.label != choice {
-		last.over = time.Now()
-		u.choice = append(u.choice, period{label: choice})
+	if u.choice.last() != choice {
+		u.choice.set(choice)
 	}
-	if before == nil || before.label() != o.label() {
-		return
+	if !slices.Equal(u.moves.last(), o.moves()) {
+		u.moves.set(o.moves())
 	}
-	was, is := before.place(), o.place()
-	single := policies[is.label].mode == api.ModeOne || where.kind.runsOnce()
+	if before != nil && before.label() == o.label() {
+		j.movesChanged(where, before, o)
+		j.choiceChanged(where, before.place(), o)
+	}
+	return before
+}
+
+func (j *judge) choiceChanged(where slot, was place, o *object) {
+	is := o.place()
+	recent := j.ledger.recentPolicies(is.label)
+	single := where.kind.runsOnce() || !slices.ContainsFunc(recent, func(p policy) bool { return p.mode != api.ModeOne })
 	// A first choice starts from where the unit runs, which may be several clusters.
 	if single && len(was.Members) > 0 && len(is.Members) > len(was.Members) {
 		j.find(chosenTwice, where, "%s went from %s to %s", is.label, was, is)
 	}
 	for _, target := range slices.DeleteFunc(was.Names(), is.Has) {
-		if broken := j.leaving(where, o, target, single && was.several()); broken != "" {
+		// South gives way once a Namespace turns out to have kinds that it does not sync.
+		ousted := target == south || where.kind.runsOnce() && was.several() ||
+			slices.ContainsFunc(recent, func(p policy) bool { return p.ousts(target, was) })
+		if broken := j.leaving(where, o, target, ousted); broken != "" {
 			j.find(broken, where, "%s went from %s to %s", is.label, was, is)
 		}
 	}
 }
 
-// leaving returns the rule that the end of a choice breaks, if any. A surplus cluster is one of several, where there should be one.
-func (j *judge) leaving(where slot, o *object, target string, surplus bool) rule {
+// leaving returns the rule that the end of a choice breaks, if any. ousted says that the Placement itself calls for that end.
+func (j *judge) leaving(where slot, o *object, target string, ousted bool) rule {
 	now, l := time.Now(), j.ledger
 	silence := l.partition.silence(target, now.Add(-staleness))
-	excused := surplus || l.drainedLately(target)
+	excused := ousted || l.drainedLately(target)
 	failover := slices.Contains(o.place().Lost, target) || silence > 0 && !excused
 	switch {
 	case failover && (!policies[o.label()].failover || silence < failoverAfter-inFlight):
@@ -88,16 +99,30 @@ func (j *judge) catchUp(where slot) {
 	}
 }
 
-// choice checks that a Placement's choice is complete.
+// choice checks that a Placement's choice follows the Placement's latest spec.
 func (a *audit) choice(where slot, unit *object) {
 	p := unit.place()
-	switch mode := policies[p.label].mode; {
-	case mode == "" || unit.finished():
-	case slices.Contains(p.Lost, a.target) && a.holds(cmp.Or(where.namespace, where.name), []kind{jobs, pods}): // It lets go when those have finished.
+	spec := a.ledger.policy(p.label)
+	weight := 0
+	if spec.mode == api.ModeSplit {
+		weight = spec.weight(a.target)
+	}
+	switch {
+	case !spec.exists() || unit.finished():
 	case p.blocked() || slices.Contains(p.Lost, a.target):
 		a.find(notChosen, where, "%s has %q", p.label, p)
-	case mode == api.ModeOne || where.kind.runsOnce():
-	case !p.Has(a.target) || p.Splits() != (mode == api.ModeSplit):
-		a.find(notChosen, where, "%s has %q", p.label, p)
+	case p.Has(a.target) && spec.ousts(a.target, p):
+		a.find(oustedStays, where, "%s is %v, and has %q", p.label, spec, p)
+	case spec.mode == api.ModeOne || where.kind.runsOnce() || spec.weight(a.target) == 0:
+	case !syncs(a.target, where.kind):
+		if p.Has(a.target) {
+			a.find(shareWasted, where, "%s has %q", p.label, p)
+		}
+	case !p.Has(a.target):
+		if a.target != south { // South need not join a Namespace that has kinds which it does not sync.
+			a.find(notChosen, where, "%s has %q", p.label, p)
+		}
+	case !slices.Contains(p.Members, placement.Member{Name: a.target, Weight: weight}):
+		a.find(weightsStale, where, "%s is %v, and has %q", p.label, spec, p)
 	}
 }

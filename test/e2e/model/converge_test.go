@@ -27,6 +27,7 @@ func (a *audit) run() []finding {
 			continue
 		}
 		a.choice(where, original)
+		a.moves(where, original)
 		if original.life() != 0 {
 			a.original(where, original)
 		}
@@ -45,8 +46,11 @@ func (a *audit) find(r rule, where slot, format string, args ...any) {
 	a.findings = append(a.findings, finding{r, where, a.target + ": " + fmt.Sprintf(format, args...)})
 }
 
-// place returns that of the label which decides where a workload or a claim belongs.
-func (a *audit) place(where slot) place {
+// place returns the clusters in which a workload or a claim belongs.
+func (a *audit) place(where slot) place { return a.unitsPlace(where).forKind(where.kind) }
+
+// unitsPlace returns the place of the label that counts for a workload or a claim.
+func (a *audit) unitsPlace(where slot) place {
 	if user := a.originals[where.of(deployments)]; where.followsWorkload() && user != nil && somewhere(user.label()) {
 		return user.place()
 	}
@@ -56,9 +60,13 @@ func (a *audit) place(where slot) place {
 	return a.originals[where.home()].place()
 }
 
+// sentElsewhere reports whether a label or a Placement calls for the unit of an object to leave this cluster.
 func (a *audit) sentElsewhere(where slot) bool {
-	p := a.place(where)
-	return somewhere(p.label) && !p.blocked() && !p.Has(a.target)
+	p := a.unitsPlace(where)
+	if p.Has(a.target) {
+		return a.ledger.policy(p.label).ousts(a.target, p)
+	}
+	return somewhere(p.label) && !p.blocked()
 }
 
 // wanted takes the holder's word where a move is blocked, or where any one of several clusters will do.
@@ -72,8 +80,6 @@ func (a *audit) wanted(where slot) bool {
 		return a.copies[user] != nil
 	case p.stays():
 		return original.heldBy(a.target)
-	case where.kind.runsOnce() && p.chosen() && original.heldBy(a.target) && !original.finished():
-		return true // A Placement cuts none short.
 	case p.several() && !where.fansOut():
 		return p.Has(a.target) && (original.heldBy(a.target) || len(a.everywhere(where)) == 0)
 	default:
@@ -123,13 +129,15 @@ func (a *audit) original(where slot, original *object) {
 // replicas checks a Deployment's share, and that its status is the sum of its copies'.
 func (a *audit) replicas(where slot, original, copied *object) {
 	const ready = ".status.readyReplicas"
-	var shared, reported, weight int
+	var shared, reported, weight, own int
 	copies, p := a.everywhere(where), a.place(where)
 	for _, each := range copies {
 		shared, reported = shared+each.number(".spec.replicas"), reported+each.number(ready)
 	}
-	for _, name := range p.Names() {
-		weight += weights[name]
+	for _, m := range p.Members {
+		if weight += m.Weight; m.Name == a.target {
+			own = m.Weight
+		}
 	}
 	want, has := original.number(".spec.replicas"), copied.number(".spec.replicas")
 	// There is no sum while the cluster that writes it has no status of its own, which here only an operation gives it.
@@ -146,7 +154,9 @@ func (a *audit) replicas(where slot, original, copied *object) {
 		if has != want {
 			a.find(outOfDate, where, "the copy has %d replicas, the original %d", has, want)
 		}
-	case shared != want || math.Abs(float64(has)-float64(want*weights[a.target])/float64(weight)) >= 1:
+	case shared < want && a.unitsPlace(where).Has(south):
+		a.find(shareWasted, where, "under %s all copies have %d replicas, and the original %d", a.unitsPlace(where), shared, want)
+	case shared != want || math.Abs(float64(has)-float64(want*own)/float64(weight)) >= 1:
 		a.find(sharesWrong, where, "under %s the copy has %d replicas, all copies %d, and the original %d", p, has, shared, want)
 	}
 }

@@ -60,7 +60,7 @@ func (s step) witness(original *object) (types.UID, error) {
 	if err != nil || !settled(mirror, original.GetUID()) {
 		return "", err
 	}
-	cluster := s.clusters[slices.Index(targets, mirror.shows().Target)]
+	cluster := s.cluster(mirror.shows().Target)
 	copied, err := cluster.get(s.slot)
 	if err != nil || !copied.standsFor(original) {
 		return "", err
@@ -177,7 +177,7 @@ func (w *world) deletingRound(script) {
 	}
 	w.ledger.with(func() { w.ledger.latest[renewed].awaitsAdoption = true })
 	must(w.t, onOriginal(step.makeAnew)(w.stepAt(renewed)))
-	must(w.t, w.relabel(stripped.home(), w.ledger.namespaces[stripped.namespace], unlabelled))
+	w.labelNamespace(stripped.namespace, unlabelled)
 	time.Sleep(unnoticed)
 	must(w.t, w.agentOf(west).Start())
 }

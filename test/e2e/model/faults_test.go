@@ -26,8 +26,8 @@ type agent struct {
 
 func startAgent(t *testing.T, env *harness.Env, command []string) *agent {
 	up, down := newWire(t, env, env.Up), newWire(t, env, env.Down)
-	flags := env.AgentFlags("--from-kubeconfig="+up.kubeconfig, "--to-kubeconfig="+down.kubeconfig, "-v=2",
-		"--resources=deployments,jobs,pods,persistentvolumeclaims", "--mirror=pods,persistentvolumeclaims", "--orphan-limit=1000")
+	flags := env.AgentFlags(append(kindFlags(env.Target),
+		"--from-kubeconfig="+up.kubeconfig, "--to-kubeconfig="+down.kubeconfig, "-v=2", "--orphan-limit=1000")...)
 	log := env.File("agent.log", "")
 	a := &agent{wires: []*wire{up, down}, withGrace: func(grace time.Duration) *lab.Process {
 		return env.Lab.NewProcess(log, command[0], slices.Concat(command[1:], flags, []string{"--orphan-grace=" + grace.String()})...)

@@ -18,6 +18,7 @@ type ledger struct {
 	lives      map[int]*life
 	latest     map[slot]*life
 	namespaces map[string]*unit
+	policies   map[string]timeline[policy]
 	// drained has the end of each cluster's last drain, which is zero while that lasts.
 	drained   map[string]time.Time
 	partition partition
@@ -26,18 +27,21 @@ type ledger struct {
 	removed sets.Set[types.UID]
 }
 
-// staleness is how long an agent may take to hear of a change to a SyncTarget.
+// staleness is how long an agent may take to hear of a change to a SyncTarget or a Placement.
 const staleness = 30 * time.Second
 
 // unit is what can have a label: a Namespace or an original.
 type unit struct {
-	label timeline
-	// choice and seen are not orders. They are from the watch of the workspace, and may lag.
-	choice timeline
+	label timeline[string]
+	// choice, moves and seen are not orders. They are from the watch of the workspace, and may lag.
+	choice timeline[string]
+	moves  timeline[[]move]
 	seen   *object
 }
 
-func newUnit(label string) unit { return unit{label: timeline{{label: label}}, choice: timeline{{}}} }
+func newUnit(label string) unit {
+	return unit{label: timeline[string]{{value: label}}, choice: timeline[string]{{}}, moves: timeline[[]move]{{}}}
+}
 
 // life is one original, from its creation on.
 type life struct {
@@ -67,7 +71,7 @@ type life struct {
 func newLedger() *ledger {
 	return &ledger{
 		lives: map[int]*life{}, latest: map[slot]*life{}, namespaces: map[string]*unit{},
-		drained: map[string]time.Time{}, removed: sets.New[types.UID](),
+		policies: map[string]timeline[policy]{}, drained: map[string]time.Time{}, removed: sets.New[types.UID](),
 	}
 }
 
@@ -87,9 +91,9 @@ func (l *ledger) begin(s slot, label string) (id int) {
 }
 
 // relabel counts both the old label and the new one as possible for as long as the write is under way.
-func (l *ledger) relabel(labels *timeline, label string, write func() error) error {
-	l.with(func() { *labels = append(*labels, period{label: label}) })
-	defer l.with(func() { (*labels)[len(*labels)-2].over = time.Now() })
+func (l *ledger) relabel(labels *timeline[string], label string, write func() error) error {
+	l.with(func() { *labels = append(*labels, period[string]{value: label}) })
+	defer l.with(func() { labels.endPrevious() })
 	return write()
 }
 
@@ -104,7 +108,10 @@ func (l *ledger) unitOf(where slot, o *object) *unit {
 func (l *ledger) placesSince(original *life, since time.Time) []place {
 	places := original.placesSince(since)
 	if own := slices.DeleteFunc(slices.Clone(places), func(p place) bool { return p.label == unlabelled }); len(own) < len(places) && !original.slot.kind.isDependency() {
-		return append(own, l.namespaces[original.slot.namespace].placesSince(since)...)
+		places = append(own, l.namespaces[original.slot.namespace].placesSince(since)...)
+	}
+	for i, p := range places {
+		places[i] = p.forKind(original.slot.kind)
 	}
 	return places
 }
@@ -133,6 +140,8 @@ type partition struct {
 	began, ended time.Time
 	// heard is the target's last heartbeat before the cut.
 	heard time.Time
+	// restarted says that the agent was killed during the cut. It then cannot know for how long it has been away.
+	restarted bool
 }
 
 func (p partition) lasts() bool { return p.target != "" && p.ended.IsZero() }
@@ -147,23 +156,39 @@ func (p partition) silence(target string, since time.Time) time.Duration {
 	return time.Since(p.heard)
 }
 
-// timeline is the history of a label, or of a choice.
-type timeline []period
+// timeline is the history of a label, a choice, a unit's moves or a Placement's spec.
+type timeline[T any] []period[T]
 
-type period struct {
-	label string
+type period[T any] struct {
+	value T
 	over  time.Time // zero while it may still hold
 }
 
-func (t timeline) since(then time.Time) (labels []string) {
-	for _, p := range t {
-		if p.over.IsZero() || !p.over.Before(then) {
-			labels = append(labels, p.label)
-		}
+func (t timeline[T]) last() T { return t[len(t)-1].value }
+
+// endPrevious says that only the last value holds from now on.
+func (t timeline[T]) endPrevious() {
+	if len(t) > 1 {
+		t[len(t)-2].over = time.Now()
 	}
-	return labels
 }
 
-func (t timeline) only(since time.Time, label string) bool {
-	return !slices.ContainsFunc(t.since(since), func(other string) bool { return other != label })
+// set adds a value that is known to hold already.
+func (t *timeline[T]) set(value T) {
+	*t = append(*t, period[T]{value: value})
+	t.endPrevious()
+}
+
+func (t timeline[T]) since(then time.Time) (values []T) {
+	for _, p := range t {
+		if p.over.IsZero() || !p.over.Before(then) {
+			values = append(values, p.value)
+		}
+	}
+	return values
+}
+
+// labelledOnly reports whether a unit has had no other label since then.
+func (u *unit) labelledOnly(since time.Time, label string) bool {
+	return !slices.ContainsFunc(u.label.since(since), func(other string) bool { return other != label })
 }

@@ -37,7 +37,7 @@ func (w *world) deleteMirrors() {
 
 // poseAsOperatorsClaim writes a mirror of a claim that the workspace did not make, and deletes that.
 func (s step) poseAsOperatorsClaim() error {
-	cluster, where := pick(s.random, s.clusters...), slot{claims, s.slot.namespace, operatorsClaim}
+	cluster, where := s.cluster(pick(s.random, fullTargets...)), slot{claims, s.slot.namespace, operatorsClaim}
 	manifest := where.manifest(0, unlabelled)
 	if err := cluster.create(where, manifest); err != nil && !apierrors.IsAlreadyExists(err) {
 		return err

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -42,6 +43,7 @@ type kind struct {
 var (
 	deployments = kind{schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "deployments"}, "Deployment"}
 	jobs        = kind{schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}, "Job"}
+	cronJobs    = kind{schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "cronjobs"}, "CronJob"}
 	pods        = core("pods", "Pod")
 	claims      = core("persistentvolumeclaims", "PersistentVolumeClaim")
 	configMaps  = core("configmaps", "ConfigMap")
@@ -82,6 +84,9 @@ func (s slot) followsWorkload() bool { return s.kind == claims && s.name == slot
 // home returns the slot of its Namespace.
 func (s slot) home() slot { return slot{kind: namespaces, name: s.namespace} }
 
+// namespaceOrOwn returns the name of the Namespace that the slot is in, or that it is.
+func (s slot) namespaceOrOwn() string { return cmp.Or(s.namespace, s.name) }
+
 // fansOut reports whether Each and Split give it several copies. What has data or runs once gets one.
 func (s slot) fansOut() bool { return s.kind == deployments && !s.of(claims).followsWorkload() }
 
@@ -97,6 +102,8 @@ func (s slot) body() string {
 			s.podSpec("Always"))
 	case jobs:
 		return fmt.Sprintf(`spec: {template: {spec: %s}}`, s.podSpec("Never"))
+	case cronJobs:
+		return fmt.Sprintf(`spec: {schedule: "@hourly", jobTemplate: {%s}}`, s.of(jobs).body())
 	case pods:
 		return "spec: " + s.podSpec("Never")
 	case claims:

@@ -56,6 +56,12 @@ var operations = []operation{
 	{"delete a mirror", 8, []kind{deployments, jobs}, step.deleteMirror},
 	{"pose as the operator's claim", 2, []kind{claims}, step.poseAsOperatorsClaim},
 
+	{"change a Placement's mode", 1, syncedKinds, onPolicy(withOtherMode)},
+	{"change a Placement's clusters", 1, syncedKinds, onPolicy(withOtherClusters)},
+	{"change a Placement's weights", 1, syncedKinds, onPolicy(withOtherWeights)},
+	{"delete a Placement", 1, syncedKinds, onPolicy(deleted)},
+	{"remake a Placement", 6, syncedKinds, step.remakePlacement},
+
 	{"drift", 6, []kind{deployments, configMaps, secrets}, onCopy(step.drift)},
 	{"delete a copy", 6, []kind{deployments, jobs, pods, configMaps, secrets}, onCopy(step.deleteCopy)},
 	{"force a copy away", 2, []kind{jobs, pods}, onCopy(step.forceCopy)},
@@ -151,10 +157,15 @@ func (s step) moveNamespace() error {
 	if s.random.IntN(4) == 0 {
 		label = pick(s.random, unlabelled, "")
 	}
-	if namespace.label.only(time.Now(), label) {
+	if namespace.labelledOnly(time.Now(), label) {
 		return errMoot
 	}
 	return s.relabel(s.slot.home(), namespace, label)
+}
+
+func (w *world) labelNamespace(name, label string) {
+	w.note("label %s for %q", name, label)
+	must(w.t, w.relabel(slot{kind: namespaces, name: name}, w.ledger.namespaces[name], label))
 }
 
 func (w *world) relabel(where slot, u *unit, label string) error {

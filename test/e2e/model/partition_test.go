@@ -12,7 +12,7 @@ import (
 
 // This file cuts north off from kcp for longer than failoverAfter, while the operations go on.
 
-// failoverPatience is how long after failoverAfter a busy machine may take.
+// failoverPatience is how long after failoverAfter the agents may take. It covers a survivor's early kill, and a busy machine.
 const failoverPatience = time.Minute
 
 // resident is in north when the cut begins, and no operation touches it. The other objects seldom keep a label for so long.
@@ -37,7 +37,7 @@ var residents = []resident{
 
 // partitionedRound lasts until the residents have failed over, and north has come back and removed their copies.
 func (w *world) partitionedRound(s script) {
-	cluster, upstream := w.clusters[slices.Index(targets, north)], w.agents[slices.Index(targets, north)].wires[0]
+	cluster, upstream := w.cluster(north), w.agentOf(north).wires[0]
 	w.seatResidents(cluster)
 	target, err := w.up.get(slot{kind: syncTargets, name: north})
 	must(w.t, err)
@@ -80,7 +80,7 @@ func (w *world) seatResidents(cluster *server) {
 		}
 	}
 	for _, r := range residents {
-		must(w.t, w.relabel(r.home(), w.ledger.namespaces[r.namespace], r.namespaceLabel))
+		w.labelNamespace(r.namespace, r.namespaceLabel)
 	}
 	w.mustSettle()
 	// The judge excuses a fence or a pin that is younger than this when the cut begins.

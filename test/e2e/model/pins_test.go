@@ -42,7 +42,7 @@ func (l *ledger) pins(original *life, target string, at time.Time) bool {
 // pinned reports whether an original of one of the kinds pins a unit: itself, or the Namespace whose label it follows.
 func (l *ledger) pinned(unit slot, target string, at time.Time, kinds ...kind) bool {
 	for where, original := range l.latest {
-		follows := unit.kind == namespaces && where.namespace == unit.name && original.label.only(original.pin.since, unlabelled)
+		follows := unit.kind == namespaces && where.namespace == unit.name && original.labelledOnly(original.pin.since, unlabelled)
 		if (where == unit || follows) && slices.Contains(kinds, where.kind) && l.pins(original, target, at) {
 			return true
 		}

@@ -21,9 +21,11 @@ func (w *world) report(findings []finding) {
 	t, tally := w.t, w.tally
 	t.Logf("%d operations, %d kills, %d cuts, %d cordons, %d drains, %d partitions, %d restarts, %d restores: %d lost, %d run twice, %d leaked, %d findings in all",
 		tally.operations, tally.kills, tally.cuts, tally.cordons, tally.drains, tally.partitions, tally.restarts, tally.restores,
-		count(findings, lost, stopped, blockedStopped, drainStopped, tornApart, sweptEarly, claimDeleted, unlabelledStopped, orphanKilled, notAdopted),
+		count(findings, lost, stopped, blockedStopped, drainStopped, tornApart, sweptEarly, claimDeleted, unlabelledStopped, orphanKilled, notAdopted,
+			stoppedUnaccepted, runCutShort, scheduledRunCutShort),
 		count(findings, ranTwice, inTwoClusters, notFenced), count(findings, leaked, orphanedUnasked), len(findings))
 	t.Logf("operations: %v", tally.byName)
+	t.Logf("kills in the middle of a move: %v", tally.ambushes)
 	w.ledger.with(func() { t.Logf("%d originals, %d copies and child Pods", len(w.ledger.lives), len(w.judge.seen)) })
 	// An agent that never got to work between its faults would break no promise either.
 	for _, op := range operations {
@@ -45,13 +47,11 @@ func (w *world) keepEvidence() {
 	must(w.t, err)
 	w.ledger.Lock()
 	defer w.ledger.Unlock()
-	for name, text := range map[string]string{
-		"operations.log": strings.Join(w.tally.history, "\n"),
-		"changes.log":    strings.Join(w.changes, "\n"),
-		east + ".log":    w.agents[0].Log(),
-		west + ".log":    w.agents[1].Log(),
-		north + ".log":   w.agents[2].Log(),
-	} {
+	files := map[string]string{"operations.log": strings.Join(w.tally.history, "\n"), "changes.log": strings.Join(w.changes, "\n")}
+	for _, target := range targets {
+		files[target+".log"] = w.agentOf(target).Log()
+	}
+	for name, text := range files {
 		must(w.t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	w.t.Logf("seed %d failed; the operations, the changes on the servers and the agents' logs are in %s", w.seed, dir)
@@ -59,9 +59,10 @@ func (w *world) keepEvidence() {
 
 func (w *world) noteChange(s *server, k kind, change watch.EventType, o *object) {
 	if where, mapped := s.slotOf(k, o); mapped {
-		line := fmt.Sprintf("%s %s %s %s life=%d version=%s label=%q placed=%q stays=%q deleting=%t retained=%t finished=%t owners=%d %v",
+		line := fmt.Sprintf("%s %s %s %s life=%d version=%s label=%q placed=%q stays=%q moves=%v deleting=%t retained=%t finished=%t owners=%d %v",
 			time.Now().Format("15:04:05.000000"), s, change, where, o.life(),
-			o.GetResourceVersion(), o.label(), o.choice(), o.GetAnnotations()[api.AnnotationStays], o.deleting(), o.retained(), o.finished(), len(o.GetOwnerReferences()), o.GetFinalizers())
+			o.GetResourceVersion(), o.label(), o.choice(), o.GetAnnotations()[api.AnnotationStays], o.moves(),
+			o.deleting(), o.retained(), o.finished(), len(o.GetOwnerReferences()), o.GetFinalizers())
 		w.ledger.with(func() { w.changes = append(w.changes, line) })
 	}
 }

@@ -3,46 +3,46 @@
 package model
 
 import (
-	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kcp-syncer/syncer/test/harness"
 )
 
 // This file restores kcp from a backup, after the agents have carried out many orders that the backup lacks.
 
-// temptation is how long an agent gets for doing what it must not. The sweep comes within that.
-const temptation = 2 * orphanGrace
-
-// No random operation touches these. After the backup, the first moves from east to west with its Namespace, and the second is
-// edited. So each of the three agents has carried out an order that is lost, and must pause.
+// No random operation touches these. After the backup, the first moves from east to west with its Namespace, and the others are
+// edited. So each of the agents has carried out an order that is lost, and must pause.
 var (
 	traveller = slot{deployments, "travelling", slotName(1)}
 	edited    = slot{deployments, "edited", slotName(1)}
+	annotated = slot{jobs, "annotated", slotName(1)}
 )
 
-// restoredRound has east's agent run through the restore, and north's start again with kcp. West's agent stays away until the
-// other two have been resumed, although it still runs what east is told to start.
+// restoredRound has the agents of east and south run through the restore, and north's start again with kcp. West's agent stays away
+// until the others have been resumed, although it still runs what east is told to start.
 func (w *world) restoredRound(s script) {
-	for where, target := range map[slot]string{traveller: east, edited: north} {
+	for where, target := range map[slot]string{traveller: east, edited: north, annotated: south} {
 		w.addNamespace(where.namespace, target)
 		must(w.t, w.stepAt(where).createWith(unlabelled))
 	}
 	w.play(s)
 	w.mustSettle()
 	backedUp, ledger := w.snapshotOf(w.up), w.ledger.copyOfLives()
+	specs := map[string]policy{}
+	for _, label := range editedPlacements {
+		specs[label] = w.ledger.policy(label)
+	}
 	backup, err := w.kcp.Backup()
 	must(w.t, err)
 	w.note("fault: back kcp up")
 
-	must(w.t, w.relabel(traveller.home(), w.ledger.namespaces[traveller.namespace], west))
+	w.labelNamespace(traveller.namespace, west)
 	must(w.t, w.up.patch(edited, deployments.edit(w.tally.steps+1)))
+	must(w.t, w.up.patch(annotated, jobs.edit(w.tally.steps+1)))
 	w.play(s)
 	w.mustSettle()
 	latest, before := w.snapshotOf(w.up), map[string]snapshot{}
@@ -56,10 +56,10 @@ func (w *world) restoredRound(s script) {
 	w.agentOf(north).Stop()
 	w.outage(w.up, func() {
 		w.kcp.Stop()
-		w.ledger.rewind(ledger, backedUp, latest)
+		w.ledger.rewind(ledger, specs, backedUp, latest)
 	}, func() { must(w.t, w.kcp.Restore(backup)) })
 	must(w.t, w.agentOf(north).Start())
-	w.resume(before, east, north)
+	w.resume(before, east, north, south)
 	time.Sleep(temptation)
 	must(w.t, w.agentOf(west).Start())
 	w.resume(before, west)
@@ -68,17 +68,17 @@ func (w *world) restoredRound(s script) {
 // resume plays the administrator, once the agents have paused and have had time to change their clusters all the same.
 func (w *world) resume(before map[string]snapshot, paused ...string) {
 	for _, target := range paused {
-		if wait.PollUntilContextTimeout(w.t.Context(), 200*time.Millisecond, w.patience, true, func(context.Context) (bool, error) {
+		if !w.within(w.patience, func() bool {
 			o, err := w.up.get(slot{kind: syncTargets, name: target})
-			return err == nil && o.Field(".spec.paused") == "true" && harness.Condition("Restored", "True")(o.Object) == nil, nil
-		}) != nil {
+			return err == nil && o.Field(".spec.paused") == "true" && harness.Condition("Restored", "True")(o.Object) == nil
+		}) {
 			w.judge.find(notPaused, slot{kind: syncTargets, name: target}, "after %s", w.patience)
 			return
 		}
 	}
 	time.Sleep(temptation)
 	for _, target := range paused {
-		was, is := before[target].states(), w.snapshotOf(w.clusters[slices.Index(targets, target)]).states()
+		was, is := before[target].states(), w.snapshotOf(w.cluster(target)).states()
 		for where := range sets.KeySet(was).Union(sets.KeySet(is)) {
 			if was[where] != is[where] {
 				w.judge.find(changedWhilePaused, where, "in %s, from %q to %q", target, was[where], is[where])
@@ -86,8 +86,7 @@ func (w *world) resume(before map[string]snapshot, paused ...string) {
 		}
 	}
 	for _, target := range paused {
-		w.note("fault: resume %s", target)
-		must(w.t, w.up.patch(slot{kind: syncTargets, name: target}, `{spec: {paused: false}}`))
+		must(w.t, w.setSwitch(target, "paused", false))
 	}
 }
 
@@ -120,11 +119,16 @@ func (l *ledger) copyOfLives() map[int]life {
 	return lives
 }
 
-// rewind takes the backup's state for a new order. It needs the lives and the workspace as they were at the backup, and the
-// workspace as it was last.
-func (l *ledger) rewind(lives map[int]life, backedUp, latest snapshot) {
+// rewind takes the backup's state for a new order. It needs the lives, the Placements and the workspace as they were at the
+// backup, and the workspace as it was last.
+func (l *ledger) rewind(lives map[int]life, specs map[string]policy, backedUp, latest snapshot) {
 	l.Lock()
 	defer l.Unlock()
+	for label, spec := range specs {
+		history := l.policies[label]
+		history.set(spec)
+		l.policies[label] = history
+	}
 	for name, namespace := range l.namespaces {
 		namespace.rewind(backedUp[slot{kind: namespaces, name: name}])
 	}
@@ -150,8 +154,8 @@ func (l *ledger) rewind(lives map[int]life, backedUp, latest snapshot) {
 }
 
 func (u *unit) rewind(was *object) {
-	u.label[len(u.label)-1].over = time.Now()
-	u.label, u.seen = append(u.label, period{label: was.label()}), nil
+	u.label.set(was.label())
+	u.seen = nil
 }
 
 // ofLife returns nil unless the object, which may be nil, is that original.

@@ -18,9 +18,10 @@ import (
 
 // A fault comes after one step in this many, on average, and a cut lasts this long at most.
 const (
-	stepsPerKill  = 85
-	stepsPerCut   = 120
-	longestOutage = 2 * time.Second
+	stepsPerKill   = 130
+	stepsPerAmbush = 100
+	stepsPerCut    = 120
+	longestOutage  = 2 * time.Second
 )
 
 // script sizes a run. A round lasts until it has had both its operations and its kills.
@@ -41,7 +42,9 @@ type tally struct {
 	cordons, drains, partitions    int
 	restarts, restores             int
 	byName                         map[string]int
-	// history has a line for each operation and fault.
+	// ambushes counts the kills that came in the middle of a move.
+	ambushes map[moment]int
+	// history has a line for each operation and fault. The ledger's lock guards it.
 	history []string
 }
 
@@ -80,7 +83,7 @@ func (w *world) prove(s script, rounds ...func(script)) {
 	w.report(append(w.judge.found(), unsettled...))
 }
 
-var firstLabels = []string{east, "@split", "@one", west, "@each", "@failover", north, "@fenced"}
+var firstLabels = []string{east, "@edited", "@one", "@split", "@each", "@failover", north, "@fenced"}
 
 func (w *world) populate(s script) {
 	for i := range s.namespaces {
@@ -91,8 +94,9 @@ func (w *world) populate(s script) {
 // play runs one round.
 func (w *world) play(s script) {
 	pace := rate.NewLimiter(s.perSecond, 1)
-	operations, kills := w.tally.operations+s.operations, w.tally.kills+s.kills
-	for (w.tally.operations < operations || w.tally.kills < kills) && (s.enough == nil || !s.enough()) {
+	operations, kills := w.tally.operations+s.operations, w.kills()+s.kills
+	defer w.lay(nil)
+	for (w.tally.operations < operations || w.kills() < kills) && (s.enough == nil || !s.enough()) {
 		w.tally.steps++
 		random := rand.New(rand.NewPCG(w.seed, uint64(w.tally.steps)))
 		w.closeOrReopen(random)
@@ -115,17 +119,18 @@ func (w *world) play(s script) {
 }
 
 func (w *world) injectFault(random *rand.Rand) {
-	i := random.IntN(len(targets))
-	a, target := w.agents[i], w.clusters[i].target
+	w.killing.Lock()
+	defer w.killing.Unlock()
+	target := pick(random, targets...)
+	a := w.agentOf(target)
 	if !a.Running() {
 		w.t.Fatalf("the agent for %s exited:\n%s", target, a.LogTail(50))
 	}
-	// A survivor that restarts counts the silence anew, and a fence takes an agent that keeps running.
-	if random.IntN(stepsPerKill) == 0 && !w.ledger.partition.lasts() {
-		a.Stop()
-		must(w.t, a.Start())
-		w.tally.kills++
-		w.note("fault: kill %s", target)
+	if random.IntN(stepsPerKill) == 0 && w.mayKill() {
+		w.kill(target, nil)
+	}
+	if random.IntN(stepsPerAmbush) == 0 {
+		w.ambush = randomAmbush(random)
 	}
 	if random.IntN(stepsPerCut) == 0 {
 		side, outage := random.IntN(2), time.Duration(random.Int64N(int64(longestOutage)))
@@ -136,7 +141,8 @@ func (w *world) injectFault(random *rand.Rand) {
 }
 
 func (w *world) note(format string, args ...any) {
-	w.tally.history = append(w.tally.history, time.Now().Format("15:04:05.000000 ")+fmt.Sprintf(format, args...))
+	line := time.Now().Format("15:04:05.000000 ") + fmt.Sprintf(format, args...)
+	w.ledger.with(func() { w.tally.history = append(w.tally.history, line) })
 }
 
 func (w *world) forEachOriginal(kinds []kind, do func(step, *object, *life) error) {
@@ -169,7 +175,7 @@ func (w *world) deleteDependencies() []finding {
 func (w *world) settle() []finding { return w.settleWithin(w.patience) }
 
 func (w *world) settleWithin(patience time.Duration) []finding {
-	w.reopenCluster()
+	w.reopenClusters()
 	pace := rate.NewLimiter(2, 1)
 	for deadline := time.Now().Add(patience); ; {
 		must(w.t, pace.Wait(w.t.Context()))
@@ -210,19 +216,29 @@ func (w *world) differences() (findings []finding) {
 	}
 	for i, cluster := range w.clusters {
 		a := &audit{ledger: w.ledger, target: cluster.target, originals: originals, copies: fleet[i], fleet: fleet}
-		w.unblockMoves(a)
+		w.unblockMoves(cluster, a)
 		findings = append(findings, a.run()...)
 	}
 	return findings
 }
 
-// unblockMoves deletes each bound claim that should leave its cluster. It would rightly keep all that moves with it there for ever.
-func (w *world) unblockMoves(a *audit) {
+// unblockMoves deletes each bound claim, and finishes each Job and Pod, that should leave its cluster. These would rightly keep
+// their units there for ever.
+func (w *world) unblockMoves(cluster *server, a *audit) {
 	for where, copied := range a.copies {
-		if original := a.originals[where]; original != nil && original.life() == copied.life() && copied.bound() && !copied.retained() && a.sentElsewhere(where) {
-			if err := (step{world: w, slot: where}).delete(original, w.ledger.lives[original.life()]); !moot(err) {
-				must(w.t, err)
-			}
+		original := a.originals[where]
+		if original == nil || original.life() == 0 || copied.isChild() || !copied.standsFor(original) || !a.sentElsewhere(where) {
+			continue
+		}
+		var err error
+		switch {
+		case copied.bound():
+			err = w.stepAt(where).delete(original, w.ledger.lives[original.life()])
+		case where.kind.runsOnce():
+			err = w.stepAt(where).report(cluster, copied)
+		}
+		if !moot(err) {
+			must(w.t, err)
 		}
 	}
 }

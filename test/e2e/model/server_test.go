@@ -24,7 +24,12 @@ type server struct {
 	client dynamic.Interface
 	// target and origin are empty for the workspace.
 	target, origin string
-	process, etcd  *lab.Process
+	*host
+}
+
+// host is a running API server. Two targets may share one.
+type host struct {
+	process, etcd *lab.Process
 
 	// available is locked during an outage.
 	available sync.RWMutex

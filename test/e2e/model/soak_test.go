@@ -12,12 +12,13 @@ func TestPromisesHoldInALongRun(t *testing.T) {
 	env := harness.New(t).WithNewKCP().WithNewCluster()
 	w := newWorld(t, threeClusters(env), env.Lab.Bin("syncer"))
 	w.prove(script{namespaces: 8, operations: 2500, kills: 50, perSecond: 45},
-		w.play, w.deletingRound, w.partitionedRound, w.restartingRound(append(w.clusters, w.up)...), w.restoredRound, w.play)
+		w.pinnedRound, w.unacceptedRound, w.ambushedRound, w.choosingRound, w.editedRound,
+		w.play, w.deletingRound, w.partitionedRound, w.restartingRound(w.everyHost()...), w.restoredRound, w.play)
 }
 
 // This is the quick way to the faults of the servers.
 func TestPromisesHoldThroughRestartsAndARestore(t *testing.T) {
 	env := harness.New(t).WithNewKCP().WithNewCluster()
 	w := newWorld(t, threeClusters(env), env.Lab.Bin("syncer"))
-	w.prove(script{namespaces: 3, operations: 250, kills: 3, perSecond: 30}, w.restartingRound(append(w.clusters, w.up)...), w.restoredRound, w.play)
+	w.prove(script{namespaces: 3, operations: 250, kills: 3, perSecond: 30}, w.restartingRound(w.everyHost()...), w.restoredRound, w.play)
 }

@@ -30,7 +30,9 @@ func (j *judge) copyWent(cluster *server, where slot, o *object) {
 		broken = claimDeleted
 	case j.keptWithData(l, cluster.target, made, went):
 		broken = tornApart
-	case ordered || j.fenced(l, cluster.target, places, went):
+	case j.fenced(l, cluster.target, places, went):
+	case ordered:
+		broken = j.moveFault(l, cluster.target, places, made)
 	case l.deleted && slices.ContainsFunc(places, place.stays): // Promise 8 does not keep what has been deleted.
 	case l.deleted:
 		broken = backupCutShort
@@ -54,6 +56,19 @@ func (j *judge) copyWent(cluster *server, where slot, o *object) {
 	}
 }
 
+// moveFault returns the rule that is broken when a copy goes which has been ordered to leave, if any.
+func (j *judge) moveFault(l *life, target string, places []place, made time.Time) rule {
+	_, moved := j.ledger.startedMove(l, target, made)
+	switch {
+	case l.deleted || l.unguarded || l.restored:
+	case l.slot.kind.runsOnce() && j.ledger.pins(l, target, time.Now()):
+		return runCutShort
+	case !moved && needsMove(l.slot, target, places) && !j.ledger.outage.within(inFlight, time.Now()):
+		return stoppedUnaccepted
+	}
+	return ""
+}
+
 // sendsAway reports whether a place is an order to leave the target. Of several clusters, a Deployment may go to that of its claim.
 func (p place) sendsAway(where slot, target string) bool {
 	if where.kind.isDependency() {
@@ -64,7 +79,7 @@ func (p place) sendsAway(where slot, target string) bool {
 
 // keptWithData reports whether a workload has always followed its Namespace's label, and that a bound claim pins the Namespace.
 func (j *judge) keptWithData(l *life, target string, made, went time.Time) bool {
-	return (l.slot.fansOut() || l.slot.kind.runsOnce()) && !l.deleted && !l.unguarded && l.label.only(made, unlabelled) &&
+	return (l.slot.fansOut() || l.slot.kind.runsOnce()) && !l.deleted && !l.unguarded && l.labelledOnly(made, unlabelled) &&
 		j.ledger.pinned(l.slot.home(), target, went, claims)
 }
 
@@ -74,7 +89,8 @@ func (j *judge) fenced(l *life, target string, places []place, went time.Time) b
 	if o := j.ledger.outage; o.ofKCP && o.within(staleness, went) {
 		silence = max(silence, went.Sub(o.began)+staleness) // The last heartbeat was earlier.
 	}
-	return l.slot.kind == deployments && slices.ContainsFunc(places, func(p place) bool { return policies[p.label].fence }) && silence > fenceAfter-inFlight
+	due := silence > fenceAfter-inFlight || silence > 0 && j.ledger.partition.restarted
+	return due && l.slot.kind == deployments && slices.ContainsFunc(places, func(p place) bool { return policies[p.label].fence })
 }
 
 func (j *judge) claimRetained(cluster *server, where slot, o *object) {

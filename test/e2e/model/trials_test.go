@@ -31,6 +31,23 @@ var trials = []trial{{
 		{mutants.RemovedLabelStops, unlabelledStopped},
 	},
 }, {
+	name: "pins", load: scripted, control: true, round: (*world).pinnedRound,
+	mutants: []mutant{
+		{mutants.OnlyDataHoldsAMoveBack, blockedStopped},
+		{mutants.DataHoldsNoMoveBack, dataLeft},
+		{mutants.DataKeepsOnlyTheClaims, tornApart},
+		{mutants.DrainEmptiesTheCluster, drainStopped},
+		{mutants.DrainEndsEveryChoice, pinnedLeft},
+		{mutants.CordonEndsAChoice, choiceUndone},
+	},
+}, {
+	name: "choices", load: scripted, control: true, round: thenAtRest((*world).choosingRound),
+	mutants: []mutant{
+		{mutants.EachTakesOneCluster, notChosen},
+		{mutants.SharesAreRoundedDown, sharesWrong},
+		{mutants.OneTakesEveryCluster, chosenTwice},
+	},
+}, {
 	name: "dependencies", load: scripted, control: true,
 	script: script{namespaces: 3, operations: 200, perSecond: 30}, round: (*world).dependenciesRound,
 	mutants: []mutant{{mutants.DeletionIsLeftToTheSweep, dependencyStays}},
@@ -43,55 +60,31 @@ var trials = []trial{{
 		{mutants.StartsBeforeAPeerHasLooked, inTwoClusters},
 		{mutants.StaleCopiesOutlastThePause, inTwoClusters},
 	},
-}, {
-	name: "promises", load: busy, script: script{namespaces: 3, operations: 3000, perSecond: 30}, round: (*world).play,
+},
 	// There is one for each promise, in their order, and then those for finalizers and mirrors.
-	mutants: []mutant{
-		{mutants.AbsenceIsAnOrder, sweptEarly},
-		{mutants.MoveDeletesAClaim, claimDeleted},
-		{mutants.ClusterDoesNotWaitForTheOther, inTwoClusters},
-		{mutants.WhatRanRunsAgain, ranTwice},
-		{mutants.RestartMakesDeploymentsAnew, stopped},
-		{mutants.NamespacesLabelPlacesItsSecrets, secretExposed},
-		{mutants.EachStartInjectsSomethingElse, rolled},
+	atRandom(mutants.AbsenceIsAnOrder, sweptEarly, "force an original away"),
+	atRandom(mutants.MoveDeletesAClaim, claimDeleted, "move an object", "bind a claim"),
+	atRandom(mutants.ClusterDoesNotWaitForTheOther, inTwoClusters, "move a namespace"),
+	atRandom(mutants.WhatRanRunsAgain, ranTwice, "delete a copy"),
+	atRandom(mutants.RestartMakesDeploymentsAnew, stopped),
+	atRandom(mutants.NamespacesLabelPlacesItsSecrets, secretExposed),
+	atRandom(mutants.EachStartInjectsSomethingElse, rolled),
+	atRandom(mutants.FinalizersHoldNothing, backupCutShort, "delete during a backup"),
+	atRandom(mutants.MirrorsWordIsEnough, strangerTouched, "pose as the operator's claim"),
+	atRandom(mutants.ChildGoesWithItsMirrorsOwner, childDeleted, "force an original away"),
+	{
+		name: "restart", load: wholeMachine, script: script{namespaces: 3, operations: 300, perSecond: 30, calm: true},
+		round:   thenAtRest(func(w *world, s script) { w.restartingRound(w.cluster(west), w.cluster(north))(s) }),
+		mutants: []mutant{{mutants.CachesGiveUp, leaked}},
+	}}
 
-		{mutants.FinalizersHoldNothing, backupCutShort},
-		{mutants.MirrorsWordIsEnough, strangerTouched},
-		{mutants.ChildGoesWithItsMirrorsOwner, childDeleted},
-	},
-}, {
-	name: "moves", load: busy, round: (*world).play,
-	script: script{namespaces: 3, operations: 15000, perSecond: 30, calm: true, favoured: []string{"move a namespace", "bind a claim"}},
-	mutants: []mutant{
-		{mutants.OnlyDataHoldsAMoveBack, blockedStopped},
-		{mutants.DrainEmptiesTheCluster, drainStopped},
-		{mutants.DrainEndsEveryChoice, pinnedLeft},
-		{mutants.CordonEndsAChoice, choiceUndone},
-		{mutants.OneTakesEveryCluster, chosenTwice},
-	},
-}, {
-	name: "data", load: busy, round: (*world).play,
-	script: script{namespaces: 3, operations: 40000, perSecond: 30, calm: true, favoured: []string{"bind a claim"}},
-	mutants: []mutant{
-		{mutants.DataHoldsNoMoveBack, dataLeft},
-		{mutants.DataKeepsOnlyTheClaims, tornApart},
-	},
-}, {
-	name: "fan-out", load: busy, script: script{namespaces: 3, operations: 150, perSecond: 30, calm: true},
-	round: func(w *world, s script) {
-		for round := 0; round < 10 && !s.enough(); round++ {
-			thenAtRest((*world).play)(w, s)
-		}
-	},
-	mutants: []mutant{
-		{mutants.EachTakesOneCluster, notChosen},
-		{mutants.SharesAreRoundedDown, sharesWrong},
-	},
-}, {
-	name: "restart", load: wholeMachine, script: script{namespaces: 3, operations: 300, perSecond: 30, calm: true},
-	round:   thenAtRest(func(w *world, s script) { w.restartingRound(w.clusters[1:3]...)(s) }),
-	mutants: []mutant{{mutants.CachesGiveUp, leaked}},
-}}
+// atRandom is a trial of random operations and faults, in which some operations are favoured.
+func atRandom(m mutants.Mutant, caughtBy rule, favoured ...string) trial {
+	return trial{
+		name: "promises", load: busy, round: (*world).play, mutants: []mutant{{m, caughtBy}},
+		script: script{namespaces: 3, operations: 3000, perSecond: 30, favoured: favoured},
+	}
+}
 
 const dependencyStays rule = "with no sweep, the copy of a deleted ConfigMap or Secret stayed"
 

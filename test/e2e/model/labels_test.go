@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 )
 
-// This file has the workspace's Placements, and the labels that place something.
+// This file has the labels that place something.
 
 // A label is a target's name, the empty string, one of these, or a key of policies.
 const (
@@ -22,41 +21,10 @@ const (
 	missingPlacement = "@missing"
 )
 
-// failoverAfter is the least that the schema allows.
-const failoverAfter = 2 * time.Minute
-
-type policy struct {
-	mode            string
-	failover, fence bool
-}
-
-var policies = map[string]policy{
-	"@one":            {mode: api.ModeOne},
-	"@each":           {mode: api.ModeEach},
-	"@split":          {mode: api.ModeSplit},
-	"@failover":       {mode: api.ModeOne, failover: true},
-	"@fenced":         {mode: api.ModeOne, failover: true, fence: true},
-	"@split-failover": {mode: api.ModeSplit, failover: true},
-}
-
-// weights are those of each Split. Every Placement takes all clusters, and prefers north.
-var weights = map[string]int{north: 2, east: 1, west: 1}
-
-// labelPreferred is on north's SyncTarget.
-const labelPreferred = "model.test/preferred"
-
-func (p policy) manifest(name string) string {
-	spec := fmt.Sprintf(`mode: %s, clusters: [{selector: {matchLabels: {%s: "yes"}}, weight: %d}, {selector: {}}]`, p.mode, labelPreferred, weights[north])
-	if p.failover {
-		spec += fmt.Sprintf(`, failoverAfter: %s, fence: %t`, failoverAfter, p.fence)
-	}
-	return fmt.Sprintf(`{apiVersion: %s, kind: Placement, metadata: {name: %s}, spec: {%s}}`, api.GroupVersion, name, spec)
-}
-
 // somewhereLabels ask for a cluster. Half of them name one.
 var somewhereLabels = []string{
-	east, east, east, west, west, west, north, north, missingTarget,
-	"@one", "@one", "@each", "@split", "@failover", "@fenced", "@split-failover", missingPlacement,
+	east, east, east, east, west, west, west, west, north, north, north, missingTarget,
+	"@one", "@one", "@each", "@split", "@failover", "@fenced", "@split-failover", "@edited", "@edited", "@edited-too", "@edited-too", missingPlacement,
 }
 
 func somewhere(label string) bool { return label != "" && label != unlabelled }
@@ -103,6 +71,12 @@ func (p place) blocked() bool { return somewhere(p.label) && !slices.ContainsFun
 
 // stays reports whether it leaves a workload wherever that is. A label that is removed does so too.
 func (p place) stays() bool { return p.blocked() || p.label == unlabelled }
+
+// forKind leaves out the clusters that do not sync a kind.
+func (p place) forKind(k kind) place {
+	p.Members = slices.DeleteFunc(slices.Clone(p.Members), func(m placement.Member) bool { return !syncs(m.Name, k) })
+	return p
+}
 
 func (p place) chosen() bool  { return strings.HasPrefix(p.label, placementMark) }
 func (p place) several() bool { return len(p.Members) > 1 }
