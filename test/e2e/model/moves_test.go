@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/kcp-syncer/syncer/internal/api"
 )
 
 // This file has the rules for the steps of a move, which the agents store on the unit that moves.
 
-const annotationMoves = "kcp-syncer.dev/moves"
-
-// move is one cluster's part in leaving a unit.
+// move is one cluster's part in leaving a unit. The model reads the stored form by itself, so as to share no fault with the agent.
 type move struct {
 	From, To string
 	Phase    moment
@@ -34,7 +34,7 @@ var moments = []moment{asked, accepted, started, stopping, released}
 // moves takes a nil object for one that has none.
 func (o *object) moves() (moves []move) {
 	if o != nil {
-		_ = json.Unmarshal([]byte(o.GetAnnotations()[annotationMoves]), &moves) // Without moves, nothing may be stopped.
+		_ = json.Unmarshal([]byte(o.GetAnnotations()[api.AnnotationMoves]), &moves) // Without moves, nothing may be stopped.
 	}
 	return moves
 }

@@ -39,12 +39,32 @@ var trials = []trial{{
 		{mutants.DrainEmptiesTheCluster, drainStopped},
 		{mutants.DrainEndsEveryChoice, pinnedLeft},
 		{mutants.CordonEndsAChoice, choiceUndone},
+		{mutants.RunningJobPinsOnlyItself, leftRunning},
+		{mutants.RunningJobPinsNothing, runCutShort},
+		{mutants.ScheduledJobPinsNothing, scheduledRunCutShort},
+	},
+}, {
+	name: "acceptance", load: scripted, control: true, round: (*world).unacceptedRound,
+	mutants: []mutant{{mutants.MoveNeedsNoAcceptance, stoppedUnaccepted}},
+}, {
+	name: "kills", load: scripted, control: true, round: (*world).ambushedRound,
+	mutants: []mutant{
+		{mutants.RestartForgetsAMove, moveForgotten},
+		{mutants.AcceptanceBindsNobody, moveForgotten},
+	},
+}, {
+	name: "edits", load: scripted, control: true, round: thenAtRest((*world).editedRound),
+	mutants: []mutant{
+		{mutants.ChoiceIgnoresANewSelector, oustedStays},
+		{mutants.ChoiceKeepsItsFirstWeights, weightsStale},
+		{mutants.ChoiceGoesWithItsPlacement, choiceUndone},
 	},
 }, {
 	name: "choices", load: scripted, control: true, round: thenAtRest((*world).choosingRound),
 	mutants: []mutant{
 		{mutants.EachTakesOneCluster, notChosen},
 		{mutants.SharesAreRoundedDown, sharesWrong},
+		{mutants.SharesIgnoreKinds, shareWasted},
 		{mutants.OneTakesEveryCluster, chosenTwice},
 	},
 }, {
