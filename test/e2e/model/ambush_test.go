@@ -17,8 +17,8 @@ type ambush struct {
 	moment moment
 	// killsOld picks the agent of the cluster that the unit leaves, and not that of the cluster which it goes to.
 	killsOld bool
-	// namespace, if set, is the only one whose moves count.
-	namespace string
+	// namespace and from, if set, let only that Namespace's moves from that cluster count.
+	namespace, from string
 	// meanwhile, if set, runs while the agent is dead.
 	meanwhile func()
 }
@@ -45,7 +45,7 @@ func (w *world) reached(at moment, namespace string, m move) {
 	w.killing.Lock()
 	defer w.killing.Unlock()
 	a := w.ambush
-	if a == nil || a.moment != at || a.namespace != "" && a.namespace != namespace {
+	if a == nil || a.moment != at || a.namespace != "" && (a.namespace != namespace || a.from != m.From) {
 		return
 	}
 	victim := m.To

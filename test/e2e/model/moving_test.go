@@ -29,34 +29,36 @@ func (w *world) unacceptedRound(script) {
 
 // ambushedRound moves a Namespace to and fro, and kills each of the two agents at each moment of a move. Where the move has
 // started, it also cordons the new cluster meanwhile, so that an agent which had forgotten the move would not make it again.
-func (w *world) ambushedRound(s script) {
+func (w *world) ambushedRound(script) {
 	where := slot{deployments, "ambushed", slotName(1)}
 	from, to := east, west
 	w.addNamespace(where.namespace, from)
 	must(w.t, w.stepAt(where).createWith(unlabelled))
+	w.mustSettle()
 	for _, at := range []moment{started, stopping, released, asked, accepted} {
 		for _, killsOld := range []bool{false, true} {
-			if s.enough != nil && s.enough() {
-				return
-			}
-			w.mustSettle()
+			w.await("the last move is over", func() bool { return len(w.judge.read(w.up, where.home()).moves()) == 0 })
 			// The move waits for this Pod to stop, which leaves the kill time to land.
 			if err := onCopy(step.startPod)(w.stepAt(where)); !moot(err) {
 				must(w.t, err)
 			}
-			a := &ambush{moment: at, killsOld: killsOld, namespace: where.namespace}
+			a := &ambush{moment: at, killsOld: killsOld, namespace: where.namespace, from: from}
 			if at != asked && at != accepted {
 				a.meanwhile = func() { w.judge.trouble(w.setSwitch(to, "unschedulable", true)) }
 			}
 			w.lay(a)
 			w.labelNamespace(where.namespace, to)
 			w.await(fmt.Sprintf("the move reaches the moment %q", at), func() bool { return !w.liesInWait(at) })
-			if !w.within(w.patience, func() bool {
+			arrived := w.within(w.patience, func() bool {
 				return w.judge.read(w.cluster(to), where) != nil && w.judge.read(w.cluster(from), where) == nil
-			}) {
+			})
+			if !arrived {
 				w.judge.find(moveForgotten, where, "after a kill at the moment %q, of the old cluster's agent: %t", at, killsOld)
 			}
 			must(w.t, w.setSwitch(to, "unschedulable", false))
+			if !arrived {
+				return
+			}
 			from, to = to, from
 		}
 	}
