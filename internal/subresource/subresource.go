@@ -28,7 +28,7 @@ const (
 // Setup adds the handlers to the routes that the gateway can ask for. They take their streams from shares, under the workspace's origin.
 func Setup(views *workspace.Views, mux *http.ServeMux, shares *pace.Shares[string]) {
 	own := pods{resources: views.Resources, lineage: views.Lineage, target: views.Target.Name}
-	to := cluster{Server: views.Cluster.Caches.Server, shares: shares, mapper: views.Translator.Mapper, target: views.Target.Name}
+	to := cluster{Server: views.Cluster.Server, shares: shares, mapper: views.Translator.Mapper, target: views.Target.Name}
 	for name := range tunnel.Subresources {
 		mux.Handle("GET "+tunnel.PodPattern(name), tunnel.Handler(streams{own, to}.serve))
 		mux.Handle("POST "+tunnel.PodPattern(name), tunnel.Handler(streams{own, to}.serve))

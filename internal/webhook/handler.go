@@ -43,7 +43,7 @@ type Handler struct {
 // NewHandler returns one that serves the routes of those controllers.
 func NewHandler(views *workspace.Views, reporter *report.Reporter, c *Controllers, copies Copies) *Handler {
 	return &Handler{
-		routes: c.Routes, pods: workspace.NewEndpoints(views), cluster: views.Cluster.Caches.Server, metrics: reporter.Metrics, target: views.Target.Name, started: time.Now(),
+		routes: c.Routes, pods: workspace.NewEndpoints(views), cluster: views.Cluster.Server, metrics: reporter.Metrics, target: views.Target.Name, started: time.Now(),
 		own: map[string]reviewer{
 			c.addresses.OfRedirector().Tail: redirection{c.shared, c.Conversions.services}.review,
 			c.addresses.OfAdmission().Tail:  newJudge(views, copies).review,
