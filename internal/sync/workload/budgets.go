@@ -11,7 +11,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
-	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -20,7 +19,7 @@ import (
 const budgetDelay = 100 * time.Millisecond
 
 // shareBudget returns the original of a disruption budget with this cluster's share, where a Placement splits replicas.
-func shareBudget(ctx context.Context, resources *workspace.Resources, budget *object, placed placement.Placed) (*unstructured.Unstructured, error) {
+func shareBudget(ctx context.Context, resources *workspace.Resources, budget *object) (*unstructured.Unstructured, error) {
 	if err := resources.Started(); err != nil {
 		return nil, err
 	}
@@ -39,7 +38,7 @@ func shareBudget(ctx context.Context, resources *workspace.Resources, budget *ob
 			if err != nil {
 				return nil, err
 			}
-			workloads = append(workloads, translate.Workload{Kind: r.Kind, Original: whole.Content, Share: shareOf(o, placed, budget.facts.Target)})
+			workloads = append(workloads, translate.Workload{Kind: r.Kind, Original: whole.Content, Share: shareOf(o, budget)})
 		}
 	}
 	return translate.WithBudgetShare(budget.original.Content, workloads), nil
@@ -49,18 +48,20 @@ func isHeldOriginal(o *watch.Object) bool {
 	return o != nil && !o.Deleting && workspace.MirrorOf(o) == nil && len(api.Holders(o.Finalizers)) > 0
 }
 
-// shareOf returns the function that gives a target's share of a workload's replicas. A workload without a label of its own is
-// placed as the budget is, unless only one cluster holds it, as when it has data.
-func shareOf(o *watch.Object, placed placement.Placed, target string) func(int64) int64 {
-	if own := workspace.LabelOf(o); own.Set {
-		placed = own.Placed()
+// shareOf returns the function that gives this cluster's share of a workload's replicas. They are shared among the clusters that
+// hold the workload, so one that has data is whole in one cluster.
+func shareOf(o *watch.Object, budget *object) func(int64) int64 {
+	label, target, holders := workspace.LabelOf(o).Or(workspace.LabelOf(budget.namespace)), budget.facts.Target, api.Holders(o.Finalizers)
+	placed := label.Placed()
+	if label.Choice == "" {
+		placed = budget.location.Placed // A move is held back, and the clusters keep the weights that they had.
 	}
 	return func(replicas int64) int64 {
 		switch {
 		case !workspace.Holds(o, target):
 			return 0
-		case placed.Splits() && len(api.Holders(o.Finalizers)) > 1:
-			return placed.Share(replicas, o.Namespace+"/"+o.Name, target)
+		case placed.Splits() && len(holders) > 1:
+			return placed.Only(holders).Share(replicas, o.Namespace+"/"+o.Name, target)
 		}
 		return replicas
 	}

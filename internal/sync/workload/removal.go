@@ -42,7 +42,7 @@ func (r removal) deleteFor(ctx context.Context, o *object, reason plan.Reason) e
 func (r removal) ordered(ctx context.Context, o *object, carryOut func(context.Context, *object) error) error {
 	// Once a copy is being deleted, its own end can hardly be told from being stopped.
 	if o.resource.RunOnce && !o.facts.Original.Deleting && translate.Finished(o.copy.Content) {
-		if err := offerStatus(ctx, o, copyStatus(o)); err != nil {
+		if err := writeStatusIfValid(ctx, o, copyStatus(o)); err != nil {
 			return err
 		}
 	}
@@ -222,9 +222,9 @@ func (r removal) confirmNoCopy(ctx context.Context, o *object) error {
 	return cmp.Or(err, queue.ErrStale)
 }
 
-// removeFinalizer takes the agent's off the original, and some more.
-func removeFinalizer(ctx context.Context, o *object, more ...string) error {
-	return o.setOriginal(o.resource.Upstream.SetMetadata(ctx, o.original.Object, "finalizers", workspace.FinalizersWithout(o.original.Object, o.facts.Target, more...)))
+// removeFinalizer takes the agent's finalizer off the original, and changes nothing else.
+func removeFinalizer(ctx context.Context, o *object) error {
+	return o.setOriginal(o.resource.Upstream.SetMetadata(ctx, o.original.Object, "finalizers", workspace.FinalizersWithout(o.original.Object, o.facts.Target)))
 }
 
 // releaseCopy takes the agent's finalizer off a run-once copy.

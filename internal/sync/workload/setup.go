@@ -76,7 +76,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 		Dependencies: report.ObjectQueue(reporter, "workload", views.Options.Workers, c.Reconcile, peers.Needs.Finished),
 		Controller:   c, observer: c.observer, addresses: c.down.translation.addresses,
 	}
-	views.Resources.Upstream.Add(ctx, t.originalChanged)
+	views.Resources.Upstream.Add(ctx, t.originalChanged, t.wakeBudgets)
 	views.Resources.Cluster.Add(ctx, t.copyChanged)
 	views.Upstream.Namespaces.OnChange(ctx, t.namespaceChanged)
 	views.Cluster.Pods.OnChange(ctx, t.podChanged)

@@ -82,6 +82,11 @@ func (t translation) draft(ctx context.Context, o *object) (*translate.Copy, err
 	if replicas, scales := translate.Replicas.Get(source.Object).(int64); scales && len(kind.PodSpecs) > 0 && o.location.Placed.Splits() {
 		source = translate.WithReplicas(source, o.location.Placed.Share(replicas, o.Namespace+"/"+o.Name, translator.Target))
 	}
+	if kind.Budget && o.location.Placed.Splits() {
+		if source, err = shareBudget(ctx, t.resources, o); err != nil {
+			return nil, err
+		}
+	}
 	if o.location.FenceAfter > 0 || o.location.Choice != "" {
 		marking := *translator
 		marking.FenceAfter, marking.Choice = o.location.FenceAfter, o.location.Choice

@@ -74,7 +74,7 @@ func (u up) concerns(o *object) bool {
 	return o.facts.Original.Wanted || !o.othersHold()
 }
 
-// pass keeps the report from which another cluster sums the status up.
+// pass keeps this cluster's report on the original up to date. The cluster that writes the status adds the reports up.
 func (u up) pass(ctx context.Context, o *object) error {
 	var report *string
 	if o.location.Follower {
@@ -86,7 +86,7 @@ func (u up) pass(ctx context.Context, o *object) error {
 	if have, _, _ := unstructured.NestedString(o.original.Content.Object, "metadata", "annotations", key); have == ptr.Deref(report, "") || o.location.Follower && u.awaitsMirrors(o) {
 		return nil
 	}
-	// Its peers write at the same time, and so it names no version.
+	// Other clusters write their reports at the same time, so the patch names no resource version.
 	return o.setOriginal(o.resource.Upstream.Merge(ctx, o.original.Object, map[string]any{
 		"metadata": map[string]any{"uid": o.original.UID, "annotations": map[string]*string{key: report}},
 	}))
@@ -115,7 +115,7 @@ func (u up) awaitsMirrors(o *object) bool {
 // showChoices writes what the cluster has chosen outside the status: allocated values, replicas, and an owner.
 func (u up) showChoices(ctx context.Context, o *object) error {
 	if shown := translate.ShowAllocated(o.resource.Kind, o.original.Content, o.copy.Content); shown != nil {
-		if err := amend(ctx, o, shown); err != nil {
+		if err := o.setOriginal(o.resource.Amend(ctx, o.original, shown)); err != nil {
 			return err
 		}
 	}
@@ -187,8 +187,8 @@ func writeStatus(ctx context.Context, o *object, shown map[string]any) error {
 	return o.setOriginal(o.resource.WriteStatus(ctx, o.original, shown))
 }
 
-// offerStatus is writeStatus where the kind's schema may have no place for that status.
-func offerStatus(ctx context.Context, o *object, status map[string]any) error {
+// writeStatusIfValid is writeStatus for a status that the kind's schema may have no place for.
+func writeStatusIfValid(ctx context.Context, o *object, status map[string]any) error {
 	if err := writeStatus(ctx, o, status); !apierrors.IsInvalid(err) {
 		return err
 	}
@@ -196,7 +196,7 @@ func offerStatus(ctx context.Context, o *object, status map[string]any) error {
 }
 
 func fail(ctx context.Context, o *object, last map[string]any, what string) error {
-	return offerStatus(ctx, o, translate.Stopped(o.resource.Kind, last, "It "+what+", and is not run again.", time.Now()))
+	return writeStatusIfValid(ctx, o, translate.Stopped(o.resource.Kind, last, "It "+what+", and is not run again.", time.Now()))
 }
 
 // markStarted can follow the copy's creation, since the copy's finalizer keeps it until it has been seen.
@@ -216,23 +216,6 @@ func showAnnotation(ctx context.Context, o *object) error {
 		return o.setOriginal(o.resource.Upstream.Annotate(ctx, o.original.Object, key, value))
 	}
 	return nil
-}
-
-// amend changes values in the original's spec. Where upstream's lists are atomic, that would take a whole
-// list from its owner, whose next server-side apply would conflict. So there the owners are put back.
-func amend(ctx context.Context, o *object, amended *unstructured.Unstructured) error {
-	originals := o.resource.Upstream
-	if !o.resource.Served.ServerSideApplyOnly || len(o.resource.Owned) == 0 {
-		return o.setOriginal(originals.Update(ctx, o.original, amended))
-	}
-	owners, err := originals.Server.Metadata.Resource(originals.Resource).Namespace(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
-	if err != nil {
-		return originals.Server.Explain(err)
-	}
-	if err := o.setOriginal(originals.Update(ctx, o.original, amended)); err != nil || len(owners.ManagedFields) == 0 {
-		return err
-	}
-	return o.setOriginal(originals.SetMetadata(ctx, o.original.Object, "managedFields", owners.ManagedFields))
 }
 
 // expire deletes a finished original whose time to live is over. Its copy then goes like any other.
