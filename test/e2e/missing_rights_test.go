@@ -21,33 +21,35 @@ func plainIngress(env *harness.Env) string {
 
 // startWithIngressesAdded runs an agent whose settings and rights in the cluster have Ingresses, and whose rights
 // upstream do not, as after a helm upgrade.
-func startWithIngressesAdded(t *testing.T, env *harness.Env, flags ...string) registration {
+func startWithIngressesAdded(t *testing.T, env *harness.Env, flags ...string) (registration, *harness.Agent) {
 	t.Helper()
 	r := newRegistration(t, env)
 	r.install("--resources=deployments,ingresses", "--serve-only=", "--mirror=", "--show=")
 	r.register("--resources=deployments", "--serve-only=", "--mirror=", "--show=")
 	account := r.Down.Access
 	account.Token = r.home.Kubectl("create", "token", "kcp-syncer-east")
-	r.LaunchAgent(append(flags, "--resources=deployments,ingresses", "--agent-namespace", r.home.Namespace,
+	agent := r.LaunchAgent(append(flags, "--resources=deployments,ingresses", "--agent-namespace", r.home.Namespace,
 		"--from-kubeconfig", r.Connect(r.credential()).Kubeconfig, "--to-kubeconfig", r.Connect(account).Kubeconfig)...)
 
 	r.Up.Await(eastTarget, harness.Condition("Ready", "False"), harness.ResourceReady("deployments.apps", "True"), harness.ResourceReady(ingressesKey, "False"),
 		harness.Condition("Permitted", "False"), harness.Contains(permitted, `list resource "ingresses"`), harness.Contains(permitted, upgradeHint))
 	r.Up.AwaitServed("deployments.apps", ingressesKey)
-	return r
+	return r, agent
 }
 
 func TestMissingRightIsNamedAndNothingIsRemoved(t *testing.T) {
 	env := harness.New(t)
 	port := newProbePort(t, env)
-	r := startWithIngressesAdded(t, env, port.flag(), noGrace)
+	r, agent := startWithIngressesAdded(t, env, port.flag(), noGrace)
 	port.await("/metrics", http.StatusOK, `kcp_syncer_workspace_ready\{.*\} 0`)
 
 	up := r.Place("shop")
 	up.Apply(plainIngress(r.Env) + "\n---\n" + deployment("web", "web:1"))
 	down := r.Mapped("shop")
 	expectUntouched := awaitCopies(down, "deployment/web")
+	agent.Stop()
 	vanish(up, "deployment/web")
+	agent.Start()
 	r.Up.Await(eastTarget, harness.Condition("OrphansHeld", "True"))
 	expectUntouched()
 	down.ExpectAbsent("ingress/door")
