@@ -36,7 +36,7 @@ func newStatuses(views *workspace.Views, reporter *report.Reporter, fleet *Fleet
 	return r
 }
 
-// trigger has it look again soon, if there is any Placement.
+// trigger has the statuses computed again soon, if there is any Placement.
 func (r *statuses) trigger() {
 	if r.fleet.hasPlacements() {
 		r.AddAfter(struct{}{}, statusTime)
@@ -50,7 +50,7 @@ func (r *statuses) unitChanged(c watch.Change) {
 	}
 }
 
-// reconcile writes those that have changed.
+// reconcile writes the statuses that have changed.
 func (r *statuses) reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) (err error) {
 	fleet := r.fleet.clusters()
 	if r.fleet.Known() != nil || !fleet.Leads(r.target) {

@@ -10,7 +10,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
-// Label is what an object or a Namespace says of its place. One that is set and otherwise empty keeps the object upstream.
+// Label is what the labels and annotations of an object or a Namespace say about where it runs. A Label that is Set and otherwise
+// empty keeps the object upstream.
 type Label struct {
 	Target string
 	Set    bool
@@ -22,7 +23,7 @@ type Label struct {
 // On returns the label that names one cluster.
 func On(target string) Label { return Label{Target: target, Set: true} }
 
-// LabelFrom reads it from a function that looks up labels and annotations.
+// LabelFrom reads a Label through a function that looks up labels and annotations.
 func LabelFrom(mark func(key string) (value string, set bool)) Label {
 	if target, set := mark(api.LabelTarget); set {
 		return On(target)
@@ -37,7 +38,7 @@ func LabelFrom(mark func(key string) (value string, set bool)) Label {
 	return Label{}
 }
 
-// LabelIn reads it from metadata.
+// LabelIn reads a Label from an object's metadata.
 func LabelIn(o metav1.Object) Label {
 	labels, annotations := o.GetLabels(), o.GetAnnotations()
 	return LabelFrom(func(key string) (value string, set bool) {
@@ -50,16 +51,16 @@ func LabelIn(o metav1.Object) Label {
 	})
 }
 
-// Somewhere reports whether it asks for any cluster.
+// Somewhere reports whether the label asks for any cluster.
 func (l Label) Somewhere() bool { return l.Target != "" || l.Placement != "" || l.Removed() }
 
-// Removed reports whether it only stands in for a label that was taken off.
+// Removed reports whether a Namespace's label was taken off, so that only its annotation says where it stays.
 func (l Label) Removed() bool { return l.Placement == "" && l.Choice != "" }
 
-// Unchosen reports whether it names a Placement that has yet to choose.
+// Unchosen reports whether the label names a Placement that has yet to choose.
 func (l Label) Unchosen() bool { return l.Placement != "" && l.Choice == "" }
 
-// Placed returns the clusters that it stands for now.
+// Placed returns the clusters that the label stands for now.
 func (l Label) Placed() Placed {
 	if l.Target != "" {
 		return Placed{Members: []Member{{Name: l.Target}}}
@@ -67,7 +68,7 @@ func (l Label) Placed() Placed {
 	return ParsePlaced(l.Choice)
 }
 
-// Includes reports whether a target is one of them.
+// Includes reports whether a target is one of the clusters that the label stands for.
 func (l Label) Includes(target string) bool {
 	if l.Choice == "" {
 		return l.Target == target && target != ""
