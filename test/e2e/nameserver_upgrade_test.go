@@ -36,6 +36,10 @@ func TestUpgradeMovesAServiceFromCoreDNSOnlyWhenItsPortIsAllowed(t *testing.T) {
   ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: %s, uid: %s}]}}`, oneContainer, origin, name, r.home.Get("deployment/"+name).GetUID()))
 	r.home.SetStatus("pod/coredns", `{conditions: [{type: Ready, status: "True"}]}`)
 
+	down.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: plain}, spec: {` + oneContainer + `}}`)
+	// The Deployment has no status, so register takes this CoreDNS to be down. Its Service must stay, since a Pod holds the address.
+	down.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {` + oneContainer + `, dnsConfig: {nameservers: [` + service.Field(".spec.clusterIP") + `]}}}`)
+
 	harness.Includes(t, "a dry run", r.onInstalled("--upgrade", "--image=syncer:new", "--dry-run").Stderr, "moves the Service "+name, "has no name server")
 	r.home.ExpectAbsent("role/" + name)
 	upgraded := r.onInstalled("--upgrade", "--image=syncer:new")
@@ -86,4 +90,28 @@ func TestUpgradeMovesAServiceFromCoreDNSOnlyWhenItsPortIsAllowed(t *testing.T) {
 	otherDown.Await("deployment/web", harness.Field(".spec.replicas", "3"), notRolledSince(otherWeb))
 	r.home.Delete(dnsService(without.Env))
 	otherDown.Await("deployment/web", uses(server.awaitService(without.Env)))
+}
+
+func TestUpgradeLeavesPodsWithTheClustersDNSWhereCoreDNSNeverAnswered(t *testing.T) {
+	r := newRegistration(t, harness.New(t))
+	old := r.withEnv(r.WithProgram(lab.PreviousSyncer))
+	old.install("--resources=pods", "--mirror=", "--serve-only=", "--show=", "--share-name-server=false")
+	released := old.start()
+	r.Up.Await(eastTarget, nameServerIs("NeverAnswered"))
+	up := r.Place("shop")
+	const pod = `{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {` + oneContainer + `}}`
+	up.Apply(fmt.Sprintf(pod, "before"))
+	down, usesClusterDNS := r.Mapped("shop"), harness.Field(".spec.dnsConfig", "")
+	down.Await("pod/before", usesClusterDNS)
+
+	upgraded := r.onInstalled("--upgrade", "--image=syncer:new")
+	harness.Includes(t, "what register says", upgraded.Stderr, "has no name server")
+	r.apply(upgraded)
+	released.Stop()
+	startNameServer(r.home).setReady("True")
+	r.start()
+	r.Up.Await(eastTarget, harness.Condition("NameServer", ""))
+	up.Apply(fmt.Sprintf(pod, "after"))
+	down.Await("pod/after", usesClusterDNS)
+	r.home.AwaitGone("configmap/" + r.home.Get(dnsService(r.Env)).GetName())
 }

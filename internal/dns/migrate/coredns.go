@@ -31,7 +31,7 @@ var (
 
 // handOverCoreDNS prepares the move of each workspace that has a CoreDNS of its own.
 func (m migration) handOverCoreDNS(ctx context.Context) error {
-	servers, err := list[appsv1.Deployment](ctx, m, deployments, api.LabelDNS+","+m.installation().String())
+	servers, err := m.coreDNSServers(ctx)
 	if err != nil || len(servers) == 0 {
 		return err
 	}
@@ -47,12 +47,17 @@ func (m migration) handOverCoreDNS(ctx context.Context) error {
 	return nil
 }
 
+// coreDNSServers returns the Deployments that an earlier release made for the agent's workspaces.
+func (m migration) coreDNSServers(ctx context.Context) ([]appsv1.Deployment, error) {
+	return list[appsv1.Deployment](ctx, m, deployments, m.namespace, api.LabelDNS+","+m.installation().String())
+}
+
 // installation returns the labels that all objects of the installed agent have.
 func (m migration) installation() labels.Set { return install.Labels(m.target) }
 
 // allowIngress opens the name server's ports where the operator's policies in the agent's namespace allow only port 53.
 func (m migration) allowIngress(ctx context.Context, servers []appsv1.Deployment) error {
-	policies, err := list[networkingv1.NetworkPolicy](ctx, m, networkPolicies, "")
+	policies, err := list[networkingv1.NetworkPolicy](ctx, m, networkPolicies, m.namespace, "")
 	if err != nil {
 		return err
 	}

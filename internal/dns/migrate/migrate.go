@@ -33,17 +33,27 @@ type migration struct {
 // Run is for an agent that is to have a name server. It writes nothing where there is nothing to migrate, and can be run again.
 func Run(ctx context.Context, cluster *connect.Server, options config.Options, dryRun bool, say func(format string, args ...any)) error {
 	m := migration{cluster: cluster, namespace: options.AgentNamespace, target: options.SyncTargetName, dryRun: dryRun, say: say}
-	for _, step := range []func(context.Context) error{m.handOverCoreDNS, m.spareWorkspacesWithoutService} {
+	return m.run(ctx, m.dropUnusedCoreDNS, m.handOverCoreDNS, m.spareWorkspacesWithoutService)
+}
+
+// RunWithoutNameServer is Run for an agent that is to have none. A CoreDNS that Pods use stays as it is.
+func RunWithoutNameServer(ctx context.Context, cluster *connect.Server, options config.Options, dryRun bool, say func(format string, args ...any)) error {
+	m := migration{cluster: cluster, namespace: options.AgentNamespace, target: options.SyncTargetName, dryRun: dryRun, say: say}
+	return m.run(ctx, m.dropUnusedCoreDNS)
+}
+
+func (m migration) run(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
-			return fmt.Errorf("migrating the name servers in the namespace %s, where --to-kubeconfig must be allowed to write: %w", m.namespace, cluster.Explain(err))
+			return fmt.Errorf("migrating the name servers in the namespace %s, where --to-kubeconfig must be allowed to write: %w", m.namespace, m.cluster.Explain(err))
 		}
 	}
 	return nil
 }
 
-// list returns the objects in the agent's namespace that match a label selector.
-func list[T any](ctx context.Context, m migration, resource schema.GroupVersionResource, selector string) ([]T, error) {
-	found, err := m.cluster.Dynamic.Resource(resource).Namespace(m.namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+// list returns the objects in a namespace that match a label selector.
+func list[T any](ctx context.Context, m migration, resource schema.GroupVersionResource, namespace, selector string) ([]T, error) {
+	found, err := m.cluster.Dynamic.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, err
 	}

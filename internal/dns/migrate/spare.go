@@ -2,12 +2,15 @@ package migrate
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/dns"
@@ -15,9 +18,15 @@ import (
 )
 
 var (
-	secrets  = corev1.SchemeGroupVersion.WithResource("secrets")
-	services = corev1.SchemeGroupVersion.WithResource("services")
+	namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
+	pods       = corev1.SchemeGroupVersion.WithResource("pods")
+	secrets    = corev1.SchemeGroupVersion.WithResource("secrets")
+	services   = corev1.SchemeGroupVersion.WithResource("services")
 )
+
+// nowhere is the external name of a Service that keeps a workspace off the name server. A headless Service would not do, since
+// the earlier agent still runs and would take its "None" for an address.
+const nowhere = "no-name-server.invalid"
 
 // annotationDNSImage was on the ConfigMap of the previous release. It is empty where no name server was installed.
 const annotationDNSImage = api.Prefix + "dns-image"
@@ -31,7 +40,7 @@ func (m migration) spareWorkspacesWithoutService(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	existing, err := list[corev1.Service](ctx, m, services, api.LabelDNS+","+m.installation().String())
+	existing, err := list[corev1.Service](ctx, m, services, m.namespace, api.LabelDNS+","+m.installation().String())
 	if err != nil {
 		return err
 	}
@@ -63,11 +72,78 @@ func (m migration) spare(ctx context.Context, origin string) error {
 	if !apierrors.IsNotFound(err) {
 		return err
 	}
-	m.report("The workspace of the origin %s has no name server, and the empty Service %s/%s keeps it so. "+
-		"Delete that Service to give it one, which replaces its Pods.", origin, m.namespace, name)
+	m.reportSpared(origin)
 	return m.apply(ctx, services, "Service", &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: dns.ServiceLabels(m.target, origin)},
-		// The earlier agent still runs, and would take the "None" of a headless Service for an address.
-		Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "no-name-server.invalid"},
+		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: nowhere},
 	})
+}
+
+func (m migration) reportSpared(origin string) {
+	m.report("The workspace of the origin %s has no name server, and the empty Service %s/%s keeps it so. "+
+		"Delete that Service after the upgrade to give it one, which replaces its Pods.", origin, m.namespace, api.DNSName(origin))
+}
+
+// dropUnusedCoreDNS spares the workspaces whose Pods never got their CoreDNS. The agent gives Pods any Service that has an address,
+// and so would replace them.
+func (m migration) dropUnusedCoreDNS(ctx context.Context) error {
+	servers, err := m.coreDNSServers(ctx)
+	if err != nil {
+		return err
+	}
+	for _, server := range servers {
+		unused, err := m.neverUsed(ctx, server)
+		if unused {
+			err = m.dropUnused(ctx, server)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// neverUsed reports whether a workspace's Pods run with the cluster's DNS, because its CoreDNS has never been ready.
+func (m migration) neverUsed(ctx context.Context, server appsv1.Deployment) (bool, error) {
+	if server.Status.ReadyReplicas > 0 {
+		return false, nil
+	}
+	origin := server.Labels[api.LabelDNS]
+	found, err := list[corev1.Service](ctx, m, services, m.namespace, api.LabelDNS+"="+origin)
+	if err != nil || len(found) == 0 {
+		return false, err
+	}
+	spaces, err := list[corev1.Namespace](ctx, m, namespaces, "", api.LabelOrigin+"="+origin)
+	if err != nil {
+		return false, err
+	}
+	holdsAddress := func(pod corev1.Pod) bool {
+		return pod.Spec.DNSConfig != nil && slices.Contains(pod.Spec.DNSConfig.Nameservers, found[0].Spec.ClusterIP)
+	}
+	hasPods := false
+	for _, namespace := range spaces {
+		running, err := list[corev1.Pod](ctx, m, pods, namespace.Name, "")
+		if err != nil || slices.ContainsFunc(running, holdsAddress) {
+			return false, err
+		}
+		hasPods = hasPods || len(running) > 0
+	}
+	return hasPods, nil
+}
+
+// dropUnused deletes a CoreDNS that was neverUsed, and takes the address from its Service.
+func (m migration) dropUnused(ctx context.Context, server appsv1.Deployment) error {
+	m.reportSpared(server.Labels[api.LabelDNS])
+	if m.dryRun {
+		return nil
+	}
+	if err := m.letAgentDelete(ctx, server); err != nil { // This makes CoreDNS's other objects go with the Deployment.
+		return err
+	}
+	patch := fmt.Appendf(nil, `[{"op": "replace", "path": "/spec", "value": {"type": "ExternalName", "externalName": %q}}]`, nowhere)
+	_, err := m.cluster.Metadata.Resource(services).Namespace(m.namespace).Patch(ctx, server.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	if err != nil {
+		return err
+	}
+	return m.cluster.Metadata.Resource(deployments).Namespace(m.namespace).Delete(ctx, server.Name, metav1.DeleteOptions{})
 }
