@@ -30,6 +30,8 @@ type controller struct {
 	warnings warnings
 	jobs     *jobs
 	leaving  *pace.Line[workspace.Ref]
+	// checks are those of Placer.AddCheck.
+	checks []func(namespace string) error
 	// erased has, by object, the choice that a user's write has just taken off, until the controller has put it back.
 	erased sync.Map
 }

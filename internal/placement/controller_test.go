@@ -240,3 +240,35 @@ func TestANamespaceThatHasLostItsLabelStaysAsTheCopiesShow(t *testing.T) {
 		})
 	}
 }
+
+func TestAMoveIsNotAcceptedWhileNothingCouldStart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		asked := marks.Moves{{From: "west", To: "east", Phase: marks.Asked}}
+		w := world{t: t, World: ct.Case{Upstream: list(west, webThere,
+			fmt.Sprintf("Namespace shop {metadata: {labels: {kcp-syncer.dev/target: east}, annotations: {kcp-syncer.dev/moves: '%s'}}}", asked))}.Start(t)}
+		freed := time.Now().Add(5 * time.Second)
+		placementtest.Start(t, w.World).AddCheck(func(namespace string) error {
+			if time.Now().Before(freed) {
+				return errors.New("no place for " + namespace)
+			}
+			return nil
+		})
+		go w.Reporter.Run(t.Context())
+		for _, want := range list(`"refusal":"could not start it: no place for shop"`, `"phase":"Accepted"`) {
+			time.Sleep(9 * time.Second)
+			if got, _ := w.Upstream.Namespaces.Get("", "shop").Mark(api.AnnotationMoves); !strings.Contains(got, want) {
+				t.Fatalf("got %s, want %s", got, want)
+			}
+		}
+	})
+}
+
+func TestAClaimLeavesWithAWorkloadThatHasItsOwnLabel(t *testing.T) {
+	w := ct.Case{Upstream: list(west, toWest, "pvc data {metadata: {"+held+"}}", `Deployment db {metadata: {labels: {kcp-syncer.dev/target: west}},
+  spec: {template: {spec: {containers: [{name: a}], volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}}}`)}.Start(t)
+	claims := w.Resources.Get("persistentvolumeclaims")
+	location, err := placementtest.Start(t, w).Locate(t.Context(), claims, claims.Upstream.Get("shop", "data"), w.Upstream.Namespaces.Get("", "shop"))
+	if err != nil || location.Label != marks.On("west") {
+		t.Errorf("got %+v and %v, want the claim to leave without a verdict on its Namespace", location, err)
+	}
+}

@@ -88,6 +88,9 @@ func (c *controller) observe(ctx context.Context, ref workspace.Ref) (*unit, err
 		Key: ref.Namespace + "/" + ref.Name, Namespace: r == nil, Label: label, Follows: !label.Set && workspace.LabelOf(namespace).Set,
 		Placed: markOf(u.object, api.AnnotationPlaced), Moves: marks.ParseMoves(markOf(u.object, api.AnnotationMoves)),
 	}
+	if f.Unit.Moves != nil {
+		f.CannotStart = c.cannotStart(u.namespace)
+	}
 	u.facts = f
 
 	var err error
@@ -102,6 +105,15 @@ func (c *controller) observe(ctx context.Context, ref workspace.Ref) (*unit, err
 	}
 	c.observeMembers(u)
 	return u, c.observeData(ctx, u)
+}
+
+func (c *controller) cannotStart(namespace string) string {
+	for _, check := range c.checks {
+		if err := check(namespace); err != nil {
+			return err.Error()
+		}
+	}
+	return ""
 }
 
 // unlabelled reports whether this cluster holds an object for which no label counts. It takes nil.

@@ -35,6 +35,7 @@ func (p *Placer) Locate(ctx context.Context, r *workspace.Resource, original, na
 		Fenced: p.policy(label.Placement).FenceAfter() > 0,
 	}
 	held := slices.Contains(o.Holders, self)
+	o.FollowsWorkload = held && r.Role == kinds.Claim && !o.Own && !label.Includes(self) && !followsNamespace(p.views.Resources, m)
 	if !label.Set && held && r.Role != kinds.Workload {
 		facts, err := p.observeUnlabelled(namespace)
 		if err != nil {

@@ -92,6 +92,12 @@ func (p *Placer) OnMove(ctx context.Context, moved func(unit workspace.Ref)) {
 	p.units.verdicts.changes.Add(ctx, moved)
 }
 
+// AddCheck lets a feature say why it would start no workload in a namespace now. This cluster then accepts no move of anything in that
+// namespace. A feature calls it in its Setup.
+func (p *Placer) AddCheck(check func(namespace string) error) {
+	p.units.checks = append(p.units.checks, check)
+}
+
 // fillStatus tells the other agents what this one can take, and what is pinned here.
 func (p *Placer) fillStatus(d *report.Draft, tracker *capacity.Tracker) {
 	lag := roomLag

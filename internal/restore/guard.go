@@ -2,6 +2,7 @@ package restore
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -31,6 +32,14 @@ func (g *Guard) Admit(_ context.Context, p workspace.Proposal) error {
 	if cause := awaited(g.Target, g.Fleet.SyncTargets()); cause != "" {
 		g.holding.Store(true)
 		return queue.Problemf(api.ReasonAwaitingCluster, "it does not start yet, since %s", cause)
+	}
+	return nil
+}
+
+// check says why Admit would hold a new copy back, whatever its namespace.
+func (g *Guard) check(string) error {
+	if cause := awaited(g.Target, g.Fleet.SyncTargets()); cause != "" {
+		return errors.New(cause)
 	}
 	return nil
 }

@@ -30,6 +30,8 @@ type Fleet interface {
 	SyncTargets() []*api.SyncTarget
 	// OnEvent calls a function after each change to a SyncTarget, a heartbeat included.
 	OnEvent(context.Context, func())
+	// AddCheck takes a function that says why no workload could start now, so that none is moved here.
+	AddCheck(func(namespace string) error)
 }
 
 // Watch tells the Ledger of each change upstream. It comes before the Setup of any other feature, so that the Ledger hears of an
@@ -49,6 +51,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	guard := &Guard{Fleet: fleet, Target: views.Target.Name, Wake: copies.WakeAll}
 	copies.AddGuard(edits.Admit)
 	copies.AddGuard(guard.Admit)
+	fleet.AddCheck(guard.check)
 
 	c := &Controller{ledger: edits.ledger, views: views, copies: copies}
 	looks := report.ChoreQueue(reporter, 1, c.Reconcile)

@@ -22,6 +22,8 @@ type Facts struct {
 	Fleet Fleet
 	// Unreadable says why Fleet and Policy may be out of date. No move starts then.
 	Unreadable string
+	// CannotStart says why another feature would start none of the unit's workloads in this cluster now.
+	CannotStart string
 	// Policy is nil if the unit names no Placement, or one that does not exist.
 	Policy *Policy
 	Unit   Unit

@@ -36,8 +36,9 @@ var states = map[string]func(*Cluster){
 	"paused":        func(c *Cluster) { c.Paused = true },
 	"unschedulable": func(c *Cluster) { c.Unschedulable = true },
 	"unready":       func(c *Cluster) { c.Ready = false },
-	"dead":          func(c *Cluster) { c.Alive, c.Silent = false, failoverAfter-time.Second },
-	"lost":          func(c *Cluster) { c.Alive, c.Silent = false, failoverAfter },
+	"stopped":       func(c *Cluster) { c.Alive = false },
+	"dead":          func(c *Cluster) { c.Alive, c.Stale, c.Silent = false, true, failoverAfter-time.Second },
+	"lost":          func(c *Cluster) { c.Alive, c.Stale, c.Silent = false, true, failoverAfter },
 	"starting":      func(c *Cluster) { c.Starting, c.Syncs = true, []string{kinds.Claims} },
 	"narrow":        func(c *Cluster) { c.TakesPart = false },
 	"earlier":       func(c *Cluster) { c.Protocol = 0 },
@@ -187,6 +188,9 @@ func describe(d Decision) string {
 		words = append(words, "forgets the move")
 	} else if changed {
 		move := marks.ParseMoves(text)[0]
+		if !move.LetGo.IsZero() {
+			return "has let go"
+		}
 		words = append(words, strings.TrimSpace(fmt.Sprintf("%s>%s %s", move.Phase, move.To, move.Refusal)))
 	}
 	if placed, changed := d.Annotations[api.AnnotationPlaced]; changed {

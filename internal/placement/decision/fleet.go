@@ -20,6 +20,8 @@ type Cluster struct {
 	Protocol int
 	// Alive says that its agent reports, Ready that the agent reaches the cluster, and Starting that it has yet to list all resources.
 	Alive, Ready, Starting bool
+	// Stale says that its last heartbeat is old. An agent that has stopped cleanly is not Alive at once, and Stale only later.
+	Stale bool
 	// TakesPart says that a Placement may choose it.
 	TakesPart bool
 	// Syncs are the resources that it can take, and Keeps the Namespaces that are pinned in it against their labels.
@@ -33,7 +35,7 @@ type Cluster struct {
 func ClusterOf(t *api.SyncTarget, heard bool) *Cluster {
 	c := &Cluster{
 		Name: t.Name, Labels: t.Labels, SyncTargetSpec: t.Spec, Protocol: t.Status.Protocol, Room: t.Status.Room,
-		Alive: heard && !t.Status.Stopped(), Starting: t.Status.ReadyReason() == api.ReasonStarting,
+		Alive: heard && !t.Status.Stopped(), Stale: !heard, Starting: t.Status.ReadyReason() == api.ReasonStarting,
 	}
 	if p := t.Status.Placement; p != nil {
 		c.TakesPart, c.Syncs, c.Keeps = p.TakesPart, p.Syncs, p.Keeps

@@ -22,6 +22,8 @@ type Object struct {
 	// Single says that it runs in only one cluster of several, and Anchor is the cluster that has its data.
 	Single bool
 	Anchor string
+	// FollowsWorkload says that it is a claim which a workload with a label of its own names. It is then no part of its Namespace's unit.
+	FollowsWorkload bool
 	// Unfinished says that it is a Pod or Job which has started and has not finished.
 	Unfinished bool
 
@@ -97,7 +99,7 @@ func (o Object) stays() (stays, known bool) {
 		return false, true
 	case len(o.Holders) == 0: // A Namespace that is pinned here stays whole.
 		return !o.Own && o.Verdict != nil && o.Verdict.Pin != Pin{}, true
-	case !o.held():
+	case !o.held() || o.FollowsWorkload:
 		return false, true
 	case o.Label.Placement != "" && slices.ContainsFunc(o.Holders, o.Label.Includes): // A chosen cluster runs it already.
 		return false, true

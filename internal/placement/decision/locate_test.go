@@ -55,6 +55,8 @@ func TestLocate(t *testing.T) {
 		"until the move starts":           {"east, west keeping", Object{Label: here, Moves: fromWest}, "here"},
 		"or the keeper is dead":           {"east, west keeping dead", Object{Label: here}, "here"},
 
+		"a claim that follows a workload needs none": {healthy, Object{Label: there, Holders: east, Kind: claim, FollowsWorkload: true}, "not here"},
+
 		"a lost label stops nothing":          {healthy, Object{Holders: east}, "here"},
 		"nor do lost finalizers":              {healthy, Object{Label: there, Running: true}, "here"},
 		"unless it had failed over":           {healthy, Object{Holders: both, Last: marks.ParsePlaced("west;lost=east")}, "not here"},

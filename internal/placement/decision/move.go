@@ -92,10 +92,10 @@ func (d *decider) pinInDrain() Pin {
 }
 
 // goesOn reports whether a move has started, and is to end whole. It turns back only for a claim that was bound meanwhile,
-// or if no agent is left to take the unit.
+// or if no agent is left to take the unit. An agent that has only just stopped may be restarting.
 func (d *decider) goesOn(move marks.Move) bool {
 	to := d.Fleet.Get(move.To)
-	abandoned := d.Fleet != nil && (to == nil || !to.Alive || to.Removing)
+	abandoned := d.Fleet != nil && (to == nil || to.Stale || to.Removing)
 	return move.Phase == marks.Started && d.Unit.Label.Includes(move.To) && d.Unit.Data[d.me] == "" && !abandoned
 }
 
@@ -115,7 +115,7 @@ func (d *decider) namedDestination() (to, nowhere string) {
 // handOver takes this cluster's next step in a move that nothing pins, and reports whether that step starts it.
 func (d *decider) handOver(to string) (starts bool) {
 	d.Leaving = true
-	move, next := d.moves.From(d.me), marks.Move{From: d.me, To: to, Since: d.Now.UTC().Truncate(time.Second), Resources: d.Unit.Resources}
+	move, next := d.moves.From(d.me), marks.Move{From: d.me, To: to, Since: d.timestamp(), Resources: d.Unit.Resources}
 	asked := move.To == to && slices.Equal(move.Resources, d.Unit.Resources)
 	accepted := asked && move.Phase == marks.Accepted && d.Now.Sub(move.Since) < acceptanceLife
 	// An agent that knows no moves cannot answer, and its heartbeat is all there is to go by.
@@ -152,13 +152,20 @@ func (d *decider) forgetMove() {
 	if d.Leaving || move.From == "" {
 		return
 	}
-	arriving := move.Phase == marks.Started && d.Unit.Label.Includes(move.To) && !d.Unit.HeldBy(d.me) && !d.Unit.Arrived
-	if arriving && !d.Self.Removing && !d.elapsed(move.Since, ArrivalTime) {
-		d.Leaving = true
+	move.LetGo = cmp.Or(move.LetGo, d.timestamp())
+	if d.arriving(move) && !d.Self.Removing && !d.elapsed(move.LetGo, ArrivalTime) {
+		d.moves, d.Leaving = d.moves.With(move), true
 		return
 	}
 	d.moves = d.moves.Without(d.me)
 }
+
+// arriving reports whether the old cluster has let go of the unit, and the new one has yet to take all of it.
+func (d *decider) arriving(move marks.Move) bool {
+	return move.Phase == marks.Started && d.Unit.Label.Includes(move.To) && !d.Unit.HeldBy(move.From) && !d.Unit.Arrived
+}
+
+func (d *decider) timestamp() time.Time { return d.Now.UTC().Truncate(time.Second) }
 
 // answerMoves is the part of the cluster that is to take the unit.
 func (d *decider) answerMoves() {
@@ -168,6 +175,7 @@ func (d *decider) answerMoves() {
 		}
 		away := d.Fleet != nil && d.Unreadable == "" && !d.Fleet.Alive(move.From)
 		switch {
+		case d.arriving(move) && d.Fleet.Get(move.From) != nil: // The record still binds this cluster to take the unit.
 		case away && !d.Unit.HeldBy(move.From):
 			d.moves = d.moves.Without(move.From)
 		case move.Phase == marks.Asked:
@@ -180,7 +188,11 @@ func (d *decider) answerMoves() {
 }
 
 func (d *decider) answer(move marks.Move) marks.Move {
-	if move.Refusal = d.Self.Refusal(move.Resources); move.Refusal == "" {
+	move.Refusal = d.Self.Refusal(move.Resources)
+	if move.Refusal == "" && d.CannotStart != "" {
+		move.Refusal = "could not start it: " + d.CannotStart
+	}
+	if move.Refusal == "" {
 		move.Phase = marks.Accepted
 	} else {
 		d.after(recheck)

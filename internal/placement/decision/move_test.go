@@ -16,7 +16,8 @@ func moveAt(phase marks.Phase, age time.Duration) marks.Moves {
 
 func TestAMoveByLabel(t *testing.T) {
 	const whole = "east Asked>west, west Accepted>west, east Started>west, east stops"
-	started := moveAt(marks.Started, time.Minute)
+	started, letGoLongAgo := moveAt(marks.Started, time.Minute), moveAt(marks.Started, time.Hour)
+	letGoLongAgo[0].LetGo = now.Add(-ArrivalTime)
 	for name, c := range map[string]struct {
 		fleet string
 		// unit is labelled for west, and held by east, unless it says otherwise.
@@ -49,15 +50,17 @@ func TestAMoveByLabel(t *testing.T) {
 		"and for the old label":                 {"east, west", Unit{Moves: started, Label: marks.On("east")}, "", "east forgets the move"},
 		"is asked anew for a third cluster":     {"east, north, west", Unit{Moves: started, Label: marks.On("north")}, "north", "east Asked>north"},
 
-		"goes on after a restart":        {"east, west", Unit{Moves: started}, "", "east stops"},
-		"and after a cordon":             {"east, west unschedulable", Unit{Moves: started}, "", "east stops"},
-		"turns back for a late claim":    {"east, west", Unit{Moves: started, Data: dataIn("east")}, "", "east forgets the move, east pins Data"},
-		"and when nobody can take it":    {"east, west dead", Unit{Moves: started}, "", "east forgets the move, east pins NoCluster"},
-		"is told when it cannot go on":   {"east dead, west", Unit{Moves: started}, "", "west warns MoveUnfinished"},
-		"lasts until the unit is there":  {"east, west", Unit{Moves: started, Holders: []string{}}, "", ""},
-		"but not for ever":               {"east, west", Unit{Moves: moveAt(marks.Started, ArrivalTime), Holders: []string{}}, "", "east forgets the move"},
-		"ends":                           {"east, west", Unit{Moves: started, Holders: west, Arrived: true}, "", "east forgets the move"},
-		"ends without its first cluster": {"west", Unit{Moves: started, Holders: west}, "", "west forgets the move"},
+		"goes on after a restart":              {"east, west", Unit{Moves: started}, "", "east stops"},
+		"and after a cordon":                   {"east, west unschedulable", Unit{Moves: started}, "", "east stops"},
+		"turns back for a late claim":          {"east, west", Unit{Moves: started, Data: dataIn("east")}, "", "east forgets the move, east pins Data"},
+		"and when nobody can take it":          {"east, west dead", Unit{Moves: started}, "", "east forgets the move, east pins NoCluster"},
+		"is told when it cannot go on":         {"east dead, west", Unit{Moves: started}, "", "west warns MoveUnfinished"},
+		"goes on while the new agent restarts": {"east, west stopped", Unit{Moves: started}, "", "east stops"},
+		"lasts until the unit is there":        {"east, west", Unit{Moves: moveAt(marks.Started, time.Hour), Holders: []string{}}, "", "east has let go"},
+		"also without its first agent":         {"east dead, west", Unit{Moves: started, Holders: []string{}}, "", ""},
+		"but not for ever":                     {"east, west", Unit{Moves: letGoLongAgo, Holders: []string{}}, "", "east forgets the move"},
+		"ends":                                 {"east, west", Unit{Moves: started, Holders: west, Arrived: true}, "", "east forgets the move"},
+		"ends without its first cluster":       {"west", Unit{Moves: started, Holders: west}, "", "west forgets the move"},
 
 		"needs no answer after a failover": {"east, west", Unit{Placed: "west;lost=east", Holders: both}, "west", "east stops"},
 		"leaves no choice behind":          {"east, west", Unit{Placed: "east,west", Holders: west}, "", "east writes no choice"},

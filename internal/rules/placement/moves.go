@@ -27,6 +27,8 @@ type Move struct {
 	Phase Phase  `json:"phase"`
 	// Since is when From asked, or started, by From's clock.
 	Since time.Time `json:"since"`
+	// LetGo is when From first held nothing of the unit, if To had not taken all of it by then.
+	LetGo time.Time `json:"letGo,omitzero"`
 	// Resources are those of the unit's objects. To cannot see objects of a resource that it does not sync.
 	Resources []string `json:"resources,omitempty"`
 	// Refusal says why To does not accept. It completes "the cluster ...".

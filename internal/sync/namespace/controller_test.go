@@ -101,3 +101,17 @@ func newController(t *testing.T, w *ct.World, object Object, maxNamespaces int) 
 	peers := Peers{Needs: w.Needs, Usage: w.Usage, Orphans: sweep.NewOrphans(logr.Discard()), Confirm: w.Confirm, Placer: placementtest.Start(t, w)}
 	return New(w.Views, peers, Limits{Objects: []Object{object}, MaxNamespaces: maxNamespaces})
 }
+
+func TestOnlyAMissingNamespaceMeetsAnObstacle(t *testing.T) {
+	w := ct.Case{}.Start(t)
+	for name, c := range map[string]struct {
+		limit     int
+		operators bool
+		want      bool
+	}{"no limit": {}, "below the limit": {limit: 2}, "at the limit": {limit: 1, want: true}, "the operator's to make": {operators: true, want: true}} {
+		m := &maker{namespaces: w.Cluster.Namespaces, translator: w.Translator, applier: w.Applier, limit: c.limit, operators: c.operators}
+		if existing, missing := m.obstacle("shop"), m.obstacle("other"); existing != nil || (missing != nil) != c.want {
+			t.Errorf("%s: got %v for the namespace that exists, and %v for another", name, existing, missing)
+		}
+	}
+}

@@ -54,13 +54,32 @@ func (m *maker) ready(name string) bool {
 	return m.applier.HasNamespace(name) && !slices.ContainsFunc(m.objects, func(o Object) bool { return o.Cluster.Get(name, o.Manifest.GetName()) == nil })
 }
 
+// obstacle says why a namespace that the cluster lacks cannot be made, or returns nil.
+func (m *maker) obstacle(name string) error {
+	switch {
+	case m.operators && !m.applier.HasNamespace(name):
+		return queue.Problemf(api.ReasonWaiting, "the cluster has no namespace %s: its operator must make it", m.translator.Map(name))
+	case m.operators || m.limit == 0 || m.namespaces.Labelled(m.namespaces.Get("", name)):
+		return nil
+	}
+	return m.checkLimit()
+}
+
+// checkLimit counts a namespace that is being deleted until it is gone.
+func (m *maker) checkLimit() error {
+	if len(slices.DeleteFunc(m.namespaces.All(), func(o *watch.Object) bool { return !m.namespaces.Labelled(o) })) >= m.limit {
+		return queue.Problemf(api.ReasonLimit, "the workspace has all %d namespaces that the cluster's operator allows it: free one, or ask for a higher maxNamespaces", m.limit)
+	}
+	return nil
+}
+
 func (m *maker) sync(ctx context.Context, original *watch.Object, memo *Memo) error {
 	if !m.operators {
 		if err := m.applyNamespace(ctx, original, memo); err != nil {
 			return err
 		}
-	} else if !m.applier.HasNamespace(original.Name) {
-		return queue.Problemf(api.ReasonWaiting, "the cluster has no namespace %s: its operator must make it", m.translator.Map(original.Name))
+	} else if err := m.obstacle(original.Name); err != nil {
+		return err
 	}
 	for _, o := range m.objects {
 		if err := m.applyObject(ctx, original.Name, o); err != nil {
@@ -78,9 +97,8 @@ func (m *maker) applyNamespace(ctx context.Context, original *watch.Object, memo
 	case have == nil && m.limit > 0:
 		m.counting.Lock()
 		defer m.counting.Unlock()
-		// Those that are being deleted count until they are gone.
-		if len(slices.DeleteFunc(m.namespaces.All(), func(o *watch.Object) bool { return !m.namespaces.Labelled(o) })) >= m.limit {
-			return queue.Problemf(api.ReasonLimit, "the workspace has all %d namespaces that the cluster's operator allows it: free one, or ask for a higher maxNamespaces", m.limit)
+		if err := m.checkLimit(); err != nil {
+			return err
 		}
 	case have == nil:
 	case have.Deleting:
@@ -90,12 +108,7 @@ func (m *maker) applyNamespace(ctx context.Context, original *watch.Object, memo
 			return queue.Problemf(api.ReasonNameTaken, "the cluster's namespace %s stands for %s already: choose another name", mapped, other)
 		}
 	}
-	source := original.Decode()
-	if workspace.LabelOf(original).Removed() {
-		// The cluster's Namespace goes on showing that it was placed here, in case upstream's is replaced again.
-		_ = unstructured.SetNestedField(source.Object, m.translator.Target, "metadata", "labels", api.LabelTarget) // Labels are a map.
-	}
-	want := m.translator.Namespace(source)
+	want := m.translator.Namespace(original.Decode())
 	if have, err = m.applier.Apply(ctx, m.namespaces, want, have, workspace.Compare(have, want), memo); err == nil && workspace.RetainedIn(have.Object) != "" {
 		_, err = m.namespaces.Annotate(ctx, have.Object, api.AnnotationRetained, "")
 	}

@@ -33,6 +33,8 @@ type Peers struct {
 type Placer interface {
 	// PlaceNamespace takes nil, and returns queue.ErrStale after a write.
 	PlaceNamespace(ctx context.Context, namespace *watch.Object) error
+	// AddCheck takes a function that says why no workload could start in a namespace, so that none is moved here.
+	AddCheck(func(namespace string) error)
 }
 
 // Limits are what the cluster's operator sets for a workspace's namespaces.
@@ -57,6 +59,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 		views.Health.Require(ctx, o.Cluster.Client)
 		o.Cluster.OnChange(ctx, t.objectChanged(o))
 	}
+	peers.Placer.AddCheck(c.maker.obstacle)
 	reporter.Status.AddPart(c.fillStatus)
 	return t
 }
