@@ -79,6 +79,7 @@ linters:
           files:
             - "**/internal/rules/**"
             - "**/internal/placement/decision/**"
+            - "**/internal/sync/plan/**"
             - "**/internal/config/**"
             - "**/internal/api/**"
           list-mode: lax

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kcp-syncer/syncer/internal/cli/manifest"
 	"github.com/kcp-syncer/syncer/internal/cli/render"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/input/manifest"
 )
 
 const renderHelp = `Print what the agent would apply in the cluster for some manifests.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/kcp-syncer/syncer/internal/cli/manifest"
+	"github.com/kcp-syncer/syncer/internal/input/manifest"
 )
 
 const (

@@ -106,7 +106,7 @@ func (a *Applier) write(ctx context.Context, to View, u *unstructured.Unstructur
 	switch {
 	case err != nil || o == nil || to.Applied(o):
 		return nil, cmp.Or(err, queue.ErrStale)
-	case !to.Labelled(o) && translate.StampOf(o.Decode()).Home == a.translator.Home && string(UpstreamUID(o)) == u.GetAnnotations()[api.AnnotationUpstreamUID]:
+	case !to.Labelled(o) && translate.StampOf(o.Decode()).DefaultOrigin == a.translator.DefaultOrigin && string(UpstreamUID(o)) == u.GetAnnotations()[api.AnnotationUpstreamUID]:
 		// It is ours, and someone has taken its label off.
 		u.SetResourceVersion(o.ResourceVersion)
 		return to.Apply(ctx, u, o)

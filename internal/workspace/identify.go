@@ -61,7 +61,7 @@ func (id WorkspaceID) Origin(target string) string {
 // Upstream describes the workspace as a server reaches it now.
 func (id WorkspaceID) Upstream(server *connect.Server, target string) translate.Upstream {
 	return translate.Upstream{
-		Name: id.Name.Path(), Home: id.Origin(target),
+		Name: id.Name.Path(), DefaultOrigin: id.Origin(target),
 		Server: kubeconfig.Endpoint{URL: server.Config.Host, CA: server.CA(), ServerName: server.ServerName()},
 	}
 }

@@ -106,7 +106,7 @@ var floorMapper = origin.Mapper{Origin: "00000000"}
 
 // copyOf returns what the agent would apply.
 func (l load) copyOf(resource schema.GroupVersionResource, original *unstructured.Unstructured) *unstructured.Unstructured {
-	translator := translate.Translator{Mapper: floorMapper, Home: floorMapper.Origin, Target: target, Env: got(kubeconfig.Endpoint{URL: l.URL}.Env())}
+	translator := translate.Translator{Mapper: floorMapper, DefaultOrigin: floorMapper.Origin, Target: target, Env: got(kubeconfig.Endpoint{URL: l.URL}.Env())}
 	kind := got(kinds.For(resource.GroupResource(), nil))
 	return got(translator.Down(kind, original, func(string) *corev1.ServiceAccount { return &corev1.ServiceAccount{} })).Object
 }

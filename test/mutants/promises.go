@@ -2,10 +2,10 @@ package mutants
 
 // These break the promises, in their order, and then the rules for finalizers, mirrors and deleted dependencies.
 var (
-	AbsenceIsAnOrder              = add("absence is an order", "rules/plan/plan.go", "return do(Orphan)\n", "return deleteCopy(Unneeded)\n")
-	MoveDeletesAClaim             = add("a move deletes a claim", "rules/plan/plan.go", "return do(Retain)\n", "return deleteCopy(Ordered)\n")
-	ClusterDoesNotWaitForTheOther = add("a cluster does not wait for the other", "rules/plan/plan.go", "return do(WaitForHolder)\n", "return do(Sync)\n")
-	WhatRanRunsAgain              = add("what ran runs again", "rules/plan/plan.go", "return f.spent()\n", "return do(Sync)\n")
+	AbsenceIsAnOrder              = add("absence is an order", "sync/plan/plan.go", "return do(Orphan)\n", "return deleteCopy(Unneeded)\n")
+	MoveDeletesAClaim             = add("a move deletes a claim", "sync/plan/plan.go", "return do(Retain)\n", "return deleteCopy(Ordered)\n")
+	ClusterDoesNotWaitForTheOther = add("a cluster does not wait for the other", "sync/plan/plan.go", "return do(WaitForHolder)\n", "return do(Sync)\n")
+	WhatRanRunsAgain              = add("what ran runs again", "sync/plan/plan.go", "return f.spent()\n", "return do(Sync)\n")
 	RestartMakesDeploymentsAnew   = add("a restart makes Deployments anew", "sync/workload/controller.go", "	case plan.Sync:\n", `case plan.Sync:
 		if o.copy != nil && o.Resource == "deployments.apps" && o.Memo.repairs == (workspace.Repairs{}) {
 			return c.removal.deleteCopy(ctx, o, "")
@@ -20,6 +20,6 @@ var (
 	`)
 	FinalizersHoldNothing        = add("finalizers hold nothing", "rules/kinds/kinds.go", "return !k.IsPod && slices", "return false && slices")
 	MirrorsWordIsEnough          = add("a mirror's word is enough", "sync/mirror/observer.go", "true, maker.Object != nil ||", "true, p.mirror != nil ||")
-	ChildGoesWithItsMirrorsOwner = add("a child goes with its mirror's owner", "rules/plan/mirror.go", "	case child == nil ||", "	case child != nil && !child.Shown:\n return DeleteChild\n	case child == nil ||")
-	DeletionIsLeftToTheSweep     = add("a deletion is left to the sweep", "rules/plan/plan.go", "&& f.Copy.OriginalDeleted:", "&& false:")
+	ChildGoesWithItsMirrorsOwner = add("a child goes with its mirror's owner", "sync/plan/mirror.go", "	case child == nil ||", "	case child != nil && !child.Shown:\n return DeleteChild\n	case child == nil ||")
+	DeletionIsLeftToTheSweep     = add("a deletion is left to the sweep", "sync/plan/plan.go", "&& f.Copy.OriginalDeleted:", "&& false:")
 )

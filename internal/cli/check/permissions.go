@@ -55,8 +55,8 @@ func (w *checkedWorkspace) tryRights(ctx context.Context) (string, error) {
 		return "", errNoUpstream
 	}
 	needs := w.needs
-	var home string
-	home, needs.Account = w.renewedAccount()
+	var accountNamespace string
+	accountNamespace, needs.Account = w.renewedAccount()
 	served := w.options.Namespaces
 	if len(served) == 0 {
 		served = everywhere
@@ -67,7 +67,7 @@ func (w *checkedWorkspace) tryRights(ctx context.Context) (string, error) {
 			APIGroups: []string{api.Group}, Resources: []string{api.SyncTargets.Resource}, Verbs: []string{"create"},
 		})
 	}
-	return w.upstream.tryGrants(ctx, needs.SyncTargetName, spread(rules, served, home))
+	return w.upstream.tryGrants(ctx, needs.SyncTargetName, spread(rules, served, accountNamespace))
 }
 
 // renewedAccount returns the agent's ServiceAccount, if the agent renews its own token.

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/cli/manifest"
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/dns"
+	"github.com/kcp-syncer/syncer/internal/input/manifest"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
@@ -48,7 +48,7 @@ func (s Settings) translator(documents []manifest.Document) (*translate.Translat
 		return nil, err
 	}
 	t, err := translate.New(s.Options, w, translate.Upstream{
-		Name: logicalcluster.NewPath(w.Path), Home: w.Origin, Server: kubeconfig.Endpoint{URL: placeholderServer},
+		Name: logicalcluster.NewPath(w.Path), DefaultOrigin: w.Origin, Server: kubeconfig.Endpoint{URL: placeholderServer},
 	})
 	if err != nil {
 		return nil, err

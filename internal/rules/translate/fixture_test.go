@@ -18,7 +18,7 @@ type fataler interface{ Fatal(...any) }
 
 func translatorFor(host string) *Translator {
 	return &Translator{
-		Mapper: origin.Mapper{Origin: "1a2b3c4d"}, Target: "east", Home: "1a2b3c4d",
+		Mapper: origin.Mapper{Origin: "1a2b3c4d"}, Target: "east", DefaultOrigin: "1a2b3c4d",
 		Env:             []corev1.EnvVar{{Name: "KUBERNETES_SERVICE_HOST", Value: host}},
 		ClusterAccounts: map[string]string{"shop/cloud": "mapped"},
 	}

@@ -95,7 +95,7 @@ func (t *Translator) IsolationPolicy(namespace, name string, spec networkingv1.N
 }
 
 func (t *Translator) sealed(obj *unstructured.Unstructured) *Copy {
-	c := &Copy{Object: obj, stamp: Stamp{Version: version, Home: t.Home}}
+	c := &Copy{Object: obj, stamp: Stamp{Version: version, DefaultOrigin: t.DefaultOrigin}}
 	c.seal()
 	return c
 }

@@ -23,9 +23,9 @@ import (
 type Translator struct {
 	origin.Mapper
 	Target string
-	// Home is the origin that the workspace has by nature. It differs from Origin where the operator has
+	// DefaultOrigin is the origin that the workspace has by nature. It differs from Origin where the operator has
 	// given a rebuilt workspace the origin of its forerunner.
-	Home string
+	DefaultOrigin string
 	// Env points programs at upstream.
 	Env []corev1.EnvVar
 	// ClusterAccounts maps upstream ServiceAccounts, as namespace/name, to the cluster's.
@@ -55,9 +55,9 @@ func AgentID(options config.Options) string {
 
 // Upstream is what the agent learns of a workspace by reaching it.
 type Upstream struct {
-	// Name is the logical cluster's, and Home the origin that follows from it.
-	Name logicalcluster.Path
-	Home string
+	// Name is the logical cluster's, and DefaultOrigin the origin that follows from it.
+	Name          logicalcluster.Path
+	DefaultOrigin string
 	// Server is the agent's own way there.
 	Server kubeconfig.Endpoint
 }
@@ -77,8 +77,8 @@ func New(options config.Options, workspace config.Workspace, upstream Upstream) 
 	objects, err := resources.NamespaceObjects(options, workspace)
 	return &Translator{
 		EndpointRanges: ranges, Agent: AgentID(options), Isolation: workspace.Isolation,
-		Mapper: origin.Mapper{Origin: cmp.Or(workspace.Origin, upstream.Home), Same: options.NamespaceMapping == config.MappingSame},
-		Target: options.SyncTargetName, Home: upstream.Home, Env: env, ClusterAccounts: workspace.ServiceAccounts,
+		Mapper: origin.Mapper{Origin: cmp.Or(workspace.Origin, upstream.DefaultOrigin), Same: options.NamespaceMapping == config.MappingSame},
+		Target: options.SyncTargetName, DefaultOrigin: upstream.DefaultOrigin, Env: env, ClusterAccounts: workspace.ServiceAccounts,
 		NamespaceObjects: objects,
 		Confined:         slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "NetworkPolicy" }),
 		Policy:           NamespacePolicy{Workspace: upstream.Name.String(), PodSecurityLevel: workspace.PodSecurityLevel, Labels: workspace.NamespaceLabels},

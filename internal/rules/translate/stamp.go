@@ -31,8 +31,8 @@ const (
 // Stamp is the content of the applied annotation: its five fields, joined by dots.
 type Stamp struct {
 	Version string
-	// Home is the Translator's.
-	Home string
+	// DefaultOrigin is that of the Translator which made the copy.
+	DefaultOrigin string
 	// Source is a digest of the original's Pod templates; for a run-once kind, of what cannot change in them.
 	Source string
 	// Injected is a digest of the fields that injection touches, and Rest of all others.
@@ -49,7 +49,7 @@ func StampOf(copied *unstructured.Unstructured) Stamp {
 }
 
 func (s Stamp) String() string {
-	return strings.Join([]string{s.Version, s.Home, s.Source, s.Injected, s.Rest}, ".")
+	return strings.Join([]string{s.Version, s.DefaultOrigin, s.Source, s.Injected, s.Rest}, ".")
 }
 
 func annotation(obj *unstructured.Unstructured, key string) string {

@@ -84,7 +84,7 @@ func (t *Translator) Down(kind kinds.Kind, original *unstructured.Unstructured, 
 	}
 	c := &Copy{Object: &unstructured.Unstructured{Object: obj}, kind: kind, specs: specs, resourceVersion: original.GetResourceVersion()}
 	c.dropSelectorLabels()
-	c.stamp = Stamp{Version: version, Home: t.Home, Source: c.source(original)}
+	c.stamp = Stamp{Version: version, DefaultOrigin: t.DefaultOrigin, Source: c.source(original)}
 	if kind.KeepAddresses != nil {
 		c.stamp.Version = guardedAddressesVersion
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
-	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/sync/needs"
+	"github.com/kcp-syncer/syncer/internal/sync/plan"
 	"github.com/kcp-syncer/syncer/internal/sync/sweep"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -101,10 +101,10 @@ func (b *observer) observeCopy(ctx context.Context, o *object, original *watch.O
 	if err := o.setCopy(b.load(ctx, o, r.Cluster.Client, cached)); err != nil {
 		return err
 	}
-	home := translate.StampOf(o.copy.Content).Home
+	madeUnder := translate.StampOf(o.copy.Content).DefaultOrigin
 	deleted, _ := b.deletions.Load(o.Ref)
 	o.facts.Copy = &plan.Copy{
-		Linked: linked, Inherited: home != "" && home != b.translator.Home, Deleting: cached.Deleting,
+		Linked: linked, Inherited: madeUnder != "" && madeUnder != b.translator.DefaultOrigin, Deleting: cached.Deleting,
 		Finished:        r.RunOnce && translate.Finished(o.copy.Content),
 		Retained:        r.Role == kinds.Claim && workspace.RetainedIn(cached) != "",
 		OriginalDeleted: !linked && deleted == workspace.UpstreamUID(cached), Due: b.orphans.TakeDue(o.Ref),

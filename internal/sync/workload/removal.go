@@ -11,9 +11,9 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
-	"github.com/kcp-syncer/syncer/internal/rules/plan"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/sync/deletion"
+	"github.com/kcp-syncer/syncer/internal/sync/plan"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 

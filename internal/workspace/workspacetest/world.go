@@ -138,7 +138,7 @@ func (w *World) startCaches(ctx context.Context, upstream, cluster *connect.Serv
 	options := config.Default()
 	options.SyncTargetName, options.ServeOnly, options.Show = "east", nil, nil
 	wanted := resources.Resolve(served.Resolve, options)
-	translator, err := translate.New(options, options.WithDefaults(config.Workspace{}), translate.Upstream{Name: logicalcluster.NewPath("team"), Home: Origin, Server: Endpoint})
+	translator, err := translate.New(options, options.WithDefaults(config.Workspace{}), translate.Upstream{Name: logicalcluster.NewPath("team"), DefaultOrigin: Origin, Server: Endpoint})
 	w.must(err)
 	notices := notice.New(logr.Discard())
 	w.Views = workspace.New(ctx, workspace.Config{
