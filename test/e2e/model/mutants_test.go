@@ -44,7 +44,7 @@ type load int64
 const (
 	// mostlyWaiting rounds spend minutes on a timer, scripted ones take turns with the agents, and busy ones never pause.
 	mostlyWaiting load = 1
-	scripted      load = 3
+	scripted      load = 2
 	busy          load = 6
 )
 

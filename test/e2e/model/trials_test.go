@@ -72,7 +72,7 @@ var trials = []trial{{
 	script: script{namespaces: 3, operations: 200, perSecond: 30}, round: (*world).dependenciesRound,
 	mutants: []mutant{{mutants.DeletionIsLeftToTheSweep, dependencyStays}},
 }, {
-	name: "restore", load: scripted, ownKCP: true, control: true, round: thenAtRest((*world).restoredRound),
+	name: "restore", load: 2 * scripted, ownKCP: true, control: true, round: thenAtRest((*world).restoredRound),
 	mutants: []mutant{
 		{mutants.RestoreIsOverlooked, notPaused},
 		{mutants.PauseHoldsNothingBack, changedWhilePaused},
