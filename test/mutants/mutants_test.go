@@ -4,12 +4,31 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strconv"
 	"testing"
 )
 
-func TestEachMutantApplies(t *testing.T) {
-	if _, err := Overlay("../..", t.TempDir()); err != nil {
-		t.Error(err)
+// A mutant that does not compile would break the one program that holds them all.
+func TestEachMutantAppliesAndCompiles(t *testing.T) {
+	checkout, err := filepath.Abs("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	overlay, err := Overlay(checkout, t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	// With the same race setting as this test, the build finds the dependencies in the cache.
+	info, _ := debug.ReadBuildInfo()
+	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	args := []string{"build", "-C", checkout, "-race=" + strconv.FormatBool(race), "-overlay", overlay}
+	for _, m := range all {
+		args = append(args, "./"+filepath.Dir(m.File))
+	}
+	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+		t.Errorf("%v: bring the mutant up to date:\n%s", err, output)
 	}
 }
 
