@@ -122,6 +122,9 @@ func (s *snapshot) judgeTarget(target api.SyncTarget, now time.Time) (Cluster, [
 		KubernetesVersion: status.KubernetesVersion, AgentVersion: status.AgentVersion, Warnings: warnings(status), Restored: target.RestorePending(),
 	}
 	c.Ready = !c.Stale && meta.IsStatusConditionTrue(status.Conditions, api.ConditionReady)
+	if target.Spec.Draining && meta.FindStatusCondition(status.Conditions, api.ConditionDrained) == nil {
+		c.Warnings = append(c.Warnings, "Its agent has not reported on the drain yet, so what is pinned is not known.")
+	}
 	if webhooks := meta.FindStatusCondition(status.Conditions, api.ConditionWebhooks); !c.Stale && webhooks != nil && webhooks.Status == metav1.ConditionTrue {
 		c.Webhooks = webhooks.Message
 	}
@@ -133,9 +136,13 @@ func (s *snapshot) judgeTarget(target api.SyncTarget, now time.Time) (Cluster, [
 	}
 	c.NotInSync = status.Failing
 	for _, w := range s.workloads {
-		if w.Target == c.Name || slices.Contains(w.chosen, c.Name) {
+		held := slices.Contains(w.holders, c.Name)
+		// An object that is moving counts in the cluster that still has it.
+		arriving := len(w.holders) > 0 && !slices.ContainsFunc(w.holders, w.wantedIn)
+		if arriving && held || !arriving && w.wantedIn(c.Name) {
 			c.Placed++
-		} else if !c.Stale && !c.Stopped || !slices.Contains(w.holders, c.Name) {
+		}
+		if silent := c.Stale || c.Stopped; !w.wantedIn(c.Name) && (!held || !silent) {
 			continue
 		}
 		w.Target = c.Name
@@ -147,6 +154,10 @@ func (s *snapshot) judgeTarget(target api.SyncTarget, now time.Time) (Cluster, [
 	return c, problems
 }
 
+func (w workload) wantedIn(cluster string) bool {
+	return w.Target == cluster || slices.Contains(w.chosen, cluster)
+}
+
 // neglect says why an agent does not look at a resource's objects, and so reports nothing about them.
 func neglect(status api.SyncTargetStatus, stale bool, resource string) (reason, message string) {
 	i := slices.IndexFunc(status.Resources, func(r api.ResourceStatus) bool { return r.Name == resource })
@@ -155,10 +166,8 @@ func neglect(status api.SyncTargetStatus, stale bool, resource string) (reason, 
 		return "AgentStopped", "the cluster's agent was stopped, so changes do not reach it"
 	case stale:
 		return "StaleHeartbeat", "the cluster's agent does not report, so changes may not reach it"
-	case i < 0 && meta.IsStatusConditionFalse(status.Conditions, api.ConditionPermitted):
-		return "ResourceNotSynced", "the cluster's agent does not sync this resource: give it the right that its warning names, or add it to --resources"
 	case i < 0:
-		return "ResourceNotSynced", "the cluster's agent does not sync this resource: add it to --resources"
+		return "ResourceNotSynced", "the cluster's agent does not sync this resource: add it to kinds in the agent's settings"
 	case !meta.IsStatusConditionTrue(status.Resources[i].Conditions, api.ConditionReady):
 		return "ResourceNotReady", "the cluster's agent cannot sync this resource now"
 	}
