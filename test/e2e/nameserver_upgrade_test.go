@@ -104,6 +104,7 @@ func TestUpgradeLeavesPodsWithTheClustersDNSWhereCoreDNSNeverAnswered(t *testing
 	down, usesClusterDNS := r.Mapped("shop"), harness.Field(".spec.dnsConfig", "")
 	down.Await("pod/before", usesClusterDNS)
 
+	harness.Includes(t, "a dry run that turns the name server off", r.onInstalled("--upgrade", "--image=syncer:new", "--name-server=false", "--dry-run").Stderr, "has no name server")
 	upgraded := r.onInstalled("--upgrade", "--image=syncer:new")
 	harness.Includes(t, "what register says", upgraded.Stderr, "has no name server")
 	r.apply(upgraded)

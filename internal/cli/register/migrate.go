@@ -57,7 +57,7 @@ func (r *registrar) migrate(ctx context.Context) (err error) {
 		}
 	}
 	if !r.agent.HasNameServer() {
-		return nil
+		return migrate.RunWithoutNameServer(ctx, r.cluster, r.agent.Options, r.request.DryRun, r.say)
 	}
 	return migrate.Run(ctx, r.cluster, r.agent.Options, r.request.DryRun, r.say)
 }
