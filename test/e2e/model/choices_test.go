@@ -47,8 +47,9 @@ func (j *judge) choiceChanged(where slot, was place, o *object) {
 		j.find(chosenTwice, where, "%s went from %s to %s", is.label, was, is)
 	}
 	for _, target := range slices.DeleteFunc(was.Names(), is.Has) {
-		// South gives way once a Namespace turns out to have kinds that it does not sync.
-		ousted := target == south || where.kind.runsOnce() && was.several() ||
+		// A cluster that holds nothing of a unit gives way if it does not sync the unit's kinds. Any cluster may report that
+		// for a moment, when its agent starts during a cut.
+		ousted := !j.ledger.holdsPartOf(where, o, target) || where.kind.runsOnce() && was.several() ||
 			slices.ContainsFunc(recent, func(p policy) bool { return p.ousts(target, was) })
 		if broken := j.leaving(where, o, target, ousted); broken != "" {
 			j.find(broken, where, "%s went from %s to %s", is.label, was, is)
@@ -56,7 +57,22 @@ func (j *judge) choiceChanged(where slot, was place, o *object) {
 	}
 }
 
-// leaving returns the rule that the end of a choice breaks, if any. ousted says that the Placement itself calls for that end.
+// holdsPartOf reports whether a target holds a unit that is one original, or an original that follows a Namespace's label.
+func (l *ledger) holdsPartOf(unit slot, o *object, target string) bool {
+	if unit.kind != namespaces {
+		return o.heldBy(target)
+	}
+	for where, original := range l.latest {
+		seen := original.seen
+		if where.namespace == unit.name && !original.deleted && !original.unguarded && seen != nil && seen.label() == unlabelled &&
+			!where.kind.isDependency() && !where.followsWorkload() && seen.heldBy(target) {
+			return true
+		}
+	}
+	return false
+}
+
+// leaving returns the rule that the end of a choice breaks, if any. ousted says that it needs no drain or failover.
 func (j *judge) leaving(where slot, o *object, target string, ousted bool) rule {
 	now, l := time.Now(), j.ledger
 	silence := l.partition.silence(target, now.Add(-staleness))
