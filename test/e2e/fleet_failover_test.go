@@ -15,12 +15,7 @@ func TestFailoverMovesOnlyWhatItMay(t *testing.T) {
 	f.join(f.WithTarget("west"), resources)
 	f.Up.Apply(`{apiVersion: kcp-syncer.dev/v1alpha1, kind: SyncTarget, metadata: {name: stale}, spec: {}}`)
 
-	// Without the schema's lower limit, the clean stop of an agent leads to a failover within seconds.
-	f.Up.Kubectl("patch", "customresourcedefinitions/placements.kcp-syncer.dev", "--type=json", "--patch",
-		`[{"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/failoverAfter/x-kubernetes-validations"}]`)
-	harness.Eventually(t, "kcp takes a short failoverAfter", func() error {
-		return f.Up.TryApply(`{apiVersion: kcp-syncer.dev/v1alpha1, kind: Placement, metadata: {name: plain}, spec: {failoverAfter: 1s}}`)
-	})
+	f.allowShortFailover()
 	f.define("plain", "failoverAfter: 1s", "east", "west")
 	f.define("split", "mode: Split, failoverAfter: 1s", "east", "west")
 	f.define("fenced", "failoverAfter: 1h, fence: true", "east", "west")

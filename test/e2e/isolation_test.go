@@ -39,7 +39,7 @@ func TestClaimThatNamesItselfHangsNothing(t *testing.T) {
 func TestPanicOrHangCostsOneObject(t *testing.T) {
 	env := harness.New(t)
 	env = env.WithProgram(env.BuildMutant(harness.Mutation{
-		File: "internal/sync/workload/controller.go", Old: "	action := plan.Decide(o.facts)\n",
+		File: "internal/sync/workload/controller.go", Old: "	step := plan.Decide(o.facts)\n",
 		New: `	switch ref.Name {
 			case "panics":
 				panic("on purpose")
@@ -47,7 +47,7 @@ func TestPanicOrHangCostsOneObject(t *testing.T) {
 				klog.FromContext(ctx).Info("Hanging", "name", ref.Name)
 				select {}
 			}
-			action := plan.Decide(o.facts)
+			step := plan.Decide(o.facts)
 		`,
 	}))
 	env.Down.Kubectl("create", "namespace", "hanging")
