@@ -43,7 +43,7 @@ const (
 	// ConditionWebhooks says whether kcp can call webhooks in the cluster. It is true with the reason Serving. It is false with
 	// NoTunnel if the agent is not connected to the gateway, or with Stopped. It is absent unless a gateway passes calls on.
 	ConditionWebhooks = "Webhooks"
-	// ConditionNameServer says whether the name server answers for the workspace, and is absent unless one is installed. It is true
+	// ConditionNameServer says whether the name server answers for the workspace, and is absent until a name server has had a Pod. It is true
 	// with the reason Answering, or Moving while the workspace still uses the CoreDNS of an earlier release. It is false with
 	// Starting while new workloads wait for the name server, NeverAnswered if Pods use the cluster's DNS instead, and Down if
 	// Pods use the name server and it has no ready replica.

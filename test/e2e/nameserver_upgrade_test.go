@@ -92,10 +92,17 @@ func TestUpgradeMovesAServiceFromCoreDNSOnlyWhenItsPortIsAllowed(t *testing.T) {
 	otherDown.Await("deployment/web", uses(server.awaitService(without.Env)))
 }
 
-func TestUpgradeLeavesPodsWithTheClustersDNSWhereCoreDNSNeverAnswered(t *testing.T) {
+func TestUpgradeLeavesPodsWithTheClustersDNSWhereTheNameServerNeverAnswered(t *testing.T) {
+	t.Parallel()
+	for _, shared := range []bool{false, true} {
+		t.Run(fmt.Sprint("shared=", shared), func(t *testing.T) { upgradeWithoutAnswer(t, shared) })
+	}
+}
+
+func upgradeWithoutAnswer(t *testing.T, shared bool) {
 	r := newRegistration(t, harness.New(t))
 	old := r.withEnv(r.WithProgram(lab.PreviousSyncer))
-	old.install("--resources=pods", "--mirror=", "--serve-only=", "--show=", "--share-name-server=false")
+	old.install("--resources=pods", "--mirror=", "--serve-only=", "--show=", fmt.Sprint("--share-name-server=", shared))
 	released := old.start()
 	r.Up.Await(eastTarget, nameServerIs("NeverAnswered"))
 	up := r.Place("shop")

@@ -33,13 +33,13 @@ type migration struct {
 // Run is for an agent that is to have a name server. It writes nothing where there is nothing to migrate, and can be run again.
 func Run(ctx context.Context, cluster *connect.Server, options config.Options, dryRun bool, say func(format string, args ...any)) error {
 	m := migration{cluster: cluster, namespace: options.AgentNamespace, target: options.SyncTargetName, dryRun: dryRun, say: say}
-	return m.run(ctx, m.dropUnusedCoreDNS, m.handOverCoreDNS, m.spareWorkspacesWithoutService)
+	return m.run(ctx, m.dropUnusedCoreDNS, m.handOverCoreDNS, m.spareWorkspacesWithoutNameServer)
 }
 
 // RunWithoutNameServer is Run for an agent that is to have none. A CoreDNS that Pods use stays as it is.
 func RunWithoutNameServer(ctx context.Context, cluster *connect.Server, options config.Options, dryRun bool, say func(format string, args ...any)) error {
 	m := migration{cluster: cluster, namespace: options.AgentNamespace, target: options.SyncTargetName, dryRun: dryRun, say: say}
-	return m.run(ctx, m.dropUnusedCoreDNS)
+	return m.run(ctx, m.dropUnusedCoreDNS, m.spareWorkspacesWithoutNameServer)
 }
 
 func (m migration) run(ctx context.Context, steps ...func(context.Context) error) error {

@@ -31,9 +31,10 @@ const nowhere = "no-name-server.invalid"
 // annotationDNSImage was on the ConfigMap of the previous release. It is empty where no name server was installed.
 const annotationDNSImage = api.Prefix + "dns-image"
 
-// spareWorkspacesWithoutService is for the workspaces that an earlier release served without a name server, beside others that had
-// one. The agent would give each a Service, which would replace its running Pods. A Service without an address prevents that.
-func (m migration) spareWorkspacesWithoutService(ctx context.Context) error {
+// spareWorkspacesWithoutNameServer is for the workspaces that an earlier release served without a name server: they had no Service, or
+// the shared name server did not answer for it. The agent would give each a working Service, which would replace its running Pods.
+// A Service without an address prevents that.
+func (m migration) spareWorkspacesWithoutNameServer(ctx context.Context) error {
 	settings, err := m.cluster.Metadata.Resource(configMaps).Namespace(m.namespace).Get(ctx, api.InstallName(m.target), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil
@@ -48,6 +49,11 @@ func (m migration) spareWorkspacesWithoutService(ctx context.Context) error {
 	hadNameServers := len(existing) > 0 || settings.Annotations[annotationDNSImage] != ""
 	if upgraded || !hadNameServers {
 		return nil
+	}
+	for _, service := range existing {
+		if err := m.spareIfUnused(ctx, service); err != nil {
+			return err
+		}
 	}
 	credentials, err := m.cluster.Metadata.Resource(secrets).Namespace(m.namespace).List(ctx, metav1.ListOptions{LabelSelector: api.LabelCredential + "=" + m.target})
 	if err != nil {
@@ -113,22 +119,46 @@ func (m migration) neverUsed(ctx context.Context, server appsv1.Deployment) (boo
 	if err != nil || len(found) == 0 {
 		return false, err
 	}
-	spaces, err := list[corev1.Namespace](ctx, m, namespaces, "", api.LabelOrigin+"="+origin)
+	return m.runsWithClusterDNS(ctx, found[0])
+}
+
+// spareIfUnused takes the address from a Service of the shared name server that its workspace's Pods were never given.
+func (m migration) spareIfUnused(ctx context.Context, service corev1.Service) error {
+	origin := service.Labels[api.LabelDNS]
+	if service.Spec.ClusterIP == "" || service.Spec.Selector[api.LabelDNS] != api.SharedDNS(m.target) {
+		return nil
+	}
+	if unused, err := m.runsWithClusterDNS(ctx, service); !unused {
+		return err
+	}
+	m.reportSpared(origin)
+	if m.dryRun {
+		return nil
+	}
+	return m.dropAddress(ctx, service.Name)
+}
+
+// runsWithClusterDNS reports whether a Service's workspace has Pods that use the cluster's DNS, and none that use the Service.
+func (m migration) runsWithClusterDNS(ctx context.Context, service corev1.Service) (bool, error) {
+	spaces, err := list[corev1.Namespace](ctx, m, namespaces, "", api.LabelOrigin+"="+service.Labels[api.LabelDNS])
 	if err != nil {
 		return false, err
 	}
 	holdsAddress := func(pod corev1.Pod) bool {
-		return pod.Spec.DNSConfig != nil && slices.Contains(pod.Spec.DNSConfig.Nameservers, found[0].Spec.ClusterIP)
+		return pod.Spec.DNSConfig != nil && slices.Contains(pod.Spec.DNSConfig.Nameservers, service.Spec.ClusterIP)
 	}
-	hasPods := false
+	usesClusterDNS := func(pod corev1.Pod) bool {
+		return pod.Spec.DNSPolicy == corev1.DNSClusterFirst && !pod.Spec.HostNetwork
+	}
+	found := false
 	for _, namespace := range spaces {
 		running, err := list[corev1.Pod](ctx, m, pods, namespace.Name, "")
 		if err != nil || slices.ContainsFunc(running, holdsAddress) {
 			return false, err
 		}
-		hasPods = hasPods || len(running) > 0
+		found = found || slices.ContainsFunc(running, usesClusterDNS)
 	}
-	return hasPods, nil
+	return found, nil
 }
 
 // dropUnused deletes a CoreDNS that was neverUsed, and takes the address from its Service.
@@ -140,10 +170,14 @@ func (m migration) dropUnused(ctx context.Context, server appsv1.Deployment) err
 	if err := m.letAgentDelete(ctx, server); err != nil { // This makes CoreDNS's other objects go with the Deployment.
 		return err
 	}
-	patch := fmt.Appendf(nil, `[{"op": "replace", "path": "/spec", "value": {"type": "ExternalName", "externalName": %q}}]`, nowhere)
-	_, err := m.cluster.Metadata.Resource(services).Namespace(m.namespace).Patch(ctx, server.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
-	if err != nil {
+	if err := m.dropAddress(ctx, server.Name); err != nil {
 		return err
 	}
 	return m.cluster.Metadata.Resource(deployments).Namespace(m.namespace).Delete(ctx, server.Name, metav1.DeleteOptions{})
+}
+
+func (m migration) dropAddress(ctx context.Context, service string) error {
+	patch := fmt.Appendf(nil, `[{"op": "replace", "path": "/spec", "value": {"type": "ExternalName", "externalName": %q}}]`, nowhere)
+	_, err := m.cluster.Metadata.Resource(services).Namespace(m.namespace).Patch(ctx, service, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	return err
 }
