@@ -261,7 +261,7 @@ func (d *decider) warnOfUnsyncedKind() {
 	resource := d.unsyncedKind(d.Unit.Label.Placed())
 	if resource != "" && d.Self.syncs(resource) && d.Fleet.Speaks(d.me, d.Fleet.syncing(resource)) {
 		d.Warning = Warning{Reason: api.ReasonNotPlaced, Resource: resource, Message: "it waits, since no cluster that the Placement " +
-			d.Unit.Label.Placement + " has chosen syncs " + resource + ": add that to their --resources, or give the object a label of its own"}
+			d.Unit.Label.Placement + " has chosen syncs " + resource + ": add that to kinds in their settings, or give the object a label of its own"}
 	}
 }
 
