@@ -272,3 +272,32 @@ func TestAClaimLeavesWithAWorkloadThatHasItsOwnLabel(t *testing.T) {
 		t.Errorf("got %+v and %v, want the claim to leave without a verdict on its Namespace", location, err)
 	}
 }
+
+func TestAClaimWithoutAVolumeMovesWithItsOnlyUser(t *testing.T) {
+	const (
+		mounts   = "spec: {template: {spec: {containers: [{name: app}], volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}}"
+		user     = "Deployment web {metadata: {" + held + ", labels: {kcp-syncer.dev/placement: eu}, annotations: {kcp-syncer.dev/placed: east}}, " + mounts + "}"
+		claim    = "pvc data {metadata: {" + held + "}}"
+		labelled = "pvc data {metadata: {" + held + ", labels: {kcp-syncer.dev/target: east}}}"
+	)
+	for name, c := range map[string]struct {
+		upstream, copies []string
+		want             marks.Phase
+	}{
+		"unbound":                    {list(claim), list("pvc data"), marks.Asked},
+		"bound":                      {list(claim), list("pvc data {spec: {volumeName: disk}}"), ""},
+		"named by another workload":  {list(claim, "Deployment other {metadata: {"+held+"}, "+mounts+"}"), list("pvc data"), ""},
+		"with a label that keeps it": {list(labelled), list("pvc data"), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := start(t, ct.Case{Spec: api.SyncTargetSpec{Draining: true}, Upstream: append(c.upstream, west, "Placement eu", user), Copies: c.copies})
+				time.Sleep(time.Second)
+				moves, _ := w.Resources.Get("deployments.apps").Upstream.Get("shop", "web").Mark(api.AnnotationMoves)
+				if got := marks.ParseMoves(moves).From("east").Phase; got != c.want {
+					t.Errorf("the move is %q, want %q", got, c.want)
+				}
+			})
+		})
+	}
+}

@@ -32,8 +32,22 @@ func (c *controller) observeData(ctx context.Context, u *unit) error {
 	if f.Unit.Data[f.Self.Name], err = c.boundClaim(ctx, u); err != nil {
 		return err
 	}
+	if f.Unit.Anchor == f.Self.Name && f.Unit.Data[f.Self.Name] == "" && c.takesItsClaimsAlong(u) {
+		f.Unit.Anchor = "" // Its claims have no volume yet, so they hold no data, and can be made anew elsewhere.
+	}
 	f.Unit.Running, err = c.unfinished(ctx, u)
 	return err
+}
+
+// takesItsClaimsAlong reports whether the claims that a unit names would follow it: none has a label of its own, and no other workload names one.
+func (c *controller) takesItsClaimsAlong(u *unit) bool {
+	resources := c.views.Resources
+	claims := resources.Get(kinds.Claims)
+	isOther := func(o *watch.Object) bool { return o.UID != u.object.UID }
+	return claims != nil && workspace.RetainedIn(u.object) == "" && u.claims != nil && !slices.ContainsFunc(u.claims, func(name string) bool {
+		claim := claims.Upstream.Get(u.namespace, name)
+		return workspace.LabelOf(claim).Set || workspace.RetainedIn(claim) != "" || resources.ClaimNamedBy(u.namespace, name, isOther)
+	})
 }
 
 // observePossibleData goes by upstream alone, as an agent must for a lost cluster. Any claim counts, since it may have been bound
