@@ -20,6 +20,11 @@ var (
 	`)
 	FinalizersHoldNothing        = add("finalizers hold nothing", "rules/kinds/kinds.go", "return !k.IsPod && slices", "return false && slices")
 	MirrorsWordIsEnough          = add("a mirror's word is enough", "sync/mirror/observer.go", "true, maker.Object != nil ||", "true, p.mirror != nil ||")
-	ChildGoesWithItsMirrorsOwner = add("a child goes with its mirror's owner", "sync/plan/mirror.go", "	case child == nil ||", "	case child != nil && !child.Shown:\n return DeleteChild\n	case child == nil ||")
-	DeletionIsLeftToTheSweep     = add("a deletion is left to the sweep", "sync/plan/plan.go", "&& f.Copy.OriginalDeleted:", "&& false:")
+	ChildGoesWithItsMirrorsOwner = add("a child goes with its mirror's owner", "sync/mirror/controller.go", "		return c.hide(ctx, p)\n",
+		`if p.child != nil && p.parent.Object != nil && p.owner == nil {
+			return p.resource.Cluster.Delete(ctx, p.child.Object, metav1.DeletePropagationBackground)
+		}
+		return c.hide(ctx, p)
+		`)
+	DeletionIsLeftToTheSweep = add("a deletion is left to the sweep", "sync/plan/plan.go", "&& f.Copy.OriginalDeleted:", "&& false:")
 )

@@ -69,7 +69,9 @@ func (w *world) ambushedRound(script) {
 func (w *world) choosingRound(script) {
 	shared := slot{deployments, "mixed", slotName(1)}
 	w.addNamespace(shared.namespace, "@split")
-	w.await("south is chosen for an empty Namespace", func() bool { return w.judge.read(w.up, shared.home()).place().Has(south) })
+	if !w.within(w.patience, func() bool { return w.judge.read(w.up, shared.home()).place().Has(south) }) {
+		w.judge.find(notChosen, shared.home(), "south is not chosen for an empty Namespace")
+	}
 	w.createWithReplicas(shared, unlabelled, 4)
 
 	w.addNamespace("modes", unlabelled)

@@ -222,8 +222,15 @@ func (w *world) differences() (findings []finding) {
 	return findings
 }
 
+// mountsAbandonedData reports whether a Deployment names a bound claim whose original was forced away.
+func (a *audit) mountsAbandonedData(where slot) bool {
+	claim := where.of(claims)
+	copied, original := a.copies[claim], a.originals[claim]
+	return where.kind == deployments && claim.followsWorkload() && copied != nil && copied.bound() && (original == nil || !copied.standsFor(original))
+}
+
 // unblockMoves deletes each bound claim, and finishes each Job and Pod, that should leave its cluster. These would rightly keep
-// their units there for ever.
+// their units there for ever. Where the claim has no original left to delete, it deletes the Deployment that mounts it.
 func (w *world) unblockMoves(cluster *server, a *audit) {
 	for where, copied := range a.copies {
 		original := a.originals[where]
@@ -232,7 +239,7 @@ func (w *world) unblockMoves(cluster *server, a *audit) {
 		}
 		var err error
 		switch {
-		case copied.bound():
+		case copied.bound(), a.mountsAbandonedData(where):
 			err = w.stepAt(where).delete(original, w.ledger.lives[original.life()])
 		case where.kind.runsOnce():
 			err = w.stepAt(where).report(cluster, copied)
