@@ -93,7 +93,7 @@ func (m *memory) answer(r *http.Request, at place, subresource string, body []by
 	}
 	switch contentType := types.PatchType(r.Header.Get("Content-Type")); {
 	case at.resource == m.forbidden, at.resource == m.refused && r.Method != http.MethodGet:
-		return apierrors.NewForbidden(resource, at.name, fmt.Errorf(`user "agent" cannot %s resource %q`, strings.ToLower(r.Method), at.resource))
+		return apierrors.NewForbidden(resource, at.name, fmt.Errorf(`User "agent" cannot %s resource %q`, strings.ToLower(r.Method), at.resource)) //nolint:staticcheck // These are the authorizer's words.
 	case r.URL.Query().Has("dryRun"):
 		return decode(body)
 	case r.Method == http.MethodGet && at.name == "":
