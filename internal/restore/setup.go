@@ -3,6 +3,7 @@ package restore
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -62,6 +63,14 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 		}
 	})
 	fleet.OnEvent(ctx, guard.FleetChanged)
+	// When any agent finds a restore, the others start nothing until they have had a heartbeat from this one.
+	var answered atomic.Int64
+	fleet.OnEvent(ctx, func() {
+		found := lastFound(fleet.SyncTargets()).Unix()
+		if before := answered.Swap(found); before != found {
+			reporter.Status.Changed()
+		}
+	})
 	reporter.Status.AddPart(func(d *report.Draft) {
 		d.HeartbeatAfter = lastFound(fleet.SyncTargets())
 		if d.Target.RestorePending() {
