@@ -96,6 +96,10 @@ func TestDeployment(t *testing.T) {
 
 		"is deleted":         {Upstream: list(web(deleted, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
 		"is let go after it": {Upstream: list(web(deleted, "")), Writes: list("upstream " + release + "[]")},
+		"is being backed up while its Namespace waits for a Placement's choice": {
+			Upstream: list("Namespace shop {metadata: {labels: {kcp-syncer.dev/placement: eu}}}", web(`finalizers: [kcp-syncer.dev/east, example.com/backup], `+ct.Deleting, "")),
+			Copies:   list("Deployment web"),
+		},
 		"is being backed up": {Upstream: list(web(`finalizers: [kcp-syncer.dev/east, example.com/backup], `+ct.Deleting, "")), Copies: list("Deployment web")},
 		"is being backed up, and was deleted in the foreground": {
 			Upstream: list(web(`finalizers: [kcp-syncer.dev/east, example.com/backup, foregroundDeletion], `+ct.Deleting, "")), Copies: list("Deployment web"),

@@ -128,8 +128,13 @@ func (b *observer) observeOriginal(ctx context.Context, o *object, original *wat
 	}
 	eligible, deleting := !o.facts.Removing && workspace.MirrorOf(original) == nil, original.Deleting || o.namespace.Deleting
 	if eligible && facts.GoesByLabel() {
-		if err := b.observeLocation(ctx, o, original, &facts); err != nil && !deleting {
+		err := b.observeLocation(ctx, o, original, &facts)
+		if err != nil && !deleting {
 			return err
+		}
+		// A Placement that has yet to choose names no other cluster, so it does not end a deletion's wait for another party's finalizer.
+		if err != nil && facts.Namespace.Unchosen() && workspace.Holds(original, b.target.Name) {
+			facts.Namespace = placement.On(b.target.Name)
 		}
 	}
 	verdict := placement.Decide(b.target.Name, facts)
