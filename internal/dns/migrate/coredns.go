@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -18,15 +17,14 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/dns/access"
 	"github.com/kcp-syncer/syncer/internal/install"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 var (
-	configMaps      = corev1.SchemeGroupVersion.WithResource("configmaps")
-	deployments     = appsv1.SchemeGroupVersion.WithResource("deployments")
-	budgets         = policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets")
-	networkPolicies = networkingv1.SchemeGroupVersion.WithResource("networkpolicies")
-	roles           = rbacv1.SchemeGroupVersion.WithResource("roles")
-	roleBindings    = rbacv1.SchemeGroupVersion.WithResource("rolebindings")
+	deployments  = appsv1.SchemeGroupVersion.WithResource("deployments")
+	budgets      = policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets")
+	roles        = rbacv1.SchemeGroupVersion.WithResource("roles")
+	roleBindings = rbacv1.SchemeGroupVersion.WithResource("rolebindings")
 )
 
 // handOverCoreDNS prepares the move of each workspace that has a CoreDNS of its own.
@@ -57,7 +55,7 @@ func (m migration) installation() labels.Set { return install.Labels(m.target) }
 
 // allowIngress opens the name server's ports where the operator's policies in the agent's namespace allow only port 53.
 func (m migration) allowIngress(ctx context.Context, servers []appsv1.Deployment) error {
-	policies, err := list[networkingv1.NetworkPolicy](ctx, m, networkPolicies, m.namespace, "")
+	policies, err := list[networkingv1.NetworkPolicy](ctx, m, workspace.NetworkPolicies, m.namespace, "")
 	if err != nil {
 		return err
 	}
@@ -78,7 +76,7 @@ func (m migration) allowIngress(ctx context.Context, servers []appsv1.Deployment
 		return nil
 	}
 	m.report("The new NetworkPolicy %s/%s lets those who may ask CoreDNS ask the shared name server too.", m.namespace, name)
-	return m.apply(ctx, networkPolicies, "NetworkPolicy", &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: m.installation()}, Spec: *added})
+	return m.apply(ctx, workspace.NetworkPolicies, "NetworkPolicy", &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: m.installation()}, Spec: *added})
 }
 
 // letAgentDelete gives the agent the right to delete one Deployment of CoreDNS. The Deployment becomes the owner of that right and
@@ -92,7 +90,7 @@ func (m migration) letAgentDelete(ctx context.Context, server appsv1.Deployment)
 	if err != nil {
 		return err
 	}
-	for _, resource := range []schema.GroupVersionResource{configMaps, budgets} {
+	for _, resource := range []schema.GroupVersionResource{workspace.ConfigMaps, budgets} {
 		_, err := m.cluster.Metadata.Resource(resource).Namespace(m.namespace).Patch(ctx, server.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 		if err != nil && !apierrors.IsNotFound(err) {
 			return err

@@ -15,13 +15,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/dns"
 	"github.com/kcp-syncer/syncer/internal/install"
-)
-
-var (
-	namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
-	pods       = corev1.SchemeGroupVersion.WithResource("pods")
-	secrets    = corev1.SchemeGroupVersion.WithResource("secrets")
-	services   = corev1.SchemeGroupVersion.WithResource("services")
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // nowhere is the external name of a Service that keeps a workspace off the name server. A headless Service would not do, since
@@ -35,13 +29,13 @@ const annotationDNSImage = api.Prefix + "dns-image"
 // the shared name server did not answer for it. The agent would give each a working Service, which would replace its running Pods.
 // A Service without an address prevents that.
 func (m migration) spareWorkspacesWithoutNameServer(ctx context.Context) error {
-	settings, err := m.cluster.Metadata.Resource(configMaps).Namespace(m.namespace).Get(ctx, api.InstallName(m.target), metav1.GetOptions{})
+	settings, err := m.cluster.Metadata.Resource(workspace.ConfigMaps).Namespace(m.namespace).Get(ctx, api.InstallName(m.target), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	existing, err := list[corev1.Service](ctx, m, services, m.namespace, api.LabelDNS+","+m.installation().String())
+	existing, err := list[corev1.Service](ctx, m, workspace.Services, m.namespace, api.LabelDNS+","+m.installation().String())
 	if err != nil {
 		return err
 	}
@@ -55,7 +49,7 @@ func (m migration) spareWorkspacesWithoutNameServer(ctx context.Context) error {
 			return err
 		}
 	}
-	credentials, err := m.cluster.Metadata.Resource(secrets).Namespace(m.namespace).List(ctx, metav1.ListOptions{LabelSelector: api.LabelCredential + "=" + m.target})
+	credentials, err := m.cluster.Metadata.Resource(workspace.Secrets).Namespace(m.namespace).List(ctx, metav1.ListOptions{LabelSelector: api.LabelCredential + "=" + m.target})
 	if err != nil {
 		return err
 	}
@@ -74,12 +68,12 @@ func (m migration) spareWorkspacesWithoutNameServer(ctx context.Context) error {
 // spare leaves a workspace that has a Service as it is.
 func (m migration) spare(ctx context.Context, origin string) error {
 	name := api.DNSName(origin)
-	_, err := m.cluster.Metadata.Resource(services).Namespace(m.namespace).Get(ctx, name, metav1.GetOptions{})
+	_, err := m.cluster.Metadata.Resource(workspace.Services).Namespace(m.namespace).Get(ctx, name, metav1.GetOptions{})
 	if !apierrors.IsNotFound(err) {
 		return err
 	}
 	m.reportSpared(origin)
-	return m.apply(ctx, services, "Service", &corev1.Service{
+	return m.apply(ctx, workspace.Services, "Service", &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: dns.ServiceLabels(m.target, origin)},
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: nowhere},
 	})
@@ -115,7 +109,7 @@ func (m migration) neverUsed(ctx context.Context, server appsv1.Deployment) (boo
 		return false, nil
 	}
 	origin := server.Labels[api.LabelDNS]
-	found, err := list[corev1.Service](ctx, m, services, m.namespace, api.LabelDNS+"="+origin)
+	found, err := list[corev1.Service](ctx, m, workspace.Services, m.namespace, api.LabelDNS+"="+origin)
 	if err != nil || len(found) == 0 {
 		return false, err
 	}
@@ -140,7 +134,7 @@ func (m migration) spareIfUnused(ctx context.Context, service corev1.Service) er
 
 // runsWithClusterDNS reports whether a Service's workspace has Pods that use the cluster's DNS, and none that use the Service.
 func (m migration) runsWithClusterDNS(ctx context.Context, service corev1.Service) (bool, error) {
-	spaces, err := list[corev1.Namespace](ctx, m, namespaces, "", api.LabelOrigin+"="+service.Labels[api.LabelDNS])
+	spaces, err := list[corev1.Namespace](ctx, m, workspace.Namespaces, "", api.LabelOrigin+"="+service.Labels[api.LabelDNS])
 	if err != nil {
 		return false, err
 	}
@@ -152,7 +146,7 @@ func (m migration) runsWithClusterDNS(ctx context.Context, service corev1.Servic
 	}
 	found := false
 	for _, namespace := range spaces {
-		running, err := list[corev1.Pod](ctx, m, pods, namespace.Name, "")
+		running, err := list[corev1.Pod](ctx, m, workspace.Pods, namespace.Name, "")
 		if err != nil || slices.ContainsFunc(running, holdsAddress) {
 			return false, err
 		}
@@ -178,6 +172,6 @@ func (m migration) dropUnused(ctx context.Context, server appsv1.Deployment) err
 
 func (m migration) dropAddress(ctx context.Context, service string) error {
 	patch := fmt.Appendf(nil, `[{"op": "replace", "path": "/spec", "value": {"type": "ExternalName", "externalName": %q}}]`, nowhere)
-	_, err := m.cluster.Metadata.Resource(services).Namespace(m.namespace).Patch(ctx, service, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	_, err := m.cluster.Metadata.Resource(workspace.Services).Namespace(m.namespace).Patch(ctx, service, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 	return err
 }
