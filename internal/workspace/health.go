@@ -56,9 +56,6 @@ func (h *Health) OnChange(ctx context.Context, listener func(error)) {
 	h.resources.lists.Add(ctx, listener)
 }
 
-// Changed says that a cache which Health does not follow has been listed, so that the reconciles which wait for it go on.
-func (h *Health) Changed() { h.resources.lists.Notify(nil) }
-
 // Err returns the first of the Faults, or nil.
 func (h *Health) Err() error { return cmp.Or(h.Faults()...) }
 

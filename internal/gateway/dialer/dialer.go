@@ -29,16 +29,14 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 }
 
 // gatewayClient has the token and the proxy with which the agent reaches kcp.
-func gatewayClient(upstream *connect.Server, caFile string) (_ *http.Client, err error) {
+func gatewayClient(upstream *connect.Server, caFile string) (*http.Client, error) {
 	token := upstream.Token()
 	if token == "" {
 		return nil, errors.New("the agent's kubeconfig for this workspace has no token, and a gateway can check nothing else: use one from syncer register")
 	}
-	var ca []byte
-	if caFile != "" {
-		if ca, err = connect.ReadCA("--gateway-ca-file", caFile); err != nil {
-			return nil, err
-		}
+	ca, err := connect.ReadCA("--gateway-ca-file", caFile)
+	if err != nil {
+		return nil, err
 	}
 	client := tunnel.NewClient(ca, upstream.ProxyURL())
 	client.Transport = transport.NewBearerAuthRoundTripper(token, client.Transport)
