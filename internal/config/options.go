@@ -48,7 +48,7 @@ type Options struct {
 	// added to it. ConfigMaps and Secrets need no entry, since they follow the objects that name them.
 	Resources []string `json:"resources,omitempty"`
 	// ServeOnly lists resources whose APIs exist in the workspace for controllers to use. They start empty, unless another list names
-	// them too.
+	// them too. With nodes, a workspace sees the name, zone, readiness and cordon of each Node that runs one of its Pods.
 	ServeOnly []string `json:"serveOnly,omitempty"`
 	// Mirror lists the resources whose objects appear in the workspace when a synced workload makes them in the cluster, such as a
 	// Deployment's Pods.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
@@ -19,9 +20,10 @@ func TestClustersShowWhatTheyOffer(t *testing.T) {
 	up := east.Up
 	east.Down.Apply(storageClass("fast", "east.example/ssd"))
 	west.Down.Apply(storageClass("fast", "west.example/ssd") + "\n---\n" + storageClass("cheap", "west.example/tape"))
-	west.StartAgent("--resources=persistentvolumeclaims", "--show=storageclasses")
+	flags := []string{"--resources=persistentvolumeclaims,pods", "--serve-only=nodes"}
+	west.StartAgent(append(flags, "--show=storageclasses")...)
 	up.Await("storageclass/fast", harness.Field(clustersOf, "west"))
-	east.StartAgent("--resources=persistentvolumeclaims", "--show=storageclasses,persistentvolumes")
+	agent := east.StartAgent(append(flags, "--show=storageclasses,persistentvolumes")...)
 	shared := up.Await("storageclass/fast", harness.Field(clustersOf, "east,west"), harness.Field(".provisioner", "east.example/ssd"))
 
 	t.Run("a user's own is left alone", func(t *testing.T) {
@@ -47,9 +49,61 @@ func TestClustersShowWhatTheyOffer(t *testing.T) {
 		up.Await("pv/"+volume, harness.Field(".spec.claimRef.namespace", "shop"), harness.Field(".status.phase", "Bound"))
 		harness.Equal(t, "the number of volumes", len(up.List("persistentvolumes")), 1)
 	})
+	t.Run("the Nodes of its own Pods", func(t *testing.T) { expectNodesInUse(t, east.For(t), west.For(t), agent) })
 
 	east.Down.Delete("storageclass/fast")
 	up.Await("storageclass/fast", harness.Field(clustersOf, "west"), harness.Field(".provisioner", "west.example/ssd"))
 	west.Down.Delete("storageclass/fast")
 	up.AwaitGone("storageclass/fast")
+}
+
+// addNode gives a cluster a Node in a zone, with much that a workspace is not to see.
+func addNode(env *harness.Env, name, zone string) {
+	env.Down.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Node, spec: {providerID: "cloud://secret"},
+  metadata: {name: %s, labels: {topology.kubernetes.io/zone: %s, pool: secret}, annotations: {rack: secret}}}`, name, zone))
+	beat(env, name, "2027-01-01T00:00:00Z")
+}
+
+func beat(env *harness.Env, node, at string) {
+	env.Down.SetStatus("node/"+node, fmt.Sprintf(`{addresses: [{type: Hostname, address: secret}], conditions: [{type: Ready, status: "True", lastHeartbeatTime: %q}]}`, at))
+}
+
+// runOn places a Pod, and does what the scheduler would.
+func runOn(env *harness.Env, namespace, pod, node string) {
+	env.Place(namespace).Apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {%s}}`, pod, oneContainer))
+	down := env.Mapped(namespace)
+	down.Await("pod/" + pod)
+	down.Kubectl("create", "-f", env.File("binding.yaml", fmt.Sprintf(`{apiVersion: v1, kind: Binding, metadata: {name: %s}, target: {name: %s}}`, pod, node)))
+}
+
+func expectNodesInUse(t *testing.T, east, west *harness.Env, agent *harness.Agent) {
+	const zone = `.metadata.labels.topology\.kubernetes\.io/zone`
+	up := east.Up
+	addNode(east, "one", "east-1")
+	addNode(east, "other", "east-2")
+	addNode(west, "one", "west-1")
+	east.Place("mall").Apply(`{apiVersion: v1, kind: Pod, metadata: {name: unscheduled}, spec: {nodeName: other, ` + oneContainer + `}}`)
+	runOn(west, "bank", "ledger", "one")
+	up.Await("node/one", harness.Field(zone, "west-1"))
+	runOn(east, "mall", "web", "one")
+	shown := up.Await("node/one", harness.Field(clustersOf, "east,west"), harness.Field(zone, "east-1"), harness.Condition("Ready", "True"))
+	harness.Equal(t, "whether it tells of the machine", strings.Contains(up.Kubectl("get", "node/one", "-o", "yaml"), "secret"), false)
+
+	t.Log("a restart, a heartbeat and the end of the last Pod change nothing")
+	agent.Restart()
+	runOn(east, "mall", "brief", "two")
+	addNode(east, "two", "east-2")
+	up.Await("node/two")
+	beat(east, "one", "2027-01-01T00:05:00Z")
+	up.In("mall").Kubectl("delete", "pod/web", "--wait=false")
+	east.Mapped("mall").Kubectl("delete", "pod/web", "--force", "--ignore-not-found")
+	up.In("mall").AwaitGone("pod/web")
+	east.AwaitIdle()
+	up.Expect("node/one", harness.Field(".metadata.resourceVersion", shown.GetResourceVersion()))
+	up.ExpectAbsent("node/other")
+
+	east.Down.Kubectl("cordon", "one")
+	up.Await("node/one", harness.Field(".spec.unschedulable", "true"))
+	east.Down.Delete("node/one")
+	up.Await("node/one", harness.Field(clustersOf, "west"), harness.Field(zone, "west-1"), harness.Field(".spec.unschedulable", "false"))
 }

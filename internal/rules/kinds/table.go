@@ -12,6 +12,7 @@ const (
 	Claims          = "persistentvolumeclaims"
 	ServiceAccounts = "serviceaccounts"
 	Namespaces      = "namespaces"
+	Nodes           = "nodes"
 	Pods            = "pods"
 	Services        = "services"
 	Endpoints       = "endpoints"

@@ -40,6 +40,8 @@ type Set struct {
 	All []Resource
 	// These are the names that were found, each list in the order of its setting.
 	Synced, Mirrored, Shown, Served []schema.GroupResource
+	// NodesInUse says that a workspace sees the Nodes that run its Pods, as it does where Nodes are served and not Shown.
+	NodesInUse bool
 }
 
 // Resolve looks up every name. One that is wrong does not affect the others.
@@ -62,6 +64,8 @@ func Resolve(lookup Lookup, options config.Options) Set {
 			s.add(lookup, &s.Shown, Resource{Name: name, Shown: true})
 		}
 	}
+	nodes, _ := s.Get(kinds.Nodes)
+	s.NodesInUse = nodes.Served && !nodes.Shown && nodes.Err == nil && len(options.Namespaces) == 0
 	return s
 }
 

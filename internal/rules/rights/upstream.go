@@ -80,6 +80,9 @@ func (n Needs) wholeWorkspace() []rbacv1.PolicyRule {
 	for _, resource := range n.Shown {
 		rules = append(rules, rule(resource.String(), write), rule(resource.String()+"/status", "patch"))
 	}
+	if n.NodesInUse {
+		rules = append(rules, rule(kinds.Nodes, write), rule(kinds.Nodes+"/status", "patch"))
+	}
 	for _, kind := range webhook.PolicyKinds {
 		rules = append(rules, rule(kind.Policies+admission, "list watch"), rule(kind.Bindings+admission, "list watch"))
 	}

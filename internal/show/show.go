@@ -1,0 +1,55 @@
+// Package show shows in a workspace what a plain cluster has without anyone's making it: the cluster-scoped objects that --show
+// names, such as StorageClasses, and the Nodes that run the workspace's Pods.
+package show
+
+import (
+	"context"
+	"sync"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/report"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/resources"
+	"github.com/kcp-syncer/syncer/internal/workspace"
+)
+
+// Setup shows the resources that the cluster serves now. withholds reports whether the workspace may not use an object of the cluster.
+func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, withholds func(workspace.Ref) bool) {
+	wanted := views.Resources.Wanted()
+	for _, r := range wanted.All {
+		switch {
+		case r.Shown && r.Err == nil:
+			setupListed(ctx, views, reporter, r, withholds)
+		case r.Name == kinds.Nodes && wanted.NodesInUse:
+			setupNodes(ctx, views, reporter, r)
+		}
+	}
+}
+
+// watchUpstream returns the writer of a cluster-scoped resource, whose cache starts once the resource is published. It calls add
+// for each object that changes upstream, and for all of them when the SyncTarget is edited.
+func watchUpstream(ctx context.Context, views *workspace.Views, reporter *report.Reporter, r resources.Resource, add func(name string)) writer {
+	kind, _ := kinds.For(r.GroupResource(), nil) // Only settings can be wrong.
+	upstream := workspace.NewClient(views.Upstream.Server, r.GroupVersionResource, watch.Config{})
+	reporter.Warnings.Cover(r.Kind, upstream)
+	views.Health.Require(ctx, upstream)
+	upstream.OnChange(ctx, func(change watch.Change) { add(change.Latest().Name) })
+	onEdit(ctx, views, upstream.Store, add)
+	start := sync.OnceFunc(func() { upstream.Start(ctx) })
+	views.Health.OnChange(ctx, func(error) {
+		if views.Health.Of(r.Name) == nil {
+			start()
+		}
+	})
+	return writer{kind: kind, upstream: upstream, hasStatus: r.Status, target: views.Target, remarks: reporter.Remarks}
+}
+
+// onEdit calls add for each object of a cache whenever the SyncTarget is edited.
+func onEdit(ctx context.Context, views *workspace.Views, cache watch.Store, add func(name string)) {
+	views.Target.Edits.Add(ctx, func(api.SyncTargetSpec) {
+		for _, o := range cache.All() {
+			add(o.Name)
+		}
+	})
+}
