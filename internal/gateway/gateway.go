@@ -31,6 +31,7 @@ func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Repl
 		looseWrites{kcp},
 		patchMerger{kcp},
 	)
+	h = allocations{next: h, kcp: kcp, tunnels: open}
 	h = policyBindings{next: h, kcp: kcp}
 	h = shallowPatches{next: h}
 	h = tableless{next: h}

@@ -34,7 +34,7 @@ var readerLimits = limits{lists: 8, listPatience: 20 * time.Second, behind: 32, 
 
 var (
 	workspacePrefix = regexp.MustCompile(`^(?:/services/.+?)?/clusters/[^/]+`)
-	listPath        = regexp.MustCompile(`^/(?:api|apis/[^/]+)/[^/]+/(?:namespaces/[^/]+/)?[^/]+/*$`)
+	listPath        = regexp.MustCompile(`^/(?:api|apis/[^/]+)/[^/]+/(?:namespaces/[^/]+/)?[^/]+/*$|^/openapi/v2$`)
 )
 
 // readers keeps the clients of one workspace from holding up those of others, by reading slowly or not at all.

@@ -7,9 +7,7 @@ import (
 	"regexp"
 	"sync"
 
-	"github.com/kcp-dev/logicalcluster/v3"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -17,7 +15,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 )
 
-var configurationPath = regexp.MustCompile(`^(/clusters/[^/]+)?/apis/admissionregistration\.k8s\.io/v1/(\w+webhookconfigurations)(?:/|$)`)
+var configurationPath = regexp.MustCompile(`^(?:/clusters/[^/]+)?/apis/admissionregistration\.k8s\.io/v1/(\w+webhookconfigurations)(?:/|$)`)
 
 // twinning holds back the answer to a write of a webhook configuration until the workspace's agents have acted on it.
 // Otherwise the caller's next write could meet a hook that has no twin yet, or an outdated one.
@@ -41,37 +39,23 @@ func (h twinning) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer.Body = io.NopCloser(bytes.NewReader(body))
 		decoded, _, _ := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil) // A refusal is no such object.
 		if written, ok := decoded.(metav1.Object); ok {
-			h.await(r, path[1], path[2], written)
+			h.await(r, path[1], written)
 		}
 		return err
 	}
 	proxy.ServeHTTP(w, r)
 }
 
-func (h twinning) await(r *http.Request, workspace, resource string, written metav1.Object) {
+func (h twinning) await(r *http.Request, resource string, written metav1.Object) {
+	c, err := h.kcp.writerOf(r, admissionv1.Resource(resource), written)
+	if err != nil {
+		return
+	}
 	var agents sync.WaitGroup
-	for _, t := range h.tunnels.of(h.workspaceOf(r, workspace, resource, written)) {
+	for _, t := range h.tunnels.of(c.workspace) {
 		agents.Go(func() {
 			t.AwaitTwin(r.Context(), tunnel.Written{Resource: resource, Name: written.GetName(), Version: written.GetResourceVersion()})
 		})
 	}
 	agents.Wait()
-}
-
-// workspaceOf returns the one that took the write. It is empty if the answer names one in which the caller may not write so.
-func (h twinning) workspaceOf(r *http.Request, workspace, resource string, written metav1.Object) logicalcluster.Name {
-	if name := logicalClusterIn(workspace); name != "" {
-		return name
-	}
-	c, err := h.kcp.callerOf(r, workspace)
-	if err != nil {
-		return ""
-	}
-	if c, err = c.inWorkspaceOf(written); err != nil {
-		return ""
-	}
-	if c.may(r.Context(), authorizationv1.ResourceAttributes{Verb: verbOf(r), Group: admissionv1.GroupName, Resource: resource, Name: written.GetName()}) != nil {
-		return ""
-	}
-	return c.workspace
 }

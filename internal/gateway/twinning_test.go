@@ -35,8 +35,10 @@ func TestWriteOfAWebhookConfigurationWaitsForItsWorkspacesAgents(t *testing.T) {
 		h, answer := twinning{next: kcp.proxy(), kcp: kcp, tunnels: &tunnels{}}, httptest.NewRecorder()
 		h.tunnels.add(agentID{"team", "east"}, &tunnel.Tunnel{Transport: askedAgent{&asked}, Calls: make(tunnel.Slots, 1)})
 		h.tunnels.add(agentID{"other", "east"}, &tunnel.Tunnel{Transport: askedAgent{&strangers}, Calls: make(tunnel.Slots, 1)})
-		h.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), c.method,
-			"/clusters/team/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"+c.rest, strings.NewReader("{}")))
+		write := httptest.NewRequestWithContext(t.Context(), c.method,
+			"/clusters/team/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"+c.rest, strings.NewReader("{}"))
+		write.Header.Set("Authorization", "Bearer admin")
+		h.ServeHTTP(answer, write)
 		if got := fmt.Sprint(asked); got != c.want || strangers != nil || answer.Body.String() != c.answer {
 			t.Errorf("%s %s: the agent was asked %s, another workspace's %v, and the answer is %s", c.method, c.rest, got, strangers, answer.Body)
 		}

@@ -29,7 +29,8 @@ func (s *Syncer) Needed(ref workspace.Ref) bool { return s.needs.Needed(ref) }
 
 // Try returns the refusal that a write to upstream would meet in the cluster, if any, and the cluster's warnings.
 func (s *Syncer) Try(ctx context.Context, write workspace.Write) (warnings []string, refusal error) {
-	return workload.NewTrial(s.workloads.Controller).Try(ctx, write)
+	tried, refusal := workload.NewTrial(s.workloads.Controller).Try(ctx, write)
+	return tried.Warnings, refusal
 }
 
 // NoteGrace keeps the grace period of a deletion that kcp is admitting, since kcp does not store it.

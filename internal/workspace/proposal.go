@@ -21,8 +21,8 @@ type Proposal struct {
 	Trial bool
 }
 
-// Try sends the copy to the cluster as a dry run, and returns the cluster's warnings or its refusal.
-func (p Proposal) Try(ctx context.Context) (warnings []string, _ error) {
+// Try sends the copy to the cluster as a dry run, and returns the cluster's answer or its refusal.
+func (p Proposal) Try(ctx context.Context) (apply.Tried, error) {
 	var over *watch.Object
 	if p.Running != nil {
 		over = p.Running.Object

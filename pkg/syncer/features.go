@@ -40,6 +40,7 @@ func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *rest
 		Limits:   namespace.Limits{Objects: objects, MaxNamespaces: w.spec.MaxNamespaces},
 		Endpoint: func() kubeconfig.Endpoint { return w.endpoint(s.id) }, Expiries: &w.expiries, Rollouts: shared.rollouts,
 	})
+	s.syncer.ServeAllocations(routes)
 	restore.Setup(ctx, views, s.reporter, edits, s.syncer, placer)
 	withholds := isolation.Setup(ctx, views, s.reporter, s.syncer, shared.hostClaims)
 	show.Setup(ctx, views, s.reporter, withholds)

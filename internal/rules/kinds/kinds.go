@@ -62,6 +62,9 @@ type Kind struct {
 
 	// Owned fields get their values in the cluster.
 	Owned []Owned
+	// Awaited reports whether a plain cluster's answer to the write of an object would have allocated values in Owned fields. The
+	// gateway then holds its answer until the cluster has spoken.
+	Awaited func(obj map[string]any) bool
 	// Shared fields go down when the user changes them, and are otherwise the cluster's controllers' to move.
 	Shared []field.Path
 	// Editable are the fields, besides labels and annotations, in which an edit of a mirror reaches its child.

@@ -93,8 +93,9 @@ var builtin = map[string]Kind{
 	},
 	"jobs.batch": {
 		PodSpecs: template, RunOnce: true, TTL: "spec.ttlSecondsAfterFinished", Parallelism: "spec.parallelism",
-		Owned:  []Owned{{Path: "spec.selector", Chosen: manualSelector}},
-		Shared: append(queued("spec.suspend", "spec.template.spec"), "spec.parallelism", "spec.completions"),
+		Owned:   []Owned{{Path: "spec.selector", Chosen: manualSelector}},
+		Awaited: func(job map[string]any) bool { return field.Path("spec.selector").Get(job) == nil },
+		Shared:  append(queued("spec.suspend", "spec.template.spec"), "spec.parallelism", "spec.completions"),
 		Dropped: []Dropped{
 			{Path: "spec.ttlSecondsAfterFinished"},
 			{Path: "spec.backoffLimit", When: perIndex},
@@ -121,6 +122,7 @@ var builtin = map[string]Kind{
 			{Path: "spec.ports[*].nodePort", Chosen: anyValue},
 			{Path: "spec.healthCheckNodePort", Chosen: anyValue},
 		},
+		Awaited: func(map[string]any) bool { return true },
 		Refused: map[field.Path]string{"spec.externalIPs": "it would draw traffic that is meant for any address; use type LoadBalancer or NodePort"},
 	},
 	"ingresses.networking.k8s.io": {

@@ -38,6 +38,8 @@ type Controller struct {
 	orphans  *sweep.Orphans
 	placer   Placer
 	pending  pending
+	// outcomes hears the end of each reconcile.
+	outcomes watch.Listeners[outcome]
 }
 
 // Memo is what is remembered of an object between reconciles.
@@ -102,6 +104,13 @@ func (c *Controller) Reconcile(ctx context.Context, ref workspace.Ref, turn *que
 	}
 	o := &object{Ref: ref, Turn: turn}
 	defer c.observer.large.leave(o)
+	err := c.step(ctx, o)
+	c.outcomes.Notify(outcome{o, err})
+	return err
+}
+
+func (c *Controller) step(ctx context.Context, o *object) error {
+	ref := o.Ref
 	if err := c.observer.observe(ctx, o); err != nil {
 		return err
 	}

@@ -43,59 +43,80 @@ func NewTrial(c *Controller) Trial {
 }
 
 // Try returns the refusal that the object would meet, or nil if it would meet none or that cannot be told.
-func (t Trial) Try(ctx context.Context, write workspace.Write) (warnings []string, _ error) {
+func (t Trial) Try(ctx context.Context, write workspace.Write) (tried apply.Tried, _ error) {
 	resource, before, after := write.Resource, write.Before, write.After
 	r, spec := t.observer.resources.Get(resource), t.observer.target.Spec()
 	switch mirror := api.MirrorOf(after.GetName(), after.GetAnnotations()); {
 	case r == nil || after.GetDeletionTimestamp() != nil || before != nil && translate.SameButForPlace(before, after):
-		return nil, nil
+		return tried, nil
 	case mirror != nil && mirror.Target == t.observer.target.Name && before != nil:
-		return nil, translate.CheckMirrorEdit(r.Kind, before, after)
+		return tried, translate.CheckMirrorEdit(r.Kind, before, after)
 	case mirror != nil || !r.Synced || spec.Paused || spec.Removing:
-		return nil, nil
+		return tried, nil
 	}
 	o := &object{
 		Ref: workspace.Ref{Resource: resource, Namespace: after.GetNamespace(), Name: after.GetName()}, resource: r, original: &apply.Object{Content: after},
 	}
 	if !t.placedHere(ctx, o) {
-		return nil, nil
+		return tried, nil
 	}
 	if r.Autoscales && o.location.Placed.Splits() {
-		return nil, errSplitScaled
+		return tried, errSplitScaled
 	}
 	t.prepare(ctx, o)
 	if before == nil && r.Cluster.Labelled(r.Cluster.Get(o.Namespace, o.Name)) {
-		return nil, nil // It will adopt or replace that one, whose ports and share of a quota would count against it.
+		return tried, nil // It will adopt or replace that one, whose ports and share of a quota would count against it.
 	}
 	if before != nil && (t.findCopy(ctx, o) != nil || o.copy == nil && r.RunOnce && translate.Started(after)) {
-		return nil, nil
+		return tried, nil
 	}
 	want, err := t.translation.draft(ctx, o)
 	if isRefusal(err) {
-		return nil, err
+		return tried, err
 	} else if err != nil {
-		return nil, nil //nolint:nilerr // A cache is not ready, which is no fault of the object.
+		return tried, nil //nolint:nilerr // A cache is not ready, which is no fault of the object.
 	}
 	if added := t.addedAddresses(ctx, o, before); added != nil {
-		return nil, added
+		return tried, added
 	}
 	if o.copy != nil { // Only an edit has one.
 		if err := translate.CheckFixed(r.Kind, before, after); err != nil {
-			return nil, err
+			return tried, err
 		}
 		respectCluster(o, want, false)
 		_ = want.KeepFixed(o.copy.Content) // CheckFixed has judged the edit.
 		want.Object.SetResourceVersion("")
 	}
 	if err := t.askGuards(ctx, o, want); isRefusal(err) {
-		return nil, err
+		return tried, err
 	}
-	warnings, err = t.dryRun(ctx, o, want)
+	tried, err = t.dryRun(ctx, o, want)
 	if err != nil && !write.Strict && !r.Served.ServerSideApplyOnly && strings.Contains(err.Error(), "field not declared in schema") {
 		// kcp prunes the outcome of a strategic merge patch only after admission.
-		return []string{err.Error()}, nil
+		return apply.Tried{Warnings: []string{err.Error()}}, nil
 	}
-	return warnings, err
+	return tried, err
+}
+
+// Allocate returns the outcome of a dry run upstream with the values that the cluster would allocate, or nil if it would add none.
+func (t Trial) Allocate(ctx context.Context, resource string, after *unstructured.Unstructured) *unstructured.Unstructured {
+	r, write := t.observer.resources.Get(resource), workspace.Write{Resource: resource, After: after}
+	if r == nil || !t.observer.scope.Serves(after.GetNamespace()) {
+		return nil
+	}
+	if cached := r.Upstream.Get(after.GetNamespace(), after.GetName()); cached != nil && cached.UID == after.GetUID() {
+		before, err := r.Upstream.Load(ctx, cached)
+		if err != nil {
+			return nil
+		}
+		write.Before = before.Content
+	}
+	tried, refusal := t.Try(ctx, write)
+	copied := &unstructured.Unstructured{}
+	if refusal != nil || copied.UnmarshalJSON(tried.Object) != nil {
+		return nil
+	}
+	return translate.ShowAllocated(r.Kind, after, copied)
 }
 
 // isRefusal reports whether the agent itself has judged the object, and is not merely waiting for something.
@@ -178,15 +199,17 @@ func (t Trial) addedAddresses(ctx context.Context, o *object, before *unstructur
 	return nil
 }
 
-func (t Trial) dryRun(ctx context.Context, o *object, want *translate.Copy) ([]string, error) {
+func (t Trial) dryRun(ctx context.Context, o *object, want *translate.Copy) (apply.Tried, error) {
 	if !t.applier.HasNamespace(o.Namespace) {
-		return nil, nil
+		return apply.Tried{}, nil
 	}
-	warnings, err := o.proposal(want).Try(ctx)
+	tried, err := o.proposal(want).Try(ctx)
 	if isVerdict(err) {
-		return nil, err
+		return apply.Tried{}, err
+	} else if err != nil {
+		tried.Object = nil
 	}
-	return warnings, nil
+	return tried, nil
 }
 
 // passing are the words of refusals that end by themselves, or once something else has been made. A namespace's share

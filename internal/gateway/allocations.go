@@ -1,0 +1,182 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
+)
+
+// lateWarning is the header by which a caller learns that the wait for the cluster has run out.
+const lateWarning = `299 - "the cluster has not answered in time, so the values that it allocates may be missing: read the object again"`
+
+// allocations holds the answer to a write until the agents have acted on it, for the kinds whose values a plain cluster
+// allocates during the write. The caller then gets the object with those values, at the version that the agents have left.
+type allocations struct {
+	next    http.Handler
+	kcp     *upstream
+	tunnels *tunnels
+}
+
+func (h allocations) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	resource := writtenResource(r)
+	kind, _ := kinds.For(resource, nil) // Only settings can be wrong.
+	// Agents would wait for themselves.
+	if kind.Awaited == nil || strings.HasPrefix(r.UserAgent(), api.FieldManager+"/") {
+		h.next.ServeHTTP(w, r)
+		return
+	}
+	r.Header.Del("Accept-Encoding")
+	held := &heldAnswer{ResponseWriter: w, code: http.StatusOK}
+	h.next.ServeHTTP(held, r)
+	body := held.body.Bytes()
+	if written := originalIn(body, resource); written != nil && kind.Awaited(written.Object) {
+		if completed := h.complete(w, r, resource, kind, written); completed != nil {
+			body = completed
+			w.Header().Del("Content-Length")
+		}
+	}
+	w.WriteHeader(held.code)
+	_, _ = w.Write(body) // The caller may have left.
+}
+
+// writtenResource is empty unless the request creates, updates or patches a namespaced object itself.
+func writtenResource(r *http.Request) schema.GroupResource {
+	if r.Method != http.MethodPost && r.Method != http.MethodPut && r.Method != http.MethodPatch {
+		return schema.GroupResource{}
+	}
+	a := addressOf(r)
+	if r.Method == http.MethodPost {
+		a = written(r, a)
+	}
+	if a.subresource != "" {
+		return schema.GroupResource{}
+	}
+	return schema.GroupResource{Group: a.group, Resource: a.resource}
+}
+
+// originalIn returns the object in an answer. It is nil for a refusal, a table, a mirror, and an object that is being deleted.
+func originalIn(answer []byte, resource schema.GroupResource) *unstructured.Unstructured {
+	served, _ := builtin.Resolve(resource.Resource) // Only built-in kinds are awaited.
+	o := &unstructured.Unstructured{}
+	if o.UnmarshalJSON(answer) != nil || o.GroupVersionKind() != served.GroupVersion().WithKind(served.Kind) ||
+		o.GetDeletionTimestamp() != nil || api.MirrorOf(o.GetName(), o.GetAnnotations()) != nil {
+		return nil
+	}
+	return o
+}
+
+// complete returns the answer that replaces kcp's, or nil if there is nothing to add.
+func (h allocations) complete(w http.ResponseWriter, r *http.Request, resource schema.GroupResource, kind kinds.Kind, written *unstructured.Unstructured) []byte {
+	c, err := h.kcp.writerOf(r, resource, written)
+	if err != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), tunnel.AllocationPatience)
+	defer cancel()
+	write := tunnel.Write{Object: written, DryRun: r.URL.Query().Has("dryRun")}
+	shown := awaitAgents(ctx, h.tunnels.of(c.workspace), resource.String(), write)
+	if ctx.Err() != nil {
+		w.Header().Add("Warning", lateWarning)
+	}
+	if shown.GetResourceVersion() != written.GetResourceVersion() && !write.DryRun {
+		if current := readAgain(r, c, written); current != nil {
+			return current
+		}
+	}
+	// A caller who may not read the object gets the allocated values, and nothing that anyone else has written since.
+	allocated := translate.ShowAllocated(kind, written, shown)
+	if shown == written || allocated == nil {
+		return nil
+	}
+	body, _ := allocated.MarshalJSON() // It came from JSON.
+	return body
+}
+
+// readAgain returns nil unless the caller may read the object that it has written, and that still exists.
+func readAgain(r *http.Request, c *caller, written *unstructured.Unstructured) (current json.RawMessage) {
+	collection := strings.TrimPrefix(r.URL.Path, workspacePrefix.FindString(r.URL.Path))
+	if r.Method != http.MethodPost {
+		collection = path.Dir(path.Clean(collection))
+	}
+	err := c.ask(r.Context(), c.client.Get().AbsPath(collection, written.GetName()), &current)
+	if err != nil || gjson.GetBytes(current, "metadata.uid").Str != string(written.GetUID()) {
+		return nil
+	}
+	return current
+}
+
+// awaitAgents returns the object as the agents have left it. Where several clusters run the object, one agent's write can give
+// another agent more to write, so they are asked until all have left the same version.
+func awaitAgents(ctx context.Context, agents []*tunnel.Tunnel, resource string, write tunnel.Write) *unstructured.Unstructured {
+	for {
+		left := askAgents(ctx, agents, resource, write)
+		if len(left) == 0 {
+			return write.Object
+		}
+		write.Object = slices.MaxFunc(left, compareVersions)
+		if ctx.Err() != nil || compareVersions(write.Object, slices.MinFunc(left, compareVersions)) == 0 {
+			return write.Object
+		}
+	}
+}
+
+// askAgents returns the object as each agent has left it whose cluster runs it. An agent that has it alone ends the wait for the others.
+func askAgents(ctx context.Context, agents []*tunnel.Tunnel, resource string, write tunnel.Write) (left []*unstructured.Unstructured) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answers := make(chan tunnel.Allocation, len(agents))
+	for _, agent := range agents {
+		go func() { answers <- agent.AwaitAllocation(ctx, resource, write) }()
+	}
+	for range agents {
+		switch answer := <-answers; {
+		case answer.Object == nil:
+		case answer.Shared:
+			left = append(left, answer.Object)
+		default:
+			return []*unstructured.Unstructured{answer.Object}
+		}
+	}
+	return left
+}
+
+func compareVersions(a, b *unstructured.Unstructured) int {
+	order, _ := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion()) // A malformed one has no order.
+	return order
+}
+
+// heldAnswer keeps the status and the body of an answer back. The headers are those of the real answer, which has yet to be sent.
+type heldAnswer struct {
+	http.ResponseWriter
+	code int
+	body bytes.Buffer
+}
+
+// maxHeld is more than any object that kcp stores.
+const maxHeld = 2 * maxBody
+
+func (a *heldAnswer) Unwrap() http.ResponseWriter { return a.ResponseWriter }
+func (a *heldAnswer) WriteHeader(code int)        { a.code = code }
+func (a *heldAnswer) FlushError() error           { return nil }
+
+func (a *heldAnswer) Write(p []byte) (int, error) {
+	if a.body.Len()+len(p) > maxHeld {
+		return 0, errors.New("the answer is too large to be an object")
+	}
+	return a.body.Write(p)
+}
