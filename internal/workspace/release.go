@@ -18,6 +18,9 @@ import (
 // The status is written first, so that the finalizer stays on until all else is done, and a failed attempt is repeated.
 func (r *Resource) Release(ctx context.Context, original *apply.Object, leaving translate.Leaving) (*apply.Object, error) {
 	status, _ := translate.Released(r.Kind, original.Content, leaving).Object["status"].(map[string]any)
+	if status == nil {
+		status = translate.KeepOwnStatus(original.Content, nil, translate.StatusWriters{Upstream: original.OthersStatus()})
+	}
 	original, err := r.WriteStatus(ctx, original, status)
 	if err != nil && !apierrors.IsInvalid(err) { // The kind's schema may have no place for that status.
 		return nil, err

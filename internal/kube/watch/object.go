@@ -34,6 +34,9 @@ type Object struct {
 	// Notes are what the Store's owner has taken from the content, and outlast it.
 	Notes []string
 
+	// othersStatus has the result of OthersStatus, with spaces between the names.
+	othersStatus unique.Handle[string]
+
 	marks []mark
 	body  []byte
 }
@@ -58,6 +61,15 @@ func (o *Object) Mark(key string) (value string, set bool) {
 		}
 	}
 	return "", false
+}
+
+// OthersStatus names the fields of the status that others have written, and that the field manager of Marks has not written in since.
+// Of the conditions, it is enough that others have written one.
+func (o *Object) OthersStatus() []string {
+	if o.othersStatus == (unique.Handle[string]{}) {
+		return nil
+	}
+	return strings.Fields(o.othersStatus.Value())
 }
 
 // Text returns a string in a Whole object, by its dotted path.

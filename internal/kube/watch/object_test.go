@@ -16,7 +16,8 @@ func TestParseKeepsFactsAndDropsManagedFields(t *testing.T) {
 		"managedFields": [
 			{"manager": "hpa", "subresource": "scale", "time": "2026-01-02T00:00:00Z"},
 			{"manager": "older", "time": "2026-01-01T00:00:00Z"},
-			{"manager": "kubelet", "subresource": "status", "time": "2026-01-03T00:00:00Z"},
+			{"manager": "kubelet", "subresource": "status", "time": "2026-01-03T00:00:00Z", "fieldsV1": {"f:status": {".": {}, "f:phase": {}, "f:lost": {}, "f:filled": {"f:a": {}}}}},
+			{"manager": "kcp-syncer", "subresource": "status", "fieldsV1": {"f:status": {"f:own": {}, "f:lost": {"f:a": {}}, "f:filled": {}}}},
 			{"manager": "kcp-syncer", "operation": "Apply", "fieldsV1": {"f:spec": {}}}], "generation": 3}}`, `"kind":"Thing",`)
 	want := &Object{
 		Namespace: "shop", Name: "web", UID: "u", ResourceVersion: "7", Finalizers: []string{"a/b"}, Deleting: true, Seen: o.Seen,
@@ -24,6 +25,9 @@ func TestParseKeepsFactsAndDropsManagedFields(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, o, cmpopts.IgnoreUnexported(Object{}), cmpopts.EquateComparable(Managers{})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+	if diff := cmp.Diff([]string{"filled", "phase"}, o.OthersStatus()); diff != "" {
+		t.Errorf("what others have written of the status (-want +got):\n%s", diff)
 	}
 	for key, want := range map[string]bool{"kcp-syncer.dev/target": true, "kcp-syncer.dev/upstream-uid": true, "kcp-syncer.dev/origin": false, "absent": false} {
 		if _, kept := o.Metadata().Mark(key); kept != want {

@@ -55,6 +55,9 @@ func (m Marks) parse(text, typeMeta string) *Object {
 	if m.FieldManager != "" && strings.Contains(managedFields.Raw, m.FieldManager) && strings.Contains(managedFields.Raw, `"Apply"`) {
 		o.Managers = managers(m.FieldManager, managedFields)
 	}
+	if m.FieldManager != "" && strings.Contains(managedFields.Raw, `"f:status"`) {
+		o.othersStatus = unique.Make(strings.Join(othersStatus(m.FieldManager, managedFields), " "))
+	}
 
 	head, gap, tail := text, "", ""
 	if managedFields.Exists() {
@@ -98,6 +101,26 @@ func managers(ours string, managedFields gjson.Result) *Managers {
 		return nil
 	}
 	return &m
+}
+
+func othersStatus(ours string, managedFields gjson.Result) []string {
+	var others, own []string
+	for _, entry := range managedFields.ForEach {
+		isOurs := entry.Get("manager").Str == ours
+		for key, below := range entry.Get("fieldsV1.f:status").ForEach {
+			switch name, isField := strings.CutPrefix(key.Str, "f:"); {
+			case !isField:
+			case !isOurs:
+				others = append(others, name)
+			case strings.Contains(below.Raw, ":"): // Whoever has made an empty map owns that, but nothing in it.
+				own = append(own, name)
+			}
+		}
+	}
+	// The items of a keyed list can have different owners.
+	others = slices.DeleteFunc(others, func(name string) bool { return slices.Contains(own, name) && name != "conditions" })
+	slices.Sort(others)
+	return slices.Compact(others)
 }
 
 // newer reports whether resource version a follows b. Both are decimal numbers of any length.

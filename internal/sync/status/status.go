@@ -10,7 +10,9 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/metrics"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -29,6 +31,9 @@ type Writes struct {
 	// arrived anew. A list follows each change of a schema.
 	sent    uint64
 	written time.Time
+	// source is the cluster's part of what was sent. To send that again is to undo what someone has written upstream.
+	source  uint64
+	contest pace.Contest
 }
 
 // memoSeed is that of the hashes which memos keep in place of longer values.
@@ -40,7 +45,8 @@ func digest(status map[string]any) uint64 {
 }
 
 // Push shows a status of an object in the cluster on the upstream one, and returns that as it then is. If it is too
-// early, Push returns how long to wait. The conditions of a Pod's readiness gates go the other way.
+// early, Push returns how long to wait. What was written upstream stays, where the cluster has nothing to say. The conditions
+// of a Pod's readiness gates go the other way.
 func (w *Writes) Push(ctx context.Context, r *workspace.Resource, upstream, cluster *apply.Object, status map[string]any, m *metrics.Metrics) (*apply.Object, time.Duration, error) {
 	var refused error
 	if gates := translate.PendingGates(r.Kind, upstream.Content, cluster.Content); gates != nil {
@@ -51,20 +57,43 @@ func (w *Writes) Push(ctx context.Context, r *workspace.Resource, upstream, clus
 	return written, pause, cmp.Or(err, workspace.Refusal(cluster.Content, refused))
 }
 
-func (w *Writes) push(ctx context.Context, r *workspace.Resource, upstream, cluster *apply.Object, status map[string]any, m *metrics.Metrics) (*apply.Object, time.Duration, error) {
+func (w *Writes) push(ctx context.Context, r *workspace.Resource, upstream, cluster *apply.Object, source map[string]any, m *metrics.Metrics) (*apply.Object, time.Duration, error) {
+	status := source
+	if r.Status == nil { // Else that has merged the two.
+		writers := translate.StatusWriters{Upstream: upstream.OthersStatus(), Cluster: len(cluster.OthersStatus()) > 0}
+		if record := translate.ConditionsRecord(upstream.Content, source, writers); record != "" {
+			recorded, err := r.Upstream.Annotate(ctx, upstream.Object, api.AnnotationConditions, record)
+			if err != nil {
+				return upstream, 0, err
+			}
+			upstream = recorded
+		}
+		status = translate.KeepOwnStatus(upstream.Content, source, writers)
+	}
 	if workspace.ShowsStatus(upstream, status) || w.written.Equal(upstream.Seen) && w.sent == digest(status) {
 		return upstream, 0, nil
+	}
+	if pause := w.pause(digest(source)); pause > 0 {
+		return upstream, pause, nil
+	}
+	written, err := r.UpdateStatus(ctx, upstream, status)
+	if err == nil {
+		w.written, w.sent, w.source = written.Seen, digest(status), digest(source)
+		m.Synced(metrics.Up, r.Name, cluster.Seen)
+	}
+	return written, 0, err
+}
+
+// pause returns how long the next write must wait. If that is zero, the write is counted as made.
+func (w *Writes) pause(source uint64) time.Duration {
+	if source == w.source {
+		return w.contest.Repair(time.Now())
 	}
 	if w.limit == nil {
 		w.limit = rate.NewLimiter(rate.Every(statusInterval), statusBurst)
 	}
 	if !w.limit.Allow() {
-		return upstream, statusInterval, nil
+		return statusInterval
 	}
-	written, err := r.WriteStatus(ctx, upstream, status)
-	if err == nil {
-		w.written, w.sent = written.Seen, digest(status)
-		m.Synced(metrics.Up, r.Name, cluster.Seen)
-	}
-	return written, 0, err
+	return 0
 }
