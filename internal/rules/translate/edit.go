@@ -90,8 +90,12 @@ func pairsAt(path field.Path, obj map[string]any) map[string]any {
 	return pairs
 }
 
-// CheckMirrorEdit refuses a change of a mirror that could not reach its child.
+// CheckMirrorEdit refuses a change of a mirror that could not reach its child. It also refuses a user's creation of one, where before is nil.
 func CheckMirrorEdit(kind kinds.Kind, before, after *unstructured.Unstructured) error {
+	if before == nil {
+		return fmt.Errorf("it has the name and the marks of a mirror, and so would not run: give it another name, or take out the annotation %s and the label %s",
+			api.AnnotationMirror, api.LabelTarget)
+	}
 	if kind.KeepAddresses != nil {
 		return errors.New("it shows the Pods that its Service selects: change that Service, or take its selector out to write your own")
 	}
