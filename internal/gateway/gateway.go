@@ -32,6 +32,7 @@ func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Repl
 		patchMerger{kcp},
 	)
 	h = allocations{next: h, kcp: kcp, tunnels: open}
+	h = applies{next: h, kcp: kcp}
 	h = policyBindings{next: h, kcp: kcp}
 	h = shallowPatches{next: h}
 	h = tableless{next: h}

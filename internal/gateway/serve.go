@@ -81,7 +81,7 @@ func Run(ctx context.Context, o Options) error {
 		callback, _ := files.callback.get()
 		log.Info("Passing webhook calls on", "address", listener.Addr().String(), "url", callback.URL)
 		servers.Go(func() error {
-			return serve(ctx, listener, monitor.count("webhooks", exportCalls{webhookCalls{open}, open}), files.config(tls.NoClientCert))
+			return serve(ctx, listener, monitor.count("webhooks", defaultsCalls{exportCalls{webhookCalls{open}, open}, open}), files.config(tls.NoClientCert))
 		})
 	}
 	listener, err := net.Listen("tcp", o.Listen)

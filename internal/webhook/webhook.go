@@ -2,8 +2,9 @@
 // that passes calls on, it warns of them.
 //
 // Twins and Conversions point kcp at the gateway, and register each route that they give out. The Handler takes
-// the calls from the tunnel to a Pod. The Redirector keeps the agent's own hook on CRDs, and Admission
-// the one by which the cluster judges each write. Policies warns of the admission policies that kcp skips.
+// the calls from the tunnel to a Pod. The Redirector keeps the agent's own hook on CRDs, Admission the one by which the
+// cluster judges each write, and Defaults the one by which the gateway completes each write. Policies warns of the admission
+// policies that kcp skips.
 package webhook
 
 import (
@@ -33,6 +34,7 @@ type Controllers struct {
 	Conversions *Conversions
 	Redirector  *Redirector
 	Admission   *Admission
+	Defaults    *Defaults
 	Policies    *Policies
 }
 
@@ -62,6 +64,9 @@ type Copies interface {
 type Fleet interface {
 	// Speaks reports whether this cluster is the first living one, by name, of some.
 	Speaks(among []string) bool
+	// Known returns nil once Alive can tell.
+	Known() error
+	Alive(cluster string) bool
 	OnPeersChange(context.Context, func())
 }
 
@@ -82,6 +87,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 
 	routes.Handle(http.MethodPost+" "+tunnel.CallPath, NewHandler(views, reporter, c, peers.Copies))
 	routes.Handle(tunnel.ExportPattern, NewExported(views, peers.Copies))
+	routes.Handle(tunnel.LimitsPattern, Limits{c.addresses.OfDefaults().Tail, views.Resources})
 	routes.Handle(tunnel.WrittenPattern, Written{Twins: c.Twins})
 
 	for kind, configurations := range c.Configurations {
@@ -110,7 +116,8 @@ func New(views *workspace.Views, reporter *report.Reporter, peers Peers) *Contro
 	}
 	return &Controllers{
 		shared: s, Twins: newTwins(views, reporter, peers, s), Conversions: newConversions(views, reporter, peers, s),
-		Redirector: newRedirector(reporter, s), Admission: newAdmission(views, reporter, s), Policies: newPolicies(views, reporter),
+		Redirector: newRedirector(reporter, s), Admission: newAdmission(views, reporter, s), Defaults: newDefaults(reporter, peers.Fleet, s),
+		Policies: newPolicies(views, reporter),
 	}
 }
 
@@ -121,6 +128,7 @@ func (c *Controllers) watch(ctx context.Context, views *workspace.Views) {
 			c.Twins.Add(refOf(configurations, webhook.OriginalName(change.Latest().Name)))
 			c.Redirector.Trigger()
 			c.Admission.Trigger()
+			c.Defaults.Trigger()
 		})
 		views.Health.Require(ctx, configurations)
 		configurations.Start(ctx)
@@ -172,6 +180,7 @@ func (c *Controllers) AddAll() {
 	}
 	c.Redirector.Trigger()
 	c.Admission.Trigger()
+	c.Defaults.Trigger()
 	c.Policies.Trigger()
 }
 

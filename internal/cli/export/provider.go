@@ -130,9 +130,10 @@ func (p *provider) write(ctx context.Context, e *apiexport.Export) error {
 		return err
 	}
 	if p.hook.URL != "" {
-		configuration := p.hook.Configuration(owner, e.Resources())
-		if err := p.apply(ctx, hooks, configuration.Name, configuration); err != nil {
-			return err
+		for _, c := range []*webhook.Configuration{p.hook.Defaults(owner), p.hook.Configuration(owner, e.Resources())} {
+			if err := p.apply(ctx, webhook.Resources[c.Kind], c.Name, c); err != nil {
+				return err
+			}
 		}
 	}
 	role := usersRole(owner)

@@ -3,6 +3,7 @@ package crds
 import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/publish/guard"
@@ -37,6 +38,9 @@ func (c Change) ApplyTo(current *apiextensionsv1.CustomResourceDefinition) (*api
 		union{builtin: c.from == fromOpenAPI}.spec(&next.Spec, wanted)
 	}
 	for _, v := range next.Spec.Versions {
+		if c.from == fromOpenAPI {
+			kinds[schema.GroupResource{Group: wanted.Group, Resource: wanted.Names.Plural}.String()].withdrawDefault(v.Schema.OpenAPIV3Schema)
+		}
 		if c.Guarded {
 			guard.Strip(v.Schema.OpenAPIV3Schema)
 		}

@@ -5,8 +5,15 @@ import apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1
 // traits is what Kubernetes does for a kind in code, and so cannot be read from its OpenAPI. Columns are not
 // among them: kcp prints a built-in kind with Kubernetes' own printer, whatever its CRD says.
 type traits struct {
-	// defaults maps a dotted path to a value in JSON. An object's own default of {} lets those inside it apply.
+	// defaults maps a dotted path to a value in JSON, spelt as kcp stores it. An object's own default of {} lets those inside it apply.
+	//
+	// The default of "status" is the first status, which a new object has until a cluster reports. The defaults that depend on
+	// another field, or lie in a keyed list, are in package defaults.
 	defaults map[string]string
+	// nullable is a field that package defaults sets to null, so that it does not get its default.
+	nullable string
+	// withdrawn is a field whose default in an older CRD would hide from package defaults that the user has left it out.
+	withdrawn string
 	// selectable lists the paths that field selectors can use, besides the name and namespace.
 	selectable []string
 }
@@ -23,7 +30,9 @@ var kinds = map[string]traits{
 			"spec.strategy.rollingUpdate":                `{}`,
 			"spec.strategy.rollingUpdate.maxSurge":       `"25%"`,
 			"spec.strategy.rollingUpdate.maxUnavailable": `"25%"`,
+			"status": `{}`,
 		},
+		nullable: "spec.strategy.rollingUpdate",
 	},
 	"statefulsets.apps": {
 		defaults: map[string]string{
@@ -34,7 +43,9 @@ var kinds = map[string]traits{
 			"spec.updateStrategy.type":                    `"RollingUpdate"`,
 			"spec.updateStrategy.rollingUpdate":           `{}`,
 			"spec.updateStrategy.rollingUpdate.partition": `0`,
+			"status": `{"availableReplicas":0,"replicas":0}`,
 		},
+		nullable: "spec.updateStrategy.rollingUpdate",
 	},
 	"daemonsets.apps": {
 		defaults: map[string]string{
@@ -44,21 +55,23 @@ var kinds = map[string]traits{
 			"spec.updateStrategy.rollingUpdate":                `{}`,
 			"spec.updateStrategy.rollingUpdate.maxSurge":       `0`,
 			"spec.updateStrategy.rollingUpdate.maxUnavailable": `1`,
+			"status": `{"currentNumberScheduled":0,"desiredNumberScheduled":0,"numberMisscheduled":0,"numberReady":0}`,
 		},
+		nullable: "spec.updateStrategy.rollingUpdate",
 	},
 	"replicasets.apps": {
-		defaults:   map[string]string{"spec.replicas": `1`},
+		defaults:   map[string]string{"spec.replicas": `1`, "status": `{"replicas":0}`},
 		selectable: []string{".status.replicas"},
 	},
 	"replicationcontrollers": {
-		defaults:   map[string]string{"spec.replicas": `1`},
+		defaults:   map[string]string{"spec.replicas": `1`, "status": `{"replicas":0}`},
 		selectable: []string{".status.replicas"},
 	},
 	"jobs.batch": {
-		// Kubernetes defaults completions only when parallelism is unset too, and afterwards no one could tell
-		// that default from a user's 1.
+		// Kubernetes defaults completions only when parallelism is unset too.
+		withdrawn: "spec.parallelism",
 		defaults: map[string]string{
-			"spec.parallelism":    `1`,
+			"status":              `{}`,
 			"spec.backoffLimit":   `6`,
 			"spec.completionMode": `"NonIndexed"`,
 		},
@@ -69,6 +82,7 @@ var kinds = map[string]traits{
 			"spec.suspend":                    `false`,
 			"spec.successfulJobsHistoryLimit": `3`,
 			"spec.failedJobsHistoryLimit":     `1`,
+			"status":                          `{}`,
 		},
 	},
 	"pods": {
@@ -76,6 +90,7 @@ var kinds = map[string]traits{
 			"spec.restartPolicy":                 `"Always"`,
 			"spec.securityContext":               `{}`, // kubectl debug panics without one.
 			"spec.terminationGracePeriodSeconds": `30`,
+			"status":                             `{"phase":"Pending"}`,
 		},
 		selectable: []string{
 			".spec.nodeName", ".spec.restartPolicy", ".spec.schedulerName", ".spec.serviceAccountName",
@@ -87,6 +102,7 @@ var kinds = map[string]traits{
 			"spec.type":            `"ClusterIP"`,
 			"spec.sessionAffinity": `"None"`,
 			"spec.ports.protocol":  `"TCP"`,
+			"status":               `{"loadBalancer":{}}`,
 		},
 		selectable: []string{".spec.clusterIP", ".spec.type"},
 	},
@@ -100,10 +116,16 @@ var kinds = map[string]traits{
 		defaults: map[string]string{"spec.ingress.ports.protocol": `"TCP"`, "spec.egress.ports.protocol": `"TCP"`},
 	},
 	"persistentvolumeclaims": {
-		defaults: map[string]string{"spec.volumeMode": `"Filesystem"`},
+		defaults: map[string]string{"spec.volumeMode": `"Filesystem"`, "status": `{"phase":"Pending"}`},
 	},
 	"horizontalpodautoscalers.autoscaling": {
-		defaults: map[string]string{"spec.minReplicas": `1`},
+		defaults: map[string]string{"spec.minReplicas": `1`, "status": `{"desiredReplicas":0}`},
+	},
+	"ingresses.networking.k8s.io": {
+		defaults: map[string]string{"status": `{"loadBalancer":{}}`},
+	},
+	"poddisruptionbudgets.policy": {
+		defaults: map[string]string{"status": `{"currentHealthy":0,"desiredHealthy":0,"disruptionsAllowed":0,"expectedPods":0}`},
 	},
 	"nodes": {
 		// To a CRD's field selector an absent field is "", and clients select spec.unschedulable=false.
@@ -122,6 +144,11 @@ func (t traits) setDefaults(root *props) {
 	for path, value := range t.defaults {
 		setDefault(root, path, value)
 	}
+	editField(root, t.nullable, func(field *props) { field.Nullable = true })
+}
+
+func (t traits) withdrawDefault(root *props) {
+	editField(root, t.withdrawn, func(field *props) { field.Default = nil })
 }
 
 func (t traits) selectableFields(root *props) []apiextensionsv1.SelectableField {

@@ -31,9 +31,14 @@ func fieldAt(s *props, path string) props {
 // selectable reports whether the server lets field selectors use a path.
 func selectable(root *props, path string) bool { return scalar(fieldAt(root, path)) }
 
-// setDefault gives a default, as JSON, to the field at a dotted path, which passes through lists. It does
-// nothing where the schema lacks the field.
+// setDefault gives a default, as JSON, to the field at a path.
 func setDefault(s *props, path, value string) {
+	editField(s, path, func(field *props) { field.Default = &apiextensionsv1.JSON{Raw: []byte(value)} })
+}
+
+// editField changes the schema of the field at a dotted path, which passes through lists. It does nothing where the schema
+// lacks the field.
+func editField(s *props, path string, edit func(*props)) {
 	if s.Items != nil {
 		s = s.Items.Schema
 	}
@@ -43,9 +48,9 @@ func setDefault(s *props, path, value string) {
 		return
 	}
 	if nested {
-		setDefault(&field, rest, value)
+		editField(&field, rest, edit)
 	} else {
-		field.Default = &apiextensionsv1.JSON{Raw: []byte(value)}
+		edit(&field)
 	}
 	s.Properties[name] = field
 }

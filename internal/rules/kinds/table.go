@@ -57,6 +57,8 @@ var builtin = map[string]Kind{
 		Grows: "spec.tolerations",
 		Shared: []field.Path{
 			"spec.schedulingGates", "spec.nodeSelector", "spec.affinity", "spec.containers[*].resources", "spec.initContainers[*].resources",
+			// Every Pod has these by default, and admission in many clusters changes them.
+			"spec.schedulerName", "spec.enableServiceLinks", "spec.containers[*].imagePullPolicy", "spec.initContainers[*].imagePullPolicy",
 		},
 		Finalizers: []string{"batch.kubernetes.io/job-tracking"},
 		Editable: []field.Path{
@@ -119,6 +121,8 @@ var builtin = map[string]Kind{
 		Owned: []Owned{
 			{Path: "spec.clusterIP", Chosen: anyValue},
 			{Path: "spec.clusterIPs", Chosen: anyValue},
+			{Path: "spec.ipFamilies", Chosen: anyValue},
+			{Path: "spec.ipFamilyPolicy", Chosen: anyValue},
 			{Path: "spec.ports[*].nodePort", Chosen: anyValue},
 			{Path: "spec.healthCheckNodePort", Chosen: anyValue},
 		},

@@ -97,7 +97,7 @@ func MendRecord(kind kinds.Kind, original, copied *unstructured.Unstructured, ap
 	}
 	known := allocatedOf(original)
 	if copied == nil {
-		return "", (kind.Role == kinds.Claim || kind.IsPod) && len(known) > 0 && len(statusOf(original)) == 0
+		return "", (kind.Role == kinds.Claim || kind.IsPod) && len(known) > 0 && hasFirstStatus(original)
 	}
 	mended := allocated{}
 	maps.Copy(mended, known)
@@ -111,6 +111,12 @@ func MendRecord(kind kinds.Kind, original, copied *unstructured.Unstructured, ap
 		})
 	}
 	return mended.String(), untrue
+}
+
+// hasFirstStatus reports whether a claim or Pod has no status but the one that it is created with.
+func hasFirstStatus(original *unstructured.Unstructured) bool {
+	status := statusOf(original)
+	return len(status) == 0 || len(status) == 1 && status["phase"] == "Pending"
 }
 
 // headless reports whether a value is a Service's clusterIP or clusterIPs that asks for no address. No cluster allocates that.

@@ -48,9 +48,9 @@ func GatewayOf(twin *Configuration) Gateway {
 type Address struct{ Workspace, Target, Tail string }
 
 // Of returns the URL that kcp dials for an address.
-func (g Gateway) Of(a Address) string {
-	return g.URL + prefix + a.Workspace + "/" + a.Target + "/" + a.Tail
-}
+func (g Gateway) Of(a Address) string { return g.URL + a.path() }
+
+func (a Address) path() string { return prefix + a.Workspace + "/" + a.Target + "/" + a.Tail }
 
 // ParseAddress reads a path at the gateway.
 func ParseAddress(path string) (_ Address, ok bool) {

@@ -24,6 +24,9 @@ type Agents struct {
 const signedByAgent = `has(request.options) && request.options != null && ` +
 	`has(request.options.fieldManager) && request.options.fieldManager == "` + api.FieldManager + `"`
 
+// unsigned leaves out every write that names the agents' field manager, whoever makes it.
+var unsigned = admissionv1.MatchCondition{Name: api.MatchNoAgent, Expression: "!(" + signedByAgent + ")"}
+
 func (a Agents) condition() admissionv1.MatchCondition {
 	var quoted []string
 	for _, name := range slices.Sorted(slices.Values(a.Registered)) {

@@ -54,11 +54,10 @@ func (h ExportHook) Key() string { return fmt.Sprintf("%x", sha256.Sum256([]byte
 // Configuration covers some resources. The agents' names differ in each workspace, so it knows their writes by the field
 // manager. Whoever borrows that hears of a refusal only later, by an Event.
 func (h ExportHook) Configuration(export metav1.OwnerReference, resources []schema.GroupResource) *Configuration {
-	condition := admissionv1.MatchCondition{Name: api.MatchNoAgent, Expression: "!(" + signedByAgent + ")"}
 	return &Configuration{
 		TypeMeta:   validating,
 		ObjectMeta: metav1.ObjectMeta{Name: ExportHookName(export.Name), OwnerReferences: []metav1.OwnerReference{export}},
-		Webhooks:   []Hook{judging("clusters."+api.Group, h.URL+exportPrefix+h.Secret, h.CA, condition, resources)},
+		Webhooks:   []Hook{judging("clusters."+api.Group, h.URL+exportPrefix+h.Secret, h.CA, unsigned, resources)},
 	}
 }
 

@@ -30,6 +30,6 @@ func Redirector(target *api.SyncTarget, gateway Gateway, address Address) *Confi
 		FailurePolicy: new(admissionv1.Ignore), TimeoutSeconds: new(int32(5)), SideEffects: new(admissionv1.SideEffectClassNone),
 		ReinvocationPolicy: new(admissionv1.IfNeededReinvocationPolicy), AdmissionReviewVersions: []string{"v1"},
 	}})
-	c.TypeMeta = metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: Mutating}
+	c.TypeMeta = mutating
 	return c
 }

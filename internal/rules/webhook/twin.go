@@ -113,7 +113,10 @@ func Difference(have, want *Configuration) []Operation {
 	if equality.Semantic.DeepEqual(have.Webhooks, want.Webhooks) && equality.Semantic.DeepEqual(have.OwnerReferences, want.OwnerReferences) {
 		return nil
 	}
-	return []Operation{{"add", "/webhooks", want.Webhooks}, {"add", "/metadata/ownerReferences", want.OwnerReferences}}
+	return []Operation{
+		{"add", "/webhooks", want.Webhooks}, {"add", "/metadata/ownerReferences", want.OwnerReferences},
+		{"add", "/metadata/labels/" + strings.ReplaceAll(api.LabelTwin, "/", "~1"), want.Labels[api.LabelTwin]},
+	}
 }
 
 func setConditions(hook int, conditions []admissionv1.MatchCondition) Operation {

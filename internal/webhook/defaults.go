@@ -1,0 +1,87 @@
+package webhook
+
+import (
+	"context"
+	"crypto/hmac"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/report"
+	"github.com/kcp-syncer/syncer/internal/rules/webhook"
+	"github.com/kcp-syncer/syncer/internal/workspace"
+)
+
+// Defaults keeps the hook by which the gateway sets Kubernetes' defaults. A workspace needs only one, so the agent that wrote
+// it keeps it for as long as that agent lives. Its queue has one key.
+type Defaults struct {
+	*queue.Queue[struct{}, struct{}]
+	*shared
+
+	fleet Fleet
+}
+
+func newDefaults(reporter *report.Reporter, fleet Fleet, s *shared) *Defaults {
+	c := &Defaults{shared: s, fleet: fleet}
+	c.Queue = report.ChoreQueue(reporter, 1, c.Reconcile)
+	return c
+}
+
+// Trigger queues the key.
+func (c *Defaults) Trigger() { c.Add(struct{}{}) }
+
+// Reconcile leaves the hook as it is while the gateway has not been heard from.
+func (c *Defaults) Reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error {
+	configurations, callback := c.Configurations[webhook.Mutating], c.callback()
+	if err := configurations.Listed(""); err != nil {
+		return err
+	}
+	var have, want *webhook.Configuration
+	stored := configurations.Get("", webhook.DefaultsName)
+	writer, written := stored.Mark(api.LabelTwin)
+	if written {
+		if err := stored.Into(&have); err != nil {
+			return err
+		}
+	}
+	removing := c.target.Spec().Removing
+	if callback.URL != "" && !removing {
+		want = webhook.Defaults(&c.target.Get().SyncTarget, callback.Gateway, c.addresses.OfDefaults())
+	}
+	if written && writer != c.target.Name {
+		if err := c.fleet.Known(); want == nil || err != nil || c.fleet.Alive(writer) {
+			return nil //nolint:nilerr // The key is queued again when the other clusters are known.
+		}
+	} else if !callback.Known && !removing {
+		return nil
+	}
+	return explain(c.target.Name, keep(ctx, configurations, have, want))
+}
+
+// Limits answers at tunnel.LimitsPattern.
+type Limits struct {
+	key       string
+	resources *workspace.Resources
+}
+
+func (h Limits) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !hmac.Equal([]byte(r.URL.Query().Get("key")), []byte(h.key)) {
+		tunnel.RefuseCall(w, "this agent has given out no such address")
+		return
+	}
+	var ranges []corev1.LimitRange
+	if resource := h.resources.Get("limitranges"); resource != nil {
+		for _, cached := range resource.Upstream.In(r.PathValue("namespace")) {
+			var limits corev1.LimitRange
+			whole, err := resource.Upstream.Load(r.Context(), cached)
+			if err == nil && runtime.DefaultUnstructuredConverter.FromUnstructured(whole.Content.Object, &limits) == nil {
+				ranges = append(ranges, limits)
+			}
+		}
+	}
+	tunnel.Answer(w, http.StatusOK, ranges)
+}
