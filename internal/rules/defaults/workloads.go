@@ -41,17 +41,12 @@ func replicationController(c *corev1.ReplicationController) {
 		return
 	}
 	podSpec(&c.Spec.Template.Spec)
-	inheritLabels(&c.ObjectMeta, c.Spec.Template.Labels)
+	if len(c.Labels) == 0 {
+		c.Labels = maps.Clone(c.Spec.Template.Labels)
+		maps.DeleteFunc(c.Labels, func(key, _ string) bool { return strings.HasPrefix(key, api.Prefix) }) // Those would place it.
+	}
 	if len(c.Spec.Selector) == 0 {
 		c.Spec.Selector = c.Spec.Template.Labels
-	}
-}
-
-// inheritLabels gives an object that has no labels those of its template, except for the labels that would place it.
-func inheritLabels(meta *metav1.ObjectMeta, template map[string]string) {
-	if len(meta.Labels) == 0 {
-		meta.Labels = maps.Clone(template)
-		maps.DeleteFunc(meta.Labels, func(key, _ string) bool { return strings.HasPrefix(key, api.Prefix) })
 	}
 }
 
@@ -61,7 +56,6 @@ const schemaBackoffLimit = 6
 func job(j *batchv1.Job) {
 	spec := &j.Spec
 	jobSpec(spec)
-	inheritLabels(&j.ObjectMeta, spec.Template.Labels)
 	if spec.Parallelism == nil {
 		fillPointer(&spec.Completions, 1)
 	}
