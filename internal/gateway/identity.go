@@ -8,7 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
@@ -34,15 +33,17 @@ func (c *caller) inWorkspaceOf(hint metav1.Object) (*caller, error) {
 	return c.kcp.callerWith(c.headers, name.Path().RequestPath())
 }
 
-// asMember returns the same caller in the logical cluster of its workspace, if it is a user of that. It goes by an object that
-// all users may read.
+// asMember returns the same caller in the logical cluster of its workspace, if it is a user of that. It goes by the CRDs, which
+// all users may list. Which ones there are depends on what the workspace gets from an export.
 func (c *caller) asMember(ctx context.Context) (*caller, error) {
-	var crd metav1.PartialObjectMetadata
-	request := c.client.Get().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", api.SyncTargets.GroupResource().String())
-	if err := c.ask(ctx, request, &crd); err != nil || c.workspace != "" {
+	var crds metav1.PartialObjectMetadataList
+	request := c.client.Get().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").Param("limit", "1")
+	if err := c.ask(ctx, request, &crds); err != nil || c.workspace != "" {
 		return c, err
+	} else if len(crds.Items) == 0 {
+		return nil, errNoClusters
 	}
-	named, err := c.inWorkspaceOf(&crd)
+	named, err := c.inWorkspaceOf(&crds.Items[0])
 	if err != nil {
 		return nil, err
 	}

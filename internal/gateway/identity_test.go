@@ -24,8 +24,9 @@ func kcpWithMount(w http.ResponseWriter, r *http.Request) {
 		tunnel.Refuse(w, apierrors.NewForbidden(corev1.Resource("workspaces"), "shop", nil))
 		return
 	}
-	// One answer serves as a review, a Pod, a CRD, a SyncTarget and a webhook configuration.
+	// One answer serves as a review, a Pod, a list of CRDs, a SyncTarget and a webhook configuration.
 	fmt.Fprint(w, `{"apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration", "status": {"allowed": true},
+  "items": [{"metadata": {"annotations": {"kcp.io/cluster": "shop"}}}], "paths": {"api/v1": {}},
   "metadata": {"name": "web", "annotations": {"kcp.io/cluster": "shop"}, "finalizers": ["kcp-syncer.dev/east"]}}`)
 }
 
@@ -46,6 +47,7 @@ func TestOnlyAWorkspacesUsersReachItsAgent(t *testing.T) {
 		"GET /apis/metrics.k8s.io/v1beta1/pods",
 		"GET /apis/metrics.k8s.io/v1beta1",
 		"GET /openapi/v3/apis/apps/v1",
+		"GET /openapi/v2",
 		"POST /apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
 	} {
 		for _, c := range []struct {
