@@ -34,12 +34,13 @@ func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Repl
 	h = allocations{next: h, kcp: kcp, tunnels: open}
 	h = applies{next: h, kcp: kcp}
 	h = policyBindings{next: h, kcp: kcp}
+	h = wholeRows{next: h, kcp: kcp}
+	h = oldAutoscalers{next: h, kcp: kcp}
 	h = shallowPatches{next: h}
 	h = tableless{next: h}
 	h = twinning{next: h, kcp: kcp, tunnels: open}
-	h = openAPI{h, agents}
 	h = podMetrics{h, agents}
-	h = metricsDiscovery{h, agents}
+	h = withDiscovery(h, agents)
 	h = newReaders(h, readerLimits)
 	h = &tunnelAcceptor{next: h, kcp: kcp, tunnels: open, replica: replica, callback: callback, lifetime: ctx}
 	h = bearerSpeller{next: h}

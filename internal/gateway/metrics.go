@@ -2,85 +2,24 @@ package gateway
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
-	"time"
 
-	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 )
 
 var (
-	groupsPath  = regexp.MustCompile(`^(/clusters/[^/]+)?/apis/?$`)
-	metricsPath = regexp.MustCompile(`^(/clusters/[^/]+)?/apis/metrics\.k8s\.io/v1beta1(?:(?:/namespaces/([^/]+))?(/pods)(?:/([^/]+))?)?/?$`)
-
-	metricsVerbs = []string{"get", "list"}
+	metricsPath = regexp.MustCompile(`^(/clusters/[^/]+)?/apis/metrics\.k8s\.io/v1beta1(?:/namespaces/([^/]+))?/pods(?:/([^/]+))?/?$`)
 
 	errNoClusters = errors.New("no cluster of this workspace is connected to the gateway")
 )
-
-// discoveryPatience bounds what a silent cluster adds to a client's start.
-const discoveryPatience = 2 * time.Second
-
-// metricsDiscovery lists the metrics API in a workspace that has a cluster with one.
-type metricsDiscovery struct {
-	next http.Handler
-	locator
-}
-
-func (h metricsDiscovery) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if path := groupsPath.FindStringSubmatch(r.URL.Path); path != nil && h.measured(r, path[1]) {
-		amend(h.kcp.proxy(), withMetricsGroup).ServeHTTP(w, r)
-	} else if path := metricsPath.FindStringSubmatch(r.URL.Path); path != nil && path[3] == "" && h.measured(r, path[1]) {
-		tunnel.Answer(w, http.StatusOK, metav1.APIResourceList{
-			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: tunnel.Metrics.GroupVersion().String(),
-			APIResources: []metav1.APIResource{{Name: tunnel.Metrics.Resource, Namespaced: true, Kind: tunnel.MetricsKind, Verbs: metricsVerbs}},
-		})
-	} else {
-		h.next.ServeHTTP(w, r)
-	}
-}
-
-func (h metricsDiscovery) measured(r *http.Request, workspace string) bool {
-	ctx, cancel := context.WithTimeout(r.Context(), discoveryPatience)
-	defer cancel()
-	c, err := h.kcp.callerOf(r, workspace)
-	return err == nil && slices.ContainsFunc(h.agentsOf(ctx, c), func(t *tunnel.Tunnel) bool { return t.HasMetrics(ctx) })
-}
-
-// withMetricsGroup takes either form of the list of groups.
-func withMetricsGroup(body []byte) (any, error) {
-	group, version := tunnel.Metrics.Group, tunnel.Metrics.Version
-	var plain metav1.APIGroupList
-	if err := json.Unmarshal(body, &plain); err != nil || plain.Kind == "APIGroupList" {
-		only := metav1.GroupVersionForDiscovery{GroupVersion: tunnel.Metrics.GroupVersion().String(), Version: version}
-		plain.Groups = append(plain.Groups, metav1.APIGroup{Name: group, Versions: []metav1.GroupVersionForDiscovery{only}, PreferredVersion: only})
-		return plain, err
-	}
-	var aggregated apidiscoveryv2.APIGroupDiscoveryList
-	err := json.Unmarshal(body, &aggregated)
-	aggregated.Items = append(aggregated.Items, apidiscoveryv2.APIGroupDiscovery{
-		ObjectMeta: metav1.ObjectMeta{Name: group},
-		Versions: []apidiscoveryv2.APIVersionDiscovery{{
-			Version: version, Freshness: apidiscoveryv2.DiscoveryFreshnessCurrent,
-			Resources: []apidiscoveryv2.APIResourceDiscovery{{
-				Resource: tunnel.Metrics.Resource, Scope: apidiscoveryv2.ScopeNamespace, Verbs: metricsVerbs,
-				ResponseKind: &metav1.GroupVersionKind{Group: group, Version: version, Kind: tunnel.MetricsKind},
-			}},
-		}},
-	})
-	return aggregated, err
-}
 
 // podMetrics gathers those of a workspace's Pods from all its clusters.
 type podMetrics struct {
@@ -89,9 +28,9 @@ type podMetrics struct {
 }
 
 func (h podMetrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if path := metricsPath.FindStringSubmatch(r.URL.Path); path == nil || path[3] == "" || r.Method != http.MethodGet {
+	if path := metricsPath.FindStringSubmatch(r.URL.Path); path == nil || r.Method != http.MethodGet {
 		h.next.ServeHTTP(w, r)
-	} else if err := h.serve(w, r, address{workspace: path[1], namespace: path[2], name: path[4]}); err != nil {
+	} else if err := h.serve(w, r, address{workspace: path[1], namespace: path[2], name: path[3]}); err != nil {
 		tunnel.Refuse(w, err)
 	}
 }

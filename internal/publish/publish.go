@@ -38,8 +38,8 @@ func InstallOwnAPIs(ctx context.Context, views *workspace.Views, discovery *Disc
 	return p, installs.Wait()
 }
 
-// Setup publishes the cluster's resources in a workspace, and starts the watches of each. It adds the cluster's OpenAPI to the
-// routes that the gateway can ask for.
+// Setup publishes the cluster's resources in a workspace, and starts the watches of each. It adds the cluster's OpenAPI and
+// version to the routes that the gateway can ask for.
 func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, discovery *Discovery, p *publisher.Publisher, routes *http.ServeMux) {
 	c := newController(ctx, views, reporter, p)
 	views.Upstream.CRDs.OnChange(ctx, c.crdChanged)
@@ -49,6 +49,9 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 		report.ChoreQueue(reporter, 1, readers{views.Upstream.Server, views.Target}.reconcile).Add(struct{}{})
 	}
 	routes.Handle(tunnel.OpenAPIPattern, openAPI{cluster: views.Cluster.Server, wanted: views.Resources.Wanted})
+	routes.HandleFunc(tunnel.VersionPath, func(w http.ResponseWriter, _ *http.Request) {
+		tunnel.Answer(w, http.StatusOK, tunnel.ClusterVersion{Target: views.Target.Name, GitVersion: discovery.Served().Version})
+	})
 	reporter.Status.AddPart(func(d *report.Draft) {
 		d.KubernetesVersion = discovery.Served().Version
 		d.Resources = resourceStatuses(views)

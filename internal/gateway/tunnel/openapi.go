@@ -4,10 +4,24 @@ import (
 	"context"
 	"errors"
 	"net/http"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 )
 
 // OpenAPIPattern matches the requests for the cluster's OpenAPI, which have the cluster's own paths.
 const OpenAPIPattern = "GET /openapi/v3/{version...}"
+
+// ClustersDescribe reports whether an agent may have a document for a group.
+func ClustersDescribe(group string) bool {
+	return catalog.Native(group) || group == apiextensionsv1.GroupName
+}
+
+// GetDocument asks the agent for a document.
+func (t *Tunnel) GetDocument(ctx context.Context, path string, header http.Header) (*http.Response, error) {
+	return t.Transport.RoundTrip((&http.Request{Method: http.MethodGet, URL: agentURL(path, ""), Header: header}).WithContext(ctx))
+}
 
 // DocumentHeaders returns those of a request for OpenAPI that matter.
 func DocumentHeaders(all http.Header) http.Header {

@@ -1,0 +1,119 @@
+package swagger
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+
+	"k8s.io/utils/lru"
+)
+
+const (
+	// maxDocument is four times the largest document of Kubernetes' own.
+	maxDocument = 8 << 20
+	// maxCached bounds the bytes of all Parts. Workspaces with the same APIs share theirs.
+	maxCached = 64 << 20
+	// maxTags is enough for the documents of a thousand workspaces. A forgotten tag costs a download, and no conversion.
+	maxTags = 1 << 15
+)
+
+// ErrUnfit says that a document is too large, or cannot be said in v2.
+var ErrUnfit = errors.New("the document cannot be converted")
+
+// Cache keeps Parts. It gives one out only after the server has sent the caller that very document, or has said that the
+// document which it last sent for that workspace is still current.
+type Cache struct {
+	// tags has the tagged document that was last seen at each Origin.
+	tags *lru.Cache
+	// parts has them by the digests of their documents.
+	parts *lru.Cache
+
+	// converting lets one conversion run at a time, which bounds their memory. It also guards size.
+	converting  sync.Mutex
+	size, limit int
+}
+
+// Origin is where a document comes from.
+type Origin struct {
+	// Workspace is the name of a logical cluster, in which kcp has let the caller in.
+	Workspace string
+	Path      string
+	// Cluster says that an agent sends the document, and not kcp.
+	Cluster bool
+}
+
+type tagged struct {
+	tag    string
+	source digest
+}
+
+// NewCache returns an empty one.
+func NewCache() *Cache {
+	c := &Cache{tags: lru.New(maxTags), limit: maxCached}
+	c.parts = lru.NewWithEvictionFunc(maxTags, func(_ lru.Key, part any) { c.size -= part.(*Part).size() })
+	return c
+}
+
+// Fetch returns the Part for a document, or nil if the server has none. get sends a request with the given headers.
+func (c *Cache) Fetch(origin Origin, get func(http.Header) (*http.Response, error)) (*Part, error) {
+	header := http.Header{"Accept": {"application/json"}}
+	var known *Part
+	if last, seen := c.tags.Get(origin); seen {
+		if known = c.part(last.(tagged).source); known != nil {
+			header.Set("If-None-Match", last.(tagged).tag)
+		}
+	}
+	answer, err := get(header)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Body.Close()
+	switch answer.StatusCode {
+	case http.StatusOK:
+	case http.StatusNotModified:
+		return known, nil
+	case http.StatusNotFound:
+		return nil, nil
+	default:
+		return nil, fmt.Errorf("reading %s: %s", origin.Path, answer.Status)
+	}
+	v3, err := io.ReadAll(io.LimitReader(answer.Body, maxDocument)) // What is cut short does not parse.
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", origin.Path, err)
+	}
+	part, err := c.convert(v3)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w: %w", origin.Path, ErrUnfit, err)
+	}
+	if tag := answer.Header.Get("Etag"); len(tag) <= 2+4*sha256.Size { // Kubernetes' tags are quoted digests of this length.
+		c.tags.Add(origin, tagged{tag, part.source})
+	}
+	return part, nil
+}
+
+func (c *Cache) part(source digest) *Part {
+	found, _ := c.parts.Get(source)
+	part, _ := found.(*Part)
+	return part
+}
+
+func (c *Cache) convert(v3 []byte) (*Part, error) {
+	source := digest(sha256.Sum256(v3))
+	c.converting.Lock()
+	defer c.converting.Unlock()
+	if part := c.part(source); part != nil {
+		return part, nil
+	}
+	part, err := convert(v3)
+	if err != nil {
+		return nil, err
+	}
+	c.parts.Add(source, part)
+	for c.size += part.size(); c.size > c.limit; {
+		c.parts.RemoveOldest()
+	}
+	return part, nil
+}
