@@ -1,6 +1,8 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kcp-syncer/syncer/internal/gateway"
@@ -30,5 +32,7 @@ With --webhook-listen, also pass kcp's calls of webhooks on to the Pods that ans
 	flags.StringVar(&options.Webhooks.URL, "webhook-url", "", "The `URL` at which kcp reaches --webhook-listen, if that is not its address. Agents learn it from the gateway.")
 	flags.StringVar(&options.Webhooks.CAFile, "webhook-ca-file", "", "The PEM `FILE` with the CA by which kcp verifies the gateway. It is read again when it changes. Without it, kcp trusts the certificate itself, so calls fail for a moment at each renewal.")
 	flags.StringVar(&options.MetricsListen, "metrics-listen", "", "The `ADDRESS` at which to serve /metrics, over plain HTTP and without authentication.")
+	flags.DurationVar(&options.Shutdown.Delay, "shutdown-delay", 0, "How long after SIGTERM the gateway still takes new connections, so that load balancers can notice that it is leaving.")
+	flags.DurationVar(&options.Shutdown.Timeout, "shutdown-timeout", 25*time.Second, "How long after SIGTERM requests, watches and streams may go on. A second signal ends them at once.")
 	return cmd
 }

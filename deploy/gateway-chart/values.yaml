@@ -50,6 +50,10 @@ webhooks:
 
 # The number of the gateway's replicas.
 replicas: 2
+# How long a replica that is shutting down still takes new connections. It must outlast the time that your load balancer needs to notice.
+shutdownDelaySeconds: 10
+# How long a replica that is shutting down lets watches, logs, terminals and forwarded ports go on.
+terminationGracePeriodSeconds: 60
 # The requests and limits of the gateway's container.
 resources:
   requests: {cpu: 100m, memory: 128Mi}

@@ -67,8 +67,13 @@ func (h *tunnelAcceptor) accept(w http.ResponseWriter, r *http.Request) error {
 	log := klog.FromContext(h.lifetime).WithValues("workspace", id.workspace, "target", target)
 	log.Info("Tunnel open")
 	defer log.Info("Tunnel closed")
-	for {
+	for leaving := h.tunnels.leaving; ; {
 		select {
+		case <-leaving:
+			if leaving = nil; t.AnnounceLeaving(h.lifetime) != nil {
+				return nil //nolint:nilerr // The end of the tunnel has the agent look for another replica too.
+			}
+			continue
 		case <-t.Closed():
 			return nil
 		case <-changed:

@@ -86,10 +86,11 @@ func (h allocations) complete(w http.ResponseWriter, r *http.Request, resource s
 	if err != nil {
 		return nil
 	}
+	agents := h.tunnels.awaitAny(r.Context(), c.workspace)
 	ctx, cancel := context.WithTimeout(r.Context(), tunnel.AllocationPatience)
 	defer cancel()
 	write := tunnel.Write{Object: written, DryRun: r.URL.Query().Has("dryRun")}
-	shown := awaitAgents(ctx, h.tunnels.of(c.workspace), resource.String(), write)
+	shown := awaitAgents(ctx, agents, resource.String(), write)
 	if ctx.Err() != nil {
 		w.Header().Add("Warning", lateWarning)
 	}

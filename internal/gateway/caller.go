@@ -61,7 +61,7 @@ func (c *caller) RoundTrip(r *http.Request) (*http.Response, error) {
 	for name, values := range c.headers {
 		r.Header[name] = values
 	}
-	return c.kcp.server.Config.Transport.RoundTrip(r)
+	return c.kcp.RoundTrip(r)
 }
 
 // ask returns kcp's refusal as it is, so that the caller reads kcp's own words.

@@ -1,9 +1,7 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
-	"io"
 	"net/http"
 	"path"
 	"slices"
@@ -50,15 +48,11 @@ func (h deletions) serve(w http.ResponseWriter, r *http.Request, a address) erro
 	}
 	proxy := h.kcp.proxy()
 	proxy.ModifyResponse = func(answer *http.Response) error {
-		start, err := io.ReadAll(io.LimitReader(answer.Body, maxDeleted))
-		answer.Body = struct {
-			io.Reader
-			io.Closer
-		}{io.MultiReader(bytes.NewReader(start), answer.Body), answer.Body}
+		start := peek(answer, maxDeleted)
 		if c, unknown := h.kcp.callerOf(r, ""); unknown == nil && len(options.DryRun) == 0 {
 			awaitGone(r.Context(), c, collection, goneAtOnce(gjson.ParseBytes(start), options))
 		}
-		return err
+		return nil
 	}
 	proxy.ServeHTTP(w, r)
 	return nil

@@ -84,7 +84,7 @@ func (l locator) locate(r *http.Request, a address, verb, name string) (*located
 	// A cluster that was failed over from keeps its finalizer, so the one that came last is tried first.
 	slices.Reverse(holders)
 	workspace := o.caller.workspace
-	routes := l.tunnels.await(r.Context(), workspace, holders, reconnect)
+	routes := l.tunnels.await(r.Context(), workspace, holders, l.tunnels.patienceFor(agentID{workspace, holders[0]}))
 	if routes == nil {
 		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf(
 			"the cluster %s, which has the %s %s, is not connected to the gateway: check that its agent runs with --gateway", holders[0], o.Kind, name))

@@ -46,6 +46,9 @@ type fakeKCP struct {
 }
 
 func (k *fakeKCP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if strings.HasSuffix(r.URL.Path, "/readyz") {
+		return
+	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.requests = append(k.requests, r.Method+" "+strings.TrimPrefix(strings.TrimSuffix(r.URL.RequestURI(), "?timeout="+askTimeout.String()), inShop))

@@ -60,7 +60,6 @@ func (h readers) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), h.limits.listPatience)
 		defer cancel()
 		if !h.lists.await(ctx, workspace) {
-			w.Header().Set("Retry-After", "1")
 			tunnel.Refuse(w, apierrors.NewTooManyRequests(fmt.Sprintf(
 				"this workspace has %d lists under way, which is its share of the gateway: try again, and look for clients that have stopped reading", h.limits.lists), 1))
 			return

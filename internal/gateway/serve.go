@@ -31,9 +31,10 @@ type Options struct {
 	Webhooks WebhookOptions
 	// MetricsListen is the address for /metrics. Empty means none.
 	MetricsListen string
+	Shutdown      ShutdownOptions
 }
 
-// Run serves until the context ends.
+// Run serves until the context ends, and then until what is under way has ended.
 func Run(ctx context.Context, o Options) error {
 	switch {
 	case o.Kubeconfig == "" || o.CertFile == "" || o.KeyFile == "":
@@ -54,9 +55,13 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	log, open, replica := klog.FromContext(ctx), &tunnels{}, tunnel.Replica{ID: rand.String(10), Count: o.Replicas}
+	// Tunnels, and the following of files, outlast the signal.
+	lifetime, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	servers, ctx := errgroup.WithContext(ctx)
+	log, open, replica := klog.FromContext(ctx), newTunnels(ctx.Done()), tunnel.Replica{ID: rand.String(10), Count: o.Replicas}
 	notices := notice.New(log)
-	go wait.UntilWithContext(ctx, func(context.Context) {
+	go wait.UntilWithContext(lifetime, func(context.Context) {
 		if _, err := kcp.Reload(); err != nil {
 			notices.Post(err)
 		}
@@ -71,7 +76,6 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer stop()
-	servers, ctx := errgroup.WithContext(ctx)
 	if o.Webhooks.Listen != "" {
 		listener, err := net.Listen("tcp", o.Webhooks.Listen)
 		if err != nil {
@@ -80,24 +84,33 @@ func Run(ctx context.Context, o Options) error {
 		defer listener.Close()
 		callback, _ := files.callback.get()
 		log.Info("Passing webhook calls on", "address", listener.Addr().String(), "url", callback.URL)
-		servers.Go(func() error {
-			return serve(ctx, listener, monitor.count("webhooks", defaultsCalls{exportCalls{webhookCalls{open}, open}, open}), files.config(tls.NoClientCert))
-		})
+		calls := monitor.count("webhooks", newCallChain(open))
+		servers.Go(func() error { return serve(ctx, listener, calls, files.config(tls.NoClientCert), o.Shutdown) })
 	}
 	listener, err := net.Listen("tcp", o.Listen)
 	if err != nil {
 		return fmt.Errorf("--listen: %w: choose another address", err)
 	}
 	log.Info("Serving", "address", listener.Addr().String(), "kcp", upstream.base.String(), "replica", replica.ID)
-	chain := monitor.count("api", newChain(ctx, o, upstream, replica, open, &files.callback))
+	chain := monitor.count("api", newChain(lifetime, o, upstream, replica, open, &files.callback))
 	// A client certificate is asked for only to tell its owner that it is of no use here.
-	servers.Go(func() error { return serve(ctx, listener, chain, files.config(tls.RequestClientCert)) })
+	servers.Go(func() error { return serve(ctx, listener, chain, files.config(tls.RequestClientCert), o.Shutdown) })
 	return servers.Wait()
 }
 
-func serve(ctx context.Context, listener net.Listener, handler http.Handler, config *tls.Config) error {
+// newCallChain lists the handlers of kcp's calls of webhooks. A call meets the last one first.
+func newCallChain(open *tunnels) http.Handler {
+	var h http.Handler = webhookCalls{open}
+	h = exportCalls{h, open}
+	h = handover{h, open}
+	h = defaultsCalls{h, open}
+	return h
+}
+
+func serve(ctx context.Context, listener net.Listener, handler http.Handler, config *tls.Config, shutdown ShutdownOptions) error {
+	departing := &departure{next: handler, serving: ctx}
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: tunnel.Quiet, TLSConfig: config,
+		Handler: departing, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: tunnel.Quiet, TLSConfig: config,
 		// One stream cannot be cut off while its whole connection takes nothing.
 		HTTP2: &http.HTTP2Config{WriteByteTimeout: readerLimits.stalledAfter},
 	}
@@ -108,11 +121,7 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, con
 		return err
 	case <-ctx.Done():
 	}
-	// Short requests get time to finish. Watches never would, and their clients dial again.
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer cancel()
-	_ = server.Shutdown(grace)
-	_ = server.Close()
+	departing.finish(server, shutdown)
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 )
@@ -14,8 +15,12 @@ import (
 const (
 	// reconnect is how long a request waits for an agent that may be dialling again.
 	reconnect = 3 * time.Second
+	// firstContact replaces that in a rollout, where an agent may need several dials to be given this replica.
+	firstContact = 10 * time.Second
 	// tunnelsPerAgent leaves room for tunnels whose end the gateway has yet to notice.
 	tunnelsPerAgent = 3
+	// arrival is how long after a replica's start its agents may still be looking for it.
+	arrival = time.Minute
 )
 
 type agentID struct {
@@ -27,6 +32,55 @@ type agentID struct {
 type tunnels struct {
 	mu   sync.Mutex
 	open map[agentID][]*tunnel.Tunnel
+	// met has the agents that have reached this replica before newUntil. An ID without a target stands for any agent of its workspace.
+	met      map[agentID]bool
+	newUntil time.Time
+	// leaving is closed when the replica begins to shut down.
+	leaving <-chan struct{}
+}
+
+func newTunnels(leaving <-chan struct{}) *tunnels {
+	return &tunnels{met: map[agentID]bool{}, newUntil: time.Now().Add(arrival), leaving: leaving}
+}
+
+// inRollout reports whether the replica is new or is shutting down.
+func (t *tunnels) inRollout() bool { return t.isNew() || t.isLeaving() }
+
+func (t *tunnels) isNew() bool { return time.Now().Before(t.newUntil) }
+
+func (t *tunnels) isLeaving() bool {
+	select {
+	case <-t.leaving:
+		return true
+	default:
+		return false
+	}
+}
+
+// expects reports whether an agent may lack a tunnel only because of a rollout, and so may well have one to another replica.
+func (t *tunnels) expects(id agentID) bool {
+	if t.isLeaving() {
+		return t.latest(id) == nil && (id.target != "" || t.of(id.workspace) == nil)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.isNew() && !t.met[id]
+}
+
+// patienceFor returns how long a request that fails without an agent waits for it.
+func (t *tunnels) patienceFor(id agentID) time.Duration {
+	if t.expects(id) {
+		return firstContact
+	}
+	return reconnect
+}
+
+// awaitAny is of, and gives a workspace's agents a moment to reach a replica that is new.
+func (t *tunnels) awaitAny(ctx context.Context, workspace logicalcluster.Name) []*tunnel.Tunnel {
+	_ = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, reconnect, true, func(context.Context) (bool, error) {
+		return !t.expects(agentID{workspace: workspace}), nil
+	})
+	return t.of(workspace)
 }
 
 func (t *tunnels) add(id agentID, added *tunnel.Tunnel) (remove func()) {
@@ -34,6 +88,9 @@ func (t *tunnels) add(id agentID, added *tunnel.Tunnel) (remove func()) {
 	defer t.mu.Unlock()
 	if t.open == nil {
 		t.open = map[agentID][]*tunnel.Tunnel{}
+	}
+	if t.isNew() {
+		t.met[id], t.met[agentID{workspace: id.workspace}] = true, true
 	}
 	if t.open[id] = append(t.open[id], added); len(t.open[id]) > tunnelsPerAgent {
 		go t.open[id][len(t.open[id])-1-tunnelsPerAgent].Close()

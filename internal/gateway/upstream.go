@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"errors"
+	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -10,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
@@ -20,16 +22,18 @@ import (
 type upstream struct {
 	server *connect.Server
 	base   *url.URL // without a workspace
+	// started has the callers to whom kcp has just said that it has started.
+	started *cache.LRUExpireCache
 }
 
 func newUpstream(server *connect.Server) (*upstream, error) {
 	host, _, _ := strings.Cut(server.Config.Host, "/clusters/")
 	base, err := url.Parse(host)
-	return &upstream{server, base}, err
+	return &upstream{server, base, cache.NewLRUExpireCache(startedCallers)}, err
 }
 
 func (u *upstream) proxy() *httputil.ReverseProxy {
-	return tunnel.Proxy(u.server.Config.Transport, func(r *httputil.ProxyRequest) {
+	return tunnel.Proxy(u, func(r *httputil.ProxyRequest) {
 		r.SetURL(u.base)
 		r.Out.URL.RawQuery = r.In.URL.RawQuery
 	}, u.explain)
@@ -37,7 +41,14 @@ func (u *upstream) proxy() *httputil.ReverseProxy {
 
 // explain makes the failure to reach kcp the gateway's own, so that it does not pass for kcp's answer.
 func (u *upstream) explain(err error) error {
-	return errors.New("gateway: " + u.server.Explain(err).Error())
+	if errors.Is(err, errStarting) {
+		return errStarting
+	}
+	words := "gateway: " + u.server.Explain(err).Error()
+	if failed, is := errors.AsType[*net.OpError](err); is && failed.Op == "dial" {
+		return outage(words) // Any later failure may have followed a write.
+	}
+	return errors.New(words)
 }
 
 var conflictRetries = wait.Backoff{Steps: 20, Duration: 5 * time.Millisecond, Factor: 1.3, Jitter: 1}

@@ -32,6 +32,8 @@ func TestAllWorksThroughTheFrontProxyOnASecondShard(t *testing.T) {
 	up := env.Place("shop")
 	up.Kubectl("create", "serviceaccount", "clerk")
 	up.Kubectl("create", "role", "reader", "--verb=get", "--resource=deployments,pods,pods/log")
+	up.Kubectl("create", "role", "forwarder", "--verb=create", "--resource=pods/portforward")
+	up.Kubectl("create", "rolebinding", "forwarder", "--role=forwarder", "--serviceaccount=shop:clerk")
 	up.Kubectl("create", "rolebinding", "reader", "--role=reader", "--serviceaccount=shop:clerk")
 	up.Apply(deploymentWith("web", `{serviceAccountName: clerk, containers: [{name: app, image: a}]}`))
 	down := env.Mapped("shop")
@@ -63,6 +65,14 @@ func TestAllWorksThroughTheFrontProxyOnASecondShard(t *testing.T) {
 	stranger := lab.Access{URL: env.Up.URL, Token: up.Kubectl("create", "token", "stranger")}
 	harness.Refused(t, "a stranger's read of the log", gateway.Through(stranger).Probe("/api/v1/namespaces/shop/pods/till/log"), "403")
 	expectNoRefusal(t, agent)
+
+	t.Log("the workspace's shard restarts")
+	forwarded := s.forwardPort(gateway.Through(kubeconfigAccess(t, files)))
+	expectOutageDuringRestart(t, env.KCP.Shards[1].Server, gateway.Through(kubeconfigAccess(t, files)), "/api/v1/namespaces/shop/pods/till")
+	up.Patch("deployment/web", `spec: {replicas: 2}`)
+	down.Await("deployment/web", harness.Field(".spec.replicas", "2"))
+	expectEcho(t, forwarded)
+	harness.Equal(t, "the tunnels that have closed", strings.Count(gateway.Log(), "Tunnel closed"), 0)
 
 	t.Log("unregister")
 	for _, pod := range []string{"pod/hook", "pod/till"} {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"io"
 	"net"
+	"sync/atomic"
 	"testing"
 
 	"github.com/kcp-syncer/syncer/test/harness"
@@ -12,7 +13,7 @@ func TestEachGatewayReplicaGetsATunnel(t *testing.T) {
 	env := harness.New(t)
 	first := env.StartGateway("--replicas=3")
 	second, third := first.StartReplica("--replicas=3"), first.StartReplica("--replicas=3")
-	shared := balanceOver(t, env, first.Address, second.Address, third.Address)
+	shared := balanceOver(t, env, first.Address, second.Address, third.Address).address
 	neighbour := env.WithNewWorkspace()
 	env.StartAgent("--resources=pods", "--gateway=https://"+shared, "--gateway-ca-file="+first.CertFile,
 		"--from-kubeconfig="+env.Up.Kubeconfig, "--from-kubeconfig="+neighbour.Up.Kubeconfig)
@@ -40,23 +41,34 @@ func TestEachGatewayReplicaGetsATunnel(t *testing.T) {
 	at(third).awaitLog(t)
 }
 
-// balanceOver returns an address that hands connections to the backends in turn.
-func balanceOver(t *testing.T, env *harness.Env, backends ...string) string {
+// balancer hands the connections to its address to some backends in turn.
+type balancer struct {
+	address  string
+	backends atomic.Pointer[[]string]
+}
+
+// use leaves the connections that are open as they are.
+func (b *balancer) use(backends ...string) { b.backends.Store(&backends) }
+
+func balanceOver(t *testing.T, env *harness.Env, backends ...string) *balancer {
 	listener, err := net.Listen("tcp", net.JoinHostPort(env.Lab.Host, "0"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
+	b := &balancer{address: listener.Addr().String()}
+	b.use(backends...)
 	go func() {
 		for turn := 0; ; turn++ {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
+			backends := *b.backends.Load()
 			go spliceTo(client, backends[turn%len(backends)])
 		}
 	}()
-	return listener.Addr().String()
+	return b
 }
 
 func spliceTo(client net.Conn, address string) {

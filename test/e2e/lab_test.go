@@ -13,6 +13,8 @@ func TestLabServersSurviveARestart(t *testing.T) {
 		side.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: kept}, data: {answer: "42"}}`)
 	}
 
+	gateway := env.StartGateway()
+
 	env.KCP.Server.Stop()
 	env.Cluster.APIServer.Stop()
 	for _, side := range []*harness.Side{env.Up, env.Down} {
@@ -21,9 +23,8 @@ func TestLabServersSurviveARestart(t *testing.T) {
 		}
 	}
 
-	if err := env.KCP.Server.Start(); err != nil {
-		t.Fatal(err)
-	}
+	// The gateway's clients see no more of it than an outage. That is checked here, since a restart of kcp is costly.
+	expectOutageDuringRestart(t, env.KCP.Server, gateway.Through(env.Up.Access), "/api/v1/namespaces/default/configmaps/kept")
 	if err := env.Cluster.APIServer.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -11,6 +11,7 @@ spec:
       # The gateway follows a new CA while it runs, but not a new address.
       annotations: {{ merge (dict "checksum/config" (sha256sum .Values.kcp.server)) .Values.podAnnotations | toJson }}
     spec:
+      terminationGracePeriodSeconds: {{ .Values.terminationGracePeriodSeconds }}
       automountServiceAccountToken: false
       securityContext: {{ mergeOverwrite (dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault")) .Values.podSecurityContext | toJson }}
       {{- $spread := dict "maxSkew" 1 "topologyKey" "kubernetes.io/hostname" "whenUnsatisfiable" "ScheduleAnyway" "labelSelector" (dict "matchLabels" $labels) }}
@@ -35,6 +36,8 @@ spec:
             - --tls-cert-file=/etc/kcp-syncer/tls/tls.crt
             - --tls-private-key-file=/etc/kcp-syncer/tls/tls.key
             - --replicas={{ .Values.replicas }}
+            - --shutdown-delay={{ .Values.shutdownDelaySeconds }}s
+            - --shutdown-timeout={{ sub .Values.terminationGracePeriodSeconds 2 }}s
             {{- if .Values.webhooks.enabled }}
             - --webhook-listen=:9443
             - {{ print "--webhook-url=" (include "gateway.webhookURL" .) | quote }}
@@ -63,7 +66,7 @@ spec:
             - {name: metrics, containerPort: 8080}
             {{- end }}
           livenessProbe: {httpGet: {scheme: HTTPS, path: /kcp-syncer/healthz, port: https}, periodSeconds: 10, timeoutSeconds: 5}
-          readinessProbe: {httpGet: {scheme: HTTPS, path: /kcp-syncer/healthz, port: https}, periodSeconds: 10, timeoutSeconds: 5}
+          readinessProbe: {httpGet: {scheme: HTTPS, path: /kcp-syncer/healthz, port: https}, periodSeconds: 3, timeoutSeconds: 5}
           resources: {{ toJson .Values.resources }}
           {{- $security := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
           securityContext: {{ mergeOverwrite $security .Values.securityContext | toJson }}

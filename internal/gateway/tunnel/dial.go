@@ -43,20 +43,22 @@ type Dialer struct {
 
 // Run keeps a tunnel open to each of the gateway's replicas, until the context ends.
 func (d *Dialer) Run(ctx context.Context) {
-	open, closed := map[string]bool{}, make(chan string)
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	// Of the replicas that have a tunnel, those that are shutting down do not count.
+	open, staying := map[string]bool{}, map[string]bool{}
+	closed, leaving := make(chan string), make(chan string)
+	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
 		replica, session, err := d.dial(ctx, slices.Collect(maps.Keys(open)))
 		switch {
 		case err != nil && ctx.Err() == nil:
 			d.Failed(fmt.Errorf("gateway %s: %w", d.Gateway, err))
 		case session != nil:
 			klog.FromContext(ctx).Info("Tunnel open", "gateway", d.Gateway, "replica", replica.ID)
-			open[replica.ID], pause = true, firstPause
+			open[replica.ID], staying[replica.ID], pause = true, true, firstPause
 			d.Callbacks.Set(replica.ID, &replica.callback)
-			go d.serve(ctx, session, replica.ID, closed)
+			go d.serve(ctx, session, replica.ID, closed, leaving)
 		}
 		next := pause
-		if err == nil && len(open) >= replica.Count {
+		if err == nil && len(staying) >= replica.Count {
 			next = lookAgain
 		}
 		select {
@@ -65,16 +67,21 @@ func (d *Dialer) Run(ctx context.Context) {
 		case id := <-closed:
 			klog.FromContext(ctx).Info("Tunnel closed", "gateway", d.Gateway, "replica", id)
 			delete(open, id)
+			delete(staying, id)
 			d.Callbacks.Set(id, nil)
 			pause = firstPause
 			time.Sleep(wait.Jitter(firstPause, 4)) // All agents of a replica lose it at once.
+		case id := <-leaving:
+			delete(staying, id)
+			pause = firstPause
+			time.Sleep(wait.Jitter(firstPause, 4))
 		case <-time.After(wait.Jitter(next, 0.3)):
 		}
 	}
 }
 
-func (d *Dialer) serve(ctx context.Context, session *yamux.Session, id string, closed chan<- string) {
-	server := &http.Server{Handler: d.Callbacks.hear(id, d.Handler), ReadHeaderTimeout: dialTimeout, ErrorLog: Quiet}
+func (d *Dialer) serve(ctx context.Context, session *yamux.Session, id string, closed, leaving chan<- string) {
+	server := &http.Server{Handler: d.Callbacks.hear(id, hearLeaving(id, leaving, d.Handler)), ReadHeaderTimeout: dialTimeout, ErrorLog: Quiet}
 	_ = server.Serve(session) // It returns when the tunnel has broken, and the log says that.
 	_ = server.Close()
 	select {

@@ -20,7 +20,7 @@ func (p patient) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
-	if bytes.Contains(body, []byte(admissionNotReady)) {
+	if bytes.Contains(body, []byte(AdmissionNotReady)) {
 		response.StatusCode = http.StatusTooManyRequests
 		response.Header.Set("Retry-After", "1")
 	}

@@ -2,22 +2,25 @@ package connect
 
 import (
 	"context"
+	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// admissionNotReady ends the 403 of a plug-in whose caches are still empty. kcp fills them at a workspace's first write.
-const admissionNotReady = "not yet ready to handle request"
+// AdmissionNotReady ends the 403 of a plug-in whose caches are still empty. kcp fills them at a workspace's first write.
+const AdmissionNotReady = "not yet ready to handle request"
 
 // longestStart keeps a server that never gets ready from hiding a real refusal.
 const longestStart = 5 * time.Minute
 
 // afterStart allows for a server that got ready between its refusal and the question whether it is.
 const afterStart = 5 * time.Second
+
+// longestReport is many times the length of a server's list of checks.
+const longestReport = 64 << 10
 
 var errStarting = apierrors.NewServiceUnavailable("the server is starting")
 
@@ -29,7 +32,7 @@ func Denied(err error) bool {
 // Excuse turns a refusal by a server that is still starting into a 503, and returns any other outcome as it is. Until it is
 // ready, kcp answers that it knows neither workspaces nor their users.
 func (s *Server) Excuse(ctx context.Context, err error) error {
-	if !Denied(err) || !strings.HasSuffix(err.Error(), admissionNotReady) && !s.unready(ctx) {
+	if !Denied(err) || !strings.HasSuffix(err.Error(), AdmissionNotReady) && !s.unready(ctx) {
 		if s.justStarted() && Denied(err) {
 			return errStarting
 		}
@@ -52,19 +55,41 @@ func (s *Server) justStarted() bool {
 	return at != nil && time.Since(*at) < afterStart
 }
 
-// unready asks outside the workspace, which may be unknown as yet. An ingress could lead that elsewhere, so it sends no token.
 func (s *Server) unready(ctx context.Context) bool {
-	readyz, err := url.Parse(s.Config.Host)
-	if err != nil {
-		return false
+	_, unready := s.Unready(ctx, s.Config.Host, "")
+	return unready
+}
+
+// Unready reports whether the server behind a URL says that it is not ready, and returns its list of checks if so. An
+// authorization replaces the Server's own credential.
+//
+// It asks within the URL's workspace first, since a front proxy passes only that on to the workspace's shard. A shard may not
+// know the workspace or the credential yet, and is then asked outside. An ingress could lead that elsewhere, so it carries no token.
+func (s *Server) Unready(ctx context.Context, address, authorization string) (report string, unready bool) {
+	code, report := s.readyz(ctx, address, authorization)
+	if base, _, inWorkspace := strings.Cut(address, "/clusters/"); inWorkspace && code != http.StatusOK && code != http.StatusInternalServerError {
+		code, report = s.readyz(ctx, base, "None")
 	}
-	base, _, _ := strings.Cut(readyz.Path, "/clusters/")
-	readyz.Path = base + "/readyz"
-	request := &http.Request{URL: readyz, Method: http.MethodGet, Header: http.Header{"Authorization": {"None"}}} // client-go leaves one that is set.
-	response, err := s.HTTP.Transport.RoundTrip(request.WithContext(ctx))
+	if code != http.StatusInternalServerError {
+		return "", false
+	}
+	return report, true
+}
+
+// readyz returns zero if there is no answer.
+func (s *Server) readyz(ctx context.Context, address, authorization string) (code int, report string) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(address, "/")+"/readyz", http.NoBody)
 	if err != nil {
-		return false
+		return 0, ""
+	}
+	if authorization != "" {
+		request.Header.Set("Authorization", authorization) // client-go leaves one that is set.
+	}
+	response, err := s.HTTP.Transport.RoundTrip(request)
+	if err != nil {
+		return 0, ""
 	}
 	defer response.Body.Close()
-	return response.StatusCode == http.StatusInternalServerError
+	text, _ := io.ReadAll(io.LimitReader(response.Body, longestReport)) // A part of it is as good.
+	return response.StatusCode, string(text)
 }

@@ -33,7 +33,10 @@ func TestExcuse(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newFixture(t, func(w http.ResponseWriter, r *http.Request) {
-				if r.URL.Path != "/readyz" || strings.Contains(r.Header.Get("Authorization"), "Bearer") {
+				if strings.HasSuffix(r.URL.Path, "/clusters/root:team/readyz") {
+					w.WriteHeader(http.StatusNotFound)
+					return
+				} else if r.URL.Path != "/readyz" || strings.Contains(r.Header.Get("Authorization"), "Bearer") {
 					t.Errorf("asked for %s, with %q", r.URL.Path, r.Header)
 				}
 				w.WriteHeader(tc.readyz)
@@ -47,6 +50,18 @@ func TestExcuse(t *testing.T) {
 				t.Errorf("got %v for %v, from a server that never gets ready", got, tc.err)
 			}
 		})
+	}
+}
+
+func TestAShardThatStartsBehindAFrontProxyIsExcused(t *testing.T) {
+	s := newFixture(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/readyz" {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}).open()
+	s.Config.Host += "/clusters/root:team"
+	if got := s.Excuse(t.Context(), apierrors.NewNotFound(pods.GroupResource(), "web")); !Transient(got) {
+		t.Errorf("got %v", got)
 	}
 }
 
@@ -72,9 +87,9 @@ func TestPatientClientWaitsForAdmission(t *testing.T) {
 		patient bool
 		writes  int32
 	}{
-		"admission is not ready": {admissionNotReady, true, 2},
+		"admission is not ready": {AdmissionNotReady, true, 2},
 		"another refusal":        {"access denied", true, 1},
-		"not patient":            {admissionNotReady, false, 1},
+		"not patient":            {AdmissionNotReady, false, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var writes atomic.Int32
