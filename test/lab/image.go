@@ -17,8 +17,10 @@ import (
 // Image is a container image made of busybox and local files. By default it runs as a user other than root.
 type Image struct {
 	Name string
-	// Files maps paths in the image to local files. Programs must need no shared library.
+	// Files maps paths in the image to local files. They must include the shared libraries that the programs need.
 	Files map[string]string
+	// SetUID is the path of a program in Files that runs as root whoever starts it.
+	SetUID string
 	// Entrypoint defaults to a sleep that SIGTERM ends, unless there is a Command. A Pod's args replace that.
 	Entrypoint, Command []string
 	// Root makes it run as root.
@@ -75,7 +77,11 @@ func (i Image) layer() ([]byte, error) {
 	t := newTarball()
 	t.add(tar.Header{Typeflag: tar.TypeDir, Name: "tmp/", Mode: 0o1777}, nil)
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		t.addFile(strings.TrimPrefix(path, "/"), files[path])
+		header := tar.Header{Name: strings.TrimPrefix(path, "/"), Mode: 0o755}
+		if path == i.SetUID {
+			header.Mode = 0o4755
+		}
+		t.addFile(header, files[path])
 	}
 	for applet := range strings.FieldsSeq(applets) {
 		if files["/bin/"+applet] == "" {

@@ -20,6 +20,8 @@ import (
 type Options struct {
 	// Node gives the cluster a node. CheckNode tells whether this machine can run one.
 	Node bool
+	// SecondNode gives a cluster with a node another.
+	SecondNode bool
 	// Race builds the syncer with the race detector.
 	Race bool
 	// Released builds ReleasedSyncer too.
@@ -46,7 +48,8 @@ type Lab struct {
 	// Node is nil unless Options.Node was set.
 	Node *Node
 
-	janitor *janitor
+	secondNode *Node
+	janitor    *janitor
 
 	mu    sync.Mutex
 	ports []io.Closer
@@ -103,6 +106,9 @@ func (l *Lab) serve(opts Options, use func(*Lab) int) (int, error) {
 		l.Cluster, err = l.startCluster(opts.Node, opts.APIServerFlags)
 		if err == nil && opts.Node {
 			l.Node, err = l.startNode(l.Cluster)
+		}
+		if err == nil && opts.SecondNode {
+			l.secondNode, err = l.startSecondNode()
 		}
 		return err
 	})

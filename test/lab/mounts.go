@@ -16,6 +16,9 @@ var kubeletSysctls = map[string]string{
 	"vm/panic_on_oom":           "0",
 }
 
+// nodeFolders are those in which a node's programs write, whatever their settings.
+var nodeFolders = []string{"/run", "/var/lib/cni", "/var/lib/kubelet", "/var/log"}
+
 // setUpMounts covers all that a node writes to outside the lab's folder. It runs inside the sandbox.
 func setUpMounts() error {
 	groups, err := ownCgroups()
@@ -23,7 +26,7 @@ func setUpMounts() error {
 		return err
 	}
 	lines := [][]string{{"mount", "-t", "sysfs", "sysfs", "/sys"}}
-	for _, dir := range []string{cgroupRoot, "/run", "/var/lib/cni", "/var/lib/kubelet", "/var/log"} {
+	for _, dir := range append([]string{cgroupRoot}, nodeFolders...) {
 		lines = append(lines, []string{"mkdir", "-p", dir}, []string{"mount", "-t", "tmpfs", "tmpfs", dir})
 	}
 	for _, g := range groups {

@@ -30,10 +30,10 @@ func (t *tarball) add(header tar.Header, content []byte) {
 	t.err = errors.Join(t.err, err)
 }
 
-func (t *tarball) addFile(name, local string) {
+func (t *tarball) addFile(header tar.Header, local string) {
 	content, err := os.ReadFile(local)
 	t.err = errors.Join(t.err, err)
-	t.add(tar.Header{Name: name, Mode: 0o755}, content)
+	t.add(header, content)
 }
 
 func (t *tarball) addJSON(name string, value any) {
