@@ -55,11 +55,11 @@ soak:
 	$(GO_SOAK) -p 3 -parallel 1 ./test/e2e/...
 
 conformance:
-	go test -tags conformance -count=1 -v -parallel 6 -timeout 2h $(TESTFLAGS) ./test/conformance
+	go test -tags conformance -count=1 -v -timeout 2h ./test/conformance $(TESTFLAGS)
 
 # The specs that lean most on the agent and the gateway, for CI.
 conformance-sample:
-	$(MAKE) conformance TESTFLAGS="-run 'TestWorkloads/(scale|adopt|eviction|quota|basic_image|simple_daemon|PreStop|reject|replace_a_pod)'"
+	$(MAKE) conformance TESTFLAGS="-sample -specs 'scale|adopt|an eviction|quota|basic image|simple daemon|PreStop|reject|replace a pod'"
 
 operators:
 	go test -tags operators -count=1 -v -parallel 1 -timeout 1h -run '^Test(Knative|Kueue)RunsOnKCP$$' $(TESTFLAGS) ./test/e2e/node

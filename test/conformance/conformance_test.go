@@ -4,111 +4,149 @@
 package conformance
 
 import (
-	"cmp"
-	_ "embed"
-	"fmt"
+	"flag"
+	"log"
+	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 
+	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/test/harness"
 	"github.com/kcp-syncer/syncer/test/lab"
 )
 
+// specCount is the number of specs in Kubernetes' file test/conformance/testdata/conformance.yaml.
+const specCount = 424
+
 var (
-	//go:embed workloads.txt
-	workloads string
-	//go:embed webhooks.txt
-	webhooks string
+	chosen  = flag.String("specs", "", "run only the specs whose names match this regular expression, and cut none short")
+	plain   = flag.Bool("plain", false, "run against the lab's plain cluster, and by default only the specs in failing.txt")
+	sample  = flag.Bool("sample", false, "build only the packages apps, common and node, and do with one node and without network tools")
+	atOnce  = flag.Int("at-once", 16, "how many specs run at the same time")
+	results = flag.String("results", "../../dist/conformance", "the folder for each spec's output, in which a run replaces the folders specs and logs")
 )
 
-// The build downloads, so it comes before TestMain enters the sandbox.
-var built, errBuild = buildSuite()
+var (
+	built suite
+	tools map[string]string
+)
 
-// Two specs for Jobs ask for a privileged container, in which they only touch a file under /tmp.
 func TestMain(m *testing.M) {
-	harness.Main(m, lab.Options{Node: true, APIServerFlags: []string{"--allow-privileged"}})
+	flag.Parse()
+	// The build downloads, so it comes before the sandbox.
+	var err error
+	if *sample {
+		built, err = buildSuite("sample")
+	} else if tools, err = networkTools(); err == nil {
+		built, err = buildSuite("")
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Two specs for Jobs ask for a privileged container, in which they only touch a file under /tmp.
+	harness.Main(m, lab.Options{Node: true, SecondNode: !*sample, APIServerFlags: []string{"--allow-privileged"}})
 }
 
-// race starts the obstacle of a spec that can pass by luck. It never counts as passed.
-const race = "A race:"
+func TestSpecs(t *testing.T) {
+	env := harness.New(t)
+	failures := listedFailures()
+	names := chooseSpecs(t, failures)
+	must(t, built.importImages(env, tools))
+	r := runner{lab: env.Lab, suite: built, results: emptyFolder(t, "specs"), registries: env.File("registries.yaml", registries)}
+	if *plain {
+		r.kubeconfig = env.Down.Kubeconfig
+		maps.DeleteFunc(failures, func(_ string, f *failure) bool { return !f.plainToo })
+	} else {
+		r.kubeconfig = install(t, env)
+	}
+	r.cutShort = func(name string) bool { return failures[name] != nil && *chosen == "" }
+	r.runAll(names, *atOnce)
 
-// spec has an obstacle if it cannot pass.
-type spec struct{ name, obstacle string }
-
-func listed(list string) (specs []spec) {
-	for line := range strings.Lines(list) {
-		switch text := strings.TrimSpace(line); line[0] {
-		case '[':
-			specs = append(specs, spec{name: text})
-		case ' ':
-			specs[len(specs)-1].obstacle = text
+	outcomes, err := r.readResults()
+	must(t, err)
+	passed := 0
+	for _, name := range names {
+		switch outcome, listed := outcomes[name], failures[name]; {
+		case outcome.report == "":
+			t.Errorf("%s\nIt did not run to its end.", name)
+		case listed == nil && outcome.passed:
+			passed++
+		case listed == nil:
+			t.Errorf("%s\n%.3000s", name, outcome.report)
+		case outcome.passed && !strings.HasPrefix(listed.reason, raceMark):
+			t.Errorf("%s\nIt passes, and failing.txt says that it fails.", name)
 		}
 	}
-	return specs
+	t.Logf("%d of %d specs passed. Their output is in %s.", passed, len(names), r.results)
 }
 
-var importOnce sync.Once
-
-func TestWorkloads(t *testing.T) {
-	env := harness.New(t)
-	kubeconfig := prepare(t, env, "--show=nodes,persistentvolumes,storageclasses,ingressclasses,priorityclasses,runtimeclasses")
-	// The agent is ready before it has shown the node, and a spec that finds none fails at once.
-	env.Up.Await("node/"+lab.NodeName, harness.Condition("Ready", "True"), harness.Field(".spec.taints", ""))
-	score(t, env, kubeconfig, workloads)
-}
-
-func TestWebhooks(t *testing.T) {
-	env := harness.New(t)
-	score(t, env, prepare(t, env), webhooks)
-}
-
-// prepare starts an agent that has the default settings but for its flags, and returns a kubeconfig for the gateway.
-func prepare(t *testing.T, env *harness.Env, agentFlags ...string) string {
-	importOnce.Do(func() { errBuild = cmp.Or(errBuild, built.importImages(env)) })
-	if errBuild != nil {
-		t.Fatal(errBuild)
+// chooseSpecs returns the names of those that are to run. It checks the list of failures against the build.
+func chooseSpecs(t *testing.T, failures map[string]*failure) []string {
+	names, err := built.names()
+	must(t, err)
+	if !*sample {
+		harness.Equal(t, "the number of specs", len(names), specCount)
+		for name, f := range failures {
+			if !slices.Contains(names, name) || f.reason == "" {
+				t.Errorf("failing.txt has no reason for this name, or no spec has the name: %s", name)
+			}
+		}
 	}
-	gateway := env.StartWebhookGateway()
-	env.StartAgent(gateway.AgentFlags(append(agentFlags,
-		"--pod-security-level=privileged", "--workload-server="+gateway.URL(), "--workload-ca-file="+gateway.CertFile)...)...)
-	env.Up.Apply(`{apiVersion: v1, kind: Namespace, metadata: {name: kube-system, labels: {kcp-syncer.dev/target: ""}}}`)
-	env.Up.Patch("synctarget/"+env.Target, `spec: {default: true}`)
+	pattern, err := regexp.Compile(*chosen)
+	must(t, err)
+	onlyListed := *plain && *chosen == ""
+	names = slices.DeleteFunc(names, func(name string) bool { return !pattern.MatchString(name) || onlyListed && failures[name] == nil })
+	if len(names) == 0 {
+		t.Fatalf("no spec's name matches %q", *chosen)
+	}
+	return names
+}
+
+// install makes the recommended set-up, and returns a kubeconfig for the gateway. The agent has the rights that register gives it.
+func install(t *testing.T, env *harness.Env) string {
+	defaults, gateway := config.Default(), env.StartWebhookGateway()
+	// docs/internals/development.md explains each setting that is not the default.
+	shown := append(defaults.Show, "nodes", "persistentvolumes", "csidrivers.storage.k8s.io", "csinodes.storage.k8s.io", "servicecidrs.networking.k8s.io")
+	settings := gateway.AgentFlags("--workload-server="+gateway.URL(), "--workload-ca-file="+gateway.CertFile,
+		"--pod-security-level=privileged", "--endpoint-ranges=1.0.0.0/8,2.0.0.0/8,4.0.0.0/6,10.0.0.0/14", "--show="+strings.Join(shown, ","),
+		"--mirror="+strings.Join(defaults.Mirror, ","), "--serve-only="+strings.Join(defaults.ServeOnly, ","))
+
+	home := env.Down.In(defaults.AgentNamespace)
+	env.ImportAgentImage()
+	env.InstallAllButAgent(home, append(settings, "--default", "--image="+harness.AgentImage, "--to-kubeconfig="+env.Down.Kubeconfig)...)
+	agent := env.StartInstalledAgent(home, settings...)
+	logs := emptyFolder(t, "logs")
+	t.Cleanup(func() {
+		must(t, os.WriteFile(filepath.Join(logs, "agent.log"), []byte(agent.Log()), 0o644))
+		must(t, os.WriteFile(filepath.Join(logs, "gateway.log"), []byte(gateway.Log()), 0o644))
+	})
+
+	// Some specs take this namespace for granted.
+	env.Up.Apply(`{apiVersion: v1, kind: Namespace, metadata: {name: kube-system}}`)
+	home.Kubectl("wait", "deployment", "--all", "--for=condition=Available", "--timeout="+harness.Patience.String())
+	// The agent is ready before it has shown the nodes, and a spec that finds none fails at once.
+	for _, node := range env.Down.List("nodes") {
+		env.Up.Await("node/"+node.GetName(), harness.Condition("Ready", "True"), harness.Field(".spec.taints", ""))
+	}
 	return env.Connect(gateway.Through(env.Up.Access)).Kubeconfig
 }
 
-// score runs each spec of a list in one workspace.
-func score(t *testing.T, env *harness.Env, kubeconfig, list string) {
-	flags := []string{
-		"--kubeconfig=" + kubeconfig, "--kubectl-path=" + env.Lab.Bin("kubectl"),
-		"--disable-log-dump", "--dump-logs-on-failure=false",
-		"--ginkgo.no-color", "--ginkgo.timeout=4m",
-	}
+// emptyFolder returns the absolute path of one within the folder for results.
+func emptyFolder(t *testing.T, name string) string {
+	path, err := filepath.Abs(filepath.Join(*results, name))
+	must(t, err)
+	must(t, os.RemoveAll(path))
+	must(t, os.MkdirAll(path, 0o755))
+	return path
+}
 
-	var ran, passed atomic.Int64
-	t.Cleanup(func() { fmt.Printf("%s: %d of %d specs passed\n", t.Name(), passed.Load(), ran.Load()) })
-	for _, s := range listed(list) {
-		t.Run(s.name, func(t *testing.T) {
-			t.Parallel()
-			ran.Add(1)
-			run := env.Lab.Command(built.specs(), append([]string{"--ginkgo.focus=" + regexp.QuoteMeta(s.name) + "$"}, flags...)...)
-			// Some specs name their images before the flags are read.
-			run.Env = append(run.Environ(), "KUBE_TEST_REPO_LIST="+env.For(t).File("registries.yaml", registries))
-			output, err := run.CombinedOutput()
-			switch {
-			case !strings.Contains(string(output), "Ran 1 of "):
-				t.Errorf("the name is not that of one spec:\n%s", output)
-			case err == nil && s.obstacle == "":
-				passed.Add(1)
-			case err == nil && !strings.HasPrefix(s.obstacle, race):
-				t.Errorf("it passes: take its reason out of the list")
-			case s.obstacle == "":
-				t.Errorf("%v:\n%s", err, output)
-			default:
-				t.Logf("it does not count: %s", s.obstacle)
-			}
-		})
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

@@ -9,9 +9,7 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
-	_ "k8s.io/kubernetes/test/e2e/apimachinery"
 	_ "k8s.io/kubernetes/test/e2e/apps"
-	_ "k8s.io/kubernetes/test/e2e/auth"
 	_ "k8s.io/kubernetes/test/e2e/common"
 	"k8s.io/kubernetes/test/e2e/framework"
 	_ "k8s.io/kubernetes/test/e2e/node"
@@ -27,6 +25,9 @@ func TestMain(m *testing.M) {
 
 func TestSpecs(t *testing.T) {
 	gomega.RegisterFailHandler(framework.Fail)
+	// AfterReadingAllFlags would drop these if they were declared any earlier.
+	ginkgo.BeforeEach(takeSpec)
+	ginkgo.ReportAfterEach(writeResult)
 	suite, reporter := framework.CreateGinkgoConfig()
 	ginkgo.RunSpecs(t, "conformance", suite, reporter)
 }
