@@ -31,6 +31,7 @@ func newChain(ctx context.Context, o Options, kcp *upstream, replica tunnel.Repl
 		looseWrites{kcp},
 		patchMerger{kcp},
 	)
+	h = before(h, statusMetadata{next: h})
 	h = allocations{next: h, kcp: kcp, tunnels: open}
 	h = applies{next: h, kcp: kcp}
 	h = policyBindings{next: h, kcp: kcp}

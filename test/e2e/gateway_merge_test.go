@@ -68,6 +68,28 @@ func TestGatewayMergesStrategicPatches(t *testing.T) {
 		slices.Sort(images)
 		harness.Equal(t, "the images", fmt.Sprint(images), fmt.Sprint(names))
 	})
+	t.Run("a write to the status stores its annotations, and no spec", func(t *testing.T) {
+		user := user.For(t)
+		apply(user, "noted", `{name: app, image: "a:1"}`)
+		const patch = `-p={"metadata": {"annotations": {"note": "a"}}, "spec": {"replicas": 7}, "status": {"collisionCount": 3}}`
+		const fields = "-o=jsonpath={.metadata.annotations.note} {.spec.replicas} {.status.collisionCount}"
+		harness.Equal(t, "the dry run", user.Kubectl("patch", "deployment/noted", "--subresource=status", patch, fields, "--dry-run=server"), "a 1 3")
+		user.Expect("deployment/noted", harness.Field(".metadata.annotations.note", ""))
+		user.Kubectl("patch", "deployment/noted", "--subresource=status", patch)
+		user.Expect("deployment/noted", harness.Field(".metadata.annotations.note", "a"), harness.Field(".spec.replicas", "1"))
+
+		user.Kubectl("create", "serviceaccount", "reporter")
+		user.Kubectl("create", "role", "reporter", "--verb=patch", "--resource=deployments/status")
+		user.Kubectl("create", "rolebinding", "reporter", "--role=reporter", "--serviceaccount=shop:reporter")
+		access := user.Access
+		access.Token = user.Kubectl("create", "token", "reporter")
+		deployments := env.For(t).Connect(access).Dynamic.Resource(appsv1.SchemeGroupVersion.WithResource("deployments")).Namespace("shop")
+		harness.Eventually(t, "one who may write only the status has done so", func() error {
+			_, err := deployments.Patch(t.Context(), "noted", types.MergePatchType, []byte(`{"metadata": {"annotations": {"note": "b"}}}`), metav1.PatchOptions{}, "status")
+			return err
+		})
+		user.Expect("deployment/noted", harness.Field(".metadata.annotations.note", "a"))
+	})
 	t.Run("a patch with no merge key is refused", func(t *testing.T) {
 		_, err := user.For(t).TryKubectl("patch", "deployment/web", `-p={"spec": {"template": {"spec": {"containers": [{"image": "nameless"}]}}}}`)
 		harness.Refused(t, "the patch", err, "the patch cannot be merged")
