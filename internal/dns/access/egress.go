@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
 // NameServer is the name server of one workspace, as a NetworkPolicy can refer to it.
@@ -56,8 +57,8 @@ func (n NameServer) Egress(policy networkingv1.NetworkPolicySpec) *networkingv1.
 
 // fallsShort reports whether a rule may be meant to allow the name server, and fails to.
 func (n NameServer) fallsShort(rule networkingv1.NetworkPolicyEgressRule, protocol corev1.Protocol) bool {
-	meant := allowsPort(rule.Ports, protocol, dnsPort) && n.mayInclude(rule.To, append([]labels.Set{n.Pods}, n.Aliases...)...)
-	achieved := allowsPort(rule.Ports, protocol, n.Port) && n.mayInclude(rule.To, n.Pods)
+	meant := translate.AllowsPort(rule.Ports, protocol, dnsPort) && n.mayInclude(rule.To, append([]labels.Set{n.Pods}, n.Aliases...)...)
+	achieved := translate.AllowsPort(rule.Ports, protocol, n.Port) && n.mayInclude(rule.To, n.Pods)
 	return meant && !achieved
 }
 
@@ -67,7 +68,7 @@ func (n NameServer) suffices(rule networkingv1.NetworkPolicyEgressRule, protocol
 		possible, certain := n.selectsNamespace(peer.NamespaceSelector)
 		return possible && certain && selects(peer.PodSelector, n.Pods)
 	}
-	return allowsPort(rule.Ports, protocol, n.Port) && (len(rule.To) == 0 || slices.ContainsFunc(rule.To, includes))
+	return translate.AllowsPort(rule.Ports, protocol, n.Port) && (len(rule.To) == 0 || slices.ContainsFunc(rule.To, includes))
 }
 
 // mayInclude reports whether a rule's peers may include a Pod of the name server that has one of these sets of labels.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
 // Ingress returns the policy to add to those of the agent's namespace, so that whoever could ask one of the former Pods can ask
@@ -54,7 +55,7 @@ func ingressRules(policies []networkingv1.NetworkPolicySpec, pods labels.Set) (r
 // workspacePorts returns all ports that a workspace can get, for each protocol in which the given ports include 53.
 func workspacePorts(given []networkingv1.NetworkPolicyPort) (ports []networkingv1.NetworkPolicyPort) {
 	for _, protocol := range protocols {
-		if allowsPort(given, protocol, dnsPort) {
+		if translate.AllowsPort(given, protocol, dnsPort) {
 			ports = append(ports, networkingv1.NetworkPolicyPort{Protocol: &protocol, Port: new(intstr.FromInt32(api.FirstDNSPort)), EndPort: new(int32(api.LastDNSPort))})
 		}
 	}

@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -73,6 +74,35 @@ func TestPolicyThatAllowsDNSReachesTheNameServers(t *testing.T) {
 		rules := field.Path("spec.egress").Maps(copied.Object)
 		if got := len(rules) > 0 && cmp.Equal(rules[len(rules)-1], added); got != allowed {
 			t.Errorf("[%s] became %v", egress, rules)
+		}
+	}
+}
+
+func TestPolicyWhosePortsIncludeDNSKeepsItForThoseProtocols(t *testing.T) {
+	const (
+		system  = `to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}}]`
+		listed  = `to: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: [kube-system]}]}}]`
+		private = `to: [{podSelector: {matchLabels: {app: db}}}]`
+	)
+	tr := translatorFor("kcp.example")
+	tr.DNS = nameServer
+	for rule, want := range map[string]string{
+		system + `, ports: [{protocol: UDP}]`:                             "[UDP UDP]",
+		system + `, ports: [{protocol: TCP}]`:                             "[TCP TCP]",
+		system + `, ports: [{protocol: UDP, port: 1, endPort: 1024}]`:     "[UDP UDP]",
+		listed + `, ports: [{protocol: UDP}, {port: 50, endPort: 53}]`:    "[UDP TCP UDP TCP]",
+		system + `, ports: [{protocol: UDP, port: 1024, endPort: 65535}]`: "[]",
+		system + `, ports: [{protocol: SCTP}]`:                            "[]",
+		private + `, ports: [{protocol: UDP}]`:                            "[]",
+	} {
+		copied := tr.mustDown(t, parse(t, `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: p, namespace: shop},
+  spec: {podSelector: {}, policyTypes: [Egress], egress: [{`+rule+`}]}}`)).Object
+		var protocols []any
+		for _, added := range field.Path("spec.egress").Maps(copied.Object)[1:] {
+			protocols = field.Path("ports[*].protocol").Values(added)
+		}
+		if got := fmt.Sprint(protocols); got != want {
+			t.Errorf("{%s} allows the name servers by %s, and not by %s", rule, got, want)
 		}
 	}
 }

@@ -98,7 +98,7 @@ func TestDownChangesOnlyWhatTheKindNames(t *testing.T) {
 					}
 				}
 			}
-			for _, path := range namedFields(kind) {
+			for _, path := range append(namedFields(kind), kind.Egress) {
 				path.Remove(obj.Object)
 			}
 		}

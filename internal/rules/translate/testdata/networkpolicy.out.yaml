@@ -2,7 +2,7 @@ apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
   annotations:
-    kcp-syncer.dev/applied: 1.1a2b3c4d...FVjBS1F5n4JfeitO
+    kcp-syncer.dev/applied: 1.1a2b3c4d...y9u350MogEFWyQGu
     kcp-syncer.dev/upstream-generation: "3"
     kcp-syncer.dev/upstream-uid: 0b9e6c1a
   labels:
@@ -20,6 +20,18 @@ spec:
           - billing-1a2b3c4d
         matchLabels:
           kcp-syncer.dev/origin: 1a2b3c4d
+  - ports:
+    - port: 53
+      protocol: UDP
+    - port: 53
+      protocol: TCP
+    to:
+    - namespaceSelector:
+        matchLabels:
+          kubernetes.io/metadata.name: kube-system
+      podSelector:
+        matchLabels:
+          k8s-app: kube-dns
   ingress:
   - from:
     - namespaceSelector:
