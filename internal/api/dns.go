@@ -5,6 +5,8 @@ const (
 	AnnotationNextBackend = Prefix + "next-backend"
 	// AnnotationNameServer, on the agent's ConfigMap, says whether the installation has a name server.
 	AnnotationNameServer = Prefix + "name-server"
+	// AnnotationHostsImage, on the name server's Pods, names the image of the init container that writes a Pod's /etc/hosts.
+	AnnotationHostsImage = Prefix + "hosts-image"
 )
 
 // The ports of the name server lie below those that Linux gives to outgoing queries.

@@ -38,7 +38,9 @@ type Cluster struct {
 func NewCluster(ctx context.Context, server *connect.Server, namespace string) *Cluster {
 	pods := watch.Config{
 		Selector: api.LabelDNS, Scopes: []watch.Scope{{Namespace: namespace}}, Note: notePod,
-		Trim: func(o *watch.Object) *watch.Object { return o.Only("metadata.labels", "status.podIPs") },
+		Trim: func(o *watch.Object) *watch.Object {
+			return o.Only("metadata.labels", "metadata.annotations", "spec.imagePullSecrets", "status.podIPs")
+		},
 	}
 	return &Cluster{namespace: namespace, services: NewServices(ctx, server, namespace), pods: workspace.NewClient(server, workspace.Pods, pods)}
 }
@@ -88,6 +90,21 @@ func (c *Cluster) readinessOf(value string) readiness {
 		}
 	}
 	return best
+}
+
+// hostsImageOf returns the image that some ready Pods name in api.AnnotationHostsImage. It returns nothing if they have pull secrets,
+// which a workspace's Pods would lack.
+func (c *Cluster) hostsImageOf(value string) (image string) {
+	for _, o := range c.podsOf(value) {
+		var pod struct {
+			Annotations map[string]string             `json:"annotations"`
+			PullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets"`
+		}
+		if slices.Contains(o.Notes, noteReady) && o.Into(&pod) == nil && len(pod.PullSecrets) == 0 {
+			image = max(image, pod.Annotations[api.AnnotationHostsImage])
+		}
+	}
+	return image
 }
 
 // deleteDeployment deletes one in the agent's namespace, and with it all that it owns.

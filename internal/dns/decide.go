@@ -26,6 +26,10 @@ type facts struct {
 	waited time.Duration
 	// portTaken says that an older Service claims the same Backend.
 	portTaken bool
+	// relayTaken says the same of the port of its Relay.
+	relayTaken bool
+	// hostsImage is the image by which Pods can write their /etc/hosts, or empty.
+	hostsImage string
 	// blocked names a NetworkPolicy that allows port 53 but not yet the port that the Service claims.
 	blocked string
 }
@@ -80,6 +84,11 @@ func (f facts) state() State {
 // moved reports whether the Service leads to the name server.
 func (f facts) moved() bool { return f.service.Backend.Pods == f.shared }
 
+// lacksRelay reports whether the Service needs a new port for its Relay.
+func (f facts) lacksRelay() bool {
+	return f.service.Relay == 0 || f.service.Relay == f.service.Backend.Port || f.relayTaken
+}
+
 // step is the next thing to do for a workspace.
 type step int
 
@@ -111,7 +120,7 @@ func (f facts) next() step {
 		return rest
 	case f.moved() && f.portTaken:
 		return changePort
-	case f.moved() && (s.PortsDiffer || s.Server != f.server || s.Next != Backend{}):
+	case f.moved() && (s.PortsDiffer || s.Server != f.server || s.Next != Backend{} || f.lacksRelay()):
 		return repair
 	case f.pods != ready:
 		return rest
@@ -138,7 +147,7 @@ func (s step) delay() time.Duration {
 
 // settings adds to the agent's settings what the workspace's copies are to get.
 func (f facts) settings(dns translate.DNS) translate.DNS {
-	dns.Address, dns.Starting = f.service.Address, f.state() == Starting
+	dns.Address, dns.Starting, dns.HostsImage = f.service.Address, f.state() == Starting, f.hostsImage
 	if dns.Address == "" {
 		return dns
 	}

@@ -15,13 +15,13 @@ import (
 var sharedPort, ownCoreDNS = Backend{Pods: "east.all", Port: 12345}, Backend{Pods: "1a2b3c4d", Port: 53}
 
 func leadingTo(backend, next Backend) Service {
-	return Service{Origin: "1a2b3c4d", Address: "10.0.0.53", Server: "https://kcp", Backend: backend, Next: next}
+	return Service{Origin: "1a2b3c4d", Address: "10.0.0.53", Server: "https://kcp", Backend: backend, Next: next, Relay: 12346}
 }
 
 func TestStateAndNextStep(t *testing.T) {
 	served, old, claiming := leadingTo(sharedPort, Backend{}), leadingTo(ownCoreDNS, Backend{}), leadingTo(ownCoreDNS, sharedPort)
-	halfMoved, renamed := served, served
-	halfMoved.PortsDiffer, renamed.Server = true, "https://other"
+	halfMoved, renamed, earlier := served, served, served
+	halfMoved.PortsDiffer, renamed.Server, earlier.Relay = true, "https://other", 0
 	for name, test := range map[string]struct {
 		facts facts
 		state State
@@ -42,6 +42,8 @@ func TestStateAndNextStep(t *testing.T) {
 		"a stranger's port":           {facts{service: served, pods: ready, portTaken: true, blocked: "a"}, Answering, changePort},
 		"TCP at another port":         {facts{service: halfMoved, pods: ready}, Answering, repair},
 		"another way to kcp":          {facts{service: renamed, pods: ready}, Answering, repair},
+		"no relay":                    {facts{service: earlier, pods: ready}, Answering, repair},
+		"a stranger's relay":          {facts{service: served, pods: ready, relayTaken: true}, Answering, repair},
 		"CoreDNS alone":               {facts{service: old, coreDNS: ready}, Moving, rest},
 		"CoreDNS, down":               {facts{service: old, coreDNS: failed, pods: ready}, Down, claimPort},
 		"CoreDNS and the name server": {facts{service: old, coreDNS: ready, pods: ready}, Moving, claimPort},

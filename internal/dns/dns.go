@@ -27,8 +27,9 @@ type Resolver struct{ observer *observer }
 
 // Setup keeps a workspace's Service until the context ends. server returns the URL at which the workspace's Pods reach kcp.
 func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, cluster *Cluster, server func() string) Resolver {
-	o := &observer{cluster: cluster, translator: views.Translator}
+	o := &observer{cluster: cluster, translator: views.Translator, former: func() (string, error) { return formerAddress(views) }}
 	if views.Translator.Same {
+		o.current.Store(views.Translator)
 		return Resolver{o}
 	}
 	p := &policies{observer: o, view: views.Cluster.View(ctx, workspace.NetworkPolicies), pods: views.Cluster.Pods, target: views.Target}
@@ -72,15 +73,13 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	return Resolver{o}
 }
 
-// Translator returns the workspace's Translator, with the name server as it is now.
+// Translator returns the workspace's Translator, with the name server as it is now. The caller must not change it.
 func (r Resolver) Translator(context.Context) (*translate.Translator, error) {
-	current := *r.observer.translator
-	if current.Same {
-		return &current, nil
+	if current := r.observer.current.Load(); current != nil {
+		return current, nil
 	}
-	f, err := r.observer.observe()
-	current.DNS = f.settings(current.DNS)
-	return &current, err
+	_, err := r.observer.observe()
+	return r.observer.current.Load(), err
 }
 
 // OnSwitch calls a function whenever the workspace's copies are to get other DNS settings.

@@ -72,8 +72,8 @@ func (k *keeper) complete(ctx context.Context, f *facts) (err error) {
 	if f.service.Address == "" {
 		return nil
 	}
-	owner := k.cluster.services.Owner(f.service.Claim())
-	f.portTaken = owner.Origin != "" && owner.Origin != f.service.Origin
+	f.portTaken = k.cluster.services.takenFrom(f.service.Origin, f.service.Claim())
+	f.relayTaken = k.cluster.services.takenFrom(f.service.Origin, f.service.relay())
 	if !f.moved() {
 		f.blocked, err = k.policies.blocking(ctx, *f)
 	}
@@ -118,8 +118,11 @@ func (k *keeper) write(ctx context.Context, next step, f facts) error {
 	if current != f.service && !f.deleted || f.deleted && cached != nil {
 		return queue.ErrStale
 	}
-	want := f.after(next, services.freePort(f.shared, k.translator.Origin))
-	if want.Claim().Port == 0 {
+	want := f.after(next, services.freePort(f.shared, k.translator.Origin, f.service.Relay))
+	if f.lacksRelay() {
+		want.Relay = services.freePort(f.shared, k.translator.Origin, want.Claim().Port)
+	}
+	if want.Claim().Port == 0 || want.Relay == 0 {
 		return errors.New("the name server has no port left: serve some workspaces with another agent")
 	}
 	object := &corev1.Service{

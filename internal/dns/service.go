@@ -19,8 +19,12 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
-// servicePort is the port to which Pods send their questions.
-const servicePort = 53
+const (
+	// servicePort is the port to which Pods send their questions.
+	servicePort = 53
+	// relayPort is the port at which Pods expect their API server.
+	relayPort = 443
+)
 
 // Backend is where a Service leads.
 type Backend = translate.DNSBackend
@@ -34,6 +38,8 @@ type Service struct {
 	Server string
 	// Backend is where it leads, and Next is where it is about to lead.
 	Backend, Next Backend
+	// Relay is the port of the Backend's Pods that passes connections on to the Server, or zero.
+	Relay int
 	// PortsDiffer says that TCP leads to another port than UDP, as it does after a strategic merge patch has changed the port.
 	PortsDiffer bool
 	Created     time.Time
@@ -61,6 +67,9 @@ func serviceOf(s *corev1.Service) Service {
 	found.PortsDiffer = slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool {
 		return p.Port == servicePort && p.TargetPort.IntValue() != found.Backend.Port
 	})
+	if i := slices.IndexFunc(s.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == relayPort }); i > 0 {
+		found.Relay = s.Spec.Ports[i].TargetPort.IntValue()
+	}
 	pods, port, _ := strings.Cut(s.Annotations[api.AnnotationNextBackend], ":")
 	if number, err := strconv.Atoi(port); err == nil {
 		found.Next = Backend{Pods: pods, Port: number}
@@ -71,6 +80,16 @@ func serviceOf(s *corev1.Service) Service {
 // Claim returns the Backend that is to answer for the workspace. It is claimed before the Service moves, so that the port is
 // open by the time that questions arrive.
 func (s Service) Claim() Backend { return cmp.Or(s.Next, s.Backend) }
+
+// claims returns its Claim, and the Backend of its Relay if it has one.
+func (s Service) claims() []Backend {
+	if s.Relay == 0 {
+		return []Backend{s.Claim()}
+	}
+	return []Backend{s.Claim(), s.relay()}
+}
+
+func (s Service) relay() Backend { return Backend{Pods: s.Backend.Pods, Port: s.Relay} }
 
 // precedes reports whether a Service has the better right to a Backend that both claim. The older one has.
 func (s Service) precedes(other Service) bool {
@@ -90,6 +109,7 @@ func (s Service) writeTo(object *corev1.Service) {
 	object.Spec.Ports = []corev1.ServicePort{
 		{Name: "dns", Protocol: corev1.ProtocolUDP, Port: servicePort, TargetPort: target},
 		{Name: "dns-tcp", Protocol: corev1.ProtocolTCP, Port: servicePort, TargetPort: target},
+		{Name: "https", Protocol: corev1.ProtocolTCP, Port: relayPort, TargetPort: intstr.FromInt(s.Relay)},
 	}
 }
 

@@ -2,6 +2,7 @@ package dns
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,27 +44,36 @@ func NewServices(ctx context.Context, server *connect.Server, namespace string) 
 // OnClaim calls a listener with each Backend that a Service has begun or ceased to claim, or whose Service has changed.
 func (s *Services) OnClaim(ctx context.Context, listener func(Backend)) {
 	s.OnChange(ctx, func(change watch.Change) {
-		listener(decodeService(change.Before).Claim())
-		listener(decodeService(change.After).Claim())
+		for _, backend := range slices.Concat(decodeService(change.Before).claims(), decodeService(change.After).claims()) {
+			listener(backend)
+		}
 	})
 }
 
 // Owner returns the Service for which a Backend answers, or the zero Service.
 func (s *Services) Owner(backend Backend) (owner Service) {
 	for _, o := range s.All() {
-		if service := s.decode(o); service.Claim() == backend && (owner.Origin == "" || service.precedes(owner)) {
+		if service := s.decode(o); slices.Contains(service.claims(), backend) && (owner.Origin == "" || service.precedes(owner)) {
 			owner = service
 		}
 	}
 	return owner
 }
 
-// freePort returns a port of those Pods that no Service claims, or zero.
-func (s *Services) freePort(pods, origin string) int {
-	taken := map[int]bool{}
+// takenFrom reports whether a Backend answers for another workspace than that of the origin.
+func (s *Services) takenFrom(origin string, backend Backend) bool {
+	owner := s.Owner(backend)
+	return owner.Origin != "" && owner.Origin != origin
+}
+
+// freePort returns a port of those Pods that no Service claims and that is not the reserved one, or zero.
+func (s *Services) freePort(pods, origin string, reserved int) int {
+	taken := map[int]bool{reserved: true}
 	for _, o := range s.All() {
-		if claim := s.decode(o).Claim(); claim.Pods == pods {
-			taken[claim.Port] = true
+		for _, claim := range s.decode(o).claims() {
+			if claim.Pods == pods {
+				taken[claim.Port] = true
+			}
 		}
 	}
 	return FreePort(origin, taken)

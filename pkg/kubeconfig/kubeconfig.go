@@ -35,7 +35,7 @@ type Endpoint struct {
 // Files returns the contents of MountPath by file name: token, ca.crt, namespace and kubeconfig.
 // The kubeconfig refers to the token and the CA by path, so it stays the same when they are renewed.
 func (e Endpoint) Files(namespace, token string) (map[string][]byte, error) {
-	if _, _, err := e.address(); err != nil {
+	if _, _, err := e.Address(); err != nil {
 		return nil, err
 	}
 	if bytes.Contains(e.CA, []byte("PRIVATE KEY-----")) {
@@ -51,7 +51,7 @@ func (e Endpoint) Files(namespace, token string) (map[string][]byte, error) {
 
 // Env returns a replacement for each variable by which the kubelet names the cluster's API server.
 func (e Endpoint) Env() ([]corev1.EnvVar, error) {
-	host, port, err := e.address()
+	host, port, err := e.Address()
 	if err != nil {
 		return nil, err
 	}
@@ -75,8 +75,8 @@ func KubeconfigEnv() corev1.EnvVar {
 	return corev1.EnvVar{Name: "KUBECONFIG", Value: MountPath + "/" + kubeconfigKey}
 }
 
-// address checks the URL. No error repeats it before it is known to hold no credential.
-func (e Endpoint) address() (host, port string, err error) {
+// Address returns the server's host and port. No error repeats the URL before it is known to hold no credential.
+func (e Endpoint) Address() (host, port string, err error) {
 	const remedy = "write it as https://HOST[:PORT][/PATH]"
 	u, err := url.Parse(e.URL)
 	switch {

@@ -88,7 +88,7 @@ func TestSharedNameServerGivesEachWorkspaceItsOwnNames(t *testing.T) {
 	env.StartAgent("--resources=deployments,networkpolicies", "--agent-namespace", home.Namespace)
 	origin := env.Up.Get(eastTarget).Field(".status.origin")
 	applySharedService(home, origin, firstPort)
-	awaitAsked(t, "127.0.0.2:"+home.Await(dnsService(env), harness.Field(".spec.ports[*].protocol", "UDP TCP")).Field(".spec.ports[0].targetPort"), web, "web.shop-"+origin+domain)
+	awaitAsked(t, "127.0.0.2:"+home.Await(dnsService(env), harness.Field(".spec.ports[*].protocol", "UDP TCP TCP")).Field(".spec.ports[0].targetPort"), web, "web.shop-"+origin+domain)
 	awaitAsked(t, first, web, "web.shop-0000aaaa"+domain)
 	up := env.Place("shop")
 	applyDeployments(up, "web")
@@ -97,7 +97,7 @@ func TestSharedNameServerGivesEachWorkspaceItsOwnNames(t *testing.T) {
 
 	t.Log("a port that was changed for UDP alone is changed for TCP too")
 	home.Kubectl("patch", dnsService(env), "--type=json", `--patch=[{"op": "replace", "path": "/spec/ports/0/targetPort", "value": `+secondPort+`}]`)
-	home.Await(dnsService(env), harness.Field(".spec.ports[*].targetPort", secondPort+" "+secondPort))
+	home.Await(dnsService(env), harness.Field(".spec.ports[?(@.port==53)].targetPort", secondPort+" "+secondPort))
 	awaitAsked(t, second, web, "web.shop-"+origin+domain)
 	down.Await("deployment/web", resolvesBy(home.Get("service/"+api.DNSName(origin)).Field(".spec.clusterIP")))
 	down.Await("networkpolicy/dns", harness.Contains(".spec.egress[-1].to", "east.all"), harness.Contains(".spec.egress[-1].ports[*].port", secondPort))

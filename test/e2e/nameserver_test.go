@@ -65,6 +65,12 @@ func TestPodsAreSwitchedOnceTheNameServerAnswers(t *testing.T) {
 	server.home.Delete(dnsService(env))
 	server.awaitService(env, harness.Replaces(service), harness.Field(".spec.clusterIP", service.Field(".spec.clusterIP")), harness.Field(".spec.ports", service.Field(".spec.ports")))
 
+	t.Log("so does one that is deleted while the agent is away")
+	agent.Stop()
+	server.home.Delete(dnsService(env))
+	agent.Start()
+	server.awaitService(env, harness.Field(".spec.clusterIP", service.Field(".spec.clusterIP")))
+
 	server.setReady("False")
 	env.Up.Await(eastTarget, harness.Condition("NameServer", "False"), nameServerIs("Down"))
 	agent.Restart()

@@ -15,6 +15,19 @@ type Rules struct {
 	// Server is the URL at which its Pods reach kcp, and Passthrough has namespaces of the cluster. Both keep their names.
 	Server      string
 	Passthrough []string
+	// Relay is an address whose port 443 leads to the Server, or empty.
+	Relay string
+}
+
+// apiHost returns the host to which kubernetes.default is to lead. Clients dial that name at port 443.
+func (r Rules) apiHost() string {
+	u, err := url.Parse(r.Server)
+	if err != nil {
+		return ""
+	} else if port := u.Port(); port != "" && port != "443" && r.Relay != "" {
+		return r.Relay
+	}
+	return u.Hostname()
 }
 
 // serviceName returns the full name of the cluster's Service that a URL may stand for, or nothing.
@@ -37,6 +50,9 @@ type Rewriter struct {
 	// groups of the last two are what comes before the origin, and svc or pod.
 	kept, upstream, mapped *regexp.Regexp
 	down, up, zone         string
+	// apiName is the full name of kubernetes.default, and apiHost where it leads. apiService is the cluster's Service that apiHost
+	// may stand for.
+	apiName, apiHost, apiService string
 }
 
 // NewRewriter needs namespaces that are DNS labels.
@@ -58,12 +74,14 @@ func NewRewriter(r Rules) *Rewriter {
 		down:     "${1}-" + r.Origin + ".${2}." + r.Domain + ".",
 		up:       "${1}.${2}." + r.Domain + ".",
 		zone:     r.Domain + ".",
+
+		apiName: "kubernetes.default.svc." + r.Domain + ".", apiHost: r.apiHost(), apiService: serviceName(r.Server, r.Domain),
 	}
 }
 
-// Down returns the name to ask the cluster's DNS for.
+// Down returns the name to ask the cluster's DNS for. That is never the name of the cluster's own API server.
 func (w *Rewriter) Down(name string) string {
-	if lower := strings.ToLower(name); w.upstream.MatchString(lower) && !w.kept.MatchString(lower) {
+	if lower := strings.ToLower(name); lower == w.apiName || w.upstream.MatchString(lower) && !w.kept.MatchString(lower) {
 		return w.upstream.ReplaceAllString(lower, w.down)
 	}
 	return name

@@ -31,7 +31,8 @@ func (f *forwarder) ServeDNS(w dns.ResponseWriter, query *dns.Msg) {
 		return
 	}
 	network := w.LocalAddr().Network()
-	answer := f.ask(network, query)
+	answer := f.rules.Load().Resolve(query.Question[0], func(question dns.Question) *dns.Msg { return f.ask(network, query, question) })
+	answer.Id = query.Id
 	size := dns.MaxMsgSize
 	if network == "udp" {
 		size = dns.MinMsgSize
@@ -43,24 +44,18 @@ func (f *forwarder) ServeDNS(w dns.ResponseWriter, query *dns.Msg) {
 	_ = w.WriteMsg(answer) // A resolver that hears nothing asks again.
 }
 
-// ask goes the way that the question came, so that a truncated answer sends the resolver to TCP.
-func (f *forwarder) ask(network string, query *dns.Msg) *dns.Msg {
-	rules, question, mapped := f.rules.Load(), query.Question[0], query.Copy()
-	mapped.Id, mapped.Question[0].Name = dns.Id(), rules.Down(question.Name)
-	if _, valid := dns.IsDomainName(mapped.Question[0].Name); !valid {
-		return new(dns.Msg).SetRcode(query, dns.RcodeNameError) // The origin has made it too long.
+// ask sends a query on with another question. It goes the way that the query came, so that a truncated answer sends the resolver to TCP.
+func (f *forwarder) ask(network string, query *dns.Msg, question dns.Question) *dns.Msg {
+	passed := query.Copy()
+	passed.Id, passed.Question[0] = dns.Id(), question
+	if _, valid := dns.IsDomainName(question.Name); !valid {
+		return new(dns.Msg).SetRcode(passed, dns.RcodeNameError) // The origin has made it too long.
 	}
 	client := dns.Client{Net: network, Timeout: answerWithin}
 	for _, server := range f.servers {
-		answer, _, err := client.Exchange(mapped, server)
-		if err != nil {
-			continue
+		if answer, _, err := client.Exchange(passed, server); err == nil {
+			return answer
 		}
-		rules.Conceal(answer)
-		if answer.Id = query.Id; mapped.Question[0] != question {
-			rules.Up(answer, question)
-		}
-		return answer
 	}
-	return new(dns.Msg).SetRcode(query, dns.RcodeServerFailure)
+	return new(dns.Msg).SetRcode(passed, dns.RcodeServerFailure)
 }

@@ -1,14 +1,18 @@
 package translate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
+	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
 
 // DNS is a workspace's name server, which answers for upstream's namespace names.
@@ -19,6 +23,8 @@ type DNS struct {
 	Starting bool
 	// Backends are where the Service leads, is about to lead, or has led until a moment ago.
 	Backends []DNSBackend
+	// HostsImage is that of the init container which writes a Pod's /etc/hosts, or empty if Pods are to get none.
+	HostsImage string
 	// Namespace is where it runs, and Domain the cluster's.
 	Namespace, Domain string
 	// Cluster is the cluster's own, which it asks.
@@ -56,4 +62,20 @@ func (d DNS) use(spec map[string]any, namespace string) {
 	}
 	spec["dnsPolicy"] = string(corev1.DNSNone)
 	spec["dnsConfig"] = map[string]any{"nameservers": []any{d.Address}, "searches": searches, "options": options}
+}
+
+// NameServerOf returns the first name server that an object's PodSpecs name, or nothing.
+func NameServerOf(kind kinds.Kind, obj *unstructured.Unstructured) string {
+	specs, _ := podspec.Find(obj.Object, kind.PodSpecs) // What is not a PodSpec names none.
+	for _, match := range specs {
+		if address := nameServerIn(match.Spec); address != "" {
+			return address
+		}
+	}
+	return ""
+}
+
+func nameServerIn(spec map[string]any) string {
+	servers, _, _ := unstructured.NestedStringSlice(spec, "dnsConfig", "nameservers")
+	return cmp.Or(servers...)
 }
