@@ -5,11 +5,13 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 )
 
@@ -79,6 +81,9 @@ func (n Needs) wholeWorkspace() []rbacv1.PolicyRule {
 	}
 	for _, resource := range n.Shown {
 		rules = append(rules, rule(resource.String(), write), rule(resource.String()+"/status", "patch"))
+	}
+	if slices.Contains(n.Served, schema.GroupResource{Resource: translate.Volumes}) {
+		rules = append(rules, rule(translate.Volumes, "get")) // A claim that names a user's own volume is refused.
 	}
 	if n.NodesInUse {
 		rules = append(rules, rule(kinds.Nodes, write), rule(kinds.Nodes+"/status", "patch"))

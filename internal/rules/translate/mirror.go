@@ -98,6 +98,9 @@ func (t *Translator) uninject(spec, source map[string]any) {
 	} else if node != "" || mentions(spec["affinity"], t.Origin) {
 		settings = append(settings, "affinity")
 	}
+	if spec["priorityClassName"] == nil {
+		settings = append(settings, "priorityClassName") // It may be one of the workspace's own.
+	}
 	for _, name := range settings {
 		if delete(spec, name); source[name] != nil {
 			spec[name] = source[name]

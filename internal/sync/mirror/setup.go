@@ -52,6 +52,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	peers.Deletions.Options.Graces.Add(ctx, t.Add)
 	peers.Fleet.OnPeersChange(ctx, t.AddAll)
 	setupLost(ctx, views, reporter, peers.Fleet)
+	setupLookalikes(ctx, views, reporter)
 	return t
 }
 

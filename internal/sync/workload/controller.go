@@ -87,6 +87,7 @@ func New(ctx context.Context, views *workspace.Views, reporter *report.Reporter,
 			translation: translation{
 				translator: peers.Resolver.Translator, accounts: views.Upstream.Accounts, autoscalers: views.Cluster.View(ctx, workspace.Autoscalers), resources: views.Resources,
 				addresses: &addresses{resources: views.Resources, lineage: views.Lineage}, needs: peers.Needs, rollouts: peers.Rollouts,
+				classes: newClasses(ctx, views, reporter.Remarks),
 			},
 			dependencies: dependencies{needs: peers.Needs, resources: views.Resources, wanted: views.Resources.Wanted, target: target},
 			applier:      views.Applier, guards: &guards{}, remarks: reporter.Remarks, volumes: volumes, metrics: reporter.Metrics, target: target, placer: peers.Placer, namespaces: views.Upstream.Namespaces,

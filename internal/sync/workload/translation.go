@@ -29,6 +29,7 @@ type translation struct {
 	autoscalers workspace.View
 	resources   *workspace.Resources
 	addresses   *addresses
+	classes     classes
 	needs       *needs.Graph
 	rollouts    *pace.Line[workspace.Ref]
 }
@@ -42,6 +43,7 @@ func (t translation) translate(ctx context.Context, o *object) (*translate.Copy,
 	if err != nil {
 		return nil, err
 	}
+	t.classes.announce(o, want)
 	// An object that runs once has been given all that it will ever get from its ServiceAccount.
 	missing := len(want.Missing) > 0 && (!o.resource.RunOnce || o.copy == nil)
 	if o.copy != nil && !missing {
@@ -75,7 +77,12 @@ func (t translation) draft(ctx context.Context, o *object) (*translate.Copy, err
 	if err != nil {
 		return nil, err
 	}
+	ownPriorities, err := t.classes.ownPriorities(ctx, o)
+	if err != nil {
+		return nil, err
+	}
 	source, kind := o.original.Content, o.resource.Kind
+	source = translate.WithoutPriority(kind, source, ownPriorities)
 	if kind.Role == kinds.Dependency && o.placed {
 		source = translator.Placed(source)
 	}
@@ -112,6 +119,7 @@ func (t translation) draft(ctx context.Context, o *object) (*translate.Copy, err
 	} else if err != nil {
 		return nil, &queue.Problem{Err: err, Reason: api.ReasonInvalid}
 	}
+	want.RecordOwnClasses(ownPriorities)
 	return want, nil
 }
 
