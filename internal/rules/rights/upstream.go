@@ -43,8 +43,12 @@ func (n Needs) Upstream() Rules {
 	}
 	for _, resource := range n.Synced {
 		verbs := read + " patch"
-		if kind, _ := kinds.For(resource, nil); kind.TTL != "" {
+		kind, _ := kinds.For(resource, nil) // Only settings can be wrong.
+		if kind.TTL != "" {
 			verbs += " delete"
+		}
+		if kind.Budget {
+			r.Namespaced = append(r.Namespaced, rule("*.*/scale", "get")) // The owner of a Pod can be of any kind.
 		}
 		r.Namespaced = append(r.Namespaced, rule(resource.String(), verbs), rule(resource.String()+"/status", "patch"))
 	}

@@ -29,18 +29,46 @@ type budgetSpec struct {
 	MaxUnavailable *intstr.IntOrString   `json:"maxUnavailable"`
 }
 
+func readBudget(budget *unstructured.Unstructured) (spec budgetSpec, _ labels.Selector, _ error) {
+	fields, _ := budget.Object["spec"].(map[string]any)
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &spec); err != nil {
+		return spec, nil, err
+	}
+	selector, err := metav1.LabelSelectorAsSelector(spec.Selector)
+	return spec, selector, err
+}
+
+// RelativeBudget returns the selector of a disruption budget whose limit depends on how many Pods their owners ask for. It returns
+// nil for any other budget, and for one that is malformed.
+func RelativeBudget(budget *unstructured.Unstructured) labels.Selector {
+	spec, selector, err := readBudget(budget)
+	if err != nil || (spec.MinAvailable == nil) == (spec.MaxUnavailable == nil) || spec.MinAvailable != nil && spec.MinAvailable.Type == intstr.Int {
+		return nil
+	}
+	return selector
+}
+
+// WithMinAvailable returns a RelativeBudget as a fixed number of Pods that must stay, given how many their owners ask for. The
+// cluster can enforce that without knowing the owners.
+func WithMinAvailable(budget *unstructured.Unstructured, expected int64) *unstructured.Unstructured {
+	spec, _, _ := readBudget(budget) // RelativeBudget has read it.
+	allowed, valid := spec.allowed(expected)
+	if !valid {
+		return budget
+	}
+	fixed := budget.DeepCopy()
+	unstructured.RemoveNestedField(fixed.Object, "spec", "maxUnavailable")
+	_ = unstructured.SetNestedField(fixed.Object, expected-allowed, "spec", "minAvailable") // The spec is a map.
+	return fixed
+}
+
 // WithBudgetShare returns a disruption budget that asks for one cluster's share. The disruptions that the budget allows are
 // divided between the clusters, so together they never allow more than one cluster with all the Pods would. Each cluster must
 // give its namespace's workloads in the same order.
 //
 // The budget stays as it is where all its Pods are in this cluster, where they cannot be counted, and where it is malformed.
 func WithBudgetShare(budget *unstructured.Unstructured, workloads []Workload) *unstructured.Unstructured {
-	var spec budgetSpec
-	fields, _ := budget.Object["spec"].(map[string]any)
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &spec) != nil {
-		return budget
-	}
-	selector, err := metav1.LabelSelectorAsSelector(spec.Selector)
+	spec, selector, err := readBudget(budget)
 	if err != nil {
 		return budget
 	}

@@ -83,3 +83,17 @@ func TestBudgetSharesAddUp(t *testing.T) {
 		}
 	}
 }
+
+func TestRelativeBudgetBecomesAFixedOne(t *testing.T) {
+	for limit, want := range map[string]any{
+		"maxUnavailable: 1": int64(4), "maxUnavailable: 30%": int64(3), "maxUnavailable: 9": int64(0), "minAvailable: 50%": int64(3),
+		"minAvailable: 2": nil, "minAvailable: 50%, maxUnavailable: 1": nil, "": nil,
+	} {
+		budget := parse(t, "spec: {selector: {}, "+limit+"}")
+		if relative := RelativeBudget(budget) != nil; relative != (want != nil) {
+			t.Errorf("whether %q is relative is %t", limit, relative)
+		} else if spec := pairsAt("spec", WithMinAvailable(budget, 5).Object); relative && (spec["minAvailable"] != want || spec["maxUnavailable"] != nil) {
+			t.Errorf("%q of 5 Pods gives %v, want minAvailable %v", limit, spec, want)
+		}
+	}
+}

@@ -67,9 +67,11 @@ func shareOf(o *watch.Object, budget *object) func(int64) int64 {
 	}
 }
 
-// wakeBudgets queues the disruption budgets that several clusters hold, when a workload in their namespace changes.
+// wakeBudgets queues the disruption budgets that several clusters hold, when a workload in their namespace changes. A change to an
+// operator's Pod queues them all, since its owner may have been scaled.
 func (t *Triggers) wakeBudgets(c workspace.ResourceChange) {
-	if len(c.Resource.PodSpecs) == 0 || !isHeldOriginal(c.Before) && !isHeldOriginal(c.After) {
+	counted := c.Resource.IsPod && (isOperatorsPod(c.Before) || isOperatorsPod(c.After))
+	if len(c.Resource.PodSpecs) == 0 || !counted && !isHeldOriginal(c.Before) && !isHeldOriginal(c.After) {
 		return
 	}
 	for _, r := range t.observer.resources.All() {
@@ -77,7 +79,7 @@ func (t *Triggers) wakeBudgets(c workspace.ResourceChange) {
 			continue
 		}
 		for _, budget := range r.Upstream.In(c.Namespace) {
-			if len(api.Holders(budget.Finalizers)) > 1 {
+			if counted || len(api.Holders(budget.Finalizers)) > 1 {
 				t.Workloads.AddAfter(workspace.Ref{Resource: r.Name, Namespace: c.Namespace, Name: budget.Name}, budgetDelay)
 			}
 		}

@@ -94,6 +94,11 @@ func (t translation) draft(ctx context.Context, o *object) (*translate.Copy, err
 			return nil, err
 		}
 	}
+	if kind.Budget {
+		if source, err = countBudget(ctx, t.resources, o.resource.Upstream.Server, source); err != nil {
+			return nil, err
+		}
+	}
 	if o.location.FenceAfter > 0 || o.location.Choice != "" {
 		marking := *translator
 		marking.FenceAfter, marking.Choice = o.location.FenceAfter, o.location.Choice
