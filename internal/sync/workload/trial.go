@@ -49,7 +49,7 @@ func (t Trial) Try(ctx context.Context, write workspace.Write) (tried apply.Trie
 	switch mirror := api.MirrorOf(after.GetName(), after.GetAnnotations()); {
 	case r == nil || after.GetDeletionTimestamp() != nil || before != nil && translate.SameButForPlace(before, after):
 		return tried, nil
-	case mirror != nil && mirror.Target == t.observer.target.Name && before != nil:
+	case mirror != nil && mirror.Target == t.observer.target.Name:
 		return tried, translate.CheckMirrorEdit(r.Kind, before, after)
 	case mirror != nil || !r.Synced || spec.Paused || spec.Removing:
 		return tried, nil
