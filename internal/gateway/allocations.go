@@ -100,7 +100,7 @@ func (h allocations) complete(w http.ResponseWriter, r *http.Request, resource s
 		}
 	}
 	// A caller who may not read the object gets the allocated values, and nothing that anyone else has written since.
-	allocated := translate.ShowAllocated(kind, written, shown)
+	allocated := translate.ShowGenerated(kind, written, shown)
 	if shown == written || allocated == nil {
 		return nil
 	}

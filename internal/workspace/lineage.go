@@ -4,10 +4,12 @@ import (
 	"context"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
 // Lineage finds out whether an object in the cluster is the workspace's. It goes by what the cluster shows, since
@@ -81,6 +83,32 @@ func (l *Lineage) Upstream(namespace string, o Relative) *watch.Object {
 		return upstream
 	}
 	return nil
+}
+
+// UIDs returns upstream's UIDs for objects in a namespace of the cluster. It has an empty one for a child that has no mirror so far.
+func (l *Lineage) UIDs(namespace string, refs []corev1.ObjectReference) (translate.UIDs, error) {
+	uids := translate.UIDs{}
+	for _, ref := range refs {
+		r, err := l.resources.OfKind(ref.APIVersion, ref.Kind)
+		if r != nil {
+			err = r.Listed(namespace)
+		}
+		if err != nil {
+			return nil, err
+		} else if r == nil {
+			continue
+		}
+		o := r.Cluster.Get(namespace, ref.Name)
+		if o == nil || o.UID != ref.UID {
+			continue
+		}
+		if upstream := l.Upstream(namespace, Relative{o, r}); upstream != nil {
+			uids[o.UID] = upstream.UID
+		} else if r.Mirrored {
+			uids[o.UID] = ""
+		}
+	}
+	return uids, nil
 }
 
 // Own returns the object of that name in the cluster and the one that stands for it upstream, or nils unless the

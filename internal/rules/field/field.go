@@ -9,7 +9,7 @@ import (
 )
 
 // Path is a dotted path in which [*] after a name stands for each item of that list. A last name that
-// has dots of its own stands in single quotes, which Parse and Prune do not take.
+// has dots of its own stands in single quotes, which Parse does not take.
 type Path string
 
 const each = "[*]"

@@ -106,6 +106,10 @@ type Kind struct {
 	Egress field.Path
 	// ObjectReferences name other objects of the namespace, by its name and their UID in the cluster.
 	ObjectReferences []field.Path
+	// StatusReferences is a list of such references in the status.
+	StatusReferences field.Path
+	// UIDFields hold the UID of the object itself, or of its controller.
+	UIDFields []field.Path
 	// BoundTo refers to the claim of a cluster-scoped object. Only the workspace that has that claim sees it.
 	BoundTo field.Path
 	// Namesake is the kind, of the core group, for whose objects the cluster makes one of this kind: with their name and

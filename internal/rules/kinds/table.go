@@ -14,6 +14,7 @@ const (
 	Namespaces      = "namespaces"
 	Nodes           = "nodes"
 	Pods            = "pods"
+	Jobs            = "jobs.batch"
 	Services        = "services"
 	Endpoints       = "endpoints"
 	EndpointSlices  = "endpointslices.discovery.k8s.io"
@@ -49,12 +50,20 @@ func queued(suspend field.Path, podSpecs ...field.Path) []field.Path {
 	return fields
 }
 
+// jobUIDs returns the labels by which a Job knows its Pods, in some maps of labels.
+func jobUIDs(labels ...field.Path) (fields []field.Path) {
+	for _, path := range labels {
+		fields = append(fields, path+".controller-uid", path+".'batch.kubernetes.io/controller-uid'")
+	}
+	return fields
+}
+
 var builtin = map[string]Kind{
 	Pods: {
 		PodSpecs: paths("spec"), IsPod: true, RunOnce: true,
 		Owned: []Owned{{Path: "spec.nodeName", Chosen: anyValue}, {Path: "spec.ephemeralContainers"}},
 		Fixed: []field.Path{"spec.priority", "spec.overhead"},
-		Grows: "spec.tolerations",
+		Grows: "spec.tolerations", UIDFields: jobUIDs("metadata.labels"),
 		Shared: []field.Path{
 			"spec.schedulingGates", "spec.nodeSelector", "spec.affinity", "spec.containers[*].resources", "spec.initContainers[*].resources",
 			// Every Pod has these by default, and admission in many clusters changes them.
@@ -93,7 +102,7 @@ var builtin = map[string]Kind{
 		NamespaceNames: []field.Path{"spec.volumeClaimTemplates[*].spec.dataSourceRef.namespace"},
 		ClaimTemplates: "spec.volumeClaimTemplates[*].metadata.name",
 	},
-	"jobs.batch": {
+	Jobs: {
 		PodSpecs: template, RunOnce: true, TTL: "spec.ttlSecondsAfterFinished", Parallelism: "spec.parallelism",
 		Owned:   []Owned{{Path: "spec.selector", Chosen: manualSelector}},
 		Awaited: func(job map[string]any) bool { return field.Path("spec.selector").Get(job) == nil },
@@ -108,10 +117,11 @@ var builtin = map[string]Kind{
 			}
 			return []string{"controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"}
 		},
+		UIDFields:   jobUIDs("metadata.labels", "spec.selector.matchLabels", "spec.template.metadata.labels"),
 		DroppedKeys: []string{"batch.kubernetes.io/job-tracking"},
 		Editable:    []field.Path{"spec.suspend", "spec.parallelism", "spec.activeDeadlineSeconds", "spec.ttlSecondsAfterFinished"},
 	},
-	"cronjobs.batch":                       {PodSpecs: paths("spec.jobTemplate.spec.template.spec"), Single: true},
+	"cronjobs.batch":                       {PodSpecs: paths("spec.jobTemplate.spec.template.spec"), Single: true, StatusReferences: "active"},
 	"horizontalpodautoscalers.autoscaling": {Autoscales: true},
 	"poddisruptionbudgets.policy":          {Budget: true},
 	"scaledobjects.keda.sh":                {Autoscales: true},

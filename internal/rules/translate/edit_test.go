@@ -32,14 +32,14 @@ func TestOnlyAUsersEditReachesTheChild(t *testing.T) {
 		"an edit beside the cluster's":   {state{"app: db, zone: a", "one"}, state{"app: db, role: primary", "one"}, &state{"app: db, role: primary, zone: a", "one"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			applied := translator.Mirror(kinds.PodKind, pod(first), "shop", nil, nil).Object
+			applied := translator.Mirror(kinds.PodKind, pod(first), "shop", nil, nil, nil).Object
 			mirror := pod(c.mirror)
 			mirror.SetAnnotations(applied.GetAnnotations())
 			past := Shown{Keys: MarkKeys(applied), Applied: applied.Object}
 			if applied.SetLabels(nil); mirror.GetLabels()["app"] == "db" {
 				applied.SetLabels(map[string]string{"app": "db"})
 			}
-			want := translator.Mirror(kinds.PodKind, pod(c.child), "shop", nil, mirror)
+			want := translator.Mirror(kinds.PodKind, pod(c.child), "shop", nil, mirror, nil)
 			got := translator.MirrorEdit(kinds.PodKind, pod(c.child), mirror, want, past)
 			if got == nil || c.want == nil {
 				if (got == nil) != (c.want == nil) {

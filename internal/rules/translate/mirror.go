@@ -30,7 +30,8 @@ type Parent struct {
 
 // Mirror returns what upstream should show of an object that a synced workload made in the cluster. The
 // parent may be nil, and so may shown, which is the mirror as it stands.
-func (t *Translator) Mirror(kind kinds.Kind, child *unstructured.Unstructured, namespace string, parent *Parent, shown *unstructured.Unstructured) *Copy {
+func (t *Translator) Mirror(kind kinds.Kind, child *unstructured.Unstructured, namespace string, parent *Parent, shown *unstructured.Unstructured, uids UIDs) *Copy {
+	child = uids.Up(kind, child)
 	obj, _ := withoutNulls(content(child.Object)).(map[string]any)
 	labels, annotations := usersKeys(kinds.Kind{}, child.GetLabels()), usersKeys(kinds.Kind{}, child.GetAnnotations())
 	labels[api.LabelTarget] = ""
@@ -48,7 +49,7 @@ func (t *Translator) Mirror(kind kinds.Kind, child *unstructured.Unstructured, n
 		}
 		mirror.SetOwnerReferences(owners)
 	}
-	retarget(kind, obj, func(string) string { return namespace })
+	retarget(kind, obj, func(string) string { return namespace }, uids)
 	specs, _ := podspec.Find(obj, kind.PodSpecs) // What is not a PodSpec was not injected.
 	for _, match := range specs {
 		t.restore(kind, match, parent, shown)

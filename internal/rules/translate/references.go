@@ -60,15 +60,20 @@ func (t *Translator) mapReferences(kind kinds.Kind, obj map[string]any, own stri
 			annotations[key] = t.Map(cmp.Or(namespace, own)) + "/" + name
 		}
 	}
-	retarget(kind, obj, func(namespace string) string { return t.Map(cmp.Or(namespace, own)) })
+	retarget(kind, obj, func(namespace string) string { return t.Map(cmp.Or(namespace, own)) }, nil)
 }
 
-// retarget cuts each of an object's references down to a kind, a name, and the namespace that a function makes of its own.
-func retarget(kind kinds.Kind, obj map[string]any, namespace func(string) string) {
+// retarget cuts each of an object's references down to a kind, a name, the namespace that a function makes of its own, and the
+// other side's UID if that is known.
+func retarget(kind kinds.Kind, obj map[string]any, namespace func(string) string, uids UIDs) {
 	for _, path := range kind.ObjectReferences {
 		path.Visit(obj, func(holder map[string]any, key string) {
 			if ref, ok := holder[key].(map[string]any); ok {
-				holder[key] = withoutNulls(map[string]any{"kind": ref["kind"], "name": ref["name"], "namespace": namespace(field.Path("namespace").Text(ref))})
+				cut := map[string]any{"kind": ref["kind"], "name": ref["name"], "namespace": namespace(field.Path("namespace").Text(ref))}
+				if uid := uids[referent(ref).UID]; uid != "" {
+					cut["uid"] = string(uid)
+				}
+				holder[key] = withoutNulls(cut)
 			}
 		})
 	}

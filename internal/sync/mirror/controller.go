@@ -63,13 +63,18 @@ type pair struct {
 	// parent is the child's controller in the cluster, and owner what stands for that upstream. A claim may have neither.
 	parent workspace.Relative
 	owner  *watch.Object
+	uids   translate.UIDs
 }
 
 // New returns a Controller.
 func New(views *workspace.Views, reporter *report.Reporter, peers Peers) *Controller {
-	return &Controller{translator: views.Translator, confirm: peers.Confirm, deletions: peers.Deletions, metrics: reporter.Metrics, editor: editor{views.Translator, reporter.Remarks}, backlog: &Backlog{}, observer: &observer{
+	b := &observer{
 		scope: views.Scope, resources: views.Resources, lineage: views.Lineage, target: views.Target, fleet: peers.Fleet, namespaces: views.Upstream.Namespaces.Store, crds: views.Upstream.CRDs.Store,
-	}}
+	}
+	return &Controller{
+		translator: views.Translator, confirm: peers.Confirm, deletions: peers.Deletions, metrics: reporter.Metrics,
+		editor: editor{views.Translator, reporter.Remarks, b}, backlog: &Backlog{}, observer: b,
+	}
 }
 
 // Reconcile takes one step.
@@ -132,6 +137,9 @@ func (c *Controller) show(ctx context.Context, p *pair) error {
 	if err != nil {
 		return err
 	}
+	if p.uids, err = c.observer.uids(p); err != nil {
+		return err
+	}
 	if parent != nil && r.Revision {
 		parent.HistoryElsewhere = !c.observer.speaksFor(p.owner)
 	}
@@ -152,7 +160,7 @@ func (c *Controller) apply(ctx context.Context, p *pair, parent *translate.Paren
 		if err := c.confirmAPI(ctx, p); err != nil {
 			return err
 		}
-		first := c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, nil).Object
+		first := c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, nil, p.uids).Object
 		if p.taken != nil {
 			first.SetResourceVersion(p.taken.ResourceVersion)
 		}
@@ -162,12 +170,12 @@ func (c *Controller) apply(ctx context.Context, p *pair, parent *translate.Paren
 	if p.facts.Child.Collected {
 		return nil
 	}
-	want := c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, p.mirror.Content)
+	want := c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, p.mirror.Content, p.uids)
 	switch step, err := c.editor.pass(ctx, p, want); {
 	case err != nil || step == postponed:
 		return err
 	case step == passed:
-		want = c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, p.mirror.Content)
+		want = c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, p.mirror.Content, p.uids)
 	}
 	if err := p.keepOwners(ctx, want.Object); err != nil {
 		return err

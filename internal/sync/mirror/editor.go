@@ -19,6 +19,7 @@ import (
 type editor struct {
 	translator *translate.Translator
 	remarks    *report.Remarks
+	observer   *observer
 }
 
 // step is what has become of an edit.
@@ -36,7 +37,7 @@ const (
 func (e editor) pass(ctx context.Context, p *pair, want *translate.Copy) (step, error) {
 	r := p.resource
 	past := translate.Shown{Applied: workspace.Owned(p.mirror).Extract(p.mirror.Content.Object), Keys: p.Memo.agreed.keys}
-	edited := e.translator.MirrorEdit(r.Kind, p.child.Content, p.mirror.Content, want, past)
+	edited := e.translator.MirrorEdit(r.Kind, p.uids.Up(r.Kind, p.child.Content), p.mirror.Content, want, past)
 	switch {
 	case edited == nil:
 		return dropped, nil
@@ -51,8 +52,12 @@ func (e editor) pass(ctx context.Context, p *pair, want *translate.Copy) (step, 
 			return postponed, nil
 		}
 	}
-	p.Memo.marks = marks
-	child, err := r.Cluster.Update(ctx, p.child, edited)
+	uids, err := e.observer.withJobs(p.Namespace, p.uids)
+	if err != nil {
+		return postponed, err
+	}
+	p.Memo.marks, p.uids = marks, uids
+	child, err := r.Cluster.Update(ctx, p.child, uids.Down(r.Kind, edited))
 	if problem, refused := errors.AsType[*queue.Problem](workspace.Refusal(edited, err)); refused {
 		e.remarks.Flash(p.Ref, api.ReasonUndone, "the edit has not reached the real object, since "+problem.Error())
 		return dropped, nil

@@ -23,8 +23,8 @@ type observer struct {
 	target           *workspace.Target
 	fleet            Fleet
 	namespaces, crds watch.Store
-	// parents leads from each child to its controller, whether or not that exists. That goes by its kind, as in
-	// an owner reference, in place of a resource.
+	// parents leads from each child to its controller and to the objects that it refers to, whether or not those exist. Each goes
+	// by its kind, as in an owner reference, in place of a resource.
 	parents graph.Graph[workspace.Ref]
 }
 
@@ -128,6 +128,9 @@ func (b *observer) observeParent(ctx context.Context, p *pair) (err error) {
 	var parents []workspace.Ref
 	child := workspace.Relative{Object: p.child.Object, Resource: p.resource}
 	if ref := workspace.ControllerOf(child); ref != nil {
+		parents = append(parents, workspace.Ref{Resource: ref.Kind, Namespace: p.Namespace, Name: ref.Name})
+	}
+	for _, ref := range translate.Referents(p.resource.Kind, p.child.Content) {
 		parents = append(parents, workspace.Ref{Resource: ref.Kind, Namespace: p.Namespace, Name: ref.Name})
 	}
 	b.parents.Set(p.Ref, parents)

@@ -97,7 +97,7 @@ func (o outcome) underWay() bool {
 	} else if !o.linked() {
 		return o.copy != nil // It is that of an earlier object of this name.
 	}
-	return !o.location.Follower && translate.ShowAllocated(o.resource.Kind, o.original.Content, o.copy.Content) != nil
+	return !o.location.Follower && translate.ShowGenerated(o.resource.Kind, o.original.Content, o.copy.Content) != nil
 }
 
 // aboutToBePlaced reports whether an original that is not wanted here may be wanted in a moment. That is so while a Placement

@@ -116,7 +116,7 @@ func (t Trial) Allocate(ctx context.Context, resource string, after *unstructure
 	if refusal != nil || copied.UnmarshalJSON(tried.Object) != nil {
 		return nil
 	}
-	return translate.ShowAllocated(r.Kind, after, copied)
+	return translate.ShowGenerated(r.Kind, after, copied)
 }
 
 // isRefusal reports whether the agent itself has judged the object, and is not merely waiting for something.

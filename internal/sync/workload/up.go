@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -18,7 +19,8 @@ import (
 )
 
 const (
-	adopterLag = 10 * time.Second
+	// mirrorRetry is how soon an original looks again for a mirror that may be on the way.
+	mirrorRetry = 10 * time.Second
 	// mirrorLag is how long a status waits for mirrors at most, and watchSkew how much later than it a child's change may arrive.
 	mirrorLag = 2 * time.Second
 	watchSkew = 20 * time.Millisecond
@@ -49,7 +51,11 @@ func (u up) report(ctx context.Context, o *object) error {
 	if u.awaitsMirrors(o) {
 		return nil
 	}
-	written, pause, err := o.Memo.status.Push(ctx, o.resource, o.original, o.copy, summedStatus(o), u.metrics)
+	status := summedStatus(o)
+	if err := u.retarget(o, status); err != nil {
+		return err
+	}
+	written, pause, err := o.Memo.status.Push(ctx, o.resource, o.original, o.copy, status, u.metrics)
 	if o.After(pause); o.setOriginal(written, err) != nil {
 		return err
 	}
@@ -99,6 +105,19 @@ func summedStatus(o *object) map[string]any {
 	return translate.Sum(o.original.Content, copyStatus(o), o.location.Peers, !o.location.Placed.Splits())
 }
 
+// retarget has the references in a status, such as those to a CronJob's Jobs, name upstream's objects.
+func (u up) retarget(o *object, status map[string]any) error {
+	if o.resource.StatusReferences == "" {
+		return nil
+	}
+	uids, err := u.lineage.UIDs(o.Namespace, translate.StatusReferents(o.resource.Kind, status))
+	if slices.Contains(slices.Collect(maps.Values(uids)), "") {
+		o.After(mirrorRetry)
+	}
+	uids.RetargetStatus(o.resource.Kind, status, o.Namespace)
+	return err
+}
+
 // awaitsMirrors lets the mirrors in a namespace go first, so that whoever sees a Job complete also finds its Pods.
 func (u up) awaitsMirrors(o *object) bool {
 	if len(o.resource.PodSpecs) > 0 && !o.resource.IsPod && u.backlog.Behind(o.Namespace, o.copy.Seen.Add(watchSkew)) {
@@ -114,7 +133,7 @@ func (u up) awaitsMirrors(o *object) bool {
 
 // showChoices writes what the cluster has chosen outside the status: allocated values, replicas, and an owner.
 func (u up) showChoices(ctx context.Context, o *object) error {
-	if shown := translate.ShowAllocated(o.resource.Kind, o.original.Content, o.copy.Content); shown != nil {
+	if shown := translate.ShowGenerated(o.resource.Kind, o.original.Content, o.copy.Content); shown != nil {
 		if err := o.setOriginal(o.resource.Amend(ctx, o.original, shown)); err != nil {
 			return err
 		}
@@ -140,7 +159,7 @@ func (u up) showAdopter(ctx context.Context, o *object) error {
 		}
 		owner := u.lineage.Upstream(o.Namespace, parent)
 		if owner == nil {
-			o.After(adopterLag) // Its mirror may be on the way.
+			o.After(mirrorRetry)
 		}
 		if owner == nil || owner.Deleting {
 			return nil
