@@ -14,6 +14,7 @@ func TestLimitsCountWhatOnlyTheWorkspaceHas(t *testing.T) {
 	r.start()
 	runScenarios(t, r.Env, map[string]func(scenario){
 		"a budget counts an operators Pods": budgetCountsAnOperatorsPods,
+		"a quota counts Secrets":            quotaCountsSecrets,
 	})
 }
 
@@ -44,4 +45,26 @@ func budgetCountsAnOperatorsPods(s scenario) {
 	down.Await("pdb/half", harness.Field(".spec.minAvailable", "3"))
 	down.Await("pdb/others", harness.Field(".spec.maxUnavailable", "1"))
 	s.up.Expect("pdb/one", harness.Field(".spec.maxUnavailable", "1"), harness.Field(".spec.minAvailable", ""))
+}
+
+func quotaCountsSecrets(s scenario) {
+	const quota = `{apiVersion: v1, kind: ResourceQuota, metadata: {name: small}, spec: {hard: {%s}}}`
+	s.up.Await("configmap/kube-root-ca.crt")
+	s.up.Apply(fmt.Sprintf(quota, `secrets: "1", configmaps: "2", resourcequotas: "5"`))
+	s.up.Await("quota/small", harness.Field(".status.used.secrets", "0"), harness.Field(".status.used.configmaps", "1"), harness.Field(".status.used.resourcequotas", "1"))
+	s.up.Await("secret/kcp-syncer-anchor-east")
+	s.up.Apply(secretOf("first", "a") + "\n---\n" + configMapOf("first", "a"))
+	s.up.Await("quota/small", harness.Field(".status.used.secrets", "1"), harness.Field(".status.used.configmaps", "2"))
+	for _, manifest := range []string{secretOf("second", "a"), configMapOf("second", "a")} {
+		s.up.AwaitRefusal("exceeded quota: small", "create", "--dry-run=server", "-f", s.env.File("second.yaml", manifest))
+	}
+
+	// The Pod's token takes none of the room.
+	s.up.Apply(podWithSpec("web", oneContainer))
+	s.down().Await("pod/web")
+
+	s.up.Delete("secret/first")
+	s.up.Await("quota/small", harness.Field(".status.used.secrets", "0"))
+	s.up.Apply(fmt.Sprintf(quota, `secrets: "1"`))
+	harness.Eventually(s.T, "the second ConfigMap is taken", func() error { return s.up.TryApply(configMapOf("second", "a")) })
 }

@@ -19,6 +19,7 @@ const (
 	Endpoints       = "endpoints"
 	EndpointSlices  = "endpointslices.discovery.k8s.io"
 
+	ResourceQuotas         = "resourcequotas"
 	ResourceClaimTemplates = "resourceclaimtemplates.resource.k8s.io"
 )
 
@@ -166,12 +167,12 @@ var builtin = map[string]Kind{
 	},
 	EndpointSlices: {ObjectReferences: []field.Path{"endpoints[*].targetRef"}, KeepAddresses: keepEndpoints},
 	"limitranges":  {Role: Dependency, Governs: true},
-	"resourcequotas": {
+	ResourceQuotas: {
 		Role: Dependency, Governs: true, Status: quotaStatus,
 		// The cluster has only some of these objects, and the agent's own besides.
 		Dropped: []Dropped{
 			{Path: "spec.hard.secrets"}, {Path: "spec.hard.count/secrets"}, {Path: "spec.hard.configmaps"}, {Path: "spec.hard.count/configmaps"},
-			{Path: "spec.hard.'count/networkpolicies.networking.k8s.io'"},
+			{Path: "spec.hard.resourcequotas"}, {Path: "spec.hard.count/resourcequotas"}, {Path: "spec.hard.'count/networkpolicies.networking.k8s.io'"},
 		},
 	},
 	Claims: {

@@ -30,6 +30,9 @@ func (d dependencies) await(o *object) error {
 		case kinds.ServiceAccounts:
 			return nil // Pods use upstream's, even where those sync too.
 		}
+		if o.resource.Governs {
+			return nil // Nothing may keep a namespace's limits from holding.
+		}
 		if kinds.Governs(need.Resource) && !connect.Transient(outcome) {
 			return nil // One that the cluster refuses would not exist in a plain one.
 		}

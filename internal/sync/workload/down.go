@@ -32,6 +32,9 @@ type down struct {
 
 // sync translates the original, and makes the copy match.
 func (d down) sync(ctx context.Context, o *object) error {
+	if err := d.countUpstream(ctx, o); err != nil {
+		return err
+	}
 	want, err := d.translate(ctx, o)
 	if err != nil {
 		return err

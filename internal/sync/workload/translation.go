@@ -136,6 +136,9 @@ func (t translation) declare(o *object, want *translate.Copy) (err error) {
 	for _, name := range want.Accounts {
 		needs = append(needs, workspace.Ref{Resource: kinds.ServiceAccounts, Namespace: o.Namespace, Name: name})
 	}
+	if o.Resource == kinds.ResourceQuotas && translate.LeavesRoomForAnchors(o.original.Content) {
+		needs = append(needs, workspace.Ref{Resource: kinds.Secrets, Namespace: o.Namespace, Name: api.AnchorName(o.facts.Target)})
+	}
 	var governors []workspace.Ref
 	if o.resource.Role == kinds.Workload {
 		governors, err = t.resources.Governors(o.Namespace)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/metrics"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -197,7 +198,10 @@ func copyStatus(o *object) map[string]any {
 	status := translate.Status(o.original.Content, o.copy.Content, !o.resource.Served.ClusterStatus)
 	if merge := o.resource.Status; merge != nil {
 		shown, _ := o.original.Content.Object["status"].(map[string]any)
-		return merge(shown, status)
+		status = merge(shown, status)
+	}
+	if o.Resource == kinds.ResourceQuotas {
+		translate.ShowCounts(o.original.Content, status)
 	}
 	return status
 }
