@@ -25,6 +25,9 @@ const (
 
 var template = paths("spec.template.spec")
 
+// restarted is what "kubectl rollout restart" sets, which the cluster's operator may run on a copy too.
+var restarted = []field.Path{"spec.template.metadata.annotations.'kubectl.kubernetes.io/restartedAt'"}
+
 // PodKind and ClaimKind describe the Pods and claims that the cluster's controllers make.
 var PodKind, ClaimKind = builtin[Pods], builtin[Claims]
 
@@ -81,17 +84,20 @@ var builtin = map[string]Kind{
 	"controllerrevisions.apps": {PodSpecs: paths("data.spec.template.spec"), Revision: true},
 	"deployments.apps": {
 		PodSpecs:    template,
+		Shared:      restarted,
 		Dropped:     []Dropped{{Path: "spec.strategy.rollingUpdate", When: typeIs("Recreate")}},
 		DroppedKeys: []string{"deployment.kubernetes.io/"},
 		Shown:       "deployment.kubernetes.io/revision",
 	},
 	"daemonsets.apps": {
 		PodSpecs:    template,
+		Shared:      restarted,
 		Dropped:     []Dropped{{Path: "spec.updateStrategy.rollingUpdate", When: typeIs("OnDelete")}},
 		DroppedKeys: []string{"deprecated.daemonset.template.generation"},
 	},
 	"statefulsets.apps": {
 		PodSpecs: template,
+		Shared:   restarted,
 		Dropped: []Dropped{
 			{Path: "spec.updateStrategy.rollingUpdate", When: typeIs("OnDelete")},
 			// With whenDeleted in the cluster, a move or a sweep would take the data along.
@@ -197,7 +203,7 @@ var builtin = map[string]Kind{
 		DroppedKeys: []string{"kubernetes.io/service-account.", "kubernetes.io/legacy-token-"},
 	},
 
-	"rollouts.argoproj.io":         {PodSpecs: template, Shared: []field.Path{"spec.paused"}},
+	"rollouts.argoproj.io":         {PodSpecs: template, Shared: []field.Path{"spec.paused", "spec.restartAt"}},
 	"clonesets.apps.kruise.io":     {PodSpecs: template},
 	"services.serving.knative.dev": {PodSpecs: template},
 	"rayclusters.ray.io": {

@@ -90,7 +90,7 @@ func hasItem(list, item any) bool {
 // Guarded returns the part of the copy in which a change by anyone else is drift. That includes the record, so a
 // copy that lacks it gets it before the user's next edit.
 func (c *Copy) Guarded() map[string]any {
-	if len(c.kind.Shared) == 0 {
+	if len(c.sharedValues()) == 0 {
 		return c.Object.Object
 	}
 	guarded := runtime.DeepCopyJSON(c.Object.Object)
