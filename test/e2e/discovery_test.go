@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +24,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kcp-syncer/syncer/test/harness"
+	"github.com/kcp-syncer/syncer/test/lab"
 )
 
 // describedCRD has each construct that OpenAPI v2 cannot say as v3 does. The first verb takes the group.
@@ -92,9 +96,19 @@ func TestGatewayCompletesDiscovery(t *testing.T) {
 			names += strings.Join(strings.Fields(row)[:2], " ") + ";"
 		}
 		harness.Equal(t, "the Pods", names, "b 0/1;c 0/1;a 0/1;")
+		harness.Includes(t, "a kind that kcp serves itself", team.Kubectl("get", "roles", "--sort-by=.metadata.name"), "ann")
+	})
+	neighbour := env.WithNewWorkspace()
+	t.Run("a workspace that stores autoscaling/v1", func(t *testing.T) {
+		neighbour := neighbour.For(t)
+		neighbour.StartAgent("--resources=horizontalpodautoscalers.v1.autoscaling")
+		through := neighbour.Connect(gateway.Through(neighbour.Up.Access))
+		through.Kubectl("create", "-f", env.File("web.yaml", fmt.Sprintf(oldAutoscaler, "web", 35)))
+		neighbour.Up.Expect("horizontalpodautoscalers/web", harness.Field(".spec.targetCPUUtilizationPercentage", "35"))
+		harness.Equal(t, "the resources in v2", len(resourcesOf(t, through, false)["autoscaling/v2"]), 0)
 	})
 	t.Run("a stranger gets nothing", func(t *testing.T) {
-		neighbour, access := env.For(t).WithNewWorkspace(), team.Access
+		neighbour, access := neighbour.For(t), team.Access
 		neighbour.Up.Kubectl("create", "serviceaccount", "bob")
 		access.Token = neighbour.Up.Kubectl("create", "token", "bob")
 		client := discovery.NewDiscoveryClientForConfigOrDie(access.Config()).RESTClient()
@@ -120,7 +134,18 @@ func TestGatewayCompletesDiscovery(t *testing.T) {
 		up.Apply(`{apiVersion: kcp-syncer.dev/v1alpha1, kind: SyncTarget, metadata: {name: west}, spec: {}}`)
 		up.SetStatus("synctarget/west", `{kubernetesVersion: v1.29.4-eks-1, failing: 0}`)
 		harness.Includes(t, "kubectl version with an older cluster", admin.For(t).Kubectl("version", "-o", "yaml"), "gitVersion: v1.29.4-eks-1", `minor: "29"`)
+		rendered, err := installChart(env, admin, `{apiVersion: v1, kind: ConfigMap, metadata: {name: "for-{{ .Capabilities.KubeVersion.Minor }}"}}`)
+		harness.Includes(t, fmt.Sprint("Helm's output, with the error ", err), rendered, "for-29")
 	})
+}
+
+// installChart tries a chart with one template as a dry run.
+func installChart(env *harness.Env, side *harness.Side, template string) (string, error) {
+	chart := filepath.Dir(env.File("Chart.yaml", `{apiVersion: v2, name: trial, version: 1.0.0}`))
+	if err := os.CopyFS(chart, fstest.MapFS{"templates/all.yaml": {Data: []byte("# One object.\n" + template)}}); err != nil {
+		return "", err
+	}
+	return lab.Output(env.Lab.Command(env.Lab.Bin("helm"), "install", "trial", chart, "--dry-run=server", "--kubeconfig="+side.Kubeconfig, "--namespace="+side.Namespace))
 }
 
 func versionOf(t *testing.T, side *harness.Side) string {
@@ -234,7 +259,7 @@ func expectOpenAPIV2OfACluster(t *testing.T, workspace, cluster *harness.Side, g
 	defer again.Body.Close()
 	harness.Equal(t, "the answer to a client that has the document", again.StatusCode, http.StatusNotModified)
 
-	// Helm 3 and older kubectl check a manifest in this way.
+	// Older releases of kubectl and Helm check a manifest in this way.
 	document, err := discovery.NewDiscoveryClientForConfigOrDie(workspace.Config()).OpenAPISchemaWithContext(t.Context())
 	if err != nil {
 		t.Fatal(err)
