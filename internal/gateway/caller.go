@@ -66,7 +66,11 @@ func (c *caller) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // ask returns kcp's refusal as it is, so that the caller reads kcp's own words.
 func (c *caller) ask(ctx context.Context, request *rest.Request, into any) error {
-	result := request.SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
+	accept := runtime.ContentTypeJSON
+	if _, onlyMetadata := into.(*metav1.PartialObjectMetadataList); onlyMetadata {
+		accept += ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+	}
+	result := request.SetHeader("Accept", accept).Do(ctx)
 	if err := result.Error(); apierrors.ReasonForError(err) != metav1.StatusReasonUnknown {
 		return err
 	} else if err != nil {

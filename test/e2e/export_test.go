@@ -57,6 +57,9 @@ func TestWorkspaceIsBornWithAnExport(t *testing.T) {
 			s.up.Delete("deployment/web")
 			s.down().AwaitGone("deployment/web")
 		},
+		"the gateway finds the agent": func(s scenario) {
+			harness.Includes(s.T, "the field", s.env.Connect(gateway.Through(s.up.Access)).Kubectl("explain", "service.spec.ports"), "The list of ports")
+		},
 		"an edit is judged": editIsJudged,
 		"pods keep their selectors": func(s scenario) {
 			s.up.Apply(podWithSpec("once", "restartPolicy: Never, "+oneContainer))
