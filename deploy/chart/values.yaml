@@ -43,6 +43,7 @@ config:
     - storageclasses.storage.k8s.io
     - priorityclasses.scheduling.k8s.io
     - podtemplates
+    - persistentvolumes
   show:
     - storageclasses.storage.k8s.io
     - ingressclasses.networking.k8s.io

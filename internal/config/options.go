@@ -242,7 +242,7 @@ func Default() Options {
 		},
 		ServeOnly: []string{
 			"limitranges", "endpoints", "nodes", "ingressclasses.networking.k8s.io", "storageclasses.storage.k8s.io", "priorityclasses.scheduling.k8s.io",
-			"podtemplates",
+			"podtemplates", "persistentvolumes",
 		},
 		Mirror: []string{
 			"pods", "replicasets.apps", "jobs.batch", "persistentvolumeclaims", "endpointslices.discovery.k8s.io", "events",

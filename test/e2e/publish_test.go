@@ -21,6 +21,7 @@ func TestDefaultResources(t *testing.T) {
 		{"defaults are those of Kubernetes", testDefaults},
 		{"kubectl makes workloads", testKubectlCreates},
 		{"kubectl applies", testKubectlApplies},
+		{"kubectl prunes", testKubectlPrunes},
 		{"kubectl edits a Deployment", testKubectlEdits},
 		{"each lives and dies", testEveryResource},
 	} {
@@ -52,6 +53,18 @@ func testDefaults(_ *testing.T, env *harness.Env) {
 
 	up.Kubectl("create", "job", "once", "--image=job:1")
 	up.Expect("job/once", harness.Field(".spec.backoffLimit", "6"))
+}
+
+func testKubectlPrunes(_ *testing.T, env *harness.Env) {
+	up := env.Place("prune")
+	const service = `{apiVersion: v1, kind: Service, metadata: {name: %s, labels: {set: prune}}, spec: {ports: [{port: 80}]}}`
+	up.Kubectl("apply", "-f", env.File("old.yaml", fmt.Sprintf(service, "old")))
+	down := env.Mapped("prune")
+	down.Await("service/old")
+
+	up.Kubectl("apply", "--prune", "--selector=set=prune", "-f", env.File("new.yaml", fmt.Sprintf(service, "new")))
+	down.Await("service/new")
+	down.AwaitGone("service/old")
 }
 
 func testKubectlCreates(t *testing.T, env *harness.Env) {
