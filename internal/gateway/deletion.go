@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"path"
 	"slices"
@@ -9,12 +10,15 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 )
 
 const (
@@ -30,7 +34,7 @@ type deletions struct{ kcp *upstream }
 
 // takes leaves out the agents, who would wait for themselves.
 func (deletions) takes(r *http.Request, a address) bool {
-	return r.Method == http.MethodDelete && !r.URL.Query().Has("dryRun") && !strings.HasPrefix(r.UserAgent(), api.FieldManager+"/") &&
+	return r.Method == http.MethodDelete && !strings.HasPrefix(r.UserAgent(), api.FieldManager+"/") &&
 		(a.name != "" && a.subresource == "" || collectionPath.MatchString(r.URL.Path))
 }
 
@@ -48,14 +52,29 @@ func (h deletions) serve(w http.ResponseWriter, r *http.Request, a address) erro
 	}
 	proxy := h.kcp.proxy()
 	proxy.ModifyResponse = func(answer *http.Response) error {
-		start := peek(answer, maxDeleted)
-		if c, unknown := h.kcp.callerOf(r, ""); unknown == nil && len(options.DryRun) == 0 {
-			awaitGone(r.Context(), c, collection, goneAtOnce(gjson.ParseBytes(start), options))
+		going := goneAtOnce(gjson.ParseBytes(peek(answer, maxDeleted)), options)
+		c, unknown := h.kcp.callerOf(r, "")
+		gone := len(options.DryRun) > 0 || unknown == nil && awaitGone(r.Context(), c, collection, going)
+		if !gone || len(going) == 0 || a.name == "" || returnsDeleted[a.resource] {
+			return nil
 		}
-		return nil
+		return tunnel.ReplaceBody(answer, func([]byte) ([]byte, error) { return json.Marshal(success(a, going[0])) })
 	}
 	proxy.ServeHTTP(w, r)
 	return nil
+}
+
+// returnsDeleted has the resources for which a cluster answers a deletion with the object, even if that has gone.
+var returnsDeleted = map[string]bool{
+	"pods": true, "services": true, "persistentvolumeclaims": true, "resourcequotas": true, "resourceclaims": true, "resourceclaimtemplates": true,
+}
+
+// success is a cluster's answer for an object of any other resource that has gone.
+func success(a address, deleted gjson.Result) metav1.Status {
+	return metav1.Status{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusSuccess,
+		Details: &metav1.StatusDetails{Group: a.group, Kind: a.resource, Name: a.name, UID: types.UID(deleted.Get("metadata.uid").Str)},
+	}
 }
 
 // deleteOptionsOf leaves it to kcp to refuse what cannot be read.
@@ -103,16 +122,19 @@ func lingers(o gjson.Result, options metav1.DeleteOptions) bool {
 	return false
 }
 
-// awaitGone gives up at any error, as for a caller who may delete the objects but not read them.
-func awaitGone(ctx context.Context, c *caller, collection string, objects []gjson.Result) {
+// awaitGone reports whether all objects have gone. It gives up at any error, as for a caller who may delete the objects but not read them.
+func awaitGone(ctx context.Context, c *caller, collection string, objects []gjson.Result) (gone bool) {
+	gone = true
 	ctx, cancel := context.WithTimeout(ctx, deletionLag)
 	defer cancel()
 	for _, deleted := range objects {
 		pauses := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.3, Steps: 15}.DelayFunc()
-		_ = pauses.Until(ctx, false, true, func(ctx context.Context) (bool, error) {
+		err := pauses.Until(ctx, false, true, func(ctx context.Context) (bool, error) {
 			var found metav1.PartialObjectMetadata
 			err := c.ask(ctx, c.client.Get().AbsPath(collection, deleted.Get("metadata.name").Str), &found)
 			return string(found.UID) != deleted.Get("metadata.uid").Str, err
 		})
+		gone = gone && (err == nil || apierrors.IsNotFound(err))
 	}
+	return gone
 }

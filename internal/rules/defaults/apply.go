@@ -3,10 +3,7 @@ package defaults
 import (
 	"maps"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/kcp-syncer/syncer/internal/rules/field"
 )
 
 // CompleteApplied returns the body of a server-side apply with each of its values as it would be stored. It adds no field outside
@@ -15,36 +12,23 @@ import (
 // kcp takes a keyed list as one value. Without this, an unchanged list would differ from the stored one by its defaults, and the
 // apply would conflict with every other manager of the list.
 func CompleteApplied(body, old *unstructured.Unstructured) *unstructured.Unstructured {
-	whole := body.DeepCopy()
+	var stored map[string]any
 	if old != nil {
-		if podSpec := kinds[body.GroupVersionKind()].podSpec; podSpec != "" {
-			keepPullPolicies(podSpec+".containers[*].imagePullPolicy", whole.Object, old.Object)
-			keepPullPolicies(podSpec+".initContainers[*].imagePullPolicy", whole.Object, old.Object)
-		}
-		whole.Object = overlaid(old.Object, whole.Object)
+		stored = old.Object
 	}
-	applied := valuesFrom(Complete(Write{Object: whole, Old: old}).Object, body.Object)
+	completed := Complete(Write{Object: &unstructured.Unstructured{Object: overlaid(stored, body.Object)}, Old: old})
+	applied := asStored(body.Object, completed.Object, stored)
 	applied["metadata"] = body.Object["metadata"]
 	return &unstructured.Unstructured{Object: applied}
 }
 
-// keepPullPolicies lets a container keep the policy that it got for its first image. In a cluster nobody owns a default, so an
-// apply that changes the image leaves it.
-func keepPullPolicies(policies field.Path, object, old map[string]any) {
-	policies.VisitBoth(object, old, func(container, before map[string]any, key string) {
-		policy := corev1.PullPolicy(field.Path(key).Text(before))
-		if container[key] == nil && policy != "" && (container["image"] == nil || policy == pullPolicy(field.Path("image").Text(before))) {
-			container[key] = before[key]
-		}
-	})
-}
-
 // overlaid returns an object with the fields of another laid over it.
 func overlaid(under, over map[string]any) map[string]any {
-	result := maps.Clone(under)
+	result := map[string]any{}
+	maps.Copy(result, under)
 	for key, value := range over {
-		below, wasMap := under[key].(map[string]any)
-		if above, isMap := value.(map[string]any); isMap && wasMap {
+		if above, isMap := value.(map[string]any); isMap {
+			below, _ := under[key].(map[string]any)
 			value = overlaid(below, above)
 		}
 		result[key] = value
@@ -52,16 +36,21 @@ func overlaid(under, over map[string]any) map[string]any {
 	return result
 }
 
-// valuesFrom returns the fields that are named, with the values that a source has for them.
-func valuesFrom(source, named map[string]any) map[string]any {
-	result := maps.Clone(named)
-	for key, value := range named {
-		inner, _ := source[key].(map[string]any)
+// asStored returns the applied fields with their completed values. An empty value that is never stored, such as hostNetwork: false,
+// stays only where it has something to clear.
+func asStored(applied, completed, stored map[string]any) map[string]any {
+	result := maps.Clone(applied)
+	for key, value := range applied {
 		switch fields, isMap := value.(map[string]any); {
+		case value == nil:
+		case completed[key] == nil && stored[key] == nil:
+			delete(result, key)
 		case isMap:
-			result[key] = valuesFrom(inner, fields)
-		case value != nil && source[key] != nil:
-			result[key] = source[key]
+			inner, _ := completed[key].(map[string]any)
+			before, _ := stored[key].(map[string]any)
+			result[key] = asStored(fields, inner, before)
+		case completed[key] != nil:
+			result[key] = completed[key]
 		}
 	}
 	return result

@@ -60,14 +60,14 @@ func Complete(w Write) *unstructured.Unstructured {
 		return w.Object // It was stored without defaults, and its copy could not take them any more.
 	}
 	// An object that was stored without defaults gets those of its template with the template's next change, which replaces its Pods anyway.
-	keepsTemplate := old != nil && k.sameTemplate(object, old) && k.template.Get(w.Object.Object) != nil
+	keepsTemplate := old != nil && k.sameTemplate(object, old) && k.template.Get(w.Old.Object) != nil
 	k.complete(object.value, old.valueOrNil())
 	if pod, isPod := object.value.(*corev1.Pod); isPod && w.Old == nil {
 		limitResources(pod, w.LimitRanges)
 	}
 	completed := object.content()
 	if keepsTemplate {
-		k.template.Visit(completed, func(parent map[string]any, key string) { parent[key] = k.template.Get(w.Object.Object) })
+		k.template.Visit(completed, func(parent map[string]any, key string) { parent[key] = k.template.Get(w.Old.Object) })
 	}
 	k.suppressRollingUpdate(completed)
 	return &unstructured.Unstructured{Object: completed}

@@ -17,8 +17,8 @@ import (
 // kind says how to complete the objects of one.
 type kind struct {
 	resource string
-	// template is the place of its Pod template, or of a Pod's spec, and podSpec the place of the PodSpec.
-	template, podSpec field.Path
+	// template is the place of its Pod template, or of a Pod's spec.
+	template field.Path
 	// strategy is the place of an update strategy to which the CRD gives a default rollingUpdate.
 	strategy field.Path
 	runsOnce bool
@@ -29,15 +29,15 @@ type kind struct {
 }
 
 var kinds = map[schema.GroupVersionKind]kind{
-	corev1.SchemeGroupVersion.WithKind("Pod"):                   updating(pod, kind{resource: "pods", template: "spec", podSpec: "spec", runsOnce: true}),
-	corev1.SchemeGroupVersion.WithKind("PodTemplate"):           with(podTemplate, templated("podtemplates", "template", "")),
-	corev1.SchemeGroupVersion.WithKind("ReplicationController"): with(replicationController, templated("replicationcontrollers", "spec.template", "")),
-	appsv1.SchemeGroupVersion.WithKind("ReplicaSet"):            with(replicaSet, templated("replicasets", "spec.template", "")),
-	appsv1.SchemeGroupVersion.WithKind("Deployment"):            with(deployment, templated("deployments", "spec.template", "spec.strategy")),
-	appsv1.SchemeGroupVersion.WithKind("DaemonSet"):             with(daemonSet, templated("daemonsets", "spec.template", "spec.updateStrategy")),
-	appsv1.SchemeGroupVersion.WithKind("StatefulSet"):           with(statefulSet, templated("statefulsets", "spec.template", "spec.updateStrategy")),
-	batchv1.SchemeGroupVersion.WithKind("Job"):                  with(job, kind{resource: "jobs", template: "spec.template", podSpec: "spec.template.spec", runsOnce: true}),
-	batchv1.SchemeGroupVersion.WithKind("CronJob"):              with(cronJob, templated("cronjobs", "spec.jobTemplate.spec.template", "")),
+	corev1.SchemeGroupVersion.WithKind("Pod"):                   updating(pod, kind{resource: "pods", template: "spec", runsOnce: true}),
+	corev1.SchemeGroupVersion.WithKind("PodTemplate"):           with(podTemplate, kind{resource: "podtemplates", template: "template"}),
+	corev1.SchemeGroupVersion.WithKind("ReplicationController"): with(replicationController, kind{resource: "replicationcontrollers", template: "spec.template"}),
+	appsv1.SchemeGroupVersion.WithKind("ReplicaSet"):            with(replicaSet, kind{resource: "replicasets", template: "spec.template"}),
+	appsv1.SchemeGroupVersion.WithKind("Deployment"):            with(deployment, kind{resource: "deployments", template: "spec.template", strategy: "spec.strategy"}),
+	appsv1.SchemeGroupVersion.WithKind("DaemonSet"):             with(daemonSet, kind{resource: "daemonsets", template: "spec.template", strategy: "spec.updateStrategy"}),
+	appsv1.SchemeGroupVersion.WithKind("StatefulSet"):           with(statefulSet, kind{resource: "statefulsets", template: "spec.template", strategy: "spec.updateStrategy"}),
+	batchv1.SchemeGroupVersion.WithKind("Job"):                  with(job, kind{resource: "jobs", template: "spec.template", runsOnce: true}),
+	batchv1.SchemeGroupVersion.WithKind("CronJob"):              with(cronJob, kind{resource: "cronjobs", template: "spec.jobTemplate.spec.template"}),
 
 	corev1.SchemeGroupVersion.WithKind("Service"):             updating(service, kind{resource: "services"}),
 	corev1.SchemeGroupVersion.WithKind("Endpoints"):           with(endpoints, kind{resource: "endpoints"}), //nolint:staticcheck // Workspaces serve the kind.
@@ -49,10 +49,6 @@ var kinds = map[schema.GroupVersionKind]kind{
 	autoscalingv2.SchemeGroupVersion.WithKind("HorizontalPodAutoscaler"): with(autoscaler, kind{resource: "horizontalpodautoscalers"}),
 	resourcev1.SchemeGroupVersion.WithKind("ResourceClaim"):              with(resourceClaim, kind{resource: "resourceclaims"}),
 	resourcev1.SchemeGroupVersion.WithKind("ResourceClaimTemplate"):      with(resourceClaimTemplate, kind{resource: "resourceclaimtemplates"}),
-}
-
-func templated(resource string, template, strategy field.Path) kind {
-	return kind{resource: resource, template: template, podSpec: template + ".spec", strategy: strategy}
 }
 
 // object is a pointer to the Go type of a kind.

@@ -1,15 +1,12 @@
 package defaults
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // roundUp rounds quantities to the thousandth that a cluster stores.
@@ -22,18 +19,12 @@ func roundUp(lists ...corev1.ResourceList) {
 	}
 }
 
-// fillResources adds the quantities that a list lacks, and returns their names in order.
-func fillResources(list *corev1.ResourceList, values corev1.ResourceList) (added []string) {
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if _, has := (*list)[name]; has {
-			continue
-		}
-		if *list == nil {
-			*list = corev1.ResourceList{}
-		}
-		(*list)[name], added = values[name], append(added, string(name))
-	}
-	return added
+// fillResources adds the quantities that a list lacks.
+func fillResources(list *corev1.ResourceList, values corev1.ResourceList) {
+	filled := corev1.ResourceList{}
+	maps.Copy(filled, values)
+	maps.Copy(filled, *list)
+	*list = filled
 }
 
 func limitRange(r *corev1.LimitRange) {
@@ -48,34 +39,18 @@ func limitRange(r *corev1.LimitRange) {
 	}
 }
 
-// limitResources gives a new Pod the requests and limits of its namespace's LimitRanges, and the annotation that says so.
+// limitResources gives a new Pod the default requests and limits of its namespace's LimitRanges.
 func limitResources(p *corev1.Pod, ranges []corev1.LimitRange) {
-	for _, r := range ranges {
-		r := r.DeepCopy()
+	for _, stored := range ranges {
+		r := stored.DeepCopy()
 		limitRange(r)
-		requests, limits := corev1.ResourceList{}, corev1.ResourceList{}
-		for _, limit := range r.Spec.Limits {
-			if limit.Type == corev1.LimitTypeContainer {
-				maps.Copy(requests, limit.DefaultRequest)
-				maps.Copy(limits, limit.Default)
-			}
-		}
-		var notes []string
-		for i, c := range containersOf(&p.Spec) {
-			role := "container"
-			if i >= len(p.Spec.Containers) {
-				role = "init container"
-			}
-			note := func(what string, names []string) {
-				if names != nil {
-					notes = append(notes, fmt.Sprintf("%s %s for %s %s", strings.Join(names, ", "), what, role, c.Name))
+		for _, limit := range slices.Backward(r.Spec.Limits) { // The last of a LimitRange's entries counts.
+			for _, c := range containersOf(&p.Spec) {
+				if limit.Type == corev1.LimitTypeContainer {
+					fillResources(&c.Resources.Requests, limit.DefaultRequest)
+					fillResources(&c.Resources.Limits, limit.Default)
 				}
 			}
-			note("request", fillResources(&c.Resources.Requests, requests))
-			note("limit", fillResources(&c.Resources.Limits, limits))
-		}
-		if notes != nil {
-			metav1.SetMetaDataAnnotation(&p.ObjectMeta, "kubernetes.io/limit-ranger", "LimitRanger plugin set: "+strings.Join(notes, "; "))
 		}
 	}
 }

@@ -35,6 +35,7 @@ versions:
               properties:
                 rollingUpdate:
                   default: {}
+                  nullable: true
                   properties:
                     maxSurge:
                       default: 25%
@@ -66,6 +67,7 @@ versions:
           type: object
           x-kubernetes-preserve-unknown-fields: true
         status:
+          default: {}
           properties:
             replicas:
               format: int32

@@ -43,6 +43,7 @@ versions:
               properties:
                 rollingUpdate:
                   default: {}
+                  nullable: true
                   properties:
                     maxSurge:
                       default: 25%
@@ -125,6 +126,7 @@ versions:
               type: object
           type: object
         status:
+          default: {}
           properties:
             conditions:
               items:
