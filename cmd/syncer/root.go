@@ -65,7 +65,7 @@ func newRootCommand() *cobra.Command {
 	cmd.PersistentFlags().AddFlag(verbosityFlag())
 	cmd.SetFlagErrorFunc(pointToHelp)
 	cmd.AddCommand(newRegisterCommand(), newExportCommand(), newOnboardCommand(), newCheckCommand(), newStatusCommand(), newRenderCommand(),
-		newUnregisterCommand(), newGatewayCommand(), newNameServerCommand(), newVersionCommand())
+		newUnregisterCommand(), newGatewayCommand(), newNameServerCommand(), newHostsCommand(), newVersionCommand())
 	return cmd
 }
 

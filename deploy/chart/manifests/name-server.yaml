@@ -56,6 +56,8 @@ spec:
     metadata:
       # The Pods have none of the labels that the agent's Deployment selects.
       labels: ${nameServerLabels}
+      # Workloads' Pods that have a subdomain run this image as an init container, which writes their /etc/hosts.
+      annotations: {kcp-syncer.dev/hosts-image: "${image}"}
     spec:
       serviceAccountName: "kcp-syncer-names-${target}"
       priorityClassName: "${priorityClassName}"

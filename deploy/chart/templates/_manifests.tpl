@@ -55,7 +55,7 @@ its Pods. It prints the file's objects with the user's values applied.
 
 {{- with $own.replicas }}{{ $_ := set $spec "replicas" . }}{{ end }}
 {{- with $own.podLabels }}{{ $_ := merge $metadata (dict "labels" (deepCopy .)) }}{{ end }}
-{{- with $own.podAnnotations }}{{ $_ := merge $metadata (dict "annotations" (deepCopy .)) }}{{ end }}
+{{- with $own.podAnnotations }}{{ $_ := mergeOverwrite $metadata (dict "annotations" (deepCopy .)) }}{{ end }}
 
 {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" }}
 {{- with get $shared $key }}{{ $_ := set $pod $key . }}{{ end }}

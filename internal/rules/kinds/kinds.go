@@ -117,6 +117,8 @@ type Kind struct {
 	Namesake string
 	// ClaimTemplates names the claims that the cluster makes for the object, as TEMPLATE-NAME-ORDINAL.
 	ClaimTemplates field.Path
+	// Subdomain is a field outside PodSpecs that gives its Pods their subdomain.
+	Subdomain field.Path
 	// TTL holds the seconds after which a finished original is deleted.
 	TTL field.Path
 }

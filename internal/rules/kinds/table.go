@@ -108,6 +108,7 @@ var builtin = map[string]Kind{
 		Fixed:          []field.Path{"spec.volumeClaimTemplates[*].spec.volumeName"},
 		NamespaceNames: []field.Path{"spec.volumeClaimTemplates[*].spec.dataSourceRef.namespace"},
 		ClaimTemplates: "spec.volumeClaimTemplates[*].metadata.name",
+		Subdomain:      "spec.serviceName",
 	},
 	Jobs: {
 		PodSpecs: template, RunOnce: true, TTL: "spec.ttlSecondsAfterFinished", Parallelism: "spec.parallelism",

@@ -93,6 +93,7 @@ func alike(kind kinds.Kind, obj *unstructured.Unstructured, spec map[string]any)
 // What the cluster added, such as a sidecar or a StatefulSet's volumes, stays.
 func (t *Translator) uninject(spec, source map[string]any) {
 	removeNodeLabels(spec, source, t.Isolation.NodeSelector)
+	hideHostsContainer(spec, "initContainers")
 	settings := []string{"automountServiceAccountToken", "serviceAccountName", "serviceAccount", "dnsPolicy", "dnsConfig"}
 	if node, _ := source["nodeName"].(string); node != "" && spec["nodeName"] == nil {
 		settings = append(settings, "nodeName", "affinity")

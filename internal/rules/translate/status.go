@@ -26,6 +26,7 @@ func Status(original, copied *unstructured.Unstructured, statusCounts bool) map[
 
 func (g generations) status(upstream, local *unstructured.Unstructured) map[string]any {
 	status, _ := withoutNulls(local.Object["status"]).(map[string]any)
+	hideHostsContainer(status, "initContainerStatuses")
 	shown := statusOf(upstream)
 	g.convert(status, shown)
 	for _, condition := range conditions.Maps(status) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
@@ -125,6 +126,11 @@ func (t translation) draft(ctx context.Context, o *object) (*translate.Copy, err
 		return nil, &queue.Problem{Err: err, Reason: api.ReasonInvalid}
 	}
 	want.RecordOwnClasses(ownPriorities)
+	var live *unstructured.Unstructured
+	if o.copy != nil {
+		live = o.copy.Content
+	}
+	translator.AddHostsFile(want, live)
 	return want, nil
 }
 
