@@ -48,7 +48,7 @@ const (
 	AnnotationDeletedWith = Prefix + "deleted-with"
 	// AnnotationMirror marks an object that only shows one of a cluster; see Mirror.
 	AnnotationMirror = Prefix + "mirror"
-	// AnnotationClusters marks a cluster-scoped object that agents show, and names the targets that have it.
+	// AnnotationClusters marks an object that agents show, and names the targets that have it.
 	AnnotationClusters = Prefix + "clusters"
 	// AnnotationAdopted holds the UID of the owner that the agent gave an original, since its copy was adopted.
 	AnnotationAdopted = Prefix + "adopted"

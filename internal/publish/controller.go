@@ -167,7 +167,8 @@ func (c *controller) startWatches(ctx context.Context, r *workspace.Resource) {
 func (c *controller) trim(o *watch.Object) *watch.Object {
 	own, target := workspace.LabelOf(o), c.views.Target.Name
 	inherited := workspace.LabelOf(c.views.Upstream.Namespaces.Get("", o.Namespace))
-	if own.Or(inherited).Includes(target) || workspace.Holds(o, target) || own.Unchosen() {
+	_, shown := o.Mark(api.AnnotationClusters)
+	if shown || own.Or(inherited).Includes(target) || workspace.Holds(o, target) || own.Unchosen() {
 		return o
 	}
 	return o.Metadata()

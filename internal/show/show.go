@@ -1,10 +1,12 @@
 // Package show shows in a workspace what a plain cluster has without anyone's making it: the cluster-scoped objects that --show
-// names, such as StorageClasses, and the Nodes that run the workspace's Pods.
+// names, such as StorageClasses, the Nodes that run the workspace's Pods, and the Service kubernetes.
 package show
 
 import (
 	"context"
 	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
@@ -12,15 +14,28 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 	"github.com/kcp-syncer/syncer/internal/workspace"
+	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
 
-// Setup shows the resources that the cluster serves now. withholds reports whether the workspace may not use an object of the cluster.
-func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, withholds func(workspace.Ref) bool) {
+// Config is what showing needs of other features.
+type Config struct {
+	// Withholds reports whether the workspace may not use an object of the cluster.
+	Withholds func(workspace.Ref) bool
+	Resolver  Resolver
+	// Server is how the workspace's Pods reach it.
+	Server kubeconfig.Endpoint
+}
+
+// Setup shows the resources that the cluster serves now.
+func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, c Config) {
+	if views.Scope.Serves(metav1.NamespaceDefault) {
+		setupAPIServer(ctx, views, reporter, c.Resolver, c.Server)
+	}
 	wanted := views.Resources.Wanted()
 	for _, r := range wanted.All {
 		switch {
 		case r.Shown && r.Err == nil:
-			setupListed(ctx, views, reporter, r, withholds)
+			setupListed(ctx, views, reporter, r, c.Withholds)
 		case r.Name == kinds.Nodes && wanted.NodesInUse:
 			setupNodes(ctx, views, reporter, r)
 		}

@@ -17,7 +17,7 @@ var marks = watch.Marks{
 	Labels: []string{api.LabelTarget, api.LabelPlacement, api.LabelOrigin, api.LabelTwin, api.LabelDNS},
 	Annotations: []string{
 		api.AnnotationUpstreamUID, api.AnnotationMirror, api.AnnotationRetained, api.AnnotationPublished, api.AnnotationConversion, api.AnnotationEdited,
-		api.AnnotationDeletedWith, api.AnnotationPlaced, api.AnnotationStays, api.AnnotationMoves, api.AnnotationPodSpecPaths,
+		api.AnnotationDeletedWith, api.AnnotationPlaced, api.AnnotationStays, api.AnnotationMoves, api.AnnotationPodSpecPaths, api.AnnotationClusters,
 	},
 	FieldManager: api.FieldManager,
 }

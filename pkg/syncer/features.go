@@ -43,7 +43,7 @@ func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *rest
 	s.syncer.ServeAllocations(routes)
 	restore.Setup(ctx, views, s.reporter, edits, s.syncer, placer)
 	withholds := isolation.Setup(ctx, views, s.reporter, s.syncer, shared.hostClaims)
-	show.Setup(ctx, views, s.reporter, withholds)
+	show.Setup(ctx, views, s.reporter, show.Config{Withholds: withholds, Resolver: resolver, Server: w.endpoint(s.id)})
 	report.SetupRelay(ctx, views, s.reporter)
 	if !views.Scope.Narrow { // Webhooks are configured for the whole workspace.
 		webhook.Setup(ctx, views, s.reporter, webhook.Peers{Copies: s.syncer, Fleet: placer, Callbacks: callbacks}, routes)

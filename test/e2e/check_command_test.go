@@ -58,6 +58,7 @@ func TestCheckCommandLeadsToAWorkingAgent(t *testing.T) {
 	result = check()
 	harness.Equal(t, "the exit code once all is in order", result.Code, 0)
 	harness.Includes(t, "the output", result.Stdout, "ok    token: accepted", "the agent will publish synctargets.kcp-syncer.dev, deployments.apps")
+	harness.Includes(t, "the output for kcp's own certificate", result.Stdout, "warn  kubernetes.default", "add the names kubernetes, kubernetes.default,")
 	harness.Equal(t, "what check left upstream", env.Up.Kubectl("get", "crds,secrets", "-A", "-o", "name"), "")
 
 	result = check("--resources=nonesuch", "--workload-ca-file", env.File("other-ca.crt", string(env.Down.CA)))

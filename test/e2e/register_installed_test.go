@@ -79,7 +79,7 @@ func TestSettingsAreWrittenOnce(t *testing.T) {
 	t.Log("a dry run shows the change, and an upgrade makes it in both")
 	before, credential := first.rightsUpstream(), first.credential()
 	planned := first.onInstalled("--upgrade", "--resources=services", "--dry-run").Stderr
-	harness.Equal(t, "the plans", strings.Count(planned, "+ services: get, list, patch, watch\n"), 2)
+	harness.Equal(t, "the plans", strings.Count(planned, "+ services: create, get, list, patch, watch\n"), 2)
 	harness.Includes(t, "the plan", planned, "- deployments.apps: get, list, patch, watch\n")
 	harness.Equal(t, "the rights after a dry run", first.rightsUpstream(), before)
 	upgraded := first.onInstalled("--upgrade", "--resources=deployments,services")

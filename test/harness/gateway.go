@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 	certutil "k8s.io/client-go/util/cert"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/test/lab"
 )
 
@@ -30,7 +31,7 @@ type Gateway struct {
 // StartGateway starts a gateway with a new certificate, and waits until it answers.
 func (e *Env) StartGateway(flags ...string) *Gateway {
 	e.t.Helper()
-	cert, key, err := certutil.GenerateSelfSignedCertKey(e.Lab.Host, nil, nil)
+	cert, key, err := certutil.GenerateSelfSignedCertKey(e.Lab.Host, nil, api.APIServerNames("cluster.local"))
 	must(e.t, err)
 	first := Gateway{CertFile: e.File("tls.crt", string(cert)), KeyFile: e.File("tls.key", string(key)), env: e, cert: cert}
 	return first.StartReplica(flags...)
@@ -51,7 +52,7 @@ func (e *Env) StartWebhookGateway(flags ...string) *Gateway {
 func (g *Gateway) RotateCertificate() []byte {
 	t := g.env.t
 	t.Helper()
-	cert, key, err := certutil.GenerateSelfSignedCertKey(g.env.Lab.Host, nil, nil)
+	cert, key, err := certutil.GenerateSelfSignedCertKey(g.env.Lab.Host, nil, api.APIServerNames("cluster.local"))
 	must(t, errors.Join(err, os.WriteFile(g.KeyFile, key, 0o600), os.WriteFile(g.CertFile, cert, 0o600)))
 	g.cert = cert
 	return cert

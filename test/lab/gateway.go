@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 
 	certutil "k8s.io/client-go/util/cert"
+
+	"github.com/kcp-syncer/syncer/internal/api"
 )
 
 // Gateway is the syncer as a gateway with a listener for webhooks. It has not started yet.
@@ -23,7 +25,7 @@ func (l *Lab) NewGateway(kubeconfig string) (*Gateway, error) {
 	dir, dirErr := os.MkdirTemp(l.Dir, "gateway-")
 	port, portErr := l.FreePort()
 	webhookPort, webhookPortErr := l.FreePort()
-	cert, key, certErr := certutil.GenerateSelfSignedCertKey(l.Host, nil, nil)
+	cert, key, certErr := certutil.GenerateSelfSignedCertKey(l.Host, nil, api.APIServerNames("cluster.local"))
 	if err := errors.Join(dirErr, portErr, webhookPortErr, certErr); err != nil {
 		return nil, err
 	}

@@ -41,6 +41,7 @@ var (
 		{"resources", (*checkedWorkspace).findResources},
 		{"objects", (*checkedWorkspace).findObjects},
 		{"token", (*checkedWorkspace).tryToken},
+		{"kubernetes.default", (*checkedWorkspace).tryAPIServerName},
 		{"revocation", (*checkedWorkspace).tryRevocation},
 		{"pod specs", (*checkedWorkspace).findPodSpecs},
 		{"webhooks", (*checkedWorkspace).findWebhooks},

@@ -46,6 +46,7 @@ func (w *checkedWorkspace) tryToken(ctx context.Context) (string, error) {
 			return "", fmt.Errorf("a Pod's token does not work at %s, tried from here: %w; check --workload-server and --workload-ca-file", e.URL, err)
 		}
 	}
+	w.podToken = token
 	return "accepted at " + inCluster.URL, nil
 }
 

@@ -25,6 +25,7 @@ type checkedWorkspace struct {
 	forPods  kubeconfig.Endpoint // empty unless the workspace has been identified
 	// tokensIn is a namespace in which the agent is known to get tokens.
 	tokensIn string
+	podToken string          // empty unless it works as a Pod's would
 	target   *api.SyncTarget // nil unless it is known to exist
 }
 

@@ -25,6 +25,9 @@ func On(target string) Label { return Label{Target: target, Set: true} }
 
 // LabelFrom reads a Label through a function that looks up labels and annotations.
 func LabelFrom(mark func(key string) (value string, set bool)) Label {
+	if _, shown := mark(api.AnnotationClusters); shown {
+		return On("") // The agents keep it in the workspace, and will take a user's label off again.
+	}
 	if target, set := mark(api.LabelTarget); set {
 		return On(target)
 	}
@@ -42,7 +45,7 @@ func LabelFrom(mark func(key string) (value string, set bool)) Label {
 func LabelIn(o metav1.Object) Label {
 	labels, annotations := o.GetLabels(), o.GetAnnotations()
 	return LabelFrom(func(key string) (value string, set bool) {
-		if key == api.AnnotationPlaced || key == api.AnnotationStays {
+		if key == api.AnnotationPlaced || key == api.AnnotationStays || key == api.AnnotationClusters {
 			value, set = annotations[key]
 		} else {
 			value, set = labels[key]

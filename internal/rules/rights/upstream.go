@@ -55,6 +55,7 @@ func (n Needs) Upstream() Rules {
 	for _, resource := range n.mirroredObjects() {
 		r.Namespaced = append(r.Namespaced, rule(resource.String(), write), rule(resource.String()+"/status", "patch"))
 	}
+	r.Namespaced = append(r.Namespaced, n.apiServer()...)
 	if len(n.Namespaces) == 0 {
 		r.Global = append(r.Global, n.wholeWorkspace()...)
 		return r
@@ -62,6 +63,19 @@ func (n Needs) Upstream() Rules {
 	r.Global = append(r.Global, rule(crds, read, n.published()...), rule(kinds.Namespaces, read, append([]string{"default"}, n.Namespaces...)...))
 	r.Namespaced = append(r.Namespaced, rule("rolebindings.rbac.authorization.k8s.io", "get patch", api.InstallName(n.SyncTargetName)))
 	return r
+}
+
+// apiServer returns the right to keep the Service kubernetes and its endpoints. RBAC cannot limit a creation to one name.
+func (n Needs) apiServer() (rules []rbacv1.PolicyRule) {
+	if services, _ := n.Get(kinds.Services); !services.Synced || len(n.Namespaces) > 0 && !slices.Contains(n.Namespaces, "default") {
+		return nil
+	}
+	for _, name := range kinds.APIServerResources {
+		if resource, _ := n.Get(name); resource.Synced {
+			rules = append(rules, rule(name, "create"), rule(name, "delete", api.APIServerService))
+		}
+	}
+	return rules
 }
 
 // published names the CRDs that the agent uses in a workspace: that of its SyncTarget, and those of the cluster's resources.

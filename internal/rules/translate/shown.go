@@ -17,7 +17,7 @@ import (
 
 // A shown object stands upstream for a cluster-scoped object of a cluster, such as a StorageClass. The SyncTarget of each cluster that
 // has an object of that name owns the shown object, so that kcp deletes it with the last SyncTarget. The first owner by name
-// provides the content.
+// provides the content. A shown object in a namespace, such as the Service kubernetes, is labelled to stay upstream.
 
 // ShownBy returns the SyncTargets that own a shown object, sorted by name. It returns none for an object that a user has made.
 func ShownBy(shown *unstructured.Unstructured) []metav1.OwnerReference {
@@ -51,7 +51,12 @@ func Show(kind kinds.Kind, target metav1.OwnerReference, shown, local *unstructu
 		want.Object, _ = withoutNulls(content(local.Object)).(map[string]any)
 		maps.Copy(want.Object, withoutNulls(map[string]any{"metadata": metadata, "status": status}).(map[string]any))
 		want.SetName(local.GetName())
-		_ = unstructured.SetNestedMap(want.Object, usersKeys(kind, local.GetLabels()), "metadata", "labels") // It has a name, and so metadata.
+		labels := usersKeys(kind, local.GetLabels())
+		if namespace := local.GetNamespace(); namespace != "" {
+			want.SetNamespace(namespace)
+			labels[api.LabelTarget] = ""
+		}
+		_ = unstructured.SetNestedMap(want.Object, labels, "metadata", "labels") // It has a name, and so metadata.
 		annotations := usersKeys(kind, local.GetAnnotations())
 		if shown != nil {
 			annotations[logicalcluster.AnnotationKey] = annotation(shown, logicalcluster.AnnotationKey)

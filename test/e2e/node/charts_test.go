@@ -9,6 +9,7 @@ import (
 
 	certutil "k8s.io/client-go/util/cert"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/test/harness"
 	"github.com/kcp-syncer/syncer/test/lab"
 )
@@ -128,7 +129,7 @@ func TestChartsInstallAndUpgradeEverything(t *testing.T) {
 		return env.Syncer(append(args, "--agent-namespace", agent.Namespace)...)
 	}
 
-	cert, key, err := certutil.GenerateSelfSignedCertKey(gatewayAddress, []net.IP{net.ParseIP(webhooksAddress)}, nil)
+	cert, key, err := certutil.GenerateSelfSignedCertKey(gatewayAddress, []net.IP{net.ParseIP(webhooksAddress)}, api.APIServerNames("cluster.local"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -149,7 +150,9 @@ func TestChartsInstallAndUpgradeEverything(t *testing.T) {
 	pod.awaitOutput(t, "cat /etc/resolv.conf", "nameserver "+awaitOnly(t, agent.Side, "services", "kcp-syncer.dev/dns").Field(".spec.clusterIP"))
 	pod.awaitAddress(t, "kcp-syncer-gateway.kcp-gateway-chart.svc", gatewayAddress)
 	harness.Includes(t, "the checks in the agent's Pod", agent.Kubectl("exec", "deployment/kcp-syncer-east", "--",
-		"/syncer", "check", "--config=/etc/kcp-syncer/config.yaml", "--from-kubeconfig=/var/run/kcp-syncer"), "ok    token")
+		"/syncer", "check", "--config=/etc/kcp-syncer/config.yaml", "--from-kubeconfig=/var/run/kcp-syncer"), "ok    token", "ok    kubernetes.default")
+	pod.awaitAddress(t, "kubernetes.default", gatewayAddress)
+	pod.awaitOutput(t, whoAmI, "system:serviceaccount:shop:")
 	agent.awaitMetric("kcp_syncer_leader 1")
 	expectMetricsNameNoWorkspace(t, agent, pod)
 	gateway.awaitMetric("kcp_syncer_gateway_tunnels 1")

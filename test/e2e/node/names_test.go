@@ -198,4 +198,63 @@ func TestUpstreamNamesResolveInPods(t *testing.T) {
 	db.awaitOutput(t, "nslookup "+neighbour, "NXDOMAIN")
 	db.awaitOutput(t, "nslookup "+web, "web."+down.Namespace+".svc")
 	down.Expect("pod/db-0", harness.Field(container, running))
+
+	gateway := env.StartGateway()
+	env.StartInstalledAgent(home, "--workload-server="+gateway.URL(), "--workload-ca-file="+gateway.CertFile)
+	expectNamesOfAPlainCluster(t, env, web, home.Get("service/kcp").Field(".spec.clusterIP"))
 }
+
+// neverReady looks its own full name up as the first thing that it does. Its policy allows DNS by the protocol alone.
+const neverReady = `
+{apiVersion: v1, kind: Service, metadata: {name: front}, spec: {type: ExternalName, externalName: web.shop.svc.cluster.local}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: platform}, spec: {type: ExternalName, externalName: kcp.names.svc.cluster.local}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: clerk}, spec: {subdomain: clerks, hostname: clerk, containers: [{name: app, image: "` + lab.KubectlImage + `"}]}}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: only-udp}
+spec:
+  podSelector: {matchLabels: {app: queue}}
+  policyTypes: [Egress]
+  egress: [{to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}}], ports: [{protocol: UDP}]}]
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: queue}
+spec:
+  serviceName: queue
+  selector: {matchLabels: {app: queue}}
+  template:
+    metadata: {labels: {app: queue}}
+    spec:
+      securityContext: {runAsNonRoot: true, runAsUser: 1000, seccompProfile: {type: RuntimeDefault}}
+      containers:
+      - name: queue
+        image: "` + lab.BusyboxImage + `"
+        command: [sh, -c, "ping -c 1 -w 1 queue-0.queue.office.svc.cluster.local > /dev/shm/first 2>&1; sleep infinity"]
+        readinessProbe: {exec: {command: ["false"]}}
+        resources: {limits: {memory: 32Mi}}`
+
+// expectNamesOfAPlainCluster takes the addresses of the workspace's Service shop/web, and of the cluster's names/kcp.
+func expectNamesOfAPlainCluster(t *testing.T, env *harness.Env, web, platform string) {
+	up := env.Place("office")
+	up.Apply(neverReady)
+	down := env.Mapped("office")
+	pod := down.Await("pod/queue-0", harness.Field(".status.phase", "Running"))
+	queue := resolver{down, "queue-0"}
+	queue.awaitOutput(t, "cat /dev/shm/first", "("+pod.Field(".status.podIP")+")")
+	queue.awaitOutput(t, "hostname -f", "queue-0.queue.office.svc.cluster.local")
+	queue.awaitAddress(t, "front", web)
+	queue.awaitAddress(t, "platform", platform)
+
+	clerk := awaitResolver(down, "clerk")
+	up.Await("pod/clerk", harness.Condition("Ready", "True"), harness.Field(".status.initContainerStatuses", ""))
+	clerk.awaitAddress(t, "kubernetes.default", env.Up.In("default").Await("service/kubernetes").Field(".spec.clusterIP"))
+	clerk.awaitOutput(t, whoAmI, "system:serviceaccount:office:default")
+}
+
+// whoAmI dials the API server by its name, with the mounted CA and token.
+const whoAmI = "kubectl --server https://kubernetes.default.svc --certificate-authority " + harness.CredentialsDir + "/ca.crt " +
+	"--token $(cat " + harness.CredentialsDir + "/token) auth whoami"
