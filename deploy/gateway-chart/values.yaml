@@ -15,6 +15,7 @@ kcp:
 # The gateway's own certificate.
 tls:
   # A Secret of the type kubernetes.io/tls, whose certificate is valid for the gateway's address and for webhooks.url.
+  # Add the name kubernetes.default.svc for programs that dial it.
   secretName: kcp-syncer-gateway-tls
   # The key in that Secret that holds the CA, such as cert-manager's ca.crt. Without it, calls of webhooks fail for a moment at
   # each renewal.

@@ -69,7 +69,7 @@ func TestUpstreamDoesNotSeeTheHostsFile(t *testing.T) {
 	pod := withHostsFile(t, "syncer:1", original, nil).Object
 	pod.Object["status"] = parse(t, `{phase: Pending, initContainerStatuses: [{name: `+hostsName+`}]}`).Object
 	kind := kindOf(t, original)
-	mirror := translator.Mirror(kind, pod, "shop", &Parent{Kind: kind, Object: original}, nil).Object
+	mirror := translator.Mirror(kind, pod, "shop", &Parent{Kind: kind, Object: original}, nil, nil).Object
 	for _, shown := range []any{mirror.Object["spec"], MirrorStatus(mirror, pod), Status(original, pod, false)} {
 		if mentions(shown, hostsName) {
 			t.Errorf("upstream shows %v", shown)
