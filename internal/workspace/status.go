@@ -10,7 +10,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 )
 
-// WriteStatus replaces an upstream object's status at once, and returns the object as it then is.
+// WriteStatus replaces an upstream object's status at once, and returns the object as it then is. With nil, the object gets
+// the first status of its kind again.
 func (r *Resource) WriteStatus(ctx context.Context, upstream *apply.Object, status map[string]any) (*apply.Object, error) {
 	return r.writeStatus(ctx, upstream, status, r.Status != nil || translate.HasGates(r.Kind, upstream.Content))
 }
@@ -24,9 +25,6 @@ func (r *Resource) UpdateStatus(ctx context.Context, upstream *apply.Object, sta
 func (r *Resource) writeStatus(ctx context.Context, upstream *apply.Object, status map[string]any, shared bool) (*apply.Object, error) {
 	if ShowsStatus(upstream, status) {
 		return upstream, nil
-	}
-	if status == nil {
-		status = map[string]any{}
 	}
 	written, err := r.Upstream.SetStatus(ctx, upstream.Object, status, apply.StatusOptions{Subresource: r.Served.UpstreamStatus, Shared: shared})
 	return cmp.Or(written, upstream), err

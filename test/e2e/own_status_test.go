@@ -79,7 +79,7 @@ func TestStatusWrittenInTheWorkspaceStays(t *testing.T) {
 	})
 
 	env.WithTarget("").Place("shop")
-	up.Await("ingress/contested", harness.Field(shownAddress, ""))
+	up.Await("ingress/contested", harness.Field(".status", `{"loadBalancer":{}}`))
 	up.Await("deployment/web", harness.Field(conditionTypes, "Checked"))
 	up.Await("ingress/own", harness.Field(".metadata.finalizers[*]", ""), harness.Field(shownAddress, "192.0.2.1"))
 }
