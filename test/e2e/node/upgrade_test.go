@@ -2,6 +2,7 @@ package node
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -194,7 +195,9 @@ func (u upgrade) awaitRunning(apps ...string) {
 // expectNoDisturbance upgrades as the runbook says. It takes the originals that there are besides those of installRelease.
 func (u upgrade) expectNoDisturbance(originals ...string) {
 	t, env, up, down := u.t, u.env, u.up, u.down
-	upstream, cluster := inventory(up), inventory(down)
+	// A Job's selector and labels come to have the UID that it has in the workspace.
+	newUIDs := []string{"jobs .spec.template", `jobs .metadata.annotations.kcp-syncer\.dev/allocated`}
+	upstream, cluster := inventory(up, newUIDs...), inventory(down)
 	u.register(env, "--upgrade", "--to-kubeconfig", env.Down.Kubeconfig, "--image=lab.invalid/missing:2")
 	u.old.Stop()
 	agent := env.StartInstalledAgent(u.home, u.lists...)
@@ -210,8 +213,9 @@ func (u upgrade) expectNoDisturbance(originals ...string) {
 	pod := "pod/" + awaitOnly(t, down, "pods", "app=web").GetName()
 	down.Patch(pod, `metadata: {labels: {seen: "yes"}}`)
 	up.Await(pod, harness.Field(".metadata.labels.seen", "yes"))
+	awaitOnly(t, up, "pods", "batch.kubernetes.io/controller-uid="+string(up.Get("job/once").GetUID()))
 
-	harness.Equal(t, "the changes in the workspace", cmp.Diff(upstream, inventory(up)), "")
+	harness.Equal(t, "the changes in the workspace", cmp.Diff(upstream, inventory(up, newUIDs...)), "")
 	harness.Equal(t, "the changes in the cluster", cmp.Diff(cluster, inventory(down)), "")
 	// No earlier release sent this down.
 	down.Expect("statefulset/store", harness.Field(".spec.persistentVolumeClaimRetentionPolicy.whenScaled", "Delete"))
@@ -229,8 +233,8 @@ func (u upgrade) expectNoDisturbance(originals ...string) {
 }
 
 // inventory lists, of each object, all that would change if it were replaced, rolled or restarted, or if one of
-// its marks were not understood.
-func inventory(side *harness.Side) []string {
+// its marks were not understood. It leaves out the exceptions, each of which is a resource and a path.
+func inventory(side *harness.Side, exceptions ...string) []string {
 	paths := strings.Fields(`.metadata.uid .metadata.deletionTimestamp .metadata.ownerReferences[*].uid .data.token .spec.template .spec.jobTemplate
 		.spec.volumeClaimTemplates .spec.persistentVolumeClaimRetentionPolicy.whenDeleted .spec.volumeName .spec.clusterIP .spec.ports[*].nodePort
 		.status.containerStatuses[*].containerID .metadata.labels.kcp-syncer\.dev/fence`)
@@ -242,7 +246,7 @@ func inventory(side *harness.Side) []string {
 		// No earlier release had the policies that isolate a workspace.
 		for _, o := range side.List(resource, "!kcp-syncer.dev/isolation") {
 			for _, path := range paths {
-				if value := o.Field(path); value != "" {
+				if value := o.Field(path); value != "" && !slices.Contains(exceptions, resource+" "+path) {
 					lines = append(lines, fmt.Sprintf("%s/%s %s %s", resource, o.GetName(), path, value))
 				}
 			}
