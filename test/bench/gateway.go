@@ -105,10 +105,12 @@ func (r *rig) startPod(l load, kubelet *net.TCPAddr) (mapped string) {
 	return mapped
 }
 
-func download(access lab.Access, path string) func() {
-	client := got(rest.HTTPClientFor(access.Config()))
+func download(access lab.Access, path string) func() { return downloadWith(access.Config(), path) }
+
+func downloadWith(config *rest.Config, path string) func() {
+	client := got(rest.HTTPClientFor(config))
 	return func() {
-		answer, err := client.Get(access.URL + path)
+		answer, err := client.Get(config.Host + path)
 		must(err)
 		defer answer.Body.Close()
 		if answer.StatusCode != http.StatusOK {

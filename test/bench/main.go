@@ -47,6 +47,7 @@ var scenarios = []scenario{
 	{name: "workspaces", run: manyWorkspaces, repeats: true},
 	{name: "gateway", run: gateway, repeats: true},
 	{name: "webhook", run: webhook, repeats: true},
+	{name: "recommended", run: recommended, repeats: true},
 	{name: "labelling", run: labelling, repeats: true},
 	{name: "failover", run: failover, repeats: true},
 	{name: "jobs", run: queueJobs, repeats: true},
