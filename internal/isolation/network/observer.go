@@ -48,7 +48,7 @@ func (b *observer) observe(ctx context.Context, namespace string) (f facts, awai
 	if f.hosts, err = b.hosts.cidrs(); err != nil {
 		return f, false, err
 	}
-	if f.services, err = decodeAll[corev1.Service](ctx, b.services, namespace, func(*watch.Object) bool { return true }); err != nil {
+	if f.services, err = decodeAll[corev1.Service](ctx, b.services, namespace, mayExpose); err != nil {
 		return f, false, err
 	}
 	if len(f.taken) == 0 || slices.ContainsFunc(f.taken, func(s metav1.LabelSelector) bool { return len(requirements(s)) == 0 }) {
@@ -58,6 +58,11 @@ func (b *observer) observe(ctx context.Context, namespace string) (f facts, awai
 	b.selective.Store(namespace, true)
 	f.pods, err = b.podLabels(ctx, namespace)
 	return f, len(coming) > 0, err
+}
+
+// mayExpose spares each change of a Service the decoding of all others in its namespace.
+func mayExpose(service *watch.Object) bool {
+	return !service.Whole() || service.Text("spec.type") != string(corev1.ServiceTypeClusterIP)
 }
 
 // over reports whether an announced policy has arrived, or is no longer coming. One that the cluster refuses is tried
