@@ -74,7 +74,7 @@ func (d down) converge(ctx context.Context, o *object, want *translate.Copy) err
 		}
 	}
 	seen := o.original.Seen
-	if err := d.hold(ctx, o); err != nil {
+	if err := d.holdAhead(ctx, o); err != nil {
 		return err
 	}
 	if differs {
@@ -160,6 +160,14 @@ func (d down) hold(ctx context.Context, o *object) error {
 		return o.confirmOriginal(ctx)
 	}
 	return nil
+}
+
+// holdAhead is hold. A new copy waits for a checkpoint too, which is made at the same time.
+func (d down) holdAhead(ctx context.Context, o *object) error {
+	if o.copy != nil {
+		return d.hold(ctx, o)
+	}
+	return o.resource.Cluster.PassGateDuring(ctx, o.Name, func() error { return d.hold(ctx, o) })
 }
 
 func (d down) apply(ctx context.Context, o *object, want *translate.Copy, difference workspace.Difference) error {
