@@ -41,15 +41,15 @@ func (r *Resource) Amend(ctx context.Context, original *apply.Object, amended *u
 	if !r.Served.ServerSideApplyOnly || sameButForMetadata(original.Content, amended) {
 		return originals.Update(ctx, original, amended)
 	}
-	before, err := originals.Server.Metadata.Resource(originals.Resource).Namespace(original.Namespace).Get(ctx, original.Name, metav1.GetOptions{})
+	before, err := originals.ManagedFields(ctx, original)
 	if err != nil {
-		return nil, originals.Server.Explain(err)
+		return nil, err
 	}
 	written, err := originals.Update(ctx, original, amended)
-	if err != nil || len(before.ManagedFields) == 0 {
+	if err != nil || len(before) == 0 {
 		return written, err
 	}
-	return originals.SetMetadata(ctx, written.Object, "managedFields", before.ManagedFields)
+	return originals.SetMetadata(ctx, written.Object, "managedFields", before)
 }
 
 func sameButForMetadata(a, b *unstructured.Unstructured) bool {

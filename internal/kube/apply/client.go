@@ -5,6 +5,7 @@ package apply
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -31,6 +32,8 @@ type Client struct {
 type Object struct {
 	*watch.Object
 	Content *unstructured.Unstructured
+	// managedFields is their JSON if the Object is the answer to a write.
+	managedFields string
 }
 
 // New fills in the Client of config's Endpoint, and its Recovery.
@@ -56,20 +59,20 @@ func (c Client) request(verb, namespace, name string) (*rest.Request, error) {
 	return request, nil
 }
 
-func (c Client) send(ctx context.Context, request *rest.Request) (*watch.Object, error) {
-	o, err := c.endpoint.Fetch(ctx, request)
+func (c Client) send(ctx context.Context, request *rest.Request) (_ *watch.Object, managedFields string, _ error) {
+	o, managedFields, err := c.endpoint.Fetch(ctx, request)
 	if err != nil {
-		return nil, c.Server.Explain(err)
+		return nil, "", c.Server.Explain(err)
 	}
 	c.Put(o)
-	return o, nil
+	return o, managedFields, nil
 }
 
 func decode(o *watch.Object, err error) (*Object, error) {
 	if o == nil {
 		return nil, err
 	}
-	return &Object{o, o.Decode()}, nil
+	return &Object{Object: o, Content: o.Decode()}, nil
 }
 
 // Fetch asks the server. It returns nil for an object that the server says is absent.
@@ -78,11 +81,24 @@ func (c Client) Fetch(ctx context.Context, namespace, name string) (*watch.Objec
 	if err != nil {
 		return nil, err
 	}
-	o, err := c.send(ctx, request)
+	o, _, err := c.send(ctx, request)
 	if absent(err, name) {
 		return nil, nil
 	}
 	return o, err
+}
+
+// ManagedFields returns those of an object, or nothing if it has none. It asks the server unless the object is the answer to a write.
+func (c Client) ManagedFields(ctx context.Context, o *Object) (json.RawMessage, error) {
+	if o.managedFields != "" {
+		return json.RawMessage(o.managedFields), nil
+	}
+	request, err := c.request(http.MethodGet, o.Namespace, o.Name)
+	if err != nil {
+		return nil, err
+	}
+	_, managedFields, err := c.endpoint.Fetch(ctx, request)
+	return json.RawMessage(managedFields), c.Server.Explain(err)
 }
 
 // absent tells a missing object from a missing resource or workspace, which are 404s too.

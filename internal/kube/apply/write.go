@@ -41,7 +41,11 @@ func (c Client) write(ctx context.Context, w write) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decode(c.send(ctx, request))
+	o, managedFields, err := c.send(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return &Object{o, o.Decode(), managedFields}, nil
 }
 
 func (c Client) prepare(w write, fieldValidation string) (*rest.Request, error) {

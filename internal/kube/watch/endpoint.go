@@ -30,13 +30,13 @@ func (e Endpoint) Request(verb, namespace string) *rest.Request {
 	return e.Client.Verb(verb).AbsPath(prefix, e.Resource.Version).NamespaceIfScoped(namespace, namespace != "").Resource(e.Resource.Resource)
 }
 
-// Fetch sends a request whose answer is one object.
-func (e Endpoint) Fetch(ctx context.Context, request *rest.Request) (*Object, error) {
+// Fetch sends a request whose answer is one object. It returns the JSON of the managedFields apart, since no Object keeps them.
+func (e Endpoint) Fetch(ctx context.Context, request *rest.Request) (_ *Object, managedFields string, _ error) {
 	text, err := answer(ctx, request)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	return e.Marks.parse(text, ""), nil
+	return e.Marks.parse(text, ""), strings.Clone(gjson.Get(text, "metadata.managedFields").Raw), nil
 }
 
 // FetchList sends a request whose answer is a list, in one page.
