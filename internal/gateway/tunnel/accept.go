@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/coder/websocket"
 	"github.com/hashicorp/yamux"
@@ -62,10 +64,25 @@ func Accept(ctx context.Context, w http.ResponseWriter, req *http.Request) (*Tun
 	if err != nil {
 		return nil, errors.Join(err, ws.CloseNow())
 	}
-	return &Tunnel{session: session, Streams: make(Slots, MaxStreams), Calls: make(Slots, MaxCalls), Transport: &http.Transport{
-		DialContext:       func(context.Context, string, string) (net.Conn, error) { return session.Open() },
-		DisableKeepAlives: true, DisableCompression: true, ReadBufferSize: bufferSize,
+	open := func(context.Context, string, string) (net.Conn, error) { return session.Open() }
+	return &Tunnel{session: session, Streams: make(Slots, MaxStreams), Calls: make(Slots, MaxCalls), Transport: transports{
+		bulk:  &http.Transport{DialContext: open, DisableCompression: true, DisableKeepAlives: true, ReadBufferSize: bufferSize},
+		brief: &http.Transport{DialContext: open, DisableCompression: true, IdleConnTimeout: idleStream},
 	}}, nil
+}
+
+// idleStream is how long a stream is kept for the next brief request.
+const idleStream = 10 * time.Second
+
+// transports gives each request to a Pod a stream of its own, with a large buffer. All other requests are brief and reuse their
+// streams, since each write upstream waits for one or two of them.
+type transports struct{ bulk, brief http.RoundTripper }
+
+func (t transports) RoundTrip(r *http.Request) (*http.Response, error) {
+	if strings.HasPrefix(r.URL.Path, "/pods/") || strings.HasPrefix(r.URL.Path, "/proxy/") {
+		return t.bulk.RoundTrip(r)
+	}
+	return t.brief.RoundTrip(r)
 }
 
 // Closed is closed when the tunnel is.

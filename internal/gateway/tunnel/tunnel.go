@@ -2,8 +2,8 @@
 // sends it requests.
 //
 // Version 1 is a WebSocket with the subprotocol Protocol, opened at Path with the agent's kcp token. Its
-// binary messages carry a yamux session. The gateway opens a stream for each request, and speaks HTTP/1.1 in
-// it, upgrades included. The path says what is asked for; an agent answers 404 to one that it does not know,
+// binary messages carry a yamux session. The gateway opens streams, and speaks HTTP/1.1 in
+// them, upgrades included. The path says what is asked for; an agent answers 404 to one that it does not know,
 // so new kinds of stream need no new version.
 package tunnel
 
