@@ -184,7 +184,7 @@ func (r *rig) timeLargeList(l load, through lab.Access, gateway *lab.Process) {
 	before, ways := peakMiB(gateway), []way{{floorName, l.Access}, {agentName, through}}
 	for range *runs {
 		for _, form := range []string{"compressed", "plain"} {
-			times := map[string]series{}
+			times, cpu := map[string]series{}, cpuSeconds(gateway)
 			for range repeats {
 				for _, w := range ways {
 					config := w.Config()
@@ -195,6 +195,7 @@ func (r *rig) timeLargeList(l load, through lab.Access, gateway *lab.Process) {
 			for _, w := range ways {
 				r.results.add("a list of 30 MiB, "+form+", median, ms", w.name, times[w.name].percentile(50))
 			}
+			r.results.add("CPU of the gateway for that list, "+form+", ms", agentName, 1000*(cpuSeconds(gateway)-cpu)/repeats)
 		}
 	}
 	r.results.add("the gateway's peak memory before those lists, MiB", agentName, before)
