@@ -118,6 +118,9 @@ var kinds = map[string]traits{
 	"persistentvolumeclaims": {
 		defaults: map[string]string{"spec.volumeMode": `"Filesystem"`, "status": `{"phase":"Pending"}`},
 	},
+	"persistentvolumes": {
+		defaults: map[string]string{"status": `{"phase":"Pending"}`},
+	},
 	"horizontalpodautoscalers.autoscaling": {
 		defaults: map[string]string{"spec.minReplicas": `1`, "status": `{"desiredReplicas":0}`},
 	},

@@ -2,6 +2,7 @@ package defaults
 
 import (
 	"maps"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -43,7 +44,7 @@ func asStored(applied, completed, stored map[string]any) map[string]any {
 	for key, value := range applied {
 		switch fields, isMap := value.(map[string]any); {
 		case value == nil:
-		case completed[key] == nil && stored[key] == nil:
+		case isEmpty(value) && completed[key] == nil && stored[key] == nil:
 			delete(result, key)
 		case isMap:
 			inner, _ := completed[key].(map[string]any)
@@ -54,4 +55,9 @@ func asStored(applied, completed, stored map[string]any) map[string]any {
 		}
 	}
 	return result
+}
+
+func isEmpty(value any) bool {
+	v := reflect.ValueOf(value)
+	return v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0
 }

@@ -89,7 +89,7 @@ func (k kind) suppressRollingUpdate(object map[string]any) {
 	if k.strategy == "" {
 		return
 	}
-	if strategy, has := k.strategy.Get(object).(map[string]any); has && strategy["type"] != "RollingUpdate" {
+	if strategy, has := k.strategy.Get(object).(map[string]any); has && strategy["type"] != nil && strategy["type"] != "RollingUpdate" {
 		strategy["rollingUpdate"] = nil
 	}
 }

@@ -158,6 +158,10 @@ func TestCompleteApplied(t *testing.T) {
 			body: deploymentWith(`paused: false, minReadySeconds: 0,`, `image: a`), old: stored(deploymentWith(`paused: true,`, `image: a`)),
 			want: map[field.Path]string{"spec.paused": "[false]", "spec.minReadySeconds": absent},
 		},
+		"a strategy keeps its settings when it loses its type": {
+			body: deploymentWith(`strategy: {rollingUpdate: {maxSurge: 2}},`, `image: a`), old: stored(deploymentWith(`strategy: {type: Recreate},`, `image: a`)),
+			want: map[field.Path]string{"spec.strategy": `[{"rollingUpdate":{"maxSurge":2}}]`},
+		},
 		"an unchanged list without defaults stays so": {
 			body: deploymentWith(``, `image: a`), old: parse(t, deploymentWith(``, `image: a`)),
 			want: map[field.Path]string{pullPolicies: absent},
