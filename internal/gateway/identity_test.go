@@ -26,7 +26,7 @@ func kcpWithMount(w http.ResponseWriter, r *http.Request) {
 	}
 	// One answer serves as a review, a Pod, a list of CRDs, a SyncTarget and a webhook configuration.
 	fmt.Fprint(w, `{"apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration", "status": {"allowed": true},
-  "items": [{"metadata": {"annotations": {"kcp.io/cluster": "shop"}}}], "paths": {"api/v1": {}},
+  "items": [{"metadata": {"annotations": {"kcp.io/cluster": "shop"}}}],
   "metadata": {"name": "web", "annotations": {"kcp.io/cluster": "shop"}, "finalizers": ["kcp-syncer.dev/east"]}}`)
 }
 

@@ -3,13 +3,15 @@ package gateway
 import (
 	"context"
 	"errors"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kcp-syncer/syncer/internal/gateway/discovery"
 	"github.com/kcp-syncer/syncer/internal/gateway/swagger"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
@@ -31,7 +33,7 @@ func (h openAPIV2) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if path := swaggerPath.FindStringSubmatch(r.URL.Path); path == nil || r.Method != http.MethodGet {
 		h.next.ServeHTTP(w, r)
 	} else if document, err := h.document(r, path[1]); err != nil {
-		// kcp has no v3 at all while one CRD is not established. Clients then need v2 most, and kcp's will do for them.
+		// kcp then answers with its refusal, or with its own document, as for a workspace that has no agent.
 		h.log.V(1).Info("Passing a request for OpenAPI v2 on to kcp", "path", r.URL.Path, "cause", err)
 		h.next.ServeHTTP(w, r)
 	} else {
@@ -49,44 +51,53 @@ func (h openAPIV2) document(r *http.Request, workspace string) (swagger.Document
 	if c, err = c.asMember(ctx); err != nil {
 		return nil, err
 	}
-	var index openAPIIndex
-	if err := c.read(ctx, openAPIRoot, &index); err != nil {
+	groups, err := discovery.Workspace{Read: c.read, HasMetrics: func() bool { return false }}.Groups(ctx)
+	if err != nil {
 		return nil, err
 	}
-	index.complete()
-	versions := slices.Sorted(maps.Keys(index.Paths))
+	versions := []schema.GroupVersion{corev1.SchemeGroupVersion}
+	for _, group := range groups {
+		for _, v := range group.Versions {
+			versions = append(versions, schema.GroupVersion{Group: group.Name, Version: v.Version})
+		}
+	}
 	document := make(swagger.Document, len(versions))
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.SetLimit(parallelDocuments)
 	for i, version := range versions {
 		reads.Go(func() (err error) {
-			document[i], err = h.part(ctx, c, openAPIRoot+"/"+version)
+			if document[i] = h.fromClusters(ctx, c, version); document[i] == nil {
+				document[i], err = h.fromKCP(ctx, c, version)
+			}
 			return err
 		})
 	}
-	err = reads.Wait()
+	if err = reads.Wait(); err == nil && document[0] == nil {
+		err = errors.New("nobody describes the core group")
+	}
 	return slices.DeleteFunc(document, func(p *swagger.Part) bool { return p == nil }), err
 }
 
-// part returns nil for a document that has no place in v2.
-func (h openAPIV2) part(ctx context.Context, member *caller, document string) (*swagger.Part, error) {
-	path := openAPIPath.FindStringSubmatch(document)
-	if path == nil {
-		return nil, nil
+// fromClusters returns the first answer of an agent, or else the last one that an agent gave, or nil.
+func (h openAPIV2) fromClusters(ctx context.Context, member *caller, version schema.GroupVersion) *swagger.Part {
+	if !tunnel.ClustersDescribe(version.Group) {
+		return nil
 	}
-	origin := swagger.Origin{Workspace: member.workspace.String(), Path: document}
-	if tunnel.ClustersDescribe(path[3]) {
-		for _, t := range h.tunnels.of(member.workspace) {
-			part, _ := h.cache.Fetch(swagger.Origin{Workspace: origin.Workspace, Path: document, Cluster: true}, func(header http.Header) (*http.Response, error) {
-				return t.GetDocument(ctx, document, header)
-			})
-			if part != nil {
-				return part, nil
-			}
+	origin := swagger.Origin{Workspace: member.workspace.String(), Path: openAPIRoot + catalog.VersionPath(version), Cluster: true}
+	for _, t := range h.tunnels.of(member.workspace) {
+		part, _ := h.cache.Fetch(origin, func(header http.Header) (*http.Response, error) { return t.GetDocument(ctx, origin.Path, header) })
+		if part != nil {
+			return part
 		}
 	}
+	return h.cache.Last(origin)
+}
+
+// fromKCP returns nil for a document that has no place in v2.
+func (h openAPIV2) fromKCP(ctx context.Context, member *caller, version schema.GroupVersion) (*swagger.Part, error) {
+	origin := swagger.Origin{Workspace: member.workspace.String(), Path: openAPIRoot + catalog.VersionPath(version)}
 	part, err := h.cache.Fetch(origin, func(header http.Header) (*http.Response, error) {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, member.client.Get().AbsPath(document).URL().String(), http.NoBody)
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, member.client.Get().AbsPath(origin.Path).URL().String(), http.NoBody)
 		if err != nil {
 			return nil, err
 		}
@@ -98,7 +109,7 @@ func (h openAPIV2) part(ctx context.Context, member *caller, document string) (*
 		return nil, nil
 	}
 	// A published CRD lacks its lists. A client does better with its own knowledge of the kind than with such a schema.
-	if part != nil && catalog.Native(path[3]) && !part.FromGoTypes() {
+	if part != nil && catalog.Native(version.Group) && !part.FromGoTypes() {
 		return nil, nil
 	}
 	return part, err

@@ -120,7 +120,13 @@ func TestGatewayCompletesDiscovery(t *testing.T) {
 			}
 		}
 	})
-	t.Run("the version", func(t *testing.T) {
+	t.Run("a CRD that is not established", func(t *testing.T) {
+		up := env.Up.For(t)
+		up.Apply(strings.ReplaceAll(crd, "ingresses", "entrances"))
+		up.Await("crd/entrances."+group, harness.Condition("NamesAccepted", "False"))
+		swaggerOf(t, team, "com.example."+strings.TrimSuffix(group, ".example.com")+".v1.Ingress")
+	})
+	t.Run("the version, and an agent that is away", func(t *testing.T) {
 		want := versionOf(t, env.Down)
 		if own := versionOf(t, env.Up); utilversion.MustParseGeneric(own).LessThan(utilversion.MustParseGeneric(want)) {
 			want = own
@@ -129,6 +135,7 @@ func TestGatewayCompletesDiscovery(t *testing.T) {
 		harness.Equal(t, "the administrator's", versionOf(t, admin), want)
 		agent.Stop()
 		harness.Equal(t, "the team's while the agent is away", versionOf(t, team), want)
+		swaggerOf(t, team, "io.k8s.api.core.v1.Pod")
 
 		up := env.Up.For(t)
 		up.Apply(`{apiVersion: kcp-syncer.dev/v1alpha1, kind: SyncTarget, metadata: {name: west}, spec: {}}`)

@@ -23,8 +23,7 @@ const (
 // ErrUnfit says that a document is too large, or cannot be said in v2.
 var ErrUnfit = errors.New("the document cannot be converted")
 
-// Cache keeps Parts. It gives one out only after the server has sent the caller that very document, or has said that the
-// document which it last sent for that workspace is still current.
+// Cache keeps Parts. A workspace gets only those whose documents its own servers have sent.
 type Cache struct {
 	// tags has the tagged document that was last seen at each Origin.
 	tags *lru.Cache
@@ -60,11 +59,9 @@ func NewCache() *Cache {
 // Fetch returns the Part for a document, or nil if the server has none. get sends a request with the given headers.
 func (c *Cache) Fetch(origin Origin, get func(http.Header) (*http.Response, error)) (*Part, error) {
 	header := http.Header{"Accept": {"application/json"}}
-	var known *Part
-	if last, seen := c.tags.Get(origin); seen {
-		if known = c.part(last.(tagged).source); known != nil {
-			header.Set("If-None-Match", last.(tagged).tag)
-		}
+	known, tag := c.last(origin)
+	if known != nil {
+		header.Set("If-None-Match", tag)
 	}
 	answer, err := get(header)
 	if err != nil {
@@ -73,7 +70,8 @@ func (c *Cache) Fetch(origin Origin, get func(http.Header) (*http.Response, erro
 	defer answer.Body.Close()
 	switch answer.StatusCode {
 	case http.StatusOK:
-	case http.StatusNotModified:
+	// kcp lets the caller in, and then fails for every document, while one of the workspace's CRDs is not established.
+	case http.StatusNotModified, http.StatusInternalServerError:
 		return known, nil
 	case http.StatusNotFound:
 		return nil, nil
@@ -92,6 +90,18 @@ func (c *Cache) Fetch(origin Origin, get func(http.Header) (*http.Response, erro
 		c.tags.Add(origin, tagged{tag, part.source})
 	}
 	return part, nil
+}
+
+// Last returns the Part that was last fetched from an Origin, or nil.
+func (c *Cache) Last(origin Origin) *Part {
+	part, _ := c.last(origin)
+	return part
+}
+
+func (c *Cache) last(origin Origin) (_ *Part, tag string) {
+	found, _ := c.tags.Get(origin)
+	last, _ := found.(tagged)
+	return c.part(last.source), last.tag
 }
 
 func (c *Cache) part(source digest) *Part {
