@@ -31,5 +31,6 @@ func TestGatewayChartMeetsPodSecurityRestricted(t *testing.T) {
 	}
 	applied := cluster.Kubectl("apply", "-f", env.File("gateway.yaml", manifests), "--dry-run=server", "--warnings-as-errors")
 	harness.Includes(t, "what the cluster accepted", applied, "deployment.apps/", "poddisruptionbudget.policy/", "service/", "configmap/")
-	harness.Includes(t, "the manifests", manifests, "replicas: 3\n", "--replicas=3\n")
+	harness.Includes(t, "the manifests", manifests, "replicas: 3\n", "--replicas=3\n",
+		"terminationGracePeriodSeconds: 60\n", "--shutdown-delay=10s\n", "--shutdown-timeout=58s\n")
 }
