@@ -69,6 +69,7 @@ generate:
 	go run -C hack/crds .
 	go test -run 'SchemaIsCurrent' ./internal/config -update
 	go test -run 'ReferenceIsCurrent' ./cmd/syncer -update-reference
+	go test -run 'PageIsCurrent' ./test/answers -update
 	go run ./hack/reference
 
 # Fails if generating changes a file, and leaves the file up to date.

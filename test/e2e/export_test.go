@@ -61,6 +61,7 @@ func TestWorkspaceIsBornWithAnExport(t *testing.T) {
 			harness.Includes(s.T, "the field", s.env.Connect(gateway.Through(s.up.Access)).Kubectl("explain", "service.spec.ports"), "The list of ports")
 		},
 		"an edit is judged": editIsJudged,
+		"defaults are set":  func(s scenario) { awaitDefaults(s.T, s.env) },
 		"pods keep their selectors": func(s scenario) {
 			s.up.Apply(podWithSpec("once", "restartPolicy: Never, "+oneContainer))
 			s.up.AwaitOutput("pod/once", "get", "pods", "--field-selector=spec.restartPolicy=Never", "-o", "name")
