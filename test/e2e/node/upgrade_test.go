@@ -195,9 +195,10 @@ func (u upgrade) awaitRunning(apps ...string) {
 // expectNoDisturbance upgrades as the runbook says. It takes the originals that there are besides those of installRelease.
 func (u upgrade) expectNoDisturbance(originals ...string) {
 	t, env, up, down := u.t, u.env, u.up, u.down
-	// A Job's selector and labels come to have the UID that it has in the workspace.
-	newUIDs := []string{"jobs .spec.template", `jobs .metadata.annotations.kcp-syncer\.dev/allocated`}
-	upstream, cluster := inventory(up, newUIDs...), inventory(down)
+	// A Job's selector and labels come to have the UID that it has in the workspace, and a Service comes to show its IP families.
+	const allocated = ` .metadata.annotations.kcp-syncer\.dev/allocated`
+	newlyShown := []string{"jobs .spec.template", "jobs" + allocated, "services" + allocated}
+	upstream, cluster := inventory(up, newlyShown...), inventory(down)
 	u.register(env, "--upgrade", "--to-kubeconfig", env.Down.Kubeconfig, "--image=lab.invalid/missing:2")
 	u.old.Stop()
 	agent := env.StartInstalledAgent(u.home, u.lists...)
@@ -215,7 +216,7 @@ func (u upgrade) expectNoDisturbance(originals ...string) {
 	up.Await(pod, harness.Field(".metadata.labels.seen", "yes"))
 	awaitOnly(t, up, "pods", "batch.kubernetes.io/controller-uid="+string(up.Get("job/once").GetUID()))
 
-	harness.Equal(t, "the changes in the workspace", cmp.Diff(upstream, inventory(up, newUIDs...)), "")
+	harness.Equal(t, "the changes in the workspace", cmp.Diff(upstream, inventory(up, newlyShown...)), "")
 	harness.Equal(t, "the changes in the cluster", cmp.Diff(cluster, inventory(down)), "")
 	// No earlier release sent this down.
 	down.Expect("statefulset/store", harness.Field(".spec.persistentVolumeClaimRetentionPolicy.whenScaled", "Delete"))
