@@ -79,11 +79,54 @@ func ScriptImage() (Image, error) {
 	})
 }
 
+// TraefikImage returns an image of Traefik. The first call downloads the program, so it must come before Main.
+func TraefikImage() (Image, error) {
+	prefix, err := condaPackages("traefik=3.7.1")
+	return Image{
+		Name: "lab.invalid/traefik:1", Entrypoint: []string{"traefik"},
+		Files: map[string]string{"/bin/traefik": filepath.Join(prefix, "bin", "traefik")},
+	}, err
+}
+
+// PythonImage returns an image of Python with Kubernetes' client. The first call downloads both, so it must come before Main.
+func PythonImage() (Image, error) {
+	const version = "3.13"
+	prefix, err := condaPackages("python-kubernetes=35.0.0", "python="+version)
+	if err != nil {
+		return Image{}, err
+	}
+	// A conda environment cannot be moved, so each file keeps its path.
+	python := filepath.Join(prefix, "bin", "python"+version)
+	image := Image{Name: "lab.invalid/python:1", Entrypoint: []string{python, "-u"}, Files: map[string]string{python: python}}
+	programs := []string{python}
+	err = filepath.WalkDir(filepath.Join(prefix, "lib", "python"+version), func(path string, _ fs.DirEntry, err error) error {
+		switch filepath.Ext(path) {
+		case ".so":
+			programs = append(programs, path)
+			fallthrough
+		case ".py":
+			image.Files[path] = path
+		}
+		return err
+	})
+	image.addLibraries(programs...)
+	return image, err
+}
+
+// condaPackages installs packages from conda-forge into an environment of their own, and returns its folder.
+func condaPackages(packages ...string) (prefix string, err error) {
+	dir, err := Cached(strings.ReplaceAll(strings.Join(packages, "-"), "=", "-"), func(dir string) error {
+		_, err := Output(exec.Command("micromamba", condaArgs(filepath.Join(dir, "env"), packages)...))
+		return err
+	})
+	return filepath.Join(dir, "env"), err
+}
+
 var neededLibrary = regexp.MustCompile(`=> (/\S+)`)
 
-func (i Image) addLibraries(program string) {
-	listing, _ := Output(exec.Command("ldd", program)) // It fails on a program that needs none.
+func (i Image) addLibraries(programs ...string) {
+	listing, _ := Output(exec.Command("ldd", programs...)) // It fails on a program that needs none.
 	for _, match := range neededLibrary.FindAllStringSubmatch(listing, -1) {
-		i.Files[match[1]] = match[1]
+		i.Files[filepath.Clean(match[1])] = match[1]
 	}
 }

@@ -42,8 +42,11 @@ func (l *Lab) kubernetesFromConda(name string) (path string, err error) {
 }
 
 func (l *Lab) fromConda(prefix string, packages ...string) error {
-	args := []string{"create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge"}
-	return l.show("micromamba", append(args, packages...)...)
+	return l.show("micromamba", condaArgs(prefix, packages)...)
+}
+
+func condaArgs(prefix string, packages []string) []string {
+	return append([]string{"create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge"}, packages...)
 }
 
 func kubernetesFromRelease(name string) (path string, err error) {

@@ -17,7 +17,7 @@ import (
 func init() {
 	if lab.CheckNode() == nil {
 		for _, build := range clientImages {
-			_, _ = build() // startClients reports a failure.
+			_, _ = build() // importImage reports a failure.
 		}
 	}
 }
@@ -63,14 +63,7 @@ func startClients(t *testing.T, env *harness.Env, s shop) {
 	t.Helper()
 	s.up.Apply(clientRights)
 	for name, build := range clientImages {
-		image, err := build()
-		if err == nil {
-			err = env.Lab.Node.Import(image)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		s.up.Apply(fmt.Sprintf(clientProgram, name, image.Name))
+		s.up.Apply(fmt.Sprintf(clientProgram, name, importImage(t, env, build)))
 	}
 }
 
