@@ -63,7 +63,7 @@ func TestSpecs(t *testing.T) {
 	} else {
 		r.kubeconfig = install(t, env)
 	}
-	r.cutShort = func(name string) bool { return failures[name] != nil && *chosen == "" }
+	r.cutShort = func(name string) bool { return failures[name] != nil && *chosen == "" && !*plain }
 	r.runAll(names, *atOnce)
 
 	outcomes, err := r.readResults()
