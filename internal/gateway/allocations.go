@@ -1,10 +1,8 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"path"
 	"slices"
@@ -36,7 +34,7 @@ func (h allocations) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	resource := writtenResource(r)
 	kind, _ := kinds.For(resource, nil) // Only settings can be wrong.
 	// Agents would wait for themselves.
-	if kind.Awaited == nil || strings.HasPrefix(r.UserAgent(), api.FieldManager+"/") {
+	if kind.Awaited == nil || fromAgent(r) {
 		h.next.ServeHTTP(w, r)
 		return
 	}
@@ -114,7 +112,7 @@ func readAgain(r *http.Request, c *caller, written *unstructured.Unstructured) (
 	if r.Method != http.MethodPost {
 		collection = path.Dir(path.Clean(collection))
 	}
-	err := c.ask(r.Context(), c.client.Get().AbsPath(collection, written.GetName()), &current)
+	err := c.read(r.Context(), path.Join(collection, written.GetName()), &current)
 	if err != nil || gjson.GetBytes(current, "metadata.uid").Str != string(written.GetUID()) {
 		return nil
 	}
@@ -159,25 +157,4 @@ func askAgents(ctx context.Context, agents []*tunnel.Tunnel, resource string, wr
 func compareVersions(a, b *unstructured.Unstructured) int {
 	order, _ := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion()) // A malformed one has no order.
 	return order
-}
-
-// heldAnswer keeps the status and the body of an answer back. The headers are those of the real answer, which has yet to be sent.
-type heldAnswer struct {
-	http.ResponseWriter
-	code int
-	body bytes.Buffer
-}
-
-// maxHeld is more than any object that kcp stores.
-const maxHeld = 2 * maxBody
-
-func (a *heldAnswer) Unwrap() http.ResponseWriter { return a.ResponseWriter }
-func (a *heldAnswer) WriteHeader(code int)        { a.code = code }
-func (a *heldAnswer) FlushError() error           { return nil }
-
-func (a *heldAnswer) Write(p []byte) (int, error) {
-	if a.body.Len()+len(p) > maxHeld {
-		return 0, errors.New("the answer is too large to be an object")
-	}
-	return a.body.Write(p)
 }

@@ -36,7 +36,7 @@ func (h applies) complete(r *http.Request, a address, body []byte) []byte {
 		return body
 	}
 	if c, err := h.kcp.callerOf(r, ""); err == nil {
-		_ = c.ask(r.Context(), c.client.Get().AbsPath(a.object), &old) // The object may be new, or the caller may not read it.
+		_ = c.read(r.Context(), a.object, &old) // The object may be new, or the caller may not read it.
 	}
 	completed, err := defaults.CompleteApplied(applied, old).MarshalJSON()
 	if err != nil {

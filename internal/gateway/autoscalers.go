@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kcp-syncer/syncer/internal/gateway/autoscaler"
 	"github.com/kcp-syncer/syncer/internal/gateway/discovery"
@@ -90,11 +89,7 @@ func (h oldAutoscalers) write(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	object := decodeLoosely(body)
-	if object == nil {
-		body, _ = yaml.YAMLToJSON(body) // What is no YAML either is refused below.
-		object = decodeLoosely(body)
-	}
+	object := decodeLoosely(asJSON(body))
 	if object == nil {
 		return apierrors.NewBadRequest("the body is no object in JSON, YAML or protobuf")
 	} else if version := object.GetAPIVersion(); version != "" && version != autoscaler.V1 {

@@ -8,16 +8,16 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"net/http/httputil"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/yaml"
 
-	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/rules/decode"
 )
 
 // maxBody is what an API server takes.
@@ -60,19 +60,46 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return body, nil
 }
 
-// readObject takes JSON, YAML or protobuf.
-func readObject[Object runtime.Object](w http.ResponseWriter, r *http.Request, into Object) error {
+// readObject takes JSON, YAML or protobuf, and returns an object of the same kind as an empty one.
+func readObject[Object runtime.Object](w http.ResponseWriter, r *http.Request, empty Object) (Object, error) {
 	body, err := readBody(w, r)
 	if err != nil {
-		return err
+		return empty, err
 	}
-	decoded, kind, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, into)
+	decoded, err := decodeTyped(body, nil, empty)
 	if err != nil {
-		return apierrors.NewBadRequest(err.Error())
-	} else if _, fits := decoded.(Object); !fits {
-		return apierrors.NewBadRequest(fmt.Sprintf("the body is a %s of %s, which this address does not take", kind.Kind, kind.GroupVersion()))
+		return empty, apierrors.NewBadRequest(err.Error())
+	} else if object, fits := decoded.(Object); fits {
+		return object, nil
 	}
-	return nil
+	kind := decoded.GetObjectKind().GroupVersionKind()
+	return empty, apierrors.NewBadRequest(fmt.Sprintf("the body is a %s of %s, which this address does not take", kind.Kind, kind.GroupVersion()))
+}
+
+// decodeTyped returns a built-in object of whichever kind the body names. If it names none, it is of a default kind, or else like an
+// empty object. Either may be nil.
+func decodeTyped(body []byte, defaultKind *schema.GroupVersionKind, like runtime.Object) (runtime.Object, error) {
+	return decode.With(asJSON(body), func(text []byte) (runtime.Object, error) {
+		var into runtime.Object
+		if like != nil {
+			into = like.DeepCopyObject()
+		}
+		decoded, kind, err := scheme.Codecs.UniversalDeserializer().Decode(text, defaultKind, into)
+		if err == nil {
+			decoded.GetObjectKind().SetGroupVersionKind(*kind)
+		}
+		return decoded, err
+	})
+}
+
+// asJSON converts YAML, and returns anything else as it is.
+func asJSON(body []byte) []byte {
+	if json.Valid(body) {
+		return body
+	} else if converted, err := yaml.YAMLToJSON(body); err == nil {
+		return converted
+	}
+	return body
 }
 
 // withBody returns a copy of a request with another body.
@@ -90,27 +117,4 @@ func patchTypeOf(r *http.Request) types.PatchType {
 	}
 	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	return types.PatchType(mediaType)
-}
-
-// amend has a proxy change each successful answer in JSON.
-func amend(proxy *httputil.ReverseProxy, change func(body []byte) (any, error)) *httputil.ReverseProxy {
-	rewrite := proxy.Rewrite
-	proxy.Rewrite = func(r *httputil.ProxyRequest) {
-		rewrite(r)
-		r.Out.Header.Del("Accept-Encoding")
-		r.Out.Header.Del("If-None-Match")
-	}
-	proxy.ModifyResponse = func(answer *http.Response) error {
-		if answer.StatusCode != http.StatusOK || !strings.HasPrefix(answer.Header.Get("Content-Type"), runtime.ContentTypeJSON) {
-			return nil
-		}
-		return tunnel.ReplaceBody(answer, func(body []byte) ([]byte, error) {
-			changed, err := change(body)
-			if err != nil {
-				return nil, err
-			}
-			return json.Marshal(changed)
-		})
-	}
-	return proxy
 }

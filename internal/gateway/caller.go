@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 )
 
@@ -44,6 +45,9 @@ func (u *upstream) callerOf(r *http.Request, workspace string) (*caller, error) 
 	}
 	return u.callerWith(headers, workspace)
 }
+
+// fromAgent goes by the request's own word, so nothing may be granted for it.
+func fromAgent(r *http.Request) bool { return strings.HasPrefix(r.UserAgent(), api.FieldManager+"/") }
 
 // callerWith takes a workspace as a prefix such as /clusters/root.
 func (u *upstream) callerWith(headers http.Header, workspace string) (*caller, error) {
@@ -78,6 +82,10 @@ func (c *caller) ask(ctx context.Context, request *rest.Request, into any) error
 	}
 	body, _ := result.Raw()
 	return json.Unmarshal(body, into)
+}
+
+func (c *caller) read(ctx context.Context, path string, into any) error {
+	return c.ask(ctx, c.client.Get().AbsPath(path), into)
 }
 
 // may returns an error unless kcp allows the caller the action.

@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
@@ -34,7 +33,7 @@ type deletions struct{ kcp *upstream }
 
 // takes leaves out the agents, who would wait for themselves.
 func (deletions) takes(r *http.Request, a address) bool {
-	return r.Method == http.MethodDelete && !strings.HasPrefix(r.UserAgent(), api.FieldManager+"/") &&
+	return r.Method == http.MethodDelete && !fromAgent(r) &&
 		(a.name != "" && a.subresource == "" || collectionPath.MatchString(r.URL.Path))
 }
 
@@ -82,7 +81,10 @@ func deleteOptionsOf(r *http.Request, body []byte) (options metav1.DeleteOptions
 	if query := r.URL.Query(); len(body) == 0 {
 		_ = metav1.Convert_url_Values_To_v1_DeleteOptions(&query, &options, nil)
 	} else {
-		_, _, _ = scheme.Codecs.UniversalDeserializer().Decode(body, new(metav1.SchemeGroupVersion.WithKind("DeleteOptions")), &options)
+		decoded, _ := decodeTyped(body, new(metav1.SchemeGroupVersion.WithKind("DeleteOptions")), &options)
+		if given, fits := decoded.(*metav1.DeleteOptions); fits {
+			options = *given
+		}
 	}
 	return options
 }
@@ -131,7 +133,7 @@ func awaitGone(ctx context.Context, c *caller, collection string, objects []gjso
 		pauses := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.3, Steps: 15}.DelayFunc()
 		err := pauses.Until(ctx, false, true, func(ctx context.Context) (bool, error) {
 			var found metav1.PartialObjectMetadata
-			err := c.ask(ctx, c.client.Get().AbsPath(collection, deleted.Get("metadata.name").Str), &found)
+			err := c.read(ctx, path.Join(collection, deleted.Get("metadata.name").Str), &found)
 			return string(found.UID) != deleted.Get("metadata.uid").Str, err
 		})
 		gone = gone && (err == nil || apierrors.IsNotFound(err))

@@ -89,10 +89,6 @@ func (h apiLists) workspaceOf(ctx context.Context, c *caller) discovery.Workspac
 	})}
 }
 
-func (c *caller) read(ctx context.Context, path string, into any) error {
-	return c.ask(ctx, c.client.Get().AbsPath(path), into)
-}
-
 // aggregatedForm returns the version of the aggregated form that a client prefers, or nothing if it prefers the plain form.
 // The two versions differ only in their names.
 func aggregatedForm(accept string) string {

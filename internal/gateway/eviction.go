@@ -26,8 +26,8 @@ func (h evictions) serve(w http.ResponseWriter, r *http.Request, a address) erro
 		return err
 	}
 	defer pod.release()
-	var eviction policyv1.Eviction
-	if err := readObject(w, r, &eviction); err != nil {
+	eviction, err := readObject(w, r, &policyv1.Eviction{})
+	if err != nil {
 		return err
 	} else if eviction.Name != a.name {
 		return apierrors.NewBadRequest("name in URL does not match name in Eviction object")

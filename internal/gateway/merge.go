@@ -38,7 +38,7 @@ func (h patchMerger) serve(w http.ResponseWriter, r *http.Request, a address) er
 	}
 	return retry.RetryOnConflict(attempts, func() error {
 		var current json.RawMessage
-		if err := c.ask(r.Context(), c.client.Get().AbsPath(a.object), &current); err != nil {
+		if err := c.read(r.Context(), a.object, &current); err != nil {
 			return err
 		}
 		outcome, err := guard.MergePatch(current, patch)

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/rules/decode"
 )
 
 // showLag is how long an answer waits for the agent to show an edit upstream.
@@ -100,8 +101,8 @@ func (h podEdits) serve(w http.ResponseWriter, r *http.Request, a address) error
 
 // difference returns a strategic merge patch.
 func (h podEdits) difference(current []byte, edited *corev1.Pod) (json.RawMessage, error) {
-	var pod corev1.Pod
-	if err := json.Unmarshal(current, &pod); err != nil {
+	pod, err := decode.JSON[corev1.Pod](current)
+	if err != nil {
 		return nil, err
 	}
 	before, _ := h.part(pod.Spec, pod.Spec)
@@ -119,7 +120,7 @@ func (h podEdits) difference(current []byte, edited *corev1.Pod) (json.RawMessag
 func editedPod(w http.ResponseWriter, r *http.Request, current []byte) (*corev1.Pod, error) {
 	edited := &corev1.Pod{}
 	if r.Method == http.MethodPut {
-		err := readObject(w, r, edited)
+		edited, err := readObject(w, r, edited)
 		edited.APIVersion, edited.Kind = "v1", "Pod"
 		return edited, err
 	}
@@ -129,7 +130,7 @@ func editedPod(w http.ResponseWriter, r *http.Request, current []byte) (*corev1.
 	}
 	patched, err := applyPatch(patchTypeOf(r), current, patch, edited)
 	if err == nil {
-		err = json.Unmarshal(patched, edited)
+		edited, err = decode.JSON[corev1.Pod](patched)
 	}
 	if err != nil {
 		return nil, apierrors.NewBadRequest("the patch cannot be applied: " + err.Error())

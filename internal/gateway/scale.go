@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -45,8 +44,8 @@ func (h scales) serve(w http.ResponseWriter, r *http.Request, a address) error {
 }
 
 func putAsJSON(w http.ResponseWriter, r *http.Request, a address) (*http.Request, error) {
-	var scale autoscalingv1.Scale
-	if err := readObject(w, r, &scale); err != nil {
+	scale, err := readObject(w, r, &autoscalingv1.Scale{})
+	if err != nil {
 		return nil, err
 	}
 	scale.APIVersion, scale.Kind, scale.Name = autoscalingv1.SchemeGroupVersion.String(), "Scale", cmp.Or(scale.Name, a.name)
@@ -57,18 +56,20 @@ func putAsJSON(w http.ResponseWriter, r *http.Request, a address) (*http.Request
 // selectorOf returns an object's selector as text, or nothing if the caller may not read the object.
 func selectorOf(ctx context.Context, c *caller, a address) string {
 	if a.resource == "replicationcontrollers" {
-		var o corev1.ReplicationController
-		_ = c.ask(ctx, c.client.Get().AbsPath(a.object), &o)
-		return labels.Set(o.Spec.Selector).String()
+		return readSelector[labels.Set](ctx, c, a).String()
 	}
-	var o struct {
-		Spec struct {
-			Selector metav1.LabelSelector `json:"selector"`
-		} `json:"spec"`
-	}
-	_ = c.ask(ctx, c.client.Get().AbsPath(a.object), &o)
-	if selector, err := metav1.LabelSelectorAsSelector(&o.Spec.Selector); err == nil {
+	if selector, err := metav1.LabelSelectorAsSelector(new(readSelector[metav1.LabelSelector](ctx, c, a))); err == nil {
 		return selector.String()
 	}
 	return ""
+}
+
+func readSelector[Selector any](ctx context.Context, c *caller, a address) Selector {
+	var o struct {
+		Spec struct {
+			Selector Selector `json:"selector"`
+		} `json:"spec"`
+	}
+	_ = c.read(ctx, a.object, &o)
+	return o.Spec.Selector
 }

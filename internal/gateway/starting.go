@@ -3,7 +3,6 @@ package gateway
 import (
 	"bytes"
 	"crypto/sha256"
-	"io"
 	"net/http"
 	"regexp"
 	"strings"
@@ -64,16 +63,6 @@ func (u *upstream) isPremature(r *http.Request, answer *http.Response) bool {
 		}
 	}
 	return u.isStarting(r, prefix)
-}
-
-// peek returns the start of an answer's body, and leaves the body whole.
-func peek(answer *http.Response, most int64) []byte {
-	start, _ := io.ReadAll(io.LimitReader(answer.Body, most)) // The next reader meets the error too.
-	answer.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(bytes.NewReader(start), answer.Body), answer.Body}
-	return start
 }
 
 // isStarting asks the shard that a request has reached, with the request's own token. The answer holds for that workspace and that

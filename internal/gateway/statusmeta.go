@@ -14,9 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
-	"sigs.k8s.io/yaml"
-
-	"github.com/kcp-syncer/syncer/internal/api"
 )
 
 // statusMetadata stores the labels and annotations that come with a write to the status of a built-in kind. A cluster stores
@@ -24,8 +21,7 @@ import (
 type statusMetadata struct{ next http.Handler }
 
 func (statusMetadata) takes(r *http.Request, a address) bool {
-	return a.subresource == "status" && (r.Method == http.MethodPut || r.Method == http.MethodPatch) && a.isPublished() &&
-		!strings.HasPrefix(r.UserAgent(), api.FieldManager+"/")
+	return a.subresource == "status" && (r.Method == http.MethodPut || r.Method == http.MethodPatch) && a.isPublished() && !fromAgent(r)
 }
 
 func (h statusMetadata) serve(w http.ResponseWriter, r *http.Request, a address) error {
@@ -83,10 +79,11 @@ func droppedMetadata(resource string, patchType types.PatchType, body, answer []
 	if patchType == types.JSONPatchType {
 		return patchType, operationsOn(fields, body)
 	}
-	if patchType == types.ApplyYAMLPatchType {
-		body, _ = yaml.YAMLToJSON(body) // If it is no YAML, kcp has refused it.
+	written, shown := decodeLoosely(asJSON(body)), decodeLoosely(answer)
+	if written == nil || shown == nil {
+		return "", nil
 	}
-	asked, stored := metadataOf(fields, body), metadataOf(fields, answer)
+	asked, stored := metadataOf(fields, written), metadataOf(fields, shown)
 	if patchType != "" {
 		asked, _ = jsonpatch.MergePatch(stored, asked) // Both are JSON objects.
 	}
@@ -100,13 +97,11 @@ func droppedMetadata(resource string, patchType types.PatchType, body, answer []
 }
 
 // metadataOf returns an object in JSON that has only some fields of the metadata of another.
-func metadataOf(fields []string, body []byte) []byte {
+func metadataOf(fields []string, object *unstructured.Unstructured) []byte {
 	metadata := map[string]any{}
-	if object := decodeLoosely(body); object != nil {
-		for _, name := range fields {
-			if value, found, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", name); found {
-				metadata[name] = value
-			}
+	for _, name := range fields {
+		if value, found, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", name); found {
+			metadata[name] = value
 		}
 	}
 	text, _ := json.Marshal(map[string]any{"metadata": metadata}) // It came from JSON.

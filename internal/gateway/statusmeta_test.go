@@ -14,6 +14,8 @@ func TestDroppedMetadata(t *testing.T) {
 		body, want string
 	}{
 		"an update that changes neither": {"jobs", "", answer, ""},
+		"an update in YAML":              {"jobs", "", "metadata:\n  labels: {a: '1'}\n  annotations: {b: '2'}", ""},
+		"an update in an unknown form":   {"jobs", "", "\xd9\xd9\xf7", ""},
 		"an update": {"jobs", "", `{"metadata": {"labels": {"c": "3"}, "annotations": {"b": "2"}}}`,
 			`{"metadata":{"labels":{"a":null,"c":"3"},"uid":"u"}}`},
 		"a patch of the status alone":  {"jobs", types.MergePatchType, `{"metadata": {"uid": "u"}, "status": {"active": 1}}`, ""},

@@ -3,16 +3,25 @@ package gateway
 import (
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 )
 
-var errNoTable = errors.New("kcp has failed to make the table")
+// maxJoined bounds the objects that go into one page of a table.
+const maxJoined = 16 << 20
+
+var (
+	errNoTable     = errors.New("kcp has failed to make the table")
+	errTooManyRows = apierrors.NewRequestEntityTooLargeError("the objects in one page of a table may have 16 MiB at most: lower kubectl's --chunk-size")
+)
 
 // wholeRows puts the objects into a table's rows, as kubectl asks for with --sort-by. kcp fails to for a built-in kind that a
 // CRD serves. The gateway then asks it for the table and for the objects separately.
@@ -77,8 +86,15 @@ func objectsOf(c *caller, r *http.Request, version string) (map[string]string, e
 		query.Set("resourceVersion", version)
 		query.Set("resourceVersionMatch", string(metav1.ResourceVersionMatchExact))
 	}
-	var answer json.RawMessage
-	if err := c.ask(r.Context(), c.client.Get().RequestURI(r.URL.EscapedPath()+"?"+query.Encode()), &answer); err != nil {
+	stream, err := c.client.Get().RequestURI(r.URL.EscapedPath()+"?"+query.Encode()).SetHeader("Accept", runtime.ContentTypeJSON).Stream(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	answer, err := io.ReadAll(http.MaxBytesReader(nil, stream, maxJoined))
+	if errors.As(err, new(*http.MaxBytesError)) {
+		return nil, errTooManyRows
+	} else if err != nil {
 		return nil, err
 	}
 	whole := gjson.ParseBytes(answer)

@@ -9,7 +9,6 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
@@ -37,7 +36,7 @@ func (h twinning) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer answer.Body.Close()
 		body, err := io.ReadAll(answer.Body)
 		answer.Body = io.NopCloser(bytes.NewReader(body))
-		decoded, _, _ := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil) // A refusal is no such object.
+		decoded, _ := decodeTyped(body, nil, nil) // A refusal is no such object.
 		if written, ok := decoded.(metav1.Object); ok {
 			h.await(r, path[1], written)
 		}

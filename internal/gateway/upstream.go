@@ -41,8 +41,10 @@ func (u *upstream) proxy() *httputil.ReverseProxy {
 
 // explain makes the failure to reach kcp the gateway's own, so that it does not pass for kcp's answer.
 func (u *upstream) explain(err error) error {
-	if errors.Is(err, errStarting) {
-		return errStarting
+	for _, own := range []error{errStarting, errTooManyRows} {
+		if errors.Is(err, own) {
+			return own
+		}
 	}
 	words := "gateway: " + u.server.Explain(err).Error()
 	if failed, is := errors.AsType[*net.OpError](err); is && failed.Op == "dial" {

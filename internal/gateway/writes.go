@@ -66,7 +66,7 @@ func (h looseWrites) overwrite(w http.ResponseWriter, r *http.Request, a address
 	}
 	return retry.RetryOnConflict(conflictRetries, func() error {
 		var current metav1.PartialObjectMetadata
-		if err := c.ask(r.Context(), c.client.Get().AbsPath(a.object), &current); err != nil {
+		if err := c.read(r.Context(), a.object, &current); err != nil {
 			return err
 		}
 		object.SetResourceVersion(current.ResourceVersion)
@@ -84,13 +84,15 @@ func decodeLoosely(body []byte) *unstructured.Unstructured {
 	if utiljson.Unmarshal(body, &object.Object) == nil && object.Object != nil {
 		return object
 	}
-	typed, kind, err := protobuf.NewSerializer(scheme.Scheme, scheme.Scheme).Decode(body, nil, nil)
+	if isProtobuf, _, _ := protobuf.NewSerializer(scheme.Scheme, scheme.Scheme).RecognizesData(body); !isProtobuf {
+		return nil
+	}
+	typed, err := decodeTyped(body, nil, nil)
 	if err != nil {
 		return nil
 	}
 	if object.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(typed); err != nil {
 		return nil
 	}
-	object.SetGroupVersionKind(*kind)
 	return object
 }

@@ -6,12 +6,12 @@ import (
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/report"
+	"github.com/kcp-syncer/syncer/internal/rules/decode"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -76,10 +76,10 @@ func (h Limits) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var ranges []corev1.LimitRange
 	if resource := h.resources.Get("limitranges"); resource != nil {
 		for _, cached := range resource.Upstream.In(r.PathValue("namespace")) {
-			var limits corev1.LimitRange
-			whole, err := resource.Upstream.Load(r.Context(), cached)
-			if err == nil && runtime.DefaultUnstructuredConverter.FromUnstructured(whole.Content.Object, &limits) == nil {
-				ranges = append(ranges, limits)
+			if whole, err := resource.Upstream.Load(r.Context(), cached); err == nil {
+				if limits, err := decode.Content[corev1.LimitRange](whole.Content.Object); err == nil {
+					ranges = append(ranges, *limits)
+				}
 			}
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kcp-syncer/syncer/internal/rules/decode"
+
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -37,11 +39,16 @@ type annotated struct {
 	parent, field, annotation string
 	// side is empty unless the field lists metrics.
 	side side
-	// v1 returns the type in which a cluster writes the annotation, and v2 the type through which it is read.
-	v1, v2 func() any
+	// v1 decodes into the type in which a cluster writes the annotation, and v2 into the type through which it is read.
+	v1, v2 func(text []byte) (any, error)
 }
 
-func typed[T any]() any { return new(T) }
+func typed[T any](text []byte) (any, error) {
+	return decode.With(text, func(text []byte) (any, error) {
+		value := new(T)
+		return value, json.Unmarshal(text, value) // The names of fields match in any case.
+	})
+}
 
 var annotatedFields = []annotated{
 	{"spec", "metrics", "metrics", target, typed[[]autoscalingv1.MetricSpec], typed[[]autoscalingv1.MetricSpec]},
@@ -112,11 +119,12 @@ func (a annotated) toV1(object map[string]any) error {
 	if a.side != "" {
 		value = a.side.toV1(list)
 	}
-	shown := a.v1()
-	if err := recode(value, shown); err != nil {
+	text, _ := json.Marshal(value) // It came from JSON.
+	shown, err := a.v1(text)
+	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(shown)
+	text, err = json.Marshal(shown)
 	child(child(object, "metadata"), "annotations")[annotationPrefix+a.annotation] = string(text)
 	return err
 }
@@ -156,14 +164,15 @@ func (a annotated) toV2(object map[string]any) error {
 	if left, _, _ := unstructured.NestedMap(object, "metadata", "annotations"); len(left) == 0 {
 		unstructured.RemoveNestedField(object, "metadata", "annotations")
 	}
-	checked := a.v2()
-	if err := json.Unmarshal([]byte(text), checked); err != nil {
+	checked, err := a.v2([]byte(text))
+	if err != nil {
 		return fmt.Errorf("the annotation %s is malformed: %w: correct it, or use %s", key, err, V2)
 	}
-	var value any
-	if err := recode(checked, &value); err != nil {
+	plain, err := decode.Content[any](checked)
+	if err != nil {
 		return err
 	}
+	value := *plain
 	if list, _ := value.([]any); a.side != "" {
 		value = a.side.toV2(list)
 	}

@@ -1,11 +1,9 @@
 package autoscaler
 
 import (
-	"encoding/json"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // side is the field in which a metric of v2 has its amounts, and the prefix of their names in v1.
@@ -106,16 +104,4 @@ func (s side) cpuUtilization(metric any) any {
 
 func (s side) cpuMetric(percentage any) any {
 	return s.toV2([]any{map[string]any{"type": "Resource", "resource": map[string]any{"name": "cpu", string(s) + "AverageUtilization": percentage}}})[0]
-}
-
-// recode copies a value by way of JSON. The names of a struct's fields match in any case.
-func recode(from, into any) error {
-	text, err := json.Marshal(from)
-	if err != nil {
-		return err
-	}
-	if _, generic := into.(*any); generic {
-		return utiljson.Unmarshal(text, into) // It keeps whole numbers whole.
-	}
-	return json.Unmarshal(text, into)
 }

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/decode"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -35,7 +35,7 @@ func requested(message string) corev1.ResourceList {
 	amounts := corev1.ResourceList{}
 	for pair := range strings.SplitSeq(match[1], ",") {
 		name, text, _ := strings.Cut(pair, "=")
-		if q, err := resource.ParseQuantity(text); err == nil {
+		if q, err := decode.Quantity(text); err == nil {
 			amounts[corev1.ResourceName(name)] = q
 		}
 	}

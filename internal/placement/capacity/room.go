@@ -8,12 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	podresource "k8s.io/component-helpers/resource"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
+	"github.com/kcp-syncer/syncer/internal/rules/decode"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
@@ -78,8 +78,10 @@ func DemandOf(kind kinds.Kind, original *unstructured.Unstructured) (demands []D
 	}
 	specs, _ := podspec.Find(original.Object, kind.PodSpecs) // The cluster that takes it says what is wrong with it.
 	for _, match := range specs {
-		spec := &corev1.PodSpec{}
-		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(match.Spec, spec)
+		spec, err := decode.Content[corev1.PodSpec](match.Spec)
+		if err != nil {
+			spec = &corev1.PodSpec{}
+		}
 		defaultRequests(spec.Containers)
 		defaultRequests(spec.InitContainers)
 		each := Requests(*spec)

@@ -13,7 +13,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
 
-func decode[T any](t *testing.T, text string) (value T) {
+func parsed[T any](t *testing.T, text string) (value T) {
 	t.Helper()
 	if err := yaml.Unmarshal([]byte(text), &value); err != nil {
 		t.Fatal(err)
@@ -40,7 +40,7 @@ func roomOf(nodes ...string) (r Room) {
 func demandOf(t *testing.T, job string) Demand {
 	t.Helper()
 	kind, err := kinds.For(schema.GroupResource{Group: "batch", Resource: "jobs"}, nil)
-	demands := DemandOf(kind, &unstructured.Unstructured{Object: decode[map[string]any](t, job)})
+	demands := DemandOf(kind, &unstructured.Unstructured{Object: parsed[map[string]any](t, job)})
 	if err != nil || len(demands) != 1 {
 		t.Fatalf("%s: got %v, %v", job, demands, err)
 	}
@@ -126,7 +126,7 @@ func TestNodesThatAdmitAPod(t *testing.T) {
 		if room[0].Labels = map[string]string{"zone": "a"}; c.taint != "" {
 			room[0].Spec.Taints = []corev1.Taint{{Key: "gpu", Effect: c.taint}}
 		}
-		demand.Spec = decode[*corev1.PodSpec](t, "{"+c.spec+"}")
+		demand.Spec = parsed[*corev1.PodSpec](t, "{"+c.spec+"}")
 		if _, got := room.Without(demand); got != c.want {
 			t.Errorf("%+v: got %t", c, got)
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/kcp-syncer/syncer/internal/rules/decode"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	strictjson "sigs.k8s.io/json"
@@ -27,6 +29,10 @@ func (k kind) decode(object *unstructured.Unstructured) (*typed, error) {
 	if err != nil {
 		return nil, err
 	}
+	return decode.With(text, func(text []byte) (*typed, error) { return k.decodeText(text, object) })
+}
+
+func (k kind) decodeText(text []byte, object *unstructured.Unstructured) (*typed, error) {
 	t := &typed{value: k.empty(), written: object.Object, unknown: map[string]bool{}}
 	faults, err := strictjson.UnmarshalStrict(text, t.value, strictjson.DisallowUnknownFields)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/decode"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 )
@@ -19,7 +20,7 @@ var countedUpstream = []string{kinds.Secrets, kinds.ConfigMaps, kinds.ResourceQu
 func countPath(name string) field.Path { return field.Path("spec.hard.count/" + name) }
 
 func countAt(path field.Path, obj map[string]any) (count int64, set bool) {
-	quantity, err := resource.ParseQuantity(path.Text(obj))
+	quantity, err := decode.Quantity(path.Text(obj))
 	return quantity.Value(), err == nil
 }
 
