@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -64,10 +65,17 @@ func (h openAPIV2) document(r *http.Request, workspace string) (swagger.Document
 	document := make(swagger.Document, len(versions))
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.SetLimit(parallelDocuments)
+	var size atomic.Int64
 	for i, version := range versions {
 		reads.Go(func() (err error) {
+			if size.Load() > swagger.MaxAnswer {
+				return nil // Kubernetes' own groups have come first.
+			}
 			if document[i] = h.fromClusters(ctx, c, version); document[i] == nil {
 				document[i], err = h.fromKCP(ctx, c, version)
+			}
+			if document[i] != nil {
+				size.Add(int64(document[i].Size()))
 			}
 			return err
 		})

@@ -16,6 +16,8 @@ const (
 	maxDocument = 8 << 20
 	// maxCached bounds the bytes of all Parts. Workspaces with the same APIs share theirs.
 	maxCached = 64 << 20
+	// MaxAnswer bounds the Parts of one workspace, so that they cannot push all others out.
+	MaxAnswer = maxCached / 2
 	// maxTags is enough for the documents of a thousand workspaces. A forgotten tag costs a download, and no conversion.
 	maxTags = 1 << 15
 )
@@ -52,7 +54,7 @@ type tagged struct {
 // NewCache returns an empty one.
 func NewCache() *Cache {
 	c := &Cache{tags: lru.New(maxTags), limit: maxCached}
-	c.parts = lru.NewWithEvictionFunc(maxTags, func(_ lru.Key, part any) { c.size -= part.(*Part).size() })
+	c.parts = lru.NewWithEvictionFunc(maxTags, func(_ lru.Key, part any) { c.size -= part.(*Part).Size() })
 	return c
 }
 
@@ -72,7 +74,7 @@ func (c *Cache) Fetch(origin Origin, get func(http.Header) (*http.Response, erro
 	case http.StatusOK:
 	// kcp lets the caller in, and then fails for every document, while one of the workspace's CRDs is not established.
 	case http.StatusNotModified, http.StatusInternalServerError:
-		return known, nil
+		return fit(origin, known)
 	case http.StatusNotFound:
 		return nil, nil
 	default:
@@ -82,12 +84,16 @@ func (c *Cache) Fetch(origin Origin, get func(http.Header) (*http.Response, erro
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", origin.Path, err)
 	}
-	part, err := c.convert(v3)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w: %w", origin.Path, ErrUnfit, err)
-	}
+	part := c.convert(v3)
 	if tag := answer.Header.Get("Etag"); len(tag) <= 2+4*sha256.Size { // Kubernetes' tags are quoted digests of this length.
 		c.tags.Add(origin, tagged{tag, part.source})
+	}
+	return fit(origin, part)
+}
+
+func fit(origin Origin, part *Part) (*Part, error) {
+	if part != nil && part.unfit != "" {
+		return nil, fmt.Errorf("%s: %w: %s", origin.Path, ErrUnfit, part.unfit)
 	}
 	return part, nil
 }
@@ -95,6 +101,7 @@ func (c *Cache) Fetch(origin Origin, get func(http.Header) (*http.Response, erro
 // Last returns the Part that was last fetched from an Origin, or nil.
 func (c *Cache) Last(origin Origin) *Part {
 	part, _ := c.last(origin)
+	part, _ = fit(origin, part)
 	return part
 }
 
@@ -110,20 +117,23 @@ func (c *Cache) part(source digest) *Part {
 	return part
 }
 
-func (c *Cache) convert(v3 []byte) (*Part, error) {
+func (c *Cache) convert(v3 []byte) *Part {
 	source := digest(sha256.Sum256(v3))
+	if part := c.part(source); part != nil {
+		return part
+	}
 	c.converting.Lock()
 	defer c.converting.Unlock()
 	if part := c.part(source); part != nil {
-		return part, nil
+		return part // It was converted during the wait.
 	}
 	part, err := convert(v3)
 	if err != nil {
-		return nil, err
+		part = &Part{source: source, unfit: fmt.Sprintf("%.200s", err)}
 	}
 	c.parts.Add(source, part)
-	for c.size += part.size(); c.size > c.limit; {
+	for c.size += part.Size(); c.size > c.limit; {
 		c.parts.RemoveOldest()
 	}
-	return part, nil
+	return part
 }

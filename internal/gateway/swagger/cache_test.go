@@ -77,8 +77,11 @@ func TestCacheStaysBounded(t *testing.T) {
 
 func TestUnfitDocuments(t *testing.T) {
 	for _, document := range []string{"<html>", `{"paths": {"/a": 1}}`, `{"paths": {"no-slash": {}}}`, describing("Kind", strings.Repeat("a", maxDocument)).document} {
-		if _, err := NewCache().Fetch(Origin{}, (&server{document: document}).get); !errors.Is(err, ErrUnfit) {
-			t.Errorf("%.40s gives %v", document, err)
+		c, s := NewCache(), &server{document: document}
+		for range 2 {
+			if _, err := c.Fetch(Origin{}, s.get); !errors.Is(err, ErrUnfit) || s.downloads != 1 || c.Last(Origin{}) != nil {
+				t.Errorf("%.40s gives %v, after %d downloads", document, err, s.downloads)
+			}
 		}
 	}
 }

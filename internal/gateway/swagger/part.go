@@ -2,7 +2,7 @@
 // v2 has neither CRDs nor the published kinds.
 //
 // The v3 document of each version of a group becomes a Part. A Part is encoded once, is shared by all workspaces that have
-// the same document, and is copied into each answer. No workspace's whole document is ever in memory.
+// the same document, and is copied into each answer.
 package swagger
 
 import (
@@ -24,6 +24,8 @@ type Part struct {
 	// source is the digest of the v3 document.
 	source             digest
 	paths, definitions []entry
+	// unfit says why the document could not be converted, so that this is not tried again.
+	unfit string
 }
 
 // entry is one path or definition.
@@ -90,9 +92,10 @@ func (p *Part) FromGoTypes() bool {
 	})
 }
 
-func (p *Part) size() (bytes int) {
+// Size returns the memory that it takes.
+func (p *Part) Size() (bytes int) {
 	for _, e := range slices.Concat(p.paths, p.definitions) {
 		bytes += len(e.name) + cap(e.json) + cap(e.protobuf)
 	}
-	return bytes
+	return bytes + len(p.unfit)
 }
