@@ -52,6 +52,7 @@ func TestDefaultsArriveAndNeedNoAgent(t *testing.T) {
 	up.Expect("deployment/old", harness.Field(policy, "IfNotPresent"))
 
 	helmWaitsForAJob(t, env, through)
+	aRefusedAddressCanBeDropped(env, through.In("later"))
 
 	west := env.WithTarget("west").StartAgent(gateway.AgentFlags("--resources=services", "--mirror=")...)
 	env.Up.Expect(defaultsHook, harness.Field(`.metadata.labels.kcp-syncer\.dev/twin`, "east"))
@@ -63,6 +64,16 @@ func TestDefaultsArriveAndNeedNoAgent(t *testing.T) {
 	west.Stop()
 	env.Up.Apply(podWithSpec("nowhere", oneContainer))
 	env.Up.Expect("pod/nowhere", harness.Field(".status.phase", "Pending"), harness.Field(".spec.containers[0].imagePullPolicy", "Always"))
+}
+
+// aRefusedAddressCanBeDropped writes a Service before its Namespace is placed, when no cluster can judge it.
+func aRefusedAddressCanBeDropped(env *harness.Env, up *harness.Side) {
+	up.Kubectl("create", "namespace", up.Namespace)
+	up.Apply(serviceWithSpec("web", `type: NodePort, clusterIP: 192.0.2.1, ports: [{port: 80, nodePort: 1}]`))
+	env.Place(up.Namespace)
+	up.AwaitWarning("service/web", "RefusedByCluster")
+	up.Apply(serviceWithSpec("web", `type: NodePort, ports: [{port: 80}]`))
+	up.Await("service/web", harness.Field(".spec.clusterIP", env.Mapped(up.Namespace).Await("service/web").Field(".spec.clusterIP")))
 }
 
 // helmWaitsForAJob installs a chart whose Job never finishes. Helm takes a Job without completions for finished.

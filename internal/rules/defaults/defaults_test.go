@@ -49,10 +49,12 @@ const (
 	pullPolicies = "spec.template.spec.containers[*].imagePullPolicy"
 	nodePorts    = "spec.ports[*].nodePort"
 	absent       = "null"
+	// recorded is the metadata of a Service whose address and node ports are the cluster's choice.
+	recorded = `annotations: {kcp-syncer.dev/allocated: '{"spec.clusterIP": ["10.0.0.1"], "spec.ports[*].nodePort": [30001, 30002]}'}`
 )
 
 func TestComplete(t *testing.T) {
-	allocated := serviceWith(`annotations: {kcp-syncer.dev/allocated: record}`,
+	allocated := serviceWith(recorded,
 		`type: NodePort, clusterIP: 10.0.0.1, clusterIPs: [10.0.0.1], ports: [{name: a, port: 1, nodePort: 30001}, {name: b, port: 2, nodePort: 30002}]`)
 	for name, c := range map[string]struct {
 		written, old string
@@ -94,7 +96,20 @@ func TestComplete(t *testing.T) {
 		},
 		"an update keeps what was allocated, with its record": {
 			written: serviceWith(``, `type: NodePort, ports: [{name: b, port: 3}, {name: c, port: 4}]`), old: allocated,
-			want: map[field.Path]string{"spec.clusterIP": `["10.0.0.1"]`, nodePorts: "[30002]", "metadata.annotations": `[{"kcp-syncer.dev/allocated":"record"}]`},
+			want: map[field.Path]string{"spec.clusterIP": `["10.0.0.1"]`, nodePorts: "[30002]",
+				"metadata.annotations": `[{"kcp-syncer.dev/allocated":"{\"spec.clusterIP\": [\"10.0.0.1\"], \"spec.ports[*].nodePort\": [30001, 30002]}"}]`},
+		},
+		"an update drops what a user chose, which a cluster may have refused": {
+			written: serviceWith(``, `type: NodePort, ports: [{port: 1}]`), old: serviceWith(``, `type: NodePort, clusterIP: 10.0.0.1, ports: [{port: 1, nodePort: 30001}]`),
+			want: map[field.Path]string{"spec.clusterIP": absent, nodePorts: absent},
+		},
+		"a headless Service stays so": {
+			written: serviceWith(``, ``), old: serviceWith(``, `clusterIP: None`),
+			want: map[field.Path]string{"spec.clusterIP": `["None"]`},
+		},
+		"a vast quantity is not worked out": {
+			written: podWith(`image: a, resources: {limits: {cpu: "1e-99999"}}`),
+			want:    map[field.Path]string{"spec.containers[*].resources": `[{"limits":{"cpu":"1e-99999"}}]`},
 		},
 		"a node port can move to another port": {
 			written: serviceWith(``, `type: NodePort, ports: [{name: a, port: 1}, {name: b, port: 2, nodePort: 30001}]`), old: allocated,
@@ -167,7 +182,7 @@ func TestCompleteApplied(t *testing.T) {
 			want: map[field.Path]string{pullPolicies: absent},
 		},
 		"ports keep their node ports, and the address is not claimed": {
-			body: serviceWith(``, `type: NodePort, ports: [{port: 1}]`), old: stored(serviceWith(``, `type: NodePort, clusterIP: 10.0.0.1, ports: [{port: 1, nodePort: 30001}]`)),
+			body: serviceWith(``, `type: NodePort, ports: [{port: 1}]`), old: stored(serviceWith(recorded, `type: NodePort, clusterIP: 10.0.0.1, ports: [{port: 1, nodePort: 30001}]`)),
 			want: map[field.Path]string{nodePorts: "[30001]", "spec.clusterIP": absent},
 		},
 	} {

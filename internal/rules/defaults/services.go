@@ -1,6 +1,7 @@
 package defaults
 
 import (
+	"encoding/json"
 	"reflect"
 	"slices"
 
@@ -39,7 +40,7 @@ func service(s, old *corev1.Service) {
 	if old == nil {
 		return
 	}
-	keepAllocated(spec, &old.Spec)
+	keepAllocated(spec, withoutChosen(old))
 	dropOutdated(spec, &old.Spec)
 	// Without its record, what the cluster has allocated would pass for the user's choice, and go along in a move.
 	if record := old.Annotations[api.AnnotationAllocated]; record != "" && !metav1.HasAnnotation(s.ObjectMeta, api.AnnotationAllocated) {
@@ -59,6 +60,38 @@ func hasNodePorts(spec *corev1.ServiceSpec) bool {
 
 func hasHealthCheck(spec *corev1.ServiceSpec) bool {
 	return isLoadBalancer(spec) && spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
+}
+
+// withoutChosen returns a Service's spec without the addresses and ports that a user has asked for. A cluster may have refused those,
+// so an update must be able to drop them. If a cluster has taken one, it keeps it, and the agent shows it again.
+func withoutChosen(s *corev1.Service) *corev1.ServiceSpec {
+	var record struct {
+		Addresses    []string   `json:"spec.clusterIP"`
+		NodePorts    []int32    `json:"spec.ports[*].nodePort"`
+		HealthChecks []int32    `json:"spec.healthCheckNodePort"`
+		Families     [][]string `json:"spec.ipFamilies"`
+		Policies     []string   `json:"spec.ipFamilyPolicy"`
+	}
+	_ = json.Unmarshal([]byte(s.Annotations[api.AnnotationAllocated]), &record) // A garbled record is as good as none.
+	spec := s.Spec.DeepCopy()
+	if spec.ClusterIP != corev1.ClusterIPNone && !slices.Contains(record.Addresses, spec.ClusterIP) {
+		spec.ClusterIP, spec.ClusterIPs = "", nil
+	}
+	if len(record.Families) == 0 {
+		spec.IPFamilies = nil
+	}
+	if len(record.Policies) == 0 {
+		spec.IPFamilyPolicy = nil
+	}
+	if !slices.Contains(record.HealthChecks, spec.HealthCheckNodePort) {
+		spec.HealthCheckNodePort = 0
+	}
+	for i := range spec.Ports {
+		if !slices.Contains(record.NodePorts, spec.Ports[i].NodePort) {
+			spec.Ports[i].NodePort = 0
+		}
+	}
+	return spec
 }
 
 // keepAllocated gives an update the addresses and ports that it leaves out. A node port stays with the port of the same name,
