@@ -14,6 +14,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	workspacedns "github.com/kcp-syncer/syncer/internal/dns"
 	"github.com/kcp-syncer/syncer/internal/dns/names"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/pkg/kubeconfig"
 )
@@ -25,6 +26,7 @@ const connectionsAtOnce = 64
 type ports struct {
 	Config
 	services *workspacedns.Services
+	relayed  *pace.Shares[string]
 
 	mu   sync.Mutex
 	open map[int]*port
@@ -54,6 +56,7 @@ func (p *ports) reconcile(ctx context.Context, number int, _ *queue.Turn[struct{
 		return nil
 	}
 	open = &port{relays: relays, forwarder: forwarder{servers: p.Forward}}
+	open.relay.limits = []*pace.Shares[string]{pace.NewShares[string](relayedByPort), p.relayed}
 	p.configure(open, owner)
 	if err := open.listen(net.JoinHostPort(p.Host, strconv.Itoa(number))); err != nil {
 		open.close()
@@ -90,7 +93,7 @@ func (p *port) listen(address string) (err error) {
 		return err
 	}
 	if p.relays {
-		go p.relay.serve(netutil.LimitListener(p.streams, relayedAtOnce))
+		go p.relay.serve(p.streams)
 		return nil
 	}
 	if p.packets, err = net.ListenPacket("udp", address); err != nil {

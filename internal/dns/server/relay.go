@@ -6,12 +6,15 @@ import (
 	"net"
 	"sync/atomic"
 	"time"
+
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
 )
 
 const (
-	// relayedAtOnce is the most connections to its API server that one workspace may have through a replica.
-	relayedAtOnce = 256
-	connectWithin = 10 * time.Second
+	// relayedByPort and relayedByAll are the most connections to API servers that a replica passes on for one workspace, and for all.
+	// Any Pod can dial any port, so a client's address gets only a share of each.
+	relayedByPort, relayedByAll = 512, 4096
+	connectWithin               = 10 * time.Second
 )
 
 // relay passes a workspace's connections to kubernetes.default on to an API server that does not listen at port 443. TLS goes
@@ -19,6 +22,8 @@ const (
 type relay struct {
 	// server is a host and a port.
 	server atomic.Pointer[string]
+	// limits are the port's and the replica's.
+	limits []*pace.Shares[string]
 }
 
 // serve returns when the listener is closed.
@@ -37,6 +42,13 @@ func (r *relay) serve(listener net.Listener) {
 
 func (r *relay) pass(client net.Conn) {
 	defer client.Close()
+	address, _, _ := net.SplitHostPort(client.RemoteAddr().String()) // It is TCP.
+	for _, limit := range r.limits {
+		if !limit.Take(address) {
+			return
+		}
+		defer limit.Give(address)
+	}
 	server, err := net.DialTimeout("tcp", *r.server.Load(), connectWithin)
 	if err != nil {
 		return

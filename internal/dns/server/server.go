@@ -13,6 +13,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/dns"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 )
 
@@ -42,7 +43,7 @@ type Server struct {
 // New returns a Server that has no port open until Run.
 func New(ctx context.Context, cluster *connect.Server, config Config, notices *notice.Board) *Server {
 	services := dns.NewServices(ctx, cluster, config.Namespace)
-	s := &Server{ports: &ports{Config: config, services: services, open: map[int]*port{}}}
+	s := &Server{ports: &ports{Config: config, services: services, relayed: pace.NewShares[string](relayedByAll), open: map[int]*port{}}}
 	s.work = queue.New(queue.Config[int, struct{}]{Reconcile: s.ports.reconcile, LongestRetry: queue.ServerRetry, Report: func(_ int, result queue.Result) {
 		if result.Err != nil {
 			notices.Post(result.Err)
