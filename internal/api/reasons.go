@@ -11,7 +11,8 @@ const (
 	// the operator to remove the other one.
 	ReasonNameTaken = "NameTaken"
 	// ReasonContested says that something in the cluster keeps changing a field back, so the agent has slowed its repairs to one
-	// in 5 minutes. Take the field out of your object, or ask the operator to list it in the kind's sharedFields.
+	// in 5 minutes. Take the field out of your object, or ask the operator to list it in the kind's sharedFields. On a
+	// ResourceQuota, it says that something in the workspace keeps removing the limits that the agent adds.
 	ReasonContested = "FieldContested"
 	// ReasonWaiting says that the object's ServiceAccount, claim, namespace or name server is not there yet, or that the agent may
 	// not list a resource that the object needs. Create what the message names. kcp gets 5 minutes to make the ServiceAccount

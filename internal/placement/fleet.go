@@ -120,6 +120,9 @@ func (f *Fleet) SyncTargets() (targets []*api.SyncTarget) {
 // Alive reports whether there is a cluster of that name whose agent reports.
 func (f *Fleet) Alive(cluster string) bool { return f.clusters().Alive(cluster) }
 
+// Has reports whether the workspace has a cluster of that name.
+func (f *Fleet) Has(cluster string) bool { return f.clusters().Get(cluster) != nil }
+
 // Working reports whether a cluster is alive and not paused, so that its agent carries orders out.
 func (f *Fleet) Working(cluster string) bool {
 	c := f.clusters().Get(cluster)

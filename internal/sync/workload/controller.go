@@ -16,6 +16,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/report"
@@ -47,6 +48,8 @@ type Memo struct {
 	repairs workspace.Repairs
 	status  status.Writes
 	unused  needs.UnusedSince
+	// counts paces the limits that a quota gets upstream.
+	counts pace.Contest
 	// echo is the generation that the original got when the agent last showed it the copy's replicas.
 	echo int64
 	// waiting is since when the status has waited for mirrors.

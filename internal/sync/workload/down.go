@@ -32,14 +32,12 @@ type down struct {
 
 // sync translates the original, and makes the copy match.
 func (d down) sync(ctx context.Context, o *object) error {
-	if err := d.countUpstream(ctx, o); err != nil {
-		return err
-	}
+	uncounted := d.countUpstream(ctx, o)
 	want, err := d.translate(ctx, o)
-	if err != nil {
-		return err
+	if err == nil {
+		err = d.converge(ctx, o, want)
 	}
-	return d.converge(ctx, o, want)
+	return queue.Worst(uncounted, err)
 }
 
 func (d down) translate(ctx context.Context, o *object) (*translate.Copy, error) {

@@ -3,8 +3,10 @@ package workload
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -26,16 +28,24 @@ func (d down) countUpstream(ctx context.Context, o *object) error {
 		} else if err := workspace.Listed(secrets.Upstream, o.Namespace); err != nil {
 			return err
 		}
-		// A cluster that the Namespace has left keeps its anchor there.
+		// A cluster that the Namespace has left keeps its anchor there, and a dead one could not even delete it.
 		anchors = len(placed.Members)
 		for _, secret := range secrets.Upstream.In(o.Namespace) {
-			if cluster, isAnchor := strings.CutPrefix(secret.Name, api.AnchorName("")); isAnchor && !placed.Has(cluster) && d.placer.Working(cluster) {
+			if cluster, isAnchor := strings.CutPrefix(secret.Name, api.AnchorName("")); isAnchor && !placed.Has(cluster) && d.placer.Has(cluster) {
 				anchors++
 			}
 		}
 	}
-	if counted := translate.WithCounts(o.original.Content, anchors); counted != nil {
-		return o.setOriginal(o.resource.Upstream.Update(ctx, o.original, counted))
+	counted := translate.WithCounts(o.original.Content, anchors)
+	if counted == nil {
+		return nil
 	}
-	return nil
+	// A controller that owns the quota may take the limits out again and again.
+	if pause := o.Memo.counts.Repair(time.Now()); pause > 0 {
+		problem := queue.Problemf(api.ReasonContested, "something in the workspace keeps removing the quota's limits with count/, so they are put back less often: "+
+			"have it write count/secrets in place of secrets, and likewise for configmaps and resourcequotas")
+		problem.RetryAfter = pause
+		return problem
+	}
+	return o.setOriginal(o.resource.Upstream.Update(ctx, o.original, counted))
 }

@@ -58,6 +58,8 @@ type Placer interface {
 	// InTouch reports whether kcp hears this agent, and Working whether another cluster's agent carries orders out.
 	InTouch() bool
 	Working(cluster string) bool
+	// Has reports whether the workspace has a cluster of that name.
+	Has(cluster string) bool
 }
 
 // Resolver says which name server Pods are to get.
