@@ -67,10 +67,10 @@ func shareOf(o *watch.Object, budget *object) func(int64) int64 {
 	}
 }
 
-// wakeBudgets queues the disruption budgets that several clusters hold, when a workload in their namespace changes. A change to an
-// operator's Pod queues them all, since its owner may have been scaled.
+// wakeBudgets queues the disruption budgets that several clusters hold, when a workload in their namespace changes. An operator's
+// Pod that comes, goes or changes sides queues them all, since its owner may have been scaled.
 func (t *Triggers) wakeBudgets(c workspace.ResourceChange) {
-	counted := c.Resource.IsPod && (isOperatorsPod(c.Before) || isOperatorsPod(c.After))
+	counted := c.Resource.IsPod && (isOperatorsPod(c.Before) || isOperatorsPod(c.After)) && changesCount(c.Change.Change)
 	if len(c.Resource.PodSpecs) == 0 || !counted && !isHeldOriginal(c.Before) && !isHeldOriginal(c.After) {
 		return
 	}
@@ -84,4 +84,9 @@ func (t *Triggers) wakeBudgets(c workspace.ResourceChange) {
 			}
 		}
 	}
+}
+
+func changesCount(c watch.Change) bool {
+	differs := func(path string) bool { return c.Before.Text(path) != c.After.Text(path) }
+	return c.CameOrWent() || slices.ContainsFunc([]string{"metadata.labels", "metadata.ownerReferences", "metadata.deletionTimestamp"}, differs)
 }
