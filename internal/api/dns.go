@@ -7,6 +7,8 @@ const (
 	AnnotationNameServer = Prefix + "name-server"
 	// AnnotationHostsImage, on the name server's Pods, names the image of the init container that writes a Pod's /etc/hosts.
 	AnnotationHostsImage = Prefix + "hosts-image"
+	// AnnotationHostsFile, on a StatefulSet's copy and then on its original, says that its Pods have that container.
+	AnnotationHostsFile = Prefix + "hosts-file"
 )
 
 // The ports of the name server lie below those that Linux gives to outgoing queries.

@@ -83,7 +83,7 @@ type Kind struct {
 	Refused map[field.Path]string
 	// DroppedKeys are the starts of labels and annotations that the cluster's controllers write.
 	DroppedKeys []string
-	// Shown is an annotation that the cluster's controller writes on the copy, and that tools read on the original.
+	// Shown is an annotation that is written on the copy, and read on the original.
 	Shown string
 	// SelectorLabels returns the labels, of the object and its templates, that the cluster generates.
 	SelectorLabels func(obj map[string]any) []string

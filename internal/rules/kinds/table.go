@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
 )
@@ -109,6 +110,7 @@ var builtin = map[string]Kind{
 		NamespaceNames: []field.Path{"spec.volumeClaimTemplates[*].spec.dataSourceRef.namespace"},
 		ClaimTemplates: "spec.volumeClaimTemplates[*].metadata.name",
 		Subdomain:      "spec.serviceName",
+		Shown:          api.AnnotationHostsFile,
 	},
 	Jobs: {
 		PodSpecs: template, RunOnce: true, TTL: "spec.ttlSecondsAfterFinished", Parallelism: "spec.parallelism",

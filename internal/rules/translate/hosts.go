@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/decode"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
@@ -22,29 +23,58 @@ const hostsName = api.ReservedPrefix + "hosts"
 // hostsMemory is the least limit under which that container is sure to start.
 var hostsMemory = resource.MustParse("32Mi")
 
-// AddHostsFile gives the Pods that have a subdomain an /etc/hosts with their full name in the workspace. live is the copy that the
-// cluster has, or nil.
+// Past is what tells how an original's Pods have run so far.
+type Past struct {
+	Original *unstructured.Unstructured
+	// Copy is the one that the cluster has. Without one, Survivor is a Pod that an earlier copy has left running. Both may be nil.
+	Copy, Survivor *unstructured.Unstructured
+}
+
+// AddHostsFile gives the Pods that have a subdomain an /etc/hosts with their full name in the workspace.
 //
-// Programs store their full name as their identity, so a copy whose Pods have had the cluster's name keeps that. The stamp does not
+// Programs store their full name as their identity, so Pods that have had the cluster's name keep that. The stamp does not
 // count the file, and a copy gets a newer image only with a new template. So no upgrade restarts a Pod.
-func (t *Translator) AddHostsFile(c *Copy, live *unstructured.Unstructured) {
+func (t *Translator) AddHostsFile(c *Copy, past Past) {
 	for _, match := range c.specs {
 		if !hasSubdomain(c.kind, c.Object, match.Spec) || hostsContainerIn(match.Spec) != nil {
 			continue
 		}
-		running := specAt(c.kind, live, match.Location)
-		model, image := hostsContainerIn(running), t.DNS.HostsImage
-		switch {
-		case running == nil || !hasSubdomain(c.kind, live, running):
-			model = t.newHostsContainer(match.Spec, image)
-		case model != nil && !c.kind.RunOnce && StampOf(live).Source != c.stamp.Source:
-			model = t.newHostsContainer(match.Spec, cmp.Or(image, field.Path("image").Text(model)))
-		}
-		if model != nil {
+		if model := t.hostsModel(c, match, past); model != nil {
 			t.mountHostsFile(match.Spec, model)
 			c.recordShared()
+			if c.kind.Shown == api.AnnotationHostsFile {
+				c.annotate(api.AnnotationHostsFile, "true")
+			}
 		}
 	}
+}
+
+// hostsModel returns the image and the resources of that container, or nil if a PodSpec is to have none.
+func (t *Translator) hostsModel(c *Copy, match podspec.Match, past Past) map[string]any {
+	imageOf := field.Path("image").Text
+	running := specAt(c.kind, past.Copy, match.Location)
+	switch model := hostsContainerIn(running); {
+	case past.Survivor != nil:
+		return t.newHostsContainer(match.Spec, imageOf(hostsContainerIn(pairsAt("spec", past.Survivor.Object))))
+	case past.Copy == nil && ranWithoutHostsFile(c.kind, past.Original):
+		return nil
+	case running == nil || !hasSubdomain(c.kind, past.Copy, running):
+		return t.newHostsContainer(match.Spec, t.DNS.HostsImage)
+	case model == nil || c.kind.RunOnce || StampOf(past.Copy).Source == c.stamp.Source || tooSmall(firstContainer(match.Spec)):
+		return model
+	default:
+		return t.newHostsContainer(match.Spec, cmp.Or(t.DNS.HostsImage, imageOf(model)))
+	}
+}
+
+func ranWithoutHostsFile(kind kinds.Kind, original *unstructured.Unstructured) bool {
+	ran := annotation(original, api.AnnotationRetained) != "" || statusOf(original)["observedGeneration"] != nil
+	return ran && kind.Shown == api.AnnotationHostsFile && annotation(original, api.AnnotationHostsFile) == ""
+}
+
+// firstContainer returns nil if there is none.
+func firstContainer(spec map[string]any) map[string]any {
+	return append(field.Path("containers").Maps(spec), nil)[0]
 }
 
 func hasSubdomain(kind kinds.Kind, obj *unstructured.Unstructured, spec map[string]any) bool {
@@ -69,23 +99,19 @@ func hostsContainerIn(spec map[string]any) map[string]any {
 
 // newHostsContainer returns the image and the resources of that container, or nil if it is of no use in a PodSpec or could not run there.
 func (t *Translator) newHostsContainer(spec map[string]any, image string) map[string]any {
-	containers := field.Path("containers").Maps(spec)
+	first := firstContainer(spec)
 	usesNameServer := t.DNS.Address != "" && nameServerIn(spec) == t.DNS.Address
 	onWindows := field.Path("os.name").Text(spec) == string(corev1.Windows) || pairsAt(nodeSelector, spec)[corev1.LabelOSStable] == string(corev1.Windows)
-	if image == "" || !usesNameServer || spec["hostNetwork"] == true || onWindows || len(containers) == 0 || tooSmall(spec) || tooSmall(containers[0]) {
+	if image == "" || !usesNameServer || spec["hostNetwork"] == true || onWindows || first == nil || tooSmall(spec) || tooSmall(first) {
 		return nil
 	}
-	return map[string]any{"image": image, "resources": hostsResources(containers[0])}
+	return map[string]any{"image": image, "resources": hostsResources(first)}
 }
 
 // tooSmall reports whether a container or a PodSpec has a limit below hostsMemory.
 func tooSmall(holder map[string]any) bool {
-	var sized struct {
-		Resources corev1.ResourceRequirements `json:"resources"`
-	}
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(holder, &sized) // The cluster refuses a size that cannot be read.
-	limit := sized.Resources.Limits.Memory()
-	return !limit.IsZero() && limit.Cmp(hostsMemory) < 0
+	limit, err := decode.Content[resource.Quantity](field.Path("resources.limits.memory").Get(holder))
+	return err == nil && !limit.IsZero() && limit.Cmp(hostsMemory) < 0
 }
 
 // hostsResources are the first container's. They add nothing to the Pod's, keep its class of service, and meet its LimitRange.
@@ -104,8 +130,7 @@ func hostsResources(first map[string]any) map[string]any {
 // mountHostsFile takes the image and the resources of its container from a model.
 func (t *Translator) mountHostsFile(spec, model map[string]any) {
 	const folder, file, target = "/hosts", "hosts", "/etc/hosts"
-	containers := field.Path("containers").Maps(spec)
-	for _, container := range slices.Concat(field.Path("initContainers").Maps(spec), containers) {
+	for _, container := range slices.Concat(field.Path("initContainers").Maps(spec), field.Path("containers").Maps(spec)) {
 		mounts, _ := container["volumeMounts"].([]any)
 		if !slices.Contains(field.Path("volumeMounts[*].mountPath").Values(container), any(target)) {
 			container["volumeMounts"] = append(mounts, map[string]any{"name": hostsName, "mountPath": target, "subPath": file})
@@ -113,7 +138,7 @@ func (t *Translator) mountHostsFile(spec, model map[string]any) {
 	}
 	security := map[string]any{"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": map[string]any{"drop": []any{"ALL"}}}
 	for _, key := range []string{"runAsUser", "runAsGroup", "runAsNonRoot", "seccompProfile"} {
-		if value := pairsAt("securityContext", containers[0])[key]; value != nil {
+		if value := pairsAt("securityContext", firstContainer(spec))[key]; value != nil {
 			security[key] = runtime.DeepCopyJSONValue(value)
 		}
 	}

@@ -6,16 +6,21 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 )
 
 // withHostsFile translates as an agent does whose name server has that image.
 func withHostsFile(t *testing.T, image string, original, live *unstructured.Unstructured) *Copy {
+	return withHostsFileAfter(t, image, Past{Original: original, Copy: live})
+}
+
+func withHostsFileAfter(t *testing.T, image string, past Past) *Copy {
 	tr := *translator
 	tr.DNS = nameServer
 	tr.DNS.HostsImage = image
-	c := tr.mustDown(t, original)
-	tr.AddHostsFile(c, live)
+	c := tr.mustDown(t, past.Original)
+	tr.AddHostsFile(c, past)
 	return c
 }
 
@@ -60,6 +65,30 @@ func TestACopyStaysWithOrWithoutAHostsFile(t *testing.T) {
 		}
 		if got := images.Text(withHostsFile(t, "syncer:2", edited, live).Object.Object); got != want {
 			t.Errorf("after %q, a new template gets the image %q", earlier, got)
+		}
+	}
+}
+
+func TestANewCopyKeepsItsPodsNames(t *testing.T) {
+	const retained, recorded = api.AnnotationRetained + ": east", api.AnnotationHostsFile + ": 'true'"
+	for name, c := range map[string]struct{ annotations, status, survivor, want string }{
+		"a new set":                    {want: "syncer:2"},
+		"stopped, from before":         {annotations: retained},
+		"stopped":                      {annotations: retained + ", " + recorded, want: "syncer:2"},
+		"its copy lost, from before":   {status: "observedGeneration: 1"},
+		"its copy lost":                {status: "observedGeneration: 1", annotations: recorded, want: "syncer:2"},
+		"a Pod left over, from before": {survivor: `{spec: {}}`},
+		"a Pod left over":              {survivor: `{spec: {initContainers: [{name: ` + hostsName + `, image: "syncer:1"}]}}`, want: "syncer:1"},
+	} {
+		past, given := Past{Original: statefulSet(t)}, parse(t, `{metadata: {annotations: {`+c.annotations+`}}, status: {`+c.status+`}}`)
+		past.Original.SetAnnotations(given.GetAnnotations())
+		past.Original.Object["status"] = given.Object["status"]
+		if c.survivor != "" {
+			past.Survivor = parse(t, c.survivor)
+		}
+		copied := withHostsFileAfter(t, "syncer:2", past).Object
+		if got := field.Path("spec.template.spec.initContainers[*].image").Text(copied.Object); got != c.want || (annotation(copied, api.AnnotationHostsFile) == "") != (got == "") {
+			t.Errorf("%s: the image is %q, want %q; the annotations are %v", name, got, c.want, copied.GetAnnotations())
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
@@ -126,11 +125,11 @@ func (t translation) draft(ctx context.Context, o *object) (*translate.Copy, err
 		return nil, &queue.Problem{Err: err, Reason: api.ReasonInvalid}
 	}
 	want.RecordOwnClasses(ownPriorities)
-	var live *unstructured.Unstructured
-	if o.copy != nil {
-		live = o.copy.Content
+	past, err := pastOf(ctx, t.resources, o)
+	if err != nil {
+		return nil, err
 	}
-	translator.AddHostsFile(want, live)
+	translator.AddHostsFile(want, past)
 	return want, nil
 }
 

@@ -202,6 +202,11 @@ func TestUpstreamNamesResolveInPods(t *testing.T) {
 	gateway := env.StartGateway()
 	env.StartInstalledAgent(home, "--workload-server="+gateway.URL(), "--workload-ca-file="+gateway.CertFile)
 	expectNamesOfAPlainCluster(t, env, web, home.Get("service/kcp").Field(".spec.clusterIP"))
+
+	t.Log("a set that is made anew over a Pod of the earlier release does not change that Pod's name")
+	up.Kubectl("delete", "statefulset/db", "--cascade=orphan")
+	up.Apply(namedServices)
+	down.Await("statefulset/db", harness.Field(".spec.template.spec.initContainers", ""))
 }
 
 // neverReady looks its own full name up as the first thing that it does. Its policy allows DNS by the protocol alone.
@@ -248,6 +253,8 @@ func expectNamesOfAPlainCluster(t *testing.T, env *harness.Env, web, platform st
 	queue.awaitOutput(t, "hostname -f", "queue-0.queue.office.svc.cluster.local")
 	queue.awaitAddress(t, "front", web)
 	queue.awaitAddress(t, "platform", platform)
+
+	up.Await("statefulset/queue", harness.Contains(".metadata.annotations", "hosts-file"))
 
 	clerk := awaitResolver(down, "clerk")
 	up.Await("pod/clerk", harness.Condition("Ready", "True"), harness.Field(".status.initContainerStatuses", ""))

@@ -3,6 +3,7 @@ kind: StatefulSet
 metadata:
   annotations:
     kcp-syncer.dev/applied: 1.1a2b3c4d.KBl1ILk4N7GvAgHw.QNweG3iyOIXlf0Se.mivyZHbnffn47PgQ
+    kcp-syncer.dev/hosts-file: "true"
     kcp-syncer.dev/upstream-generation: "3"
     kcp-syncer.dev/upstream-uid: 0b9e6c1a
   labels:
