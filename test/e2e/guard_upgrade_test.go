@@ -35,11 +35,12 @@ func TestSchemaWithListsIsGuardedOnceKCPCannotMerge(t *testing.T) {
 	expectUntouched := awaitCopies(down, "deployment/web")
 	old.Stop()
 
-	t.Log("an upgrade of the agent leaves the schema as it is")
+	t.Log("an upgrade of the agent leaves the lists in the schema")
 	agent := env.StartAgent(resources, merging)
 	env.AwaitIdle()
 	agent.Stop()
-	env.Up.Expect("crd/deployments.apps", harness.Field(".metadata.generation", "1"))
+	env.Up.Expect("crd/deployments.apps", harness.Contains(".spec.versions[0].schema", "x-kubernetes-list-map-keys"))
+	env.Up.ExpectAbsent("validatingadmissionpolicybinding/kcp-syncer-types-deployments.apps")
 
 	t.Log("an upgrade of kcp has the lists taken out of the schema, and changes no object")
 	env.StartAgent(resources, "--from-kubeconfig="+kcpThatPatches(env, ""))

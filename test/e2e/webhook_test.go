@@ -109,7 +109,7 @@ func TestWebhooksFollowTheirPodsToAnotherCluster(t *testing.T) {
 	moved.awaitAll("coffee")
 
 	env.Up.AwaitOutput("west west west", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "-l", "kcp-syncer.dev/twin",
-		"--field-selector=metadata.name!=kcp-syncer-admission-east,metadata.name!=kcp-syncer-admission-west", "-o", `jsonpath={.items[*].metadata.labels.kcp-syncer\.dev/twin}`)
+		"--field-selector=metadata.name!=kcp-syncer-admission-east,metadata.name!=kcp-syncer-admission-west,metadata.name!=0-kcp-syncer-defaults", "-o", `jsonpath={.items[*].metadata.labels.kcp-syncer\.dev/twin}`)
 	env.Up.Expect(guard, muted)
 }
 
