@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// startedLasts is how long kcp's word holds that it has started. No kcp restarts within that time.
-	startedLasts = time.Second
+	// startedLasts is how long kcp's word holds that it has started. A shard can stop and listen again in less than a second.
+	startedLasts = 200 * time.Millisecond
 	// startedCallers bounds the number of callers for whom that is remembered.
 	startedCallers = 4096
 	// failedStartHook is how /readyz lists a step of a server's start that has not ended. Any other check can fail for as long
