@@ -40,7 +40,7 @@ var kinds = map[schema.GroupVersionKind]kind{
 	batchv1.SchemeGroupVersion.WithKind("CronJob"):              with(cronJob, kind{resource: "cronjobs", template: "spec.jobTemplate.spec.template"}),
 
 	corev1.SchemeGroupVersion.WithKind("Service"):             updating(service, kind{resource: "services"}),
-	corev1.SchemeGroupVersion.WithKind("Endpoints"):           with(endpoints, kind{resource: "endpoints"}), //nolint:staticcheck // Workspaces serve the kind.
+	corev1.SchemeGroupVersion.WithKind("Endpoints"):           with(endpoints, kind{resource: "endpoints"}),
 	discoveryv1.SchemeGroupVersion.WithKind("EndpointSlice"):  with(endpointSlice, kind{resource: "endpointslices"}),
 	networkingv1.SchemeGroupVersion.WithKind("NetworkPolicy"): with(networkPolicy, kind{resource: "networkpolicies"}),
 
