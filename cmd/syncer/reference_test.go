@@ -24,7 +24,9 @@ func TestReferenceIsCurrent(t *testing.T) {
 	root := newRootCommand()
 	page += describeCommand(root)
 	for _, cmd := range root.Commands() {
-		page += describeCommand(cmd)
+		if !cmd.Hidden {
+			page += describeCommand(cmd)
+		}
 	}
 	if *updateReference {
 		if err := os.WriteFile(path, []byte(page), 0o644); err != nil {

@@ -53,8 +53,8 @@ type Options struct {
 	// Mirror lists the resources whose objects appear in the workspace when a synced workload makes them in the cluster, such as a
 	// Deployment's Pods.
 	Mirror []string `json:"mirror,omitempty"`
-	// Show lists the cluster-scoped resources whose objects appear in the workspace, read-only. Add nodes and persistentvolumes if
-	// users may know about your machines.
+	// Show lists the cluster-scoped resources whose objects appear in the workspace, read-only. Add nodes to show every Node
+	// whole, and persistentvolumes if users may know about your storage.
 	Show []string `json:"show,omitempty"`
 	// ClusterAdmission makes kcp refuse a write that the cluster would refuse. It takes effect only with a gateway that has
 	// --webhook-listen.

@@ -24,8 +24,8 @@ type Difference struct {
 // Differences is the whole list.
 var Differences = []Difference{
 	{
-		Text: "An object has kcp's annotation `kcp.io/cluster`, and the agent's [finalizer and marks](stored-marks.md). The answer to the deletion " +
-			"of a Pod or a Service therefore shows the object as being deleted, and is only a Status if no agent holds the object.",
+		Text: "An object has kcp's annotation `kcp.io/cluster`, and the agent's [finalizer and marks](stored-marks.md). Because of that finalizer, " +
+			"the answer to the deletion of a Pod or a Service has a `deletionTimestamp`.",
 		Fields: []field.Path{"metadata.deletionTimestamp", "metadata.deletionGracePeriodSeconds"},
 		hide:   hideKeys("kcp.io/", "kcp-syncer.dev/"),
 	},
@@ -35,8 +35,8 @@ var Differences = []Difference{
 		Fields: []field.Path{"metadata.managedFields"},
 	},
 	{
-		Text: "Every kind has a `metadata.generation`. It also rises when the agent shows a value that the cluster chose, such as a Service's address, " +
-			"and it does not rise with a Deployment's annotations.",
+		Text: "Every kind has a `metadata.generation`. That number rises when the agent shows a value that the cluster chose, such as a " +
+			"Service's address. It does not rise when you change a Deployment's annotations.",
 		Kinds:  []string{"Deployment", "Service", "Job", "Endpoints", "PersistentVolumeClaim", "HorizontalPodAutoscaler", "LimitRange", "ResourceClaimTemplate"},
 		Fields: []field.Path{"metadata.generation"},
 	},

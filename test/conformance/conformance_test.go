@@ -31,8 +31,8 @@ var (
 )
 
 var (
-	built suite
-	tools map[string]string
+	built    suite
+	programs tools
 )
 
 func TestMain(m *testing.M) {
@@ -41,7 +41,7 @@ func TestMain(m *testing.M) {
 	var err error
 	if *sample {
 		built, err = buildSuite("sample")
-	} else if tools, err = networkTools(); err == nil {
+	} else if programs, err = findTools(); err == nil {
 		built, err = buildSuite("")
 	}
 	if err != nil {
@@ -55,7 +55,7 @@ func TestSpecs(t *testing.T) {
 	env := harness.New(t)
 	failures := listedFailures()
 	names := chooseSpecs(t, failures)
-	must(t, built.importImages(env, tools))
+	must(t, built.importImages(env, programs))
 	r := runner{lab: env.Lab, suite: built, results: emptyFolder(t, "specs"), registries: env.File("registries.yaml", registries)}
 	if *plain {
 		r.kubeconfig = env.Down.Kubeconfig

@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -24,10 +25,19 @@ const (
 // library matches a path in what ldd prints.
 var library = regexp.MustCompile(`/\S+`)
 
-// networkTools returns the files of the machine's programs that the specs for DNS and Services call in Pods.
-func networkTools() (map[string]string, error) {
+// tools has the files of the machine's programs that the specs call in Pods.
+type tools struct{ shell, network map[string]string }
+
+func findTools() (tools, error) {
+	shell, shellErr := withShell()
+	network, networkErr := withShell("curl", "dig", "getent", "nc", "nslookup")
+	return tools{shell, network}, cmp.Or(shellErr, networkErr)
+}
+
+// withShell returns the files of some programs, and of bash.
+func withShell(programs ...string) (map[string]string, error) {
 	files := map[string]string{}
-	for _, name := range []string{"bash", "curl", "dig", "getent", "nc", "nslookup"} {
+	for _, name := range append(programs, "bash") {
 		path, err := exec.LookPath(name)
 		if err != nil {
 			return nil, fmt.Errorf("the specs need %s; docs/internals/development.md lists the packages", name)
@@ -41,23 +51,23 @@ func networkTools() (map[string]string, error) {
 			files[path] = path
 		}
 	}
-	// The shell of a static busybox would run its own nc and nslookup, whatever the PATH has.
+	// The shell of a static busybox would run its own nc and nslookup, whatever the PATH has. It also drops a variable with a dash in its name.
 	files["/bin/sh"] = files["/bin/bash"]
 	return files, nil
 }
 
 // images returns stand-ins for those that the specs name, which cannot be pulled. Each has a command, and so an ID, of its own.
-func (s suite) images(env *harness.Env, tools map[string]string) ([]lab.Image, error) {
+func (s suite) images(env *harness.Env, programs tools) ([]lab.Image, error) {
 	cert, key, err := certutil.GenerateSelfSignedCertKey("localhost", nil, nil)
 	agnhost := map[string]string{
 		"/agnhost": s.program("agnhost"), "/agnhost-2": s.program("agnhost"),
 		"/localhost.crt": env.File("tls.crt", string(cert)), "/localhost.key": env.File("tls.key", string(key)),
 	}
-	maps.Copy(agnhost, tools)
+	maps.Copy(agnhost, programs.network)
 	return []lab.Image{
 		{Name: "agnhost:2.56", Files: agnhost, Entrypoint: []string{"/agnhost"}, Command: []string{"pause"}},
-		{Name: "busybox:1.37.0-1", Command: []string{"sh"}},
-		{Name: "jessie-dnsutils:1.7", Files: tools, Command: []string{"bash"}},
+		{Name: "busybox:1.37.0-1", Files: programs.shell, Command: []string{"sh"}},
+		{Name: "jessie-dnsutils:1.7", Files: programs.network, Command: []string{"bash"}},
 		{Name: "nonewprivs:1.3", Files: map[string]string{"/bin/nnp": s.program("nonewprivs")}, SetUID: "/bin/nnp", Command: []string{"nnp"}},
 		{Name: "pause:3.10.1"},
 		webServer("httpd:2.4.38-4", "index.html", "httpd 2.4.38"),
@@ -75,8 +85,8 @@ func webServer(name, file, content string) lab.Image {
 	return lab.Image{Name: name, Command: []string{"sh", "-c", serve}}
 }
 
-func (s suite) importImages(env *harness.Env, tools map[string]string) error {
-	images, err := s.images(env, tools)
+func (s suite) importImages(env *harness.Env, programs tools) error {
+	images, err := s.images(env, programs)
 	for _, image := range images {
 		image.Name, image.Root = registry+"/"+image.Name, true
 		for _, node := range env.Lab.Nodes() {

@@ -20,7 +20,7 @@ const maxObjects = 100_000
 var (
 	vastNumber = regexp.MustCompile(`[eE][+-]?[0-9]{4}|[0-9]{100}`)
 
-	errVastNumber = errors.New("a quantity has more than 99 digits, or an exponent of more than 3")
+	errVastNumber = errors.New("a quantity has more than 99 digits, or more than 3 in its exponent")
 	errVastObject = fmt.Errorf("it has more than %d nested objects", maxObjects)
 )
 
