@@ -87,7 +87,7 @@ func TestWebhooksAreCalledAndFollowChanges(t *testing.T) {
 	env.Up.Apply(gizmoCRD)
 	env.Up.Await("crd/gizmos.example.com", harness.Contains(`.metadata.annotations.kcp-syncer\.dev/conversion`, `"path":"/convert"`))
 	env.Up.Kubectl("delete", guard, signer, gadgets, "crd/gizmos.example.com")
-	env.Up.AwaitOutput("kcp-syncer-admission-east", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "-o", "jsonpath={.items[*].metadata.name}")
+	env.Up.AwaitOutput("kcp-syncer-admission-east 0-kcp-syncer-defaults", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "-o", "jsonpath={.items[*].metadata.name}")
 }
 
 func TestWebhooksFollowTheirPodsToAnotherCluster(t *testing.T) {
