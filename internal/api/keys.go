@@ -99,6 +99,9 @@ const (
 	// AnnotationEdited holds the origin, on a child that may lose its controller: its labels were edited through its
 	// mirror, or it is to outlast its owner's deletion. It shows that the child is still the workspace's.
 	AnnotationEdited = Prefix + "edited"
+	// AnnotationKeptStamp, on a child that was edited through its mirror, holds two digests: the one that stays in the mirror's
+	// AnnotationApplied, and the one for which it stands since the edit.
+	AnnotationKeptStamp = Prefix + "kept-stamp"
 	// AnnotationGoesWith, on a claim that a StatefulSet has left by scaling down, holds the UID of the original whose deletion
 	// is to take it along.
 	AnnotationGoesWith = Prefix + "goes-with"

@@ -76,7 +76,7 @@ func TestMirrorsShowWhatWorkloadsMake(t *testing.T) {
 
 	t.Run("owners", func(t *testing.T) { expectMirrorOwners(f.in(t)) })
 	t.Run("templates", func(t *testing.T) { expectMirrorTemplates(t, f.in(t)) })
-	t.Run("edits", func(t *testing.T) { expectMirrorEdits(f.in(t)) })
+	t.Run("edits", func(t *testing.T) { expectMirrorEdits(env.For(t), f.in(t)) })
 	t.Run("Events", func(t *testing.T) { expectRelayedEvents(t, f.in(t)) })
 	t.Run("a restart writes nothing", func(t *testing.T) {
 		agent.Stop()
@@ -123,13 +123,24 @@ func expectMirrorTemplates(t *testing.T, f family) {
 	}
 }
 
-func expectMirrorEdits(f family) {
+func expectMirrorEdits(env *harness.Env, f family) {
 	const pod = "pod/web-first-a"
 	f.up.Patch(pod, `metadata: {labels: {role: primary, kcp-syncer.dev/target: east}, annotations: {note: one}}`)
 	f.down.Await(pod, harness.Field(".metadata.labels.role", "primary"), harness.Field(".metadata.annotations.note", "one"))
 	f.up.Await(pod, harness.Field(".metadata.labels.role", "primary"), harness.Field(`.metadata.labels.kcp-syncer\.dev/target`, ""))
 	f.up.Patch(pod, `metadata: {labels: {role: null}}`)
 	f.down.Await(pod, harness.Field(".metadata.labels.role", ""), harness.Field(".metadata.annotations.note", "one"))
+
+	// A controller that records all annotations in one of its own, as Kopf does, must come to rest.
+	const stamp = `.metadata.annotations.kcp-syncer\.dev/applied`
+	env.AwaitIdle()
+	before := f.up.Get(pod).Field(stamp)
+	f.up.Patch(pod, `metadata: {annotations: {record: "`+before+`"}}`)
+	f.down.Await(pod, harness.Field(".metadata.annotations.record", before))
+	env.AwaitIdle()
+	f.up.Expect(pod, harness.Field(stamp, before))
+	f.down.Patch(pod, `metadata: {annotations: {record: other}}`)
+	f.up.Await(pod, harness.Field(".metadata.annotations.record", "other"))
 
 	f.up.Patch(pod, `spec: {restartPolicy: Never}`)
 	f.up.AwaitWarning(pod, "was undone, since the real object cannot take it")

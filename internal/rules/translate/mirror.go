@@ -54,7 +54,9 @@ func (t *Translator) Mirror(kind kinds.Kind, child *unstructured.Unstructured, n
 	for _, match := range specs {
 		t.restore(kind, match, parent, shown)
 	}
-	return t.sealed(mirror)
+	sealed := t.sealed(mirror)
+	sealed.useKeptStamp(child)
+	return sealed
 }
 
 func (t *Translator) restore(kind kinds.Kind, match podspec.Match, parent *Parent, shown *unstructured.Unstructured) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -170,12 +171,16 @@ func (c *Controller) apply(ctx context.Context, p *pair, parent *translate.Paren
 	if p.facts.Child.Collected {
 		return nil
 	}
-	want := c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, p.mirror.Content, p.uids)
-	switch step, err := c.editor.pass(ctx, p, want); {
-	case err != nil || step == postponed:
+	show := func(child *unstructured.Unstructured) *translate.Copy {
+		return c.translator.Mirror(p.resource.Kind, child, p.Namespace, parent, p.mirror.Content, p.uids)
+	}
+	want := show(p.child.Content)
+	edit, err := c.editor.pass(ctx, p, want, show)
+	switch {
+	case err != nil || edit == postponed:
 		return err
-	case step == passed:
-		want = c.translator.Mirror(p.resource.Kind, p.child.Content, p.Namespace, parent, p.mirror.Content, p.uids)
+	case edit == passed:
+		want = show(p.child.Content)
 	}
 	if err := p.keepOwners(ctx, want.Object); err != nil {
 		return err
@@ -186,6 +191,9 @@ func (c *Controller) apply(ctx context.Context, p *pair, parent *translate.Paren
 		want.Object.SetFinalizers(nil)
 	}
 	difference := workspace.Compare(p.mirror, want)
+	if edit == passed { // The stamp may be the same, but the agent must own the edited values to tell them from the next edit.
+		difference = workspace.Difference{Edited: true}
+	}
 	if difference == (workspace.Difference{}) {
 		p.agree()
 		return nil

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/report"
@@ -33,8 +35,8 @@ const (
 	postponed
 )
 
-// pass replaces the pair's child by the edited one.
-func (e editor) pass(ctx context.Context, p *pair, want *translate.Copy) (step, error) {
+// pass replaces the pair's child by the edited one. want is what show makes of the child as it is.
+func (e editor) pass(ctx context.Context, p *pair, want *translate.Copy, show func(child *unstructured.Unstructured) *translate.Copy) (step, error) {
 	r := p.resource
 	past := translate.Shown{Applied: workspace.Owned(p.mirror).Extract(p.mirror.Content.Object), Keys: p.Memo.agreed.keys}
 	edited := e.translator.MirrorEdit(r.Kind, p.uids.Up(r.Kind, p.child.Content), p.mirror.Content, want, past)
@@ -45,7 +47,9 @@ func (e editor) pass(ctx context.Context, p *pair, want *translate.Copy) (step, 
 		return postponed, nil
 	}
 	// Something in the cluster may keep taking out a label that the user has added.
-	marks := fmt.Sprint(edited.GetLabels(), edited.GetAnnotations())
+	annotations := edited.GetAnnotations()
+	delete(annotations, api.AnnotationKeptStamp)
+	marks := fmt.Sprint(edited.GetLabels(), annotations)
 	if marks == p.Memo.marks && workspace.Compare(p.mirror, want) == (workspace.Difference{}) {
 		if pause := p.Memo.edits.Repair(time.Now()); pause > 0 {
 			p.After(pause)
@@ -57,7 +61,11 @@ func (e editor) pass(ctx context.Context, p *pair, want *translate.Copy) (step, 
 		return postponed, err
 	}
 	p.Memo.marks, p.uids = marks, uids
-	child, err := r.Cluster.Update(ctx, p.child, uids.Down(r.Kind, edited))
+	edited = uids.Down(r.Kind, edited)
+	if translate.StampOf(p.mirror.Content) == want.Stamp() {
+		translate.KeepStamp(edited, p.mirror.Content, show)
+	}
+	child, err := r.Cluster.Update(ctx, p.child, edited)
 	if problem, refused := errors.AsType[*queue.Problem](workspace.Refusal(edited, err)); refused {
 		e.remarks.Flash(p.Ref, api.ReasonUndone, "the edit has not reached the real object, since "+problem.Error())
 		return dropped, nil
