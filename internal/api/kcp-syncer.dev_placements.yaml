@@ -31,6 +31,9 @@ spec:
     - jsonPath: .status.passedOver
       name: Passed Over
       type: string
+    - jsonPath: .spec.default
+      name: Default
+      type: boolean
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -130,6 +133,11 @@ spec:
                   type: object
                 maxItems: 32
                 type: array
+              default:
+                description: |-
+                  Default makes the agents label each Namespace that has no label for this Placement. A default cluster comes before it. Of
+                  several such Placements, the workspace's own come before those from a home, and then the first by name counts.
+                type: boolean
               failoverAfter:
                 description: |-
                   FailoverAfter is how long a cluster may be silent before other clusters take over its work. It must be at least 2m.

@@ -66,6 +66,10 @@ spec:
       name: Free Memory
       priority: 1
       type: string
+    - jsonPath: .status.workspaces.total
+      name: Workspaces
+      priority: 1
+      type: integer
     - jsonPath: .spec.default
       name: Default
       priority: 1
@@ -98,8 +102,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: SyncTargetSpec holds the switches by which the workspace
-              controls the agent.
+            description: SyncTargetSpec holds the switches, and in a home also the
+              workspaces for which they hold.
             properties:
               default:
                 description: Default makes the agent place Namespaces that have no
@@ -127,6 +131,87 @@ spec:
                 description: Unschedulable keeps new workloads off the cluster. What
                   already runs there keeps running.
                 type: boolean
+              workspaces:
+                description: Workspaces is set only in the cluster's home. It says
+                  in which workspaces onboard registers the cluster.
+                properties:
+                  export:
+                    description: |-
+                      Export names the APIExport, such as root:platform:workloads, that onboard keeps up to date and binds in each workspace. Without
+                      it, each workspace gets CRDs of its own.
+                    type: string
+                  gateway:
+                    description: Gateway is the gateway that the agent dials. With
+                      it, the agent also gets the rights that webhooks need.
+                    properties:
+                      ca:
+                        description: CA verifies the gateway, and is in PEM. Without
+                          it, the system's roots do.
+                        type: string
+                      url:
+                        description: URL is the gateway's address, without a workspace.
+                        type: string
+                    required:
+                    - url
+                    type: object
+                  leaveOut:
+                    description: LeaveOut lists the resources that each workspace
+                      gets as CRDs although there is an export.
+                    items:
+                      type: string
+                    type: array
+                  resumeAfterRestore:
+                    description: ResumeAfterRestore ends the pause in each workspace
+                      whose agent had found a restore of kcp by this time.
+                    format: date-time
+                    type: string
+                  rights:
+                    description: Rights holds the agent's settings from which onboard
+                      works out its rights in each workspace.
+                    properties:
+                      kinds:
+                        description: Kinds are synced besides those. This list has
+                          no default.
+                        items:
+                          type: string
+                        type: array
+                      mirror:
+                        description: Mirror are those that the agent mirrors.
+                        items:
+                          type: string
+                        type: array
+                      resources:
+                        description: Resources are those that the agent syncs.
+                        items:
+                          type: string
+                        type: array
+                      serveOnly:
+                        description: ServeOnly are those whose APIs the agent only
+                          publishes.
+                        items:
+                          type: string
+                        type: array
+                      show:
+                        description: Show are the cluster-scoped ones that the agent
+                          shows.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  selector:
+                    description: Selector is a label selector, such as tier=gold,
+                      for the Workspaces directly below Under. What lies within one
+                      of those follows it.
+                    type: string
+                  under:
+                    description: Under is the path of a workspace, such as root:teams.
+                      The workspaces below it get the cluster, at any depth.
+                    maxLength: 1024
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(:[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - under
+                type: object
             type: object
           status:
             description: SyncTargetStatus is the agent's report on itself and its
@@ -190,7 +275,8 @@ spec:
                 type: integer
               failures:
                 description: Failures lists the first 100 objects that are not in
-                  sync. Each of them has a Warning Event too.
+                  sync. Each of them has a Warning Event too. In a home, it lists
+                  workspaces.
                 items:
                   description: Failure names an object that has a problem, and the
                     cause.
@@ -214,6 +300,37 @@ spec:
                       type: string
                   type: object
                 type: array
+              home:
+                description: Home holds the switches that the agent has read in its
+                  home. They count besides those in the spec.
+                properties:
+                  default:
+                    description: Default makes the agent place Namespaces that have
+                      no target label on this cluster.
+                    type: boolean
+                  draining:
+                    description: Draining moves what Placements have placed here to
+                      other clusters. Everything else is pinned and keeps running.
+                    type: boolean
+                  grows:
+                    description: Grows says that the cluster adds nodes for Pods that
+                      are pending. It takes a Job or Pod for which no cluster has
+                      room now.
+                    type: boolean
+                  paused:
+                    description: Paused stops the agent from changing workloads in
+                      the cluster. It still renews tokens and reports status.
+                    type: boolean
+                  removing:
+                    description: Removing stops everything in the cluster at once,
+                      whether or not it can move. Claims are retained. The unregister
+                      command sets it.
+                    type: boolean
+                  unschedulable:
+                    description: Unschedulable keeps new workloads off the cluster.
+                      What already runs there keeps running.
+                    type: boolean
+                type: object
               kubernetesVersion:
                 description: KubernetesVersion is the version of the cluster's API
                   server.
@@ -263,6 +380,71 @@ spec:
                 description: Placement is what the agents of other clusters must know
                   about this one.
                 properties:
+                  drain:
+                    description: Drain says what a drain would do if it began now.
+                      Only an agent that has the workspace from a home reports it.
+                    properties:
+                      moves:
+                        description: Moves is the number of those that would move
+                          to another cluster.
+                        type: integer
+                      moving:
+                        description: Moving lists the first 20 that would move.
+                        items:
+                          description: Failure names an object that has a problem,
+                            and the cause.
+                          properties:
+                            message:
+                              description: Message is the cause in sentences, with
+                                the remedy if there is one.
+                              type: string
+                            name:
+                              description: Name is the object's name.
+                              type: string
+                            namespace:
+                              description: Namespace is the object's namespace in
+                                the workspace.
+                              type: string
+                            reason:
+                              description: Reason is the cause in one word.
+                              type: string
+                            resource:
+                              description: Resource is the object's resource with
+                                its group, such as deployments.apps.
+                              type: string
+                          type: object
+                        type: array
+                      staying:
+                        description: Staying lists the first 20 that would be pinned,
+                          and why.
+                        items:
+                          description: Failure names an object that has a problem,
+                            and the cause.
+                          properties:
+                            message:
+                              description: Message is the cause in sentences, with
+                                the remedy if there is one.
+                              type: string
+                            name:
+                              description: Name is the object's name.
+                              type: string
+                            namespace:
+                              description: Namespace is the object's namespace in
+                                the workspace.
+                              type: string
+                            reason:
+                              description: Reason is the cause in one word.
+                              type: string
+                            resource:
+                              description: Resource is the object's resource with
+                                its group, such as deployments.apps.
+                              type: string
+                          type: object
+                        type: array
+                      stays:
+                        description: Stays is the number of those that would be pinned.
+                        type: integer
+                    type: object
                   keeps:
                     description: Keeps lists the Namespaces that the cluster keeps
                       although their labels name another cluster.
@@ -386,6 +568,18 @@ spec:
                   type: string
                 description: Room is what no Pod has requested yet, summed over the
                   nodes that take Pods.
+                type: object
+              workspaces:
+                description: Workspaces is set only in the cluster's home, where it
+                  counts the workspaces that have the cluster.
+                properties:
+                  ready:
+                    description: Ready is the number of those in which the agent syncs.
+                    type: integer
+                  total:
+                    description: Total is the number of workspaces that are selected
+                      for the cluster, or that still have it.
+                    type: integer
                 type: object
             type: object
         type: object

@@ -24,6 +24,7 @@ const (
 // +kubebuilder:printcolumn:name="Runs",type=string,JSONPath=`.status.runs`
 // +kubebuilder:printcolumn:name="Waiting",type=integer,JSONPath=`.status.waiting`
 // +kubebuilder:printcolumn:name="Passed Over",type=string,JSONPath=`.status.passedOver`
+// +kubebuilder:printcolumn:name="Default",type=boolean,JSONPath=`.spec.default`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name must fit in a label, which takes 63 characters"
 
@@ -58,6 +59,9 @@ type PlacementSpec struct {
 	// Fence makes an agent that has lost contact with kcp stop the workloads that would fail over, before failoverAfter
 	// has passed. It needs failoverAfter.
 	Fence bool `json:"fence,omitempty"`
+	// Default makes the agents label each Namespace that has no label for this Placement. A default cluster comes before it. Of
+	// several such Placements, the workspace's own come before those from a home, and then the first by name counts.
+	Default bool `json:"default,omitempty"`
 }
 
 // ClusterGroup is one rank in a Placement's order of preference.

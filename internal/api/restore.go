@@ -1,5 +1,7 @@
 package api
 
+import "time"
+
 // Keys by which an agent notices that kcp was restored from a backup.
 const (
 	// AnnotationCheckpoint, on a SyncTarget, is a number that the agent raises before it carries out new orders. On the Lease
@@ -25,6 +27,12 @@ func CheckpointName(origin string) string { return ReservedPrefix + "checkpoint-
 
 // RestorePending reports whether the cluster may still run what kcp has forgotten in a restore.
 func (t *SyncTarget) RestorePending() bool { return t.Annotations[AnnotationRestorePending] != "" }
+
+// RestoreFound returns when the agent last found that kcp had been restored, or the zero time if that cannot be read.
+func (t *SyncTarget) RestoreFound() time.Time {
+	found, _ := time.Parse(time.RFC3339, t.Annotations[AnnotationRestored])
+	return found
+}
 
 // The actions of a PendingChange.
 const (

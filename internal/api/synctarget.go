@@ -30,7 +30,8 @@ const (
 	// It is false with Starting while the agent lists what it watches, NotSyncing if the agent cannot read something, and
 	// Stopped if the agent was stopped and no standby took over. An agent that crashes leaves the condition as it was, and only
 	// the age of the heartbeat shows that. Each entry of status.resources has this condition too. There, the reason
-	// ServerSideApplyOnly says that a strategic merge patch of a list needs the gateway.
+	// ServerSideApplyOnly says that a strategic merge patch of a list needs the gateway. In a home, the condition is false with
+	// NoAgent while the agent does not report there, and one workspace's fault leaves it true.
 	ConditionReady = "Ready"
 	// ConditionOrphansHeld is true, with the reason BrakeHolds, if more copies than --orphan-limit have lost their originals.
 	// The agent keeps them until the operator decides. It is false with InGrace while fewer such copies wait for --orphan-grace,
@@ -38,7 +39,7 @@ const (
 	ConditionOrphansHeld = "OrphansHeld"
 	// ConditionDrained is present while the SyncTarget is draining or removing. It is true, with the reason Drained, once everything has left
 	// the cluster. It is false with Draining while objects are leaving, Pinned if some cannot move, and MissingRights if the agent
-	// may not list all that could be left.
+	// may not list all that could be left. In a home, it covers all of the cluster's workspaces.
 	ConditionDrained = "Drained"
 	// ConditionWebhooks says whether kcp can call webhooks in the cluster. It is true with the reason Serving. It is false with
 	// NoTunnel if the agent is not connected to the gateway, or with Stopped. It is absent unless a gateway passes calls on.
@@ -93,6 +94,7 @@ func GrantRights(target string) string {
 // +kubebuilder:printcolumn:name="Memory",type=string,JSONPath=`.status.allocatable.memory`,priority=1
 // +kubebuilder:printcolumn:name="Free CPU",type=string,JSONPath=`.status.room.cpu`,priority=1
 // +kubebuilder:printcolumn:name="Free Memory",type=string,JSONPath=`.status.room.memory`,priority=1
+// +kubebuilder:printcolumn:name="Workspaces",type=integer,JSONPath=`.status.workspaces.total`,priority=1
 // +kubebuilder:printcolumn:name="Default",type=boolean,JSONPath=`.spec.default`,priority=1
 // +kubebuilder:printcolumn:name="Origin",type=string,JSONPath=`.status.origin`,priority=1
 
@@ -105,8 +107,15 @@ type SyncTarget struct {
 	Status SyncTargetStatus `json:"status,omitzero"`
 }
 
-// SyncTargetSpec holds the switches by which the workspace controls the agent.
+// SyncTargetSpec holds the switches, and in a home also the workspaces for which they hold.
 type SyncTargetSpec struct {
+	Switches `json:",inline"`
+	// Workspaces is set only in the cluster's home. It says in which workspaces onboard registers the cluster.
+	Workspaces *Workspaces `json:"workspaces,omitempty"`
+}
+
+// Switches are what a workspace, or the cluster's home, tells the agent to do.
+type Switches struct {
 	// Default makes the agent place Namespaces that have no target label on this cluster.
 	Default bool `json:"default,omitempty"`
 	// Unschedulable keeps new workloads off the cluster. What already runs there keeps running.
@@ -122,7 +131,12 @@ type SyncTargetSpec struct {
 }
 
 // TakesNew reports whether the cluster takes workloads that it does not run yet.
-func (s SyncTargetSpec) TakesNew() bool { return !s.Unschedulable && !s.Draining && !s.Removing }
+func (s Switches) TakesNew() bool { return !s.Unschedulable && !s.Draining && !s.Removing }
+
+// Each returns all switches, in a fixed order.
+func (s *Switches) Each() []*bool {
+	return []*bool{&s.Default, &s.Unschedulable, &s.Paused, &s.Draining, &s.Removing, &s.Grows}
+}
 
 // SyncTargetStatus is the agent's report on itself and its cluster.
 type SyncTargetStatus struct {
@@ -151,6 +165,10 @@ type SyncTargetStatus struct {
 	Placement *TargetPlacement `json:"placement,omitempty"`
 	// Pending lists what the agent would do to its copies if the pause after a restore of kcp ended now.
 	Pending *PendingList `json:"pending,omitempty"`
+	// Home holds the switches that the agent has read in its home. They count besides those in the spec.
+	Home *Switches `json:"home,omitempty"`
+	// Workspaces is set only in the cluster's home, where it counts the workspaces that have the cluster.
+	Workspaces *WorkspaceCounts `json:"workspaces,omitempty"`
 	// Conditions describe the state of the agent and its features.
 	// +listType=map
 	// +listMapKey=type
@@ -159,7 +177,7 @@ type SyncTargetStatus struct {
 	Resources []ResourceStatus `json:"resources,omitempty"`
 	// Failing is the number of objects that are not in sync.
 	Failing int `json:"failing"`
-	// Failures lists the first 100 objects that are not in sync. Each of them has a Warning Event too.
+	// Failures lists the first 100 objects that are not in sync. Each of them has a Warning Event too. In a home, it lists workspaces.
 	Failures []Failure `json:"failures,omitempty"`
 }
 
@@ -173,6 +191,20 @@ type TargetPlacement struct {
 	Keeps []string `json:"keeps,omitempty"`
 	// Pinned lists the first 100 Namespaces and objects that cannot leave the cluster, and why.
 	Pinned []Failure `json:"pinned,omitempty"`
+	// Drain says what a drain would do if it began now. Only an agent that has the workspace from a home reports it.
+	Drain *DrainForecast `json:"drain,omitempty"`
+}
+
+// DrainForecast sorts the Namespaces and objects that run in a cluster by what a drain would do to them.
+type DrainForecast struct {
+	// Moves is the number of those that would move to another cluster.
+	Moves int `json:"moves"`
+	// Stays is the number of those that would be pinned.
+	Stays int `json:"stays"`
+	// Moving lists the first 20 that would move.
+	Moving []Failure `json:"moving,omitempty"`
+	// Staying lists the first 20 that would be pinned, and why.
+	Staying []Failure `json:"staying,omitempty"`
 }
 
 // DeadAfter is the silence in which two heartbeats in a row have been missed.

@@ -46,7 +46,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	views.Health.Require(ctx, cluster.services.Client, cluster.pods)
 	views.Health.Follow(ctx, p.view.Client)
 	cluster.onChange(ctx, checkAll, views.Translator.Origin, api.SharedDNS(views.Translator.Target))
-	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](checkAll))
+	views.Target.Edits.Add(ctx, watch.Call[api.Switches](checkAll))
 	p.view.OnChange(ctx, func(change workspace.Change) {
 		if restrictsEgress(change.Before) || restrictsEgress(change.After) {
 			namespaces.Add(change.Namespace)

@@ -49,7 +49,7 @@ func newController(ctx context.Context, views *workspace.Views, reporter *report
 
 // reconcile takes one step. What it writes comes back as a change of the unit, and so leads to the next.
 func (c *controller) reconcile(ctx context.Context, ref workspace.Ref, turn *queue.Turn[memo]) error {
-	u, err := c.observe(ctx, ref)
+	u, err := c.observe(ctx, ref, c.fleet.self())
 	if err != nil {
 		return err
 	}

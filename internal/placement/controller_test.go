@@ -105,7 +105,7 @@ func accept(w world) {
 
 func TestController(t *testing.T) {
 	const cronJob = "CronJob report {metadata: {" + held + "}}"
-	draining := api.SyncTargetSpec{Draining: true}
+	draining := api.Switches{Draining: true}
 	for name, c := range map[string]struct {
 		ct.Case
 		steps []step
@@ -291,7 +291,7 @@ func TestAClaimWithoutAVolumeMovesWithItsOnlyUser(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				w := start(t, ct.Case{Spec: api.SyncTargetSpec{Draining: true}, Upstream: append(c.upstream, west, "Placement eu", user), Copies: c.copies})
+				w := start(t, ct.Case{Spec: api.Switches{Draining: true}, Upstream: append(c.upstream, west, "Placement eu", user), Copies: c.copies})
 				time.Sleep(time.Second)
 				moves, _ := w.Resources.Get("deployments.apps").Upstream.Get("shop", "web").Mark(api.AnnotationMoves)
 				if got := marks.ParseMoves(moves).From("east").Phase; got != c.want {

@@ -60,8 +60,8 @@ func markOf(o *watch.Object, key string) string {
 	return value
 }
 
-// observe gathers the facts, and writes to no server. It returns nil for a unit that is gone or going.
-func (c *controller) observe(ctx context.Context, ref workspace.Ref) (*unit, error) {
+// observe gathers the facts for this cluster as self describes it, and writes to no server. It returns nil for a unit that is gone or going.
+func (c *controller) observe(ctx context.Context, ref workspace.Ref, self *decision.Cluster) (*unit, error) {
 	f := decision.Facts{Now: time.Now(), Unreadable: c.fleet.unreadable()}
 	if err := c.fleet.Known(); err != nil && f.Unreadable == "" {
 		return nil, err
@@ -80,7 +80,7 @@ func (c *controller) observe(ctx context.Context, ref workspace.Ref) (*unit, err
 	}
 
 	label := workspace.LabelOf(u.object)
-	f.Self, f.Fleet, f.Policy = c.fleet.self(), c.fleet.clusters(), c.fleet.policy(label.Placement)
+	f.Self, f.Fleet, f.Policy = self, c.fleet.clusters(), c.fleet.policy(label.Placement)
 	if own := f.Fleet.Get(f.Self.Name); own != nil {
 		f.Self.Labels = own.Labels // Only the fleet's watch tells of a change to these.
 	}

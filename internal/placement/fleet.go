@@ -32,8 +32,8 @@ type Fleet struct {
 	views               *workspace.Views
 	targets, placements apply.Client
 	// events hears of every change, a heartbeat included. changes hears only of those that bear on a decision, and peers of
-	// those that bear on single objects.
-	events, changes, peers watch.Listeners[struct{}]
+	// those that bear on single objects. defaults hears of another default Placement.
+	events, changes, peers, defaults watch.Listeners[struct{}]
 
 	mu       sync.RWMutex
 	heard    map[string]heartbeat
@@ -50,8 +50,8 @@ type heartbeat struct {
 	at time.Time
 }
 
-// summary is the text of what the listeners of changes and of peers were last told of.
-type summary struct{ all, peers string }
+// summary is the text of what the listeners of changes, of peers and of defaults were last told of.
+type summary struct{ all, peers, defaultPlacement string }
 
 func newFleet(ctx context.Context, views *workspace.Views, reporter *report.Reporter) *Fleet {
 	f := &Fleet{
@@ -174,7 +174,9 @@ func (f *Fleet) placementChanged(c watch.Change) {
 	f.edit(func() {
 		delete(f.policies, c.Latest().Name)
 		if c.After != nil && !c.After.Deleting && c.After.Into(&p) == nil {
-			f.policies[p.Name] = decision.NewPolicy(p.Spec)
+			policy := decision.NewPolicy(p.Spec)
+			policy.FromHome = p.Annotations[api.AnnotationFromHome] != ""
+			f.policies[p.Name] = policy
 		}
 	})
 }
@@ -201,6 +203,9 @@ func (f *Fleet) clusters() (fleet decision.Fleet) {
 	for _, name := range slices.Sorted(maps.Keys(f.heard)) {
 		last := f.heard[name]
 		c := decision.ClusterOf(last.SyncTarget, time.Since(last.at) < api.DeadAfter)
+		if name == f.views.Target.Name { // The stored status may not show the home's switches yet.
+			c.Switches = last.SwitchesWith(f.views.Target.Get().Home)
+		}
 		if counts {
 			c.Silent = min(time.Since(last.at), time.Since(f.inTouchSince))
 		}
@@ -214,7 +219,7 @@ func (f *Fleet) clusters() (fleet decision.Fleet) {
 func (f *Fleet) self() *decision.Cluster {
 	target := f.views.Target.Get()
 	c := &decision.Cluster{
-		Name: target.Name, Labels: target.Labels, SyncTargetSpec: target.Spec, Protocol: api.Protocol,
+		Name: target.Name, Labels: target.Labels, Switches: target.Spec.Switches, Protocol: api.Protocol,
 		Alive: true, Ready: f.Known() == nil, TakesPart: !f.views.Scope.Narrow,
 	}
 	for _, wanted := range f.views.Resources.Wanted().All {
@@ -230,6 +235,18 @@ func (f *Fleet) policy(name string) *decision.Policy {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	return f.policies[name]
+}
+
+func (f *Fleet) defaultPlacement() string {
+	fleet := f.clusters()
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return decision.DefaultPlacement(f.policies, fleet)
+}
+
+// OnDefaultChange calls a function when it changes which Placement is the default.
+func (f *Fleet) OnDefaultChange(ctx context.Context, changed func()) {
+	f.defaults.Add(ctx, watch.Call[struct{}](changed))
 }
 
 func (f *Fleet) hasPlacements() bool {
@@ -269,12 +286,18 @@ func (f *Fleet) announce(last summary) summary {
 	if now.peers != last.peers {
 		f.peers.Notify(struct{}{})
 	}
+	if now.defaultPlacement != last.defaultPlacement {
+		f.defaults.Notify(struct{}{})
+	}
 	return now
 }
 
 func (f *Fleet) summarize() (s summary) {
 	own, fleet := f.views.Target.Name, f.clusters()
 	s.all = fmt.Sprintln(f.Known(), f.unreadable() != "")
+	if f.Known() == nil {
+		s.defaultPlacement = f.defaultPlacement()
+	}
 	for _, c := range fleet {
 		steady := *c
 		steady.Room, steady.Silent = nil, 0

@@ -16,7 +16,7 @@ import (
 )
 
 // PlaceNamespace gives a place to an upstream Namespace that has none: where it was, if it has lost its label, or else the default
-// cluster. It must be called before the cluster's copy of the Namespace is updated, since only that still shows the lost label.
+// cluster or Placement. It must be called before the cluster's copy of the Namespace is updated, since only that still shows the lost label.
 // After a write, it returns queue.ErrStale.
 func (p *Placer) PlaceNamespace(ctx context.Context, namespace *watch.Object) error {
 	spec, label := p.views.Target.Spec(), workspace.LabelOf(namespace)
@@ -37,6 +37,9 @@ func (p *Placer) PlaceNamespace(ctx context.Context, namespace *watch.Object) er
 		return cmp.Or(err, queue.ErrStale)
 	case len(stay.Members) > 0:
 		return p.markStay(ctx, namespace, stay.String())
+	case facts.TakesDefaultPlacement():
+		_, err := p.views.Upstream.Namespaces.Label(ctx, namespace, api.LabelPlacement, facts.Placement)
+		return cmp.Or(err, queue.ErrStale)
 	}
 	return nil
 }
@@ -48,9 +51,9 @@ func (p *Placer) markStay(ctx context.Context, namespace *watch.Object, placed s
 
 // observeUnlabelled looks into a Namespace only if it may stay here or be claimed.
 func (p *Placer) observeUnlabelled(namespace *watch.Object) (decision.Unlabelled, error) {
-	facts := decision.Unlabelled{Self: p.views.Target.Name, Spec: p.views.Target.Spec()}
+	facts := decision.Unlabelled{Self: p.views.Target.Name, Spec: p.views.Target.Spec(), Placement: p.defaultPlacement()}
 	last, hadLabel := p.lastLabel(namespace)
-	if !hadLabel && !facts.Spec.Default {
+	if !hadLabel && !facts.Spec.Default && facts.Placement == "" {
 		return facts, nil
 	}
 	if err := p.Known(); err != nil {

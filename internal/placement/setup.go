@@ -44,6 +44,7 @@ type Placer struct {
 	*Fleet
 	views *workspace.Views
 	units *controller
+	drain *forecaster
 }
 
 // Setup starts the placement of one workspace.
@@ -51,16 +52,19 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	fleet := newFleet(ctx, views, reporter)
 	units := newController(ctx, views, reporter, fleet, c.Capacity)
 	statuses, services := newStatuses(views, reporter, fleet), newServices(views, reporter, fleet)
-	p := &Placer{Fleet: fleet, views: views, units: units}
+	p := &Placer{Fleet: fleet, views: views, units: units, drain: newForecaster(reporter, units)}
 
 	views.Resources.Upstream.Add(ctx, units.originalChanged, services.originalChanged, func(c workspace.ResourceChange) { statuses.unitChanged(c.Change.Change) })
 	views.Upstream.Namespaces.OnChange(ctx, units.namespaceChanged, statuses.unitChanged)
-	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](units.addAll))
+	views.Target.Edits.Add(ctx, watch.Call[api.Switches](units.addAll))
+	views.Resources.Upstream.Add(ctx, p.drain.originalChanged)
+	views.Upstream.Namespaces.OnChange(ctx, watch.Call[watch.Change](p.drain.trigger))
+	views.Target.Edits.Add(ctx, watch.Call[api.Switches](p.drain.trigger))
 	// Every Pod of the cluster changes the room, and a workspace without Placements need not hear of that.
 	followRoom := sync.OnceFunc(func() {
 		c.Capacity.Changes.Add(ctx, watch.Call[struct{}](units.jobs.roomChanged, reporter.Status.AmountChanged))
 	})
-	fleet.changes.Add(ctx, watch.Call[struct{}](units.addAll, statuses.trigger, func() {
+	fleet.changes.Add(ctx, watch.Call[struct{}](units.addAll, statuses.trigger, p.drain.trigger, func() {
 		if fleet.hasPlacements() {
 			followRoom()
 		}
@@ -70,7 +74,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 
 	origin := views.Translator.Origin
 	reporter.Status.Heard.Add(ctx, func(sent time.Time) { c.Fence.Heard(origin, sent) })
-	views.Target.Edits.Add(ctx, func(spec api.SyncTargetSpec) { c.Fence.Pause(origin, spec.Paused) })
+	views.Target.Edits.Add(ctx, func(spec api.Switches) { c.Fence.Pause(origin, spec.Paused) })
 	c.Fence.Heard(origin, fence.HeardAtStart(views.Target.Get().Status.LastHeartbeatTime.Time, time.Now()))
 	c.Fence.Pause(origin, views.Target.Spec().Paused)
 
@@ -111,6 +115,9 @@ func (p *Placer) fillStatus(d *report.Draft, tracker *capacity.Tracker) {
 		d.Placement.Syncs = self.Syncs
 	}
 	d.Placement.Pinned, d.Placement.Keeps = p.units.verdicts.pinned(self.Name)
+	if d.Home != nil {
+		d.Placement.Drain = p.drain.latest.Load()
+	}
 	if !self.TakesPart {
 		d.AddCondition(metav1.Condition{
 			Type: api.ConditionPlacement, Status: metav1.ConditionFalse, Reason: "SomeNamespaces",

@@ -14,7 +14,7 @@ func TestStatusOf(t *testing.T) {
 	fleet := decision.Fleet{
 		{Name: "east", Alive: true, Ready: true, TakesPart: true},
 		{Name: "north"},
-		{Name: "west", Alive: true, Ready: true, TakesPart: true, SyncTargetSpec: api.SyncTargetSpec{Draining: true}},
+		{Name: "west", Alive: true, Ready: true, TakesPart: true, Switches: api.Switches{Draining: true}},
 	}
 	var choices []marks.Placed
 	for _, text := range []string{"east", "east=2,west=1", "east;lost=north", "", ""} {

@@ -66,6 +66,7 @@ func (s *Status) draft() *Draft {
 	faults := health.Faults()
 	d := &Draft{Target: &target.Get().SyncTarget, Unreadable: cmp.Or(faults...), SyncTargetStatus: api.SyncTargetStatus{
 		ClusterID: target.ClusterID, Origin: s.views.Translator.Origin, AgentVersion: version.String(), Failures: s.reporter.Failures.List(),
+		Home: target.Get().Home,
 	}}
 	for _, fill := range s.parts {
 		fill(d)

@@ -50,7 +50,7 @@ func Setup(ctx context.Context, views *workspace.Views, m *metrics.Metrics, noti
 	r.Failures.Changes.Add(ctx, r.Warnings.Add, watch.Call[workspace.Ref](r.Status.Changed))
 	r.Remarks.Changes.Add(ctx, r.Warnings.Add)
 	views.Health.OnChange(ctx, watch.Call[error](r.Status.Changed))
-	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](r.Status.Changed))
+	views.Target.Edits.Add(ctx, watch.Call[api.Switches](r.Status.Changed))
 	views.Target.Client.OnChange(ctx, r.Status.targetChanged)
 	return r
 }

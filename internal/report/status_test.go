@@ -14,21 +14,21 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
 
-func finished(spec api.SyncTargetSpec, d Draft) api.SyncTargetStatus {
-	d.Target = &api.SyncTarget{Spec: spec}
+func finished(spec api.Switches, d Draft) api.SyncTargetStatus {
+	d.Target = &api.SyncTarget{Spec: api.SyncTargetSpec{Switches: spec}}
 	d.finish(nil)
 	return d.SyncTargetStatus
 }
 
 func TestConditions(t *testing.T) {
-	down, draining := errors.New("down"), api.SyncTargetSpec{Draining: true}
+	down, draining := errors.New("down"), api.Switches{Draining: true}
 	denied := apierrors.NewForbidden(schema.GroupResource{Resource: "pods"}, "", errors.New(`User "agent" cannot list resource "pods" in API group ""`))
 	pinned := api.SyncTargetStatus{Placement: &api.TargetPlacement{Pinned: []api.Failure{{Resource: "namespaces", Name: "shop", Message: "it has data"}}}}
 	for want, status := range map[string]api.SyncTargetStatus{
-		"Ready True Syncing":          finished(api.SyncTargetSpec{}, Draft{}),
-		"Ready True Paused":           finished(api.SyncTargetSpec{Paused: true}, Draft{}),
-		"Ready False Starting":        finished(api.SyncTargetSpec{}, Draft{Unreadable: watch.ErrNotListed}),
-		"Ready False NotSyncing down": finished(api.SyncTargetSpec{}, Draft{Unreadable: down}),
+		"Ready True Syncing":          finished(api.Switches{}, Draft{}),
+		"Ready True Paused":           finished(api.Switches{Paused: true}, Draft{}),
+		"Ready False Starting":        finished(api.Switches{}, Draft{Unreadable: watch.ErrNotListed}),
+		"Ready False NotSyncing down": finished(api.Switches{}, Draft{Unreadable: down}),
 
 		"Drained True Drained \n":                                                  finished(draining, Draft{}),
 		"Drained True Drained 2 copies without an original":                        finished(draining, Draft{Left: Left{Orphans: 2}}),
@@ -62,7 +62,7 @@ func TestTakingOver(t *testing.T) {
 		"failing":                        {ready, failing, 0, false},
 		"started":                        {ready, ready, 0, false},
 	} {
-		before, now := finished(api.SyncTargetSpec{}, Draft{Unreadable: test.before}), finished(api.SyncTargetSpec{}, Draft{Unreadable: test.now})
+		before, now := finished(api.Switches{}, Draft{Unreadable: test.before}), finished(api.Switches{}, Draft{Unreadable: test.now})
 		if got := takingOver(before, now, before.LastHeartbeatTime.Add(test.silence)); got != test.want {
 			t.Errorf("%s: got %t", name, got)
 		}

@@ -56,7 +56,7 @@ func evidence(shown, recorded Checkpoint, seen uint64) string {
 // lastFound returns when an agent last found that kcp had been restored, or the zero time. A time that cannot be read holds nothing up.
 func lastFound(fleet []*api.SyncTarget) (latest time.Time) {
 	for _, t := range fleet {
-		if found, _ := time.Parse(time.RFC3339, t.Annotations[api.AnnotationRestored]); found.After(latest) {
+		if found := t.RestoreFound(); found.After(latest) {
 			latest = found
 		}
 	}

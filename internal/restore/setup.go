@@ -43,7 +43,7 @@ func Watch(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	views.Resources.Upstream.Add(ctx, edits.originalChanged)
 	views.Upstream.Namespaces.OnChange(ctx, watch.Call[watch.Change](ledger.Changed))
 	views.Upstream.Accounts.OnChange(ctx, watch.Call[watch.Change](ledger.Changed))
-	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](ledger.Changed))
+	views.Target.Edits.Add(ctx, watch.Call[api.Switches](ledger.Changed))
 	return edits
 }
 

@@ -64,7 +64,7 @@ func setupAPIServer(ctx context.Context, views *workspace.Views, reporter *repor
 		}
 	})
 	views.Resources.Published.Add(ctx, watch.Call[string](addAll))
-	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](addAll))
+	views.Target.Edits.Add(ctx, watch.Call[api.Switches](addAll))
 	views.Upstream.Namespaces.OnChange(ctx, func(change watch.Change) {
 		if change.Latest().Name == metav1.NamespaceDefault && change.CameOrWent() {
 			addAll()

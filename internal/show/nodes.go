@@ -44,7 +44,7 @@ func setupNodes(ctx context.Context, views *workspace.Views, reporter *report.Re
 	n.cluster.OnAnyChange(ctx, n.nodeChanged)
 	views.Resources.Upstream.Add(ctx, n.podChanged)
 	views.Resources.Cluster.Add(ctx, n.podChanged)
-	views.Target.Edits.Add(ctx, func(api.SyncTargetSpec) {
+	views.Target.Edits.Add(ctx, func(api.Switches) {
 		for name := range n.vacated.Range {
 			n.add(name.(string))
 		}

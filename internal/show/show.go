@@ -62,7 +62,7 @@ func watchUpstream(ctx context.Context, views *workspace.Views, reporter *report
 
 // onEdit calls add for each object of a cache whenever the SyncTarget is edited.
 func onEdit(ctx context.Context, views *workspace.Views, cache watch.Store, add func(name string)) {
-	views.Target.Edits.Add(ctx, func(api.SyncTargetSpec) {
+	views.Target.Edits.Add(ctx, func(api.Switches) {
 		for _, o := range cache.All() {
 			add(o.Name)
 		}

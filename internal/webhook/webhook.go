@@ -148,7 +148,7 @@ func (c *Controllers) watch(ctx context.Context, views *workspace.Views) {
 			c.AddAll()
 		}
 	})
-	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](c.AddAll))
+	views.Target.Edits.Add(ctx, watch.Call[api.Switches](c.AddAll))
 	views.Resources.Published.Add(ctx, func(name string) {
 		if r := views.Resources.Get(name); r != nil && r.Served.Bound {
 			c.AddAll()

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
@@ -29,19 +30,22 @@ type Target struct {
 	// ClusterID is this cluster's.
 	ClusterID string
 	// Edits hears when the spec or the release of orphans has changed.
-	Edits watch.Listeners[api.SyncTargetSpec]
+	Edits watch.Listeners[api.Switches]
 	// End stops every feature, with a cause. The agent then starts over with new caches.
 	End func(error)
 
 	current atomic.Pointer[SyncTarget]
+	home    atomic.Pointer[api.Switches]
 	// following keeps the watch and the answer to a write from passing on their states out of order.
 	following sync.Mutex
 }
 
-// SyncTarget is the object, both decoded and as it is cached.
+// SyncTarget is the object, both decoded and as it is cached. The decoded spec has the home's switches too.
 type SyncTarget struct {
 	api.SyncTarget
 	Cached *watch.Object
+	// Home is nil unless the agent has the workspace from a home.
+	Home *api.Switches
 }
 
 // Reference makes an object go with the SyncTarget.
@@ -57,8 +61,17 @@ func NewTarget(server *connect.Server, name, clusterID string, end func(error)) 
 // Get returns the latest state.
 func (t *Target) Get() *SyncTarget { return t.current.Load() }
 
-// Spec returns the latest spec.
-func (t *Target) Spec() api.SyncTargetSpec { return t.Get().Spec }
+// Spec returns the switches that count now.
+func (t *Target) Spec() api.Switches { return t.Get().Spec.Switches }
+
+// Obey makes the home's switches count, whatever the workspace writes. It takes nil for none.
+func (t *Target) Obey(home *api.Switches) {
+	t.following.Lock()
+	defer t.following.Unlock()
+	if before, current := t.home.Swap(home), t.Get(); current != nil && !ptr.Equal(before, home) {
+		_ = t.Accept(current.Cached) // That state was accepted before.
+	}
+}
 
 // Accept takes a state, provided that the controllers may run under it.
 func (t *Target) Accept(o *watch.Object) error {
@@ -67,8 +80,9 @@ func (t *Target) Accept(o *watch.Object) error {
 		return err
 	}
 	const release = api.AnnotationReleaseOrphans
-	if before := t.current.Swap(target); before != nil && (before.Spec != target.Spec || before.Annotations[release] != target.Annotations[release]) {
-		t.Edits.Notify(target.Spec)
+	before := t.current.Swap(target)
+	if before != nil && (before.Spec.Switches != target.Spec.Switches || !ptr.Equal(before.Home, target.Home) || before.Annotations[release] != target.Annotations[release]) {
+		t.Edits.Notify(target.Spec.Switches)
 	}
 	return nil
 }
@@ -105,10 +119,11 @@ func (t *Target) check(o *watch.Object) (*SyncTarget, error) {
 	if before := t.Get(); o == nil || o.Deleting || before != nil && o.UID != before.UID {
 		return nil, fmt.Errorf("upstream: the SyncTarget %s was deleted, so nothing syncs and the copies stay: create it again, or restart the agent", t.Name)
 	}
-	target := &SyncTarget{Cached: o}
+	target := &SyncTarget{Cached: o, Home: t.home.Load()}
 	if err := o.Into(&target.SyncTarget); err != nil {
 		return nil, fmt.Errorf("upstream: the SyncTarget %s is malformed: %w", t.Name, err)
 	}
+	target.Spec.Switches = target.SwitchesWith(target.Home)
 	if id := target.Status.ClusterID; id != "" && id != t.ClusterID {
 		return nil, NameInUse{target: t.Name, theirs: id, ours: t.ClusterID}
 	}

@@ -3,11 +3,8 @@ package register
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,18 +31,8 @@ type resolver struct {
 	askedCluster bool
 }
 
-// clusterScoped are Kubernetes' own resources that --serve-only and --show are for, and that the built-in catalog lacks.
-var clusterScoped = []catalog.API{
-	{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "nodes"}},
-	{GroupVersionResource: schema.GroupVersionResource{Group: "networking.k8s.io", Version: "v1", Resource: "ingressclasses"}},
-	{GroupVersionResource: schema.GroupVersionResource{Group: "storage.k8s.io", Version: "v1", Resource: "storageclasses"}},
-	{GroupVersionResource: schema.GroupVersionResource{Group: "scheduling.k8s.io", Version: "v1", Resource: "priorityclasses"}},
-	{GroupVersionResource: schema.GroupVersionResource{Group: "node.k8s.io", Version: "v1", Resource: "runtimeclasses"}},
-	{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "persistentvolumes"}},
-}
-
 func (r *registrar) findAPIs(ctx context.Context) (found apis, err error) {
-	lookUp := resolver{Options: r.agent.Options, catalog: catalog.Builtin().With(clusterScoped...), askedCluster: r.cluster != nil}
+	lookUp := resolver{Options: r.agent.Options, catalog: resources.Offline(), askedCluster: r.cluster != nil}
 	if r.cluster != nil {
 		if lookUp.catalog, err = catalog.Discover(ctx, r.cluster.Config, r.cluster.HTTP); err != nil {
 			return found, r.cluster.Explain(err)
@@ -61,17 +48,16 @@ func (r *registrar) findAPIs(ctx context.Context) (found apis, err error) {
 	return found, err
 }
 
-// qualified matches PLURAL.GROUP and PLURAL.VERSION.GROUP. The group of a custom resource has a dot.
-var qualified = regexp.MustCompile(`^([a-z0-9-]+)\.(?:v\d+(?:(?:alpha|beta)\d+)?\.)?([a-z0-9-]+(?:\.[a-z0-9-]+)+)$`)
-
 // byName accepts a full name that it cannot look up, unless the agent is narrowed: register must then publish the resource.
 func (r resolver) byName(name string) (catalog.API, error) {
-	found, err := r.catalog.Resolve(name)
-	switch parts := qualified.FindStringSubmatch(strings.TrimSpace(name)); {
+	lookup := resources.Lookup(r.catalog.Resolve)
+	if len(r.Namespaces) == 0 {
+		lookup = lookup.OrFullName(r.Options)
+	}
+	found, err := lookup(name)
+	switch {
 	case err == nil:
 		return found, nil
-	case errors.Is(err, catalog.ErrUnknown) && parts != nil && len(r.Namespaces) == 0:
-		return catalog.API{GroupVersionResource: schema.GroupVersionResource{Group: parts[2], Resource: parts[1]}, Namespaced: !slices.Contains(r.Show, name)}, nil
 	case !r.askedCluster:
 		return found, fmt.Errorf("resource %q is not built in: write it as PLURAL.GROUP, such as rollouts.argoproj.io, or give --to-kubeconfig to look it up", name)
 	}

@@ -43,13 +43,13 @@ type Report struct {
 type Cluster struct {
 	Name string `json:"name"`
 	// Ready is false of a stale cluster, whatever its agent wrote last.
-	Ready             bool               `json:"ready"`
-	Stale             bool               `json:"stale"`
-	Stopped           bool               `json:"stopped"`
-	LastHeartbeatTime metav1.Time        `json:"lastHeartbeatTime,omitzero"`
-	KubernetesVersion string             `json:"kubernetesVersion,omitempty"`
-	AgentVersion      string             `json:"agentVersion,omitempty"`
-	Spec              api.SyncTargetSpec `json:"spec"`
+	Ready             bool         `json:"ready"`
+	Stale             bool         `json:"stale"`
+	Stopped           bool         `json:"stopped"`
+	LastHeartbeatTime metav1.Time  `json:"lastHeartbeatTime,omitzero"`
+	KubernetesVersion string       `json:"kubernetesVersion,omitempty"`
+	AgentVersion      string       `json:"agentVersion,omitempty"`
+	Spec              api.Switches `json:"spec"`
 	// Restored says that its agent has found kcp restored from a backup, and has yet to finish dealing with that.
 	Restored  bool `json:"restored"`
 	Placed    int  `json:"placed"`
@@ -118,11 +118,11 @@ func (s *snapshot) judge(now time.Time) Report {
 func (s *snapshot) judgeTarget(target api.SyncTarget, now time.Time) (Cluster, []Problem) {
 	status := target.Status
 	c := Cluster{
-		Name: target.Name, Stale: !status.Alive(now), Stopped: status.Stopped(), LastHeartbeatTime: status.LastHeartbeatTime, Spec: target.Spec,
+		Name: target.Name, Stale: !status.Alive(now), Stopped: status.Stopped(), LastHeartbeatTime: status.LastHeartbeatTime, Spec: target.SwitchesWith(status.Home),
 		KubernetesVersion: status.KubernetesVersion, AgentVersion: status.AgentVersion, Warnings: warnings(status), Restored: target.RestorePending(),
 	}
 	c.Ready = !c.Stale && meta.IsStatusConditionTrue(status.Conditions, api.ConditionReady)
-	if target.Spec.Draining && meta.FindStatusCondition(status.Conditions, api.ConditionDrained) == nil {
+	if c.Spec.Draining && meta.FindStatusCondition(status.Conditions, api.ConditionDrained) == nil {
 		c.Warnings = append(c.Warnings, "Its agent has not reported on the drain yet, so what is pinned is not known.")
 	}
 	if webhooks := meta.FindStatusCondition(status.Conditions, api.ConditionWebhooks); !c.Stale && webhooks != nil && webhooks.Status == metav1.ConditionTrue {

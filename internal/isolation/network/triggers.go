@@ -22,7 +22,7 @@ func (c *Controller) watch(ctx context.Context) {
 		}
 		add(change)
 	})
-	c.target.Edits.Add(ctx, func(api.SyncTargetSpec) { c.addAll(0) })
+	c.target.Edits.Add(ctx, func(api.Switches) { c.addAll(0) })
 	if !c.on {
 		return
 	}

@@ -60,7 +60,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 // watch says what the Controller follows. It calls useChanged when the use of the budget may have changed.
 func (c *Controller) watch(ctx context.Context, useChanged func()) {
 	c.namespaces.OnChange(ctx, func(workspace.Change) { c.trigger() })
-	c.target.Edits.Add(ctx, func(api.SyncTargetSpec) { c.trigger() })
+	c.target.Edits.Add(ctx, func(api.Switches) { c.trigger() })
 	c.quotas.OnChange(ctx, func(change workspace.Change) {
 		if change.Latest().Name != api.QuotaName {
 			return

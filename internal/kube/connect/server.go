@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kcp-dev/logicalcluster/v3"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
@@ -65,7 +66,7 @@ type Server struct {
 	Recovery *watch.Recovery
 
 	source    Source
-	transport switchboard
+	transport *switchboard
 	// startingSince is when Excuse began to take it for starting, or nil, and startedAt when it last ceased to.
 	startingSince, startedAt atomic.Pointer[time.Time]
 
@@ -92,7 +93,7 @@ const (
 
 // Open reads the source's files and makes the clients. It sends no request.
 func Open(source Source) (*Server, error) {
-	s := &Server{source: source, files: fileSet{}}
+	s := &Server{source: source, files: fileSet{}, transport: &switchboard{}}
 	if err := s.open(); err != nil {
 		return nil, fmt.Errorf("%s: %w", source.Side, err)
 	}
@@ -106,9 +107,9 @@ func (s *Server) open() (err error) {
 	if err := s.transport.connect(s.endpoint); err != nil {
 		return err
 	}
-	s.HTTP = &http.Client{Transport: &s.transport}
+	s.HTTP = &http.Client{Transport: s.transport}
 	if s.source.Patient {
-		s.HTTP.Transport = patient{&s.transport}
+		s.HTTP.Transport = patient{s.transport}
 	}
 	s.Config = &rest.Config{
 		Host:      s.endpoint.cluster.Server,
@@ -121,6 +122,21 @@ func (s *Server) open() (err error) {
 	if s.source.QPS > 0 {
 		s.Config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(s.source.QPS, max(s.source.Burst, 1))
 	}
+	return s.makeClients()
+}
+
+// In returns the clients for another workspace of the same kcp. They use this Server's connections and credential, so only this
+// Server is to be reloaded and closed.
+func (s *Server) In(workspace logicalcluster.Path) (*Server, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	other := &Server{Config: rest.CopyConfig(s.Config), HTTP: s.HTTP, Recovery: s.Recovery, source: s.source, transport: s.transport, endpoint: s.endpoint}
+	base, _ := splitWorkspace(s.Config.Host)
+	other.Config.Host = base + workspace.RequestPath()
+	return other, other.makeClients()
+}
+
+func (s *Server) makeClients() (err error) {
 	if s.REST, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(s.Config), s.HTTP); err != nil {
 		return err
 	}
@@ -159,7 +175,7 @@ func (s *Server) Token() string {
 
 // Streams returns a transport for upgrades and long downloads. It speaks HTTP/1.1, where each request has a
 // connection of its own, so a reader that stalls holds up no watch.
-func (s *Server) Streams() http.RoundTripper { return streams{&s.transport} }
+func (s *Server) Streams() http.RoundTripper { return streams{s.transport} }
 
 // Reload takes up changes to the kubeconfig and the files that it names. Unless only the token is new, it
 // closes the old connections, so that watches start again under the new settings. After an error the old settings stay in use.

@@ -12,6 +12,9 @@ import (
 // headStart is how long an agent leaves a first choice to one that is preferred, or that sees more kinds.
 const headStart = 2 * time.Second
 
+// joinTime is how long a first choice waits for the agent of a cluster that onboard has just added to the workspace.
+const joinTime = 30 * time.Second
+
 // chooser works out the clusters of a unit that names a Placement.
 type chooser struct {
 	*decider
@@ -32,6 +35,9 @@ func (d *decider) choose() {
 		return
 	}
 	c := &chooser{decider: d}
+	if first && d.Policy != nil && c.awaitsJoining() {
+		return
+	}
 	c.keep()
 	if d.Policy != nil {
 		c.findCandidates()
@@ -56,6 +62,13 @@ func (d *decider) choose() {
 			d.Confirm = slices.DeleteFunc(slices.Concat(c.failedOver, c.choice.Names()), func(name string) bool { return name == d.me })
 		}
 	}
+}
+
+// awaitsJoining keeps the agent that is first in a new workspace from taking everything, whatever the Placement prefers.
+func (c *chooser) awaitsJoining() bool {
+	return slices.ContainsFunc(c.Fleet, func(other *Cluster) bool {
+		return !other.Joined.IsZero() && other.TakesNew() && !other.Paused && c.Policy.rank(other) >= 0 && !c.elapsed(other.Joined, joinTime)
+	})
 }
 
 // keep starts from the last choice, or without one from where the unit runs. It forgets clusters that have gone and let go.

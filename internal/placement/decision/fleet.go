@@ -15,11 +15,13 @@ import (
 type Cluster struct {
 	Name   string
 	Labels map[string]string
-	api.SyncTargetSpec
+	api.Switches
 	// Protocol says what its agent understands.
 	Protocol int
 	// Alive says that its agent reports, Ready that the agent reaches the cluster, and Starting that it has yet to list all resources.
 	Alive, Ready, Starting bool
+	// Joined is when onboard made its SyncTarget, for as long as its agent has yet to get ready there. It is zero otherwise.
+	Joined time.Time
 	// Stale says that its last heartbeat is old. An agent that has stopped cleanly is not Alive at once, and Stale only later.
 	Stale bool
 	// TakesPart says that a Placement may choose it.
@@ -34,8 +36,11 @@ type Cluster struct {
 // ClusterOf describes a SyncTarget. heard says that its last heartbeat is recent.
 func ClusterOf(t *api.SyncTarget, heard bool) *Cluster {
 	c := &Cluster{
-		Name: t.Name, Labels: t.Labels, SyncTargetSpec: t.Spec, Protocol: t.Status.Protocol, Room: t.Status.Room,
+		Name: t.Name, Labels: t.Labels, Switches: t.SwitchesWith(t.Status.Home), Protocol: t.Status.Protocol, Room: t.Status.Room,
 		Alive: heard && !t.Status.Stopped(), Stale: !heard, Starting: t.Status.ReadyReason() == api.ReasonStarting,
+	}
+	if t.FromHome().Home != "" && (c.Starting || t.Status.LastHeartbeatTime.IsZero()) {
+		c.Joined = t.CreationTimestamp.Time
 	}
 	if p := t.Status.Placement; p != nil {
 		c.TakesPart, c.Syncs, c.Keeps = p.TakesPart, p.Syncs, p.Keeps

@@ -199,3 +199,15 @@ func (d *decider) answer(move marks.Move) marks.Move {
 	}
 	return move
 }
+
+// InDrain returns this cluster as it would be in a drain.
+func (c Cluster) InDrain() *Cluster {
+	c.Draining, c.Paused, c.Removing = true, false, false
+	return &c
+}
+
+// Forecast returns what would pin a unit in a drain, or the zero Pin if it would move. The facts' Self must be InDrain.
+func Forecast(f Facts) Pin {
+	f.Granted = NeedsTurn
+	return Decide(f).Verdict.Pin
+}

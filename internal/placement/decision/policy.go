@@ -16,6 +16,8 @@ import (
 // Policy is a Placement's spec, ready to be asked.
 type Policy struct {
 	api.PlacementSpec
+	// FromHome says that the Placement is onboard's copy of one in a home.
+	FromHome  bool
 	selectors []labels.Selector
 }
 

@@ -1,6 +1,7 @@
 package decision
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -11,7 +12,9 @@ import (
 type Unlabelled struct {
 	// Self is the name of this agent's cluster, and Spec that of its SyncTarget.
 	Self string
-	Spec api.SyncTargetSpec
+	Spec api.Switches
+	// Placement is the result of DefaultPlacement.
+	Placement string
 	// HadLabel says that this cluster's copy of the Namespace shows a label that placed it. Last is where, as far as that is known.
 	HadLabel bool
 	Last     marks.Placed
@@ -26,6 +29,25 @@ type Unlabelled struct {
 func (n Unlabelled) Claims() bool {
 	ranElsewhere := slices.ContainsFunc(n.Last.Names(), func(name string) bool { return name != n.Self })
 	return n.Spec.Default && n.Spec.TakesNew() && len(n.Holders) == 0 && !n.SignsOfOthers && !ranElsewhere
+}
+
+// TakesDefaultPlacement reports whether the Namespace is to be labelled for the default Placement. One that has been placed
+// before is not, since the Placement could move it.
+func (n Unlabelled) TakesDefaultPlacement() bool {
+	return n.Placement != "" && len(n.Holders) == 0 && !n.SignsOfOthers && len(n.Last.Members) == 0
+}
+
+// DefaultPlacement names the Placement for Namespaces without a label. It returns nothing if there is none, or a default cluster.
+func DefaultPlacement(policies map[string]*Policy, fleet Fleet) (found string) {
+	if slices.ContainsFunc(fleet, func(c *Cluster) bool { return c.Default }) {
+		return ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(policies)) {
+		if p := policies[name]; p.Default && (found == "" || policies[found].FromHome && !p.FromHome) {
+			found = name
+		}
+	}
+	return found
 }
 
 // Stays returns where a Namespace that has lost its label stays, or no members if that is not for this cluster to say.

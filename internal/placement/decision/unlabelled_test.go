@@ -36,14 +36,14 @@ func TestWhereANamespaceStaysThatHasLostItsLabel(t *testing.T) {
 }
 
 func TestWhatTheDefaultClusterClaims(t *testing.T) {
-	spec := api.SyncTargetSpec{Default: true}
+	spec := api.Switches{Default: true}
 	for name, c := range map[string]struct {
 		namespace Unlabelled
 		want      bool
 	}{
 		"a new Namespace":         {Unlabelled{Spec: spec}, true},
 		"not by another cluster":  {Unlabelled{}, false},
-		"not in a drain":          {Unlabelled{Spec: api.SyncTargetSpec{Default: true, Draining: true}}, false},
+		"not in a drain":          {Unlabelled{Spec: api.Switches{Default: true, Draining: true}}, false},
 		"not one that is held":    {Unlabelled{Spec: spec, Holders: west}, false},
 		"nor one that may run":    {Unlabelled{Spec: spec, SignsOfOthers: true}, false},
 		"nor one that was chosen": {Unlabelled{Spec: spec, Last: marks.ParsePlaced("west")}, false},

@@ -70,6 +70,6 @@ func TestClaim(t *testing.T) {
 		"is not deleted on that":   {Upstream: list(deleted), Cluster: list(older), Writes: list(letGo)},
 		"is deleted after its set": {Upstream: list(deleted), Cluster: list(labelled), Writes: list("cluster delete persistentvolumeclaims/data-db-0")},
 		"is being backed up":       {Upstream: list(mirrorOf("pvc", "data-db-0", "example.com/backup", ct.Deleting)), Cluster: list(labelled), Writes: list("upstream apply")},
-		"is left in a removal":     {Spec: api.SyncTargetSpec{Draining: true, Removing: true}, Upstream: list(shown), Cluster: list(labelled), Writes: list(letGo, "upstream delete")},
+		"is left in a removal":     {Spec: api.Switches{Draining: true, Removing: true}, Upstream: list(shown), Cluster: list(labelled), Writes: list(letGo, "upstream delete")},
 	})
 }

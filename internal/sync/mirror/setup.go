@@ -48,7 +48,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	views.Resources.Cluster.Add(ctx, t.objectChanged)
 	views.Upstream.Namespaces.OnChange(ctx, t.namespaceChanged)
 	views.Upstream.CRDs.OnChange(ctx, t.crdChanged)
-	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](t.AddAll))
+	views.Target.Edits.Add(ctx, watch.Call[api.Switches](t.AddAll))
 	peers.Deletions.Options.Graces.Add(ctx, t.Add)
 	peers.Fleet.OnPeersChange(ctx, t.AddAll)
 	setupLost(ctx, views, reporter, peers.Fleet)

@@ -33,15 +33,15 @@ func TestReconcile(t *testing.T) {
 		"is a stranger's":      {Case: ct.Case{Cluster: list("Namespace shop"), Err: api.ReasonNameTaken}},
 		"is one too many":      {Case: ct.Case{Copies: list("Namespace a", "Namespace b"), Cluster: list("-Namespace shop"), Err: api.ReasonLimit}},
 		"is still going":       {Case: ct.Case{Copies: list(deleted), Err: "still deleting"}},
-		"is needed in a pause": {Case: ct.Case{Spec: api.SyncTargetSpec{Paused: true}, Cluster: list("-Namespace shop"), Err: "waiting"}, needed: true},
+		"is needed in a pause": {Case: ct.Case{Spec: api.Switches{Paused: true}, Cluster: list("-Namespace shop"), Err: "waiting"}, needed: true},
 		"has a claim elsewhere": {Case: ct.Case{
-			Spec: api.SyncTargetSpec{Default: true}, Cluster: list("-Namespace shop"), Upstream: list(unplaced, "pvc data {metadata: {finalizers: [kcp-syncer.dev/west]}}"),
+			Spec: api.Switches{Default: true}, Cluster: list("-Namespace shop"), Upstream: list(unplaced, "pvc data {metadata: {finalizers: [kcp-syncer.dev/west]}}"),
 		}},
 		"has Pods elsewhere, and no finalizer": {Case: ct.Case{
-			Spec: api.SyncTargetSpec{Default: true}, Cluster: list("-Namespace shop"), Upstream: list(unplaced, "SyncTarget west", "Secret kcp-syncer-anchor-west"),
+			Spec: api.Switches{Default: true}, Cluster: list("-Namespace shop"), Upstream: list(unplaced, "SyncTarget west", "Secret kcp-syncer-anchor-west"),
 		}},
 		"is taken by default": {Case: ct.Case{
-			Spec: api.SyncTargetSpec{Default: true}, Upstream: list(unplaced), Writes: list(`upstream patch namespaces/shop {"metadata":{"labels"`), Err: "a cache is behind",
+			Spec: api.Switches{Default: true}, Upstream: list(unplaced), Writes: list(`upstream patch namespaces/shop {"metadata":{"labels"`), Err: "a cache is behind",
 		}},
 
 		"is deleted":              {Case: ct.Case{Upstream: list(deleted), Copies: list("pvc data"), Writes: gone}},

@@ -33,6 +33,8 @@ type Peers struct {
 type Placer interface {
 	// PlaceNamespace takes nil, and returns queue.ErrStale after a write.
 	PlaceNamespace(ctx context.Context, namespace *watch.Object) error
+	// OnDefaultChange calls a function when a Namespace without a label may get another place.
+	OnDefaultChange(context.Context, func())
 	// AddCheck takes a function that says why no workload could start in a namespace, so that none is moved here.
 	AddCheck(func(namespace string) error)
 }
@@ -54,11 +56,12 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	views.Cluster.Namespaces.OnChange(ctx, t.clusterChanged)
 	views.Resources.Upstream.Add(ctx, t.contentsChanged)
 	views.Resources.Cluster.Add(ctx, t.contentsChanged)
-	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](t.AddAll))
+	views.Target.Edits.Add(ctx, watch.Call[api.Switches](t.AddAll))
 	for _, o := range limits.Objects {
 		views.Health.Require(ctx, o.Cluster.Client)
 		o.Cluster.OnChange(ctx, t.objectChanged(o))
 	}
+	peers.Placer.OnDefaultChange(ctx, t.AddAll)
 	peers.Placer.AddCheck(c.maker.obstacle)
 	reporter.Status.AddPart(c.fillStatus)
 	return t

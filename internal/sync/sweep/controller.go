@@ -47,7 +47,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	}
 	c.Queue = report.ChoreQueue(reporter, 1, c.Reconcile)
 	orphans.Changes.Add(ctx, watch.Call[workspace.Ref](c.trigger, reporter.Status.Changed))
-	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](c.trigger))
+	views.Target.Edits.Add(ctx, watch.Call[api.Switches](c.trigger))
 	views.Health.OnChange(ctx, watch.Call[error](c.trigger))
 	reporter.Status.AddPart(c.fillStatus)
 	return c

@@ -25,7 +25,7 @@ func TestReconcile(t *testing.T) {
 		needed, renews bool
 	}{
 		"a token is issued once":        {ct.Case{Upstream: anchored, Writes: issued}, secret, true, true},
-		"in a pause too":                {ct.Case{Spec: api.SyncTargetSpec{Paused: true}, Upstream: anchored, Writes: issued}, secret, true, true},
+		"in a pause too":                {ct.Case{Spec: api.Switches{Paused: true}, Upstream: anchored, Writes: issued}, secret, true, true},
 		"one that was changed, anew":    {ct.Case{Upstream: anchored, Copies: list("Secret " + secret.Name), Writes: issued}, secret, true, true},
 		"none that nothing needs":       {ct.Case{Upstream: anchored}, secret, false, false},
 		"none without its account":      {ct.Case{Upstream: append(anchored, "-ServiceAccount default")}, secret, true, false},

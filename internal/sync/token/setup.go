@@ -35,7 +35,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	t.Queue = report.ObjectQueue(reporter, "token", views.Options.Workers, New(views, peers).Reconcile, peers.Needs.Finished)
 	views.Resources.Upstream.Add(ctx, t.anchorChanged)
 	views.Resources.Cluster.Add(ctx, t.copyChanged)
-	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](t.AddAll))
+	views.Target.Edits.Add(ctx, watch.Call[api.Switches](t.AddAll))
 	return t
 }
 

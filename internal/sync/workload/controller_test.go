@@ -108,7 +108,7 @@ func TestDeployment(t *testing.T) {
 		"is moved":                {Upstream: list(web(moved, "")), Copies: list("Deployment web"), Writes: list("cluster delete deployments/web")},
 		"may not be able to move": {Upstream: list(web(held+`, labels: {kcp-syncer.dev/target: west}`, "")), Copies: list("Deployment web"), Err: "waiting"},
 		"was moved back":          {Upstream: list(web(moved, "")), Copies: list("Deployment web"), Unseen: list(web(held, "")), Err: "a cache is behind"},
-		"is moved in a pause":     {Spec: api.SyncTargetSpec{Paused: true}, Upstream: list(web(moved, "")), Copies: list("Deployment web")},
+		"is moved in a pause":     {Spec: api.Switches{Paused: true}, Upstream: list(web(moved, "")), Copies: list("Deployment web")},
 		"is absent":               {Copies: list("Deployment web")},
 		"goes with its CRD": {
 			Upstream: list(web(deleted, ""), "CustomResourceDefinition deployments.apps {metadata: {"+ct.Deleting+"}}"), Copies: list("Deployment web"),
@@ -283,7 +283,7 @@ func TestThePauseAfterARestoreTellsAnAdoptionFromAReplacement(t *testing.T) {
 	const set = `StatefulSet db {metadata: {%s}, spec: {replicas: %d, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}}`
 	for replicas, want := range map[int]string{2: api.PendingChange, 1: api.PendingReplace} {
 		w := ct.Case{
-			Spec:     api.SyncTargetSpec{Paused: true},
+			Spec:     api.Switches{Paused: true},
 			Upstream: list("SyncTarget east {metadata: {annotations: {"+api.AnnotationRestorePending+": found}}}", fmt.Sprintf(set, "", replicas)),
 			Copies:   list(fmt.Sprintf(set, "annotations: {kcp-syncer.dev/upstream-uid: earlier}", 2)),
 		}.Start(t)

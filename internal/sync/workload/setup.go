@@ -82,7 +82,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	views.Resources.Cluster.Add(ctx, t.copyChanged)
 	views.Upstream.Namespaces.OnChange(ctx, t.namespaceChanged)
 	views.Cluster.Pods.OnChange(ctx, t.podChanged)
-	views.Target.Edits.Add(ctx, watch.Call[api.SyncTargetSpec](t.AddAll))
+	views.Target.Edits.Add(ctx, watch.Call[api.Switches](t.AddAll))
 
 	autoscalers := c.down.translation.autoscalers
 	views.Health.Require(ctx, autoscalers.Client)

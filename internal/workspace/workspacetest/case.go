@@ -31,7 +31,7 @@ var Endpoint = kubeconfig.Endpoint{URL: "https://kcp.example"}
 // Case is one row of a table. Objects are written as by Object, and are in the namespace shop, which exists on both
 // sides and is placed on east. A later object replaces an earlier one of its name.
 type Case struct {
-	Spec              api.SyncTargetSpec
+	Spec              api.Switches
 	Upstream, Cluster []string
 	// Copies are in the cluster too, and were applied by the agent for the originals of their names.
 	Copies []string
