@@ -79,6 +79,7 @@ linters:
           files:
             - "**/internal/rules/**"
             - "**/internal/placement/decision/**"
+            - "**/internal/cli/onboard/decision/**"
             - "**/internal/sync/plan/**"
             - "**/internal/config/**"
             - "**/internal/api/**"

@@ -14,9 +14,11 @@ A new workspace of that type has the APIs from the start, and costs kcp far less
 than a workspace with CRDs of its own. Run the command for each cluster, and again
 when a cluster's APIs change or the agents are upgraded. It never narrows a schema.
 
-For a kind that comes from an export, kcp offers no field selectors and calls none
-of the workspace's own webhooks. So Pods are left out by default, and the agents
-publish them as a CRD in each workspace.`
+For a kind that comes from an export, kcp calls none of the workspace's own webhooks,
+and kcp 0.32 offers no field selectors. So Pods are left out by default, and the agents
+publish them as a CRD in each workspace.
+
+A cluster that has a home does not need this command, because onboard keeps its export.`
 
 func newExportCommand() *cobra.Command {
 	request := export.Request{Options: config.Default()}

@@ -1,48 +1,43 @@
 package main
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"github.com/kcp-syncer/syncer/internal/cli/onboard"
-	"github.com/kcp-syncer/syncer/internal/cli/register"
-	"github.com/kcp-syncer/syncer/internal/config"
-	"github.com/kcp-syncer/syncer/internal/install"
+	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
 
-const onboardHelp = `Register a cluster in every workspace under a path, at any depth.
+const onboardHelp = `Keep a home's clusters registered in all the workspaces that they select.
 
-For each workspace, the command does what register --add does, with the installed
-agent's settings, and applies the result to the cluster. It passes over workspaces
-that the agent already serves, so you can run it again, or leave it running with --every.`
+This controller talks only to kcp. It reads the clusters that register --under has
+put into the home. It gives each selected workspace their SyncTargets, their rights
+and the home's Placements, and leaves the credentials in the home for the agents to
+fetch. It also keeps the export up to date, and has the agents remove a workspace
+that is deleted.
+
+Several replicas can run. One works, and the others stand by. The gateway's chart
+runs the command if you set onboard.kubeconfigSecret.`
 
 func newOnboardCommand() *cobra.Command {
-	request := onboard.Request{Register: register.Request{Options: config.Default(), Log: io.Discard}}
-	each := &request.Register
+	options := onboard.Options{Home: connect.Source{Side: connect.Upstream, Patient: true}}
 	cmd := &cobra.Command{
-		Use:     "onboard NAME",
-		Short:   "Add a cluster to every workspace under a path",
+		Use:     "onboard",
+		Short:   "Keep a home's clusters registered in every workspace below a path",
 		Long:    onboardHelp,
-		Example: "  syncer onboard east --under root:teams --from-kubeconfig kcp.kubeconfig --to-kubeconfig east.kubeconfig --every 1m",
-		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			each.Listen = install.Listen
-			each.SyncTargetName, each.Flags, request.Out = args[0], cmd.Flags(), cmd.OutOrStdout()
-			return request.Run(cmd.Context())
+		Example: "  syncer onboard --from-kubeconfig platform.kubeconfig",
+		Args:    noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			collectEarly()
+			return onboard.Run(cmd.Context(), options)
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&request.Under, "under", "", "The `WORKSPACE` below which to look, such as root:teams. That workspace itself is not registered.")
-	flags.StringVarP(&request.Selector, "selector", "l", "", "Take only the Workspaces whose labels match this `SELECTOR`. Workspaces within one that does not match are still considered.")
-	flags.DurationVar(&request.Every, "every", 0, "Keep running, and look for new workspaces at this interval.")
-	flags.StringArrayVar(&each.FromKubeconfig, "from-kubeconfig", nil, "The kubeconfig `FILE` of a user who administers all those workspaces.")
-	flags.StringVar(&each.FromContext, "from-context", "", "The `NAME` of the context to use in --from-kubeconfig.")
-	flags.StringVar(&each.ToKubeconfig, "to-kubeconfig", "", "The kubeconfig `FILE` of the cluster in which the agent is installed.")
-	flags.StringVar(&each.ToContext, "to-context", "", "The `NAME` of the context to use in the cluster's kubeconfig.")
-	flags.StringVar(&each.AgentNamespace, "agent-namespace", each.AgentNamespace, "The `NAME` of the cluster's namespace in which the agent is installed.")
-	flags.BoolVar(&each.DryRun, "dry-run", false, "Say which workspaces are new, and change nothing.")
-	addWorkspaceFlags(flags, each)
+	flags.StringVar(&options.Home.Kubeconfig, "from-kubeconfig", "", "The kubeconfig `FILE` of the home. Its user must also administer all the selected workspaces. Required.")
+	flags.StringVar(&options.Home.Context, "from-context", "", "The `NAME` of the context to use in --from-kubeconfig.")
+	flags.StringVar(&options.Home.Path, "from-cluster", "", "The home's `WORKSPACE`, such as root:platform, in place of the one in the kubeconfig.")
+	flags.StringVar(&options.WebhookURL, "webhook-url", "", "The `URL` at which kcp reaches the gateway's listener for webhooks. With it, writes to the export's kinds get their defaults, and the clusters validate them.")
+	flags.StringVar(&options.WebhookCAFile, "webhook-ca-file", "", "The PEM `FILE` with the CA by which kcp verifies that listener. It is read again when it changes.")
+	flags.StringVar(&options.Listen, "listen", "", "The `ADDRESS` at which to serve /healthz and /readyz over plain HTTP.")
 	return cmd
 }

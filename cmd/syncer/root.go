@@ -18,6 +18,12 @@ import (
 // gcPercent is below Go's default of 100. Most of the agent's heap is JSON in caches, which the collector need not look into.
 const gcPercent = 30
 
+func collectEarly() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+}
+
 const rootHelp = `Run the workloads of kcp workspaces in a physical cluster.
 
 The agent copies the objects that are placed on this cluster, points their Pods
@@ -54,9 +60,7 @@ func newRootCommand() *cobra.Command {
 			if options.LogFormat == "json" {
 				logJSON(cmd.ErrOrStderr())
 			}
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(gcPercent)
-			}
+			collectEarly()
 			return syncer.Run(cmd.Context(), options)
 		},
 	}
@@ -64,7 +68,7 @@ func newRootCommand() *cobra.Command {
 	options.AddFlags(cmd.Flags())
 	cmd.PersistentFlags().AddFlag(verbosityFlag())
 	cmd.SetFlagErrorFunc(pointToHelp)
-	cmd.AddCommand(newRegisterCommand(), newExportCommand(), newOnboardCommand(), newCheckCommand(), newStatusCommand(), newRenderCommand(),
+	cmd.AddCommand(newRegisterCommand(), newExportCommand(), newOnboardCommand(), newKubeconfigCommand(), newCheckCommand(), newStatusCommand(), newRenderCommand(),
 		newUnregisterCommand(), newGatewayCommand(), newNameServerCommand(), newHostsCommand(), newVersionCommand())
 	return cmd
 }

@@ -26,7 +26,8 @@ func newUnregisterCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "unregister NAME",
 		Short: "Take a cluster out of a workspace",
-		Long: `Take the cluster NAME out of a workspace.
+		Long: `Take the cluster NAME out of a workspace. In the cluster's home, take it out of
+the home and of all the workspaces that it has from there.
 
 The command lists what it will delete, and asks before it does. It never deletes a
 PersistentVolumeClaim, and can be run again after a failure.`,

@@ -77,6 +77,15 @@ const (
 	AnnotationReport = Prefix + "report"
 )
 
+// The reasons for which a home's SyncTarget lists a workspace among its failures, where the workspace itself cannot show them.
+const (
+	// ReasonCannotRegister, in a home's status, says that onboard cannot do its work in a workspace. The message has kcp's answer.
+	ReasonCannotRegister = "CannotRegister"
+	// ReasonAbsent, in a home's status, says that kcp no longer shows a workspace, whose deletion onboard has not seen. The
+	// message says how to remove its workloads.
+	ReasonAbsent = "Absent"
+)
+
 // Names in a home.
 const (
 	// HeartbeatName names the ConfigMap by which an agent shows that it runs, and in which cluster.

@@ -16,6 +16,7 @@ type Values struct {
 	DNS        ChartDNS                  `json:"dns"`
 	WorkloadCA string                    `json:"workloadCA"`
 	GatewayCA  string                    `json:"gatewayCA"`
+	Home       ChartHome                 `json:"home"`
 	Workspaces map[string]ChartWorkspace `json:"workspaces"`
 }
 
@@ -36,6 +37,11 @@ type ChartDNS struct {
 // Installed reports whether the chart installs the name server.
 func (d ChartDNS) Installed() bool {
 	return (d.Enabled == nil || *d.Enabled) && (d.Image == nil || *d.Image != "")
+}
+
+// ChartHome is the agent's credential for its home.
+type ChartHome struct {
+	Kubeconfig string `json:"kubeconfig"`
 }
 
 // ChartWorkspace is the agent's credential for one workspace. Its key in the values is the workspace's origin.

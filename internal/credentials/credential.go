@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/identity"
 )
 
@@ -15,6 +16,9 @@ const (
 	KubeconfigKey = "kubeconfig"
 	// Lifetime is what is asked for, and so about how long an agent may be off and still come back.
 	Lifetime = 90 * 24 * time.Hour
+
+	// HomeFile names the file with the credential for the agent's home. It is hidden, so that it does not pass for a workspace's.
+	HomeFile = ".home"
 
 	tokenKey   = "token"
 	renewalAge = 24 * time.Hour
@@ -25,14 +29,19 @@ func RenewedName(applied string) string { return applied + ".renewed" }
 
 // credential is one workspace's kubeconfig, with the best token that there is for it.
 type credential struct {
-	secret     identity.Named
+	secret identity.Named
+	// file is its name in the folder.
+	file       string
 	kubeconfig []byte
 	// claims is nil for a credential that cannot be renewed.
 	claims *identity.Claims
 }
 
 func newCredential(applied corev1.Secret, renewedToken string) credential {
-	c := credential{secret: identity.Named{Name: applied.Name, UID: applied.UID}, kubeconfig: applied.Data[KubeconfigKey]}
+	c := credential{secret: identity.Named{Name: applied.Name, UID: applied.UID}, file: applied.Name, kubeconfig: applied.Data[KubeconfigKey]}
+	if applied.Name == api.HomeName(applied.Labels[api.LabelCredential]) {
+		c.file = HomeFile
+	}
 	token := tokenOf(c.kubeconfig)
 	claims, err := identity.Parse(token)
 	if err != nil || claims.Kubernetes.Anchor.UID == "" {

@@ -14,7 +14,6 @@ import (
 	"github.com/go-logr/logr/funcr"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kcp-syncer/syncer/internal/kube/identity"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 )
 
@@ -99,7 +98,7 @@ func TestFolderRemovesOnlyItsOwnFiles(t *testing.T) {
 	f := folder(t.TempDir())
 	err := errors.Join(
 		os.WriteFile(f.path("theirs"), []byte("kept"), 0o600),
-		f.fill([]credential{{secret: identity.Named{Name: "ours"}}}),
+		f.fill([]credential{{file: "ours"}}),
 		f.fill(nil),
 	)
 	if left, _ := os.ReadDir(string(f)); err != nil || len(left) != 1 || left[0].Name() != "theirs" {

@@ -18,8 +18,8 @@ func (f folder) fill(credentials []credential) error {
 	entries, err := os.ReadDir(string(f))
 	wanted := map[string]bool{}
 	for _, c := range credentials {
-		wanted[c.secret.Name] = true
-		err = errors.Join(err, f.write(c.secret.Name, slices.Concat(c.kubeconfig, []byte(signature))))
+		wanted[c.file] = true
+		err = errors.Join(err, f.write(c.file, slices.Concat(c.kubeconfig, []byte(signature))))
 	}
 	for _, entry := range entries {
 		if name := entry.Name(); !wanted[name] && entry.Type().IsRegular() && bytes.HasSuffix(f.read(name), []byte(signature)) {

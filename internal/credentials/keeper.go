@@ -32,6 +32,8 @@ type Config struct {
 	Dir string
 	// Now tells the time by which tokens are due.
 	Now func() time.Time
+	// Changed is called after each look at the folder, and must not block. It may be nil.
+	Changed func()
 }
 
 // Keeper keeps one folder.
@@ -90,6 +92,9 @@ func (k *Keeper) Run(ctx context.Context) {
 				k.notices.Post(fmt.Errorf("--credentials-dir: %w", err))
 			}
 			begin()
+			if k.config.Changed != nil {
+				k.config.Changed()
+			}
 			select {
 			case <-ctx.Done():
 			case <-time.After(gatherTime):
@@ -115,6 +120,9 @@ func (k *Keeper) credentials() []credential {
 	}
 	var all []credential
 	for name, secret := range secrets {
+		if secret.Annotations[api.AnnotationDeleted] != "" {
+			continue // The workspace is being removed from the cluster, and nothing may be synced meanwhile.
+		}
 		if _, ok := secret.Data[KubeconfigKey]; ok {
 			all = append(all, newCredential(secret, string(secrets[RenewedName(name)].Data[tokenKey])))
 		} else if _, renewed := secret.Data[tokenKey]; !renewed {

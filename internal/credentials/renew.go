@@ -60,7 +60,7 @@ func (s schedule) attempt(ctx context.Context, c credential) {
 
 // renew uses the token in the credential's file to get the next one.
 func (k *Keeper) renew(ctx context.Context, c credential) error {
-	upstream, err := connect.Open(connect.Source{Side: connect.Upstream, Kubeconfig: folder(k.config.Dir).path(c.secret.Name)})
+	upstream, err := connect.Open(connect.Source{Side: connect.Upstream, Kubeconfig: folder(k.config.Dir).path(c.file)})
 	if err != nil {
 		return err
 	}

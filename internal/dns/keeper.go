@@ -21,7 +21,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// keeper makes and keeps one workspace's Service. It never deletes it: that is left to `syncer unregister`.
+// keeper makes and keeps one workspace's Service. It never deletes it: that is left to the removal of the workspace.
 type keeper struct {
 	*observer
 	policies *policies

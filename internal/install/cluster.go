@@ -35,7 +35,7 @@ func (q Query) readCluster(ctx context.Context) (Installation, error) {
 	if found.Image, err = q.readImage(ctx); err != nil {
 		return Installation{}, err
 	}
-	if found.Credentials, err = q.readCredentials(ctx, core, files); err != nil {
+	if found.Access, err = q.readCredentials(ctx, core, files); err != nil {
 		return Installation{}, err
 	}
 	return found, nil
@@ -73,25 +73,25 @@ func (q Query) readImage(ctx context.Context) (string, error) {
 }
 
 // readOnlyCredentials works before the agent is installed too.
-func (q Query) readOnlyCredentials(ctx context.Context) ([]Credential, error) {
+func (q Query) readOnlyCredentials(ctx context.Context) (Access, error) {
 	core, err := coreclient.NewForConfigAndClient(q.Cluster.Config, q.Cluster.HTTP)
 	if err != nil {
-		return nil, err
+		return Access{}, err
 	}
 	files, err := core.ConfigMaps(q.Namespace).Get(ctx, api.InstallName(q.Target), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		files = &corev1.ConfigMap{}
 	} else if err != nil {
-		return nil, err
+		return Access{}, err
 	}
 	return q.readCredentials(ctx, core, files)
 }
 
 // readCredentials takes the agent's ConfigMap, which says which workspaces are in the chart's values.
-func (q Query) readCredentials(ctx context.Context, core coreclient.CoreV1Interface, files *corev1.ConfigMap) (all []Credential, _ error) {
+func (q Query) readCredentials(ctx context.Context, core coreclient.CoreV1Interface, files *corev1.ConfigMap) (all Access, _ error) {
 	list, err := core.Secrets(q.Namespace).List(ctx, metav1.ListOptions{LabelSelector: api.LabelCredential + "=" + q.Target})
 	if err != nil {
-		return nil, err
+		return Access{}, err
 	}
 	byName := map[string]corev1.Secret{}
 	for _, secret := range list.Items {
@@ -100,15 +100,16 @@ func (q Query) readCredentials(ctx context.Context, core coreclient.CoreV1Interf
 	charted := strings.Split(files.Annotations[AnnotationChart], ",")
 	for _, secret := range list.Items {
 		origin, named := strings.CutPrefix(secret.Name, WorkspaceName(""))
-		if !named || secret.Data[credentials.KubeconfigKey] == nil {
-			continue
+		// A malformed credential must not hide the others. Whoever uses it gets the error again.
+		c, _ := CredentialOf(origin, secret, byName[credentials.RenewedName(secret.Name)])
+		switch {
+		case secret.Data[credentials.KubeconfigKey] == nil || secret.Annotations[api.AnnotationDeleted] != "":
+		case secret.Name == api.HomeName(q.Target):
+			all.Home = &c
+		case named:
+			c.Charted = slices.Contains(charted, origin)
+			all.Credentials = append(all.Credentials, c)
 		}
-		c, err := credentialOf(origin, secret, byName[credentials.RenewedName(secret.Name)])
-		if err != nil {
-			return nil, fmt.Errorf("cluster: the Secret %s/%s: %w", secret.Namespace, secret.Name, err)
-		}
-		c.Charted = slices.Contains(charted, origin)
-		all = append(all, c)
 	}
 	return all, nil
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/credentials"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
@@ -27,9 +28,11 @@ type Credential struct {
 	Charted bool
 }
 
-// credentialOf takes a workspace's Secret, and the Secret with its renewed token, which may be empty.
-func credentialOf(origin string, secret, renewed corev1.Secret) (Credential, error) {
+// CredentialOf takes a workspace's Secret, and the Secret with its renewed token, which may be empty. The Credential is usable
+// despite an error, as far as the Secret's annotations go.
+func CredentialOf(origin string, secret, renewed corev1.Secret) (Credential, error) {
 	c := Credential{Origin: origin, Kubeconfig: string(credentials.Current(secret, renewed)), RegisteredAt: secret.Annotations[AnnotationRegisteredAt]}
+	c.LogicalCluster = secret.Annotations[api.AnnotationWorkspace]
 	server, _, err := c.Access()
 	if err != nil {
 		return c, err
@@ -54,7 +57,7 @@ func FindCredential(ctx context.Context, cluster *connect.Server, namespace, ori
 			return c, false, cluster.Explain(err)
 		}
 	}
-	c, err = credentialOf(origin, secrets[0], secrets[1])
+	c, err = CredentialOf(origin, secrets[0], secrets[1])
 	return c, err == nil, nil
 }
 

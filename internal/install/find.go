@@ -21,8 +21,15 @@ type Installation struct {
 	Charted bool
 	// EarlierRelease says that the settings are from an earlier release's ConfigMap, which lacks api.AnnotationNameServer.
 	EarlierRelease bool
+	Access
+}
+
+// Access is all that an agent has for kcp.
+type Access struct {
 	// Credentials has one for each workspace that the agent serves.
 	Credentials []Credential
+	// Home is nil unless the cluster shows that the agent has a home.
+	Home *Credential
 }
 
 // Query says where to look for an installation.
@@ -50,7 +57,8 @@ func Find(ctx context.Context, q Query) (Installation, error) {
 	}
 	q.Namespace = found.AgentNamespace
 	inCluster, err := q.readOnlyCredentials(ctx)
-	for _, c := range inCluster {
+	found.Home = inCluster.Home
+	for _, c := range inCluster.Credentials {
 		i := slices.IndexFunc(found.Credentials, func(known Credential) bool { return known.Origin == c.Origin })
 		if i < 0 {
 			found.Credentials = append(found.Credentials, c)

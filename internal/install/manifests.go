@@ -82,6 +82,13 @@ func (a *Agent) WorkspaceObjects(c Credential, mapper origin.Mapper) ([]*unstruc
 	return append(objects, secret...), err
 }
 
+// HomeObjects returns what gives the agent its home. The chart's templates/home.yaml does the same for Helm.
+func (a *Agent) HomeObjects(kubeconfig string) ([]*unstructured.Unstructured, error) {
+	v := a.variables()
+	v["kubeconfigBase64"] = base64.StdEncoding.EncodeToString([]byte(kubeconfig))
+	return readManifests(v, "home-credential.yaml")
+}
+
 // existingNamespaces returns the namespaces that a narrowed agent may not make, and its roles in them.
 func (a *Agent) existingNamespaces(v chart.Variables, mapper origin.Mapper) (objects []*unstructured.Unstructured, _ error) {
 	if !a.ExistingNamespaces {

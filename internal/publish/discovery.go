@@ -61,6 +61,14 @@ func (d *Discovery) Served() *Served { return d.served.Load() }
 // Wanted returns the resources that the settings name, as of the last look.
 func (d *Discovery) Wanted() resources.Set { return d.Served().Wanted }
 
+// Source reads the definitions of the cluster's resources.
+func (d *Discovery) Source() *publisher.Source { return d.source }
+
+// OnChange calls a function with the name of each wanted resource that has come, changed or gone.
+func (d *Discovery) OnChange(ctx context.Context, changed func(name string)) {
+	d.changes.Add(ctx, changed)
+}
+
 // Trigger asks for another look in a second, because CRDs come in batches and discovery shows each a moment later than the watch.
 func (d *Discovery) Trigger() { d.queue.AddAfter(struct{}{}, time.Second) }
 

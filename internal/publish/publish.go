@@ -15,7 +15,6 @@ import (
 	"context"
 	"net/http"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -30,12 +29,10 @@ import (
 // returns the workspace's Publisher, for Setup.
 func InstallOwnAPIs(ctx context.Context, views *workspace.Views, discovery *Discovery) (*publisher.Publisher, error) {
 	p := publisher.New(discovery.source, views.Upstream.Server.REST, views.Scope.Narrow)
-	var installs errgroup.Group
-	installs.Go(func() error { return p.Install(ctx, api.SyncTargetCRD()) })
-	if !views.Scope.Narrow {
-		installs.Go(func() error { return p.Install(ctx, api.PlacementCRD()) })
+	if views.Scope.Narrow {
+		return p, p.Install(ctx, api.SyncTargetCRD())
 	}
-	return p, installs.Wait()
+	return p, p.InstallOwn(ctx)
 }
 
 // Setup publishes the cluster's resources in a workspace, and starts the watches of each. It adds the cluster's OpenAPI and

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,6 +75,16 @@ var (
 	ErrWorkspaceDeleting = errors.New("upstream: the workspace is being deleted, so its copies stay")
 	ErrWorkspaceReplaced = errors.New("upstream is no longer the workspace that it was: starting over, and the copies of the old one stay")
 )
+
+// Locate returns the name of a workspace's logical cluster, and its path as kcp writes it.
+func Locate(ctx context.Context, server *connect.Server) (name, path string, _ error) {
+	cluster, err := server.Metadata.Resource(LogicalClusters).Get(ctx, "cluster", metav1.GetOptions{})
+	if err != nil {
+		return "", "", server.Explain(err)
+	}
+	name = logicalcluster.From(cluster).String()
+	return name, cmp.Or(cluster.Annotations["kcp.io/path"], name), nil
+}
 
 // WorkspaceUID returns that of the LogicalCluster, with ErrWorkspaceDeleting if that is being deleted.
 func WorkspaceUID(ctx context.Context, server *connect.Server) (types.UID, error) {

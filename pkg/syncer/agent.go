@@ -37,6 +37,8 @@ type agent struct {
 	notices    *notice.Board
 	lists      *pace.Lobby
 	workloadCA atomic.Pointer[[]byte]
+	// filled tells that the folder of credentials may have changed.
+	filled <-chan struct{}
 
 	mu         sync.Mutex
 	workspaces map[string]*connection // by Workspace.String
@@ -47,7 +49,7 @@ type agent struct {
 // newAgent reads every file, so that a mistake in one ends the agent before it has done anything.
 func newAgent(ctx context.Context, p *process) (*agent, error) {
 	options := p.options
-	a := &agent{options: options, metrics: p.metrics, notices: notice.New(klog.FromContext(ctx)), workspaces: map[string]*connection{}}
+	a := &agent{options: options, metrics: p.metrics, filled: p.filled, notices: notice.New(klog.FromContext(ctx)), workspaces: map[string]*connection{}}
 	a.lists = pace.NewLobby(listsAtOnce, listTime)
 	specs, err := config.ListEachWorkspace(options)
 	if err != nil {
@@ -88,8 +90,13 @@ func (a *agent) run(parent context.Context) error {
 	for _, w := range a.workspaces {
 		a.start(ctx, w)
 	}
-	for ok := true; ok; ok = sleep(ctx, fileInterval) {
+	for ctx.Err() == nil {
 		a.reload(ctx)
+		select {
+		case <-ctx.Done():
+		case <-a.filled:
+		case <-time.After(fileInterval):
+		}
 	}
 	a.running.Wait()
 	if parent.Err() != nil {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/dns"
+	"github.com/kcp-syncer/syncer/internal/home"
 	"github.com/kcp-syncer/syncer/internal/isolation/ingress"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
@@ -38,6 +39,7 @@ type cluster struct {
 	discovery   *publish.Discovery
 	caches      *workspace.Caches
 	nameServers *dns.Cluster
+	home        *home.Link
 	capacity    capacity.Tracker
 	fence       fence.Fence
 	origins     origins
@@ -54,7 +56,7 @@ type cluster struct {
 
 func newCluster(ctx context.Context, options *Options, server *connect.Server) *cluster {
 	c := &cluster{
-		options: options, server: server, notices: notice.New(klog.FromContext(ctx)), ready: make(chan struct{}),
+		options: options, server: server, notices: notice.New(klog.FromContext(ctx)), ready: make(chan struct{}), home: home.New(),
 		nameServers: dns.NewCluster(ctx, server, options.AgentNamespace),
 		hostClaims:  ingress.NewClaims(server),
 		rollouts:    pace.NewGate[workspace.Ref](rolloutsAtOnce, rolloutTimeout), streams: pace.NewShares[string](subresource.Limit),
@@ -86,7 +88,13 @@ func (c *cluster) run(ctx context.Context) {
 	c.nameServers.Start(ctx)
 	close(c.ready)
 	go c.fence.Run(ctx)
+	go c.home.Run(ctx, home.Config{Options: c.options, Cluster: c.server, ClusterID: c.id, Discovery: c.discovery, Serves: c.serves})
 	c.discovery.Run(ctx)
+}
+
+func (c *cluster) serves(origin string) bool {
+	_, running := c.sessions.Load(origin)
+	return running
 }
 
 func (c *cluster) identify(ctx context.Context) error {

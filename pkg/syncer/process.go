@@ -31,11 +31,13 @@ type process struct {
 	agent    atomic.Pointer[agent]
 	// former is the agent of the last term that has ended.
 	former *agent
+	// filled spares a new workspace the wait for the next look at the files.
+	filled chan struct{}
 }
 
 func (p *process) run(ctx context.Context) (err error) {
 	o := &p.options
-	p.metrics = metrics.New(p.workspaceStates)
+	p.metrics, p.filled = metrics.New(p.workspaceStates), make(chan struct{}, 1)
 	if o.CredentialsDir != "" {
 		if err := os.MkdirAll(o.CredentialsDir, 0o700); err != nil {
 			return fmt.Errorf("--credentials-dir: %w: choose a folder that the agent can write", err)
@@ -89,6 +91,12 @@ func (p *process) lead(ctx context.Context) error {
 	defer cancel()
 	keeper := credentials.New(ctx, credentials.Config{
 		Cluster: p.server, Namespace: o.AgentNamespace, Target: o.SyncTargetName, Dir: o.CredentialsDir, Now: time.Now,
+		Changed: func() {
+			select {
+			case p.filled <- struct{}{}:
+			default:
+			}
+		},
 	})
 	keeping.Go(func() { keeper.Run(ctx) })
 	// Until then the folder may hold credentials that were withdrawn after an earlier term.

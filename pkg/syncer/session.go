@@ -49,7 +49,7 @@ func (w *connection) runSession(ctx context.Context) error {
 	}
 	defer cluster.sessions.Delete(translator.Origin)
 	select {
-	case <-cluster.ready:
+	case <-cluster.home.Known(): // The cluster is ready by then.
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -57,6 +57,7 @@ func (w *connection) runSession(ctx context.Context) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	target := workspace.NewTarget(w.server, translator.Target, cluster.id, end)
+	cluster.home.Follow(ctx, id.Name, target.Obey)
 	s := &session{id: id}
 	running, err := w.prepare(ctx, s, target, translator)
 	if connect.Unpermitted(err) && target.Get() != nil {
@@ -86,6 +87,7 @@ func (w *connection) prepare(ctx context.Context, s *session, target *workspace.
 	if err != nil {
 		return nil, err
 	}
+	publisher.Expected = cluster.home.Exports
 	if err := report.Claim(limited, target, !w.served.Is(s.id), w.agent.options.Labels); err != nil {
 		return nil, err
 	}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/printable"
@@ -30,6 +32,8 @@ var (
 	openingChecks = []check[*setup]{
 		{"connection", (*setup).connect},
 		{"resources", (*setup).findResources},
+		{"agent", (*setup).findAgent},
+		{"home", (*setup).tryHome},
 		{"workspaces", (*setup).listWorkspaces},
 		{"gateway", (*setup).findGateway},
 	}
@@ -45,6 +49,7 @@ var (
 		{"revocation", (*checkedWorkspace).tryRevocation},
 		{"pod specs", (*checkedWorkspace).findPodSpecs},
 		{"webhooks", (*checkedWorkspace).findWebhooks},
+		{"calls", (*checkedWorkspace).tryCall},
 	}
 	// What the agent needs in the cluster depends on its workspaces.
 	closingChecks = []check[*setup]{
@@ -54,6 +59,9 @@ var (
 )
 
 const timeout = time.Minute
+
+// workspacesAtOnce are checked at a time, and printed in order.
+const workspacesAtOnce = 8
 
 // skipped is the error of a check that lacks the result of one that failed.
 type skipped string
@@ -72,7 +80,7 @@ func Run(ctx context.Context, r Request, out io.Writer) error {
 	if err := cmp.Or(err, agent.options.Validate()); err != nil {
 		return err
 	}
-	s, p := &setup{options: agent.options, user: agent.user, needs: rights.Needs{Options: agent.options}}, &printer{out: out}
+	s, p := &setup{options: agent.options, user: agent.user, home: agent.home, needs: rights.Needs{Options: agent.options}}, &printer{out: out}
 	defer s.cluster.close()
 	var prefix string
 	if agent.source != "" {
@@ -80,16 +88,50 @@ func Run(ctx context.Context, r Request, out io.Writer) error {
 		p.line("The settings are from " + agent.source + ".")
 	}
 	runAll(ctx, p, "Cluster", s, openingChecks)
-	for _, spec := range s.workspaces {
-		w := &checkedWorkspace{setup: s, spec: spec}
-		runAll(ctx, p, "Workspace "+strings.TrimPrefix(spec.String(), prefix), w, workspaceChecks)
-		w.upstream.close()
-	}
+	s.checkWorkspaces(ctx, p, prefix)
 	runAll(ctx, p, "Cluster, for these workspaces", s, closingChecks)
 	if p.failed > 0 {
 		return fmt.Errorf("%d of %d checks failed", p.failed, p.total)
 	}
 	return ctx.Err()
+}
+
+// checkWorkspaces gives each workspace a setup and a printer of its own, and adds them up as they end.
+func (s *setup) checkWorkspaces(ctx context.Context, p *printer, prefix string) {
+	type result struct {
+		printer
+		text  strings.Builder
+		needs rights.Needs
+	}
+	shared, results := *s, make([]chan *result, len(s.workspaces))
+	var work errgroup.Group
+	work.SetLimit(workspacesAtOnce)
+	for i := range results {
+		results[i] = make(chan *result, 1)
+	}
+	go func() {
+		for i, spec := range shared.workspaces {
+			work.Go(func() error {
+				r, w := &result{}, &checkedWorkspace{setup: new(shared), spec: spec}
+				r.out = &r.text
+				title := "Workspace " + strings.TrimPrefix(spec.String(), prefix)
+				if len(results) > workspacesAtOnce {
+					title += fmt.Sprintf(" (%d of %d)", i+1, len(results))
+				}
+				runAll(ctx, &r.printer, title, w, workspaceChecks)
+				w.upstream.close()
+				r.needs = w.needs
+				results[i] <- r
+				return nil
+			})
+		}
+	}()
+	for _, pending := range results {
+		r := <-pending
+		_, _ = io.WriteString(p.out, r.text.String())
+		p.total, p.failed = p.total+r.total, p.failed+r.failed
+		s.needs.Include(r.needs)
+	}
 }
 
 func runAll[T any](ctx context.Context, p *printer, title string, subject T, checks []check[T]) {
@@ -135,6 +177,8 @@ type setup struct {
 	workspaces []config.Workspace
 	// user is the agent's in the cluster, if the kubeconfig is not its own.
 	user string
+	// home is the file with the agent's credential for its home, if it is known to have one.
+	home string
 
 	cluster *side
 	needs   rights.Needs
@@ -148,7 +192,7 @@ func (s *setup) connect(ctx context.Context) (found string, err error) {
 }
 
 func (s *setup) listWorkspaces(context.Context) (found string, err error) {
-	if s.workspaces, err = s.options.ListWorkspaces(); err == nil && len(s.workspaces) == 0 {
+	if s.workspaces, err = s.options.ListWorkspaces(); err == nil && len(s.workspaces) == 0 && s.home == "" {
 		err = errors.New("--from-kubeconfig has no kubeconfig in it: give at least one to check")
 	}
 	return fmt.Sprintf("%d to serve", len(s.workspaces)), err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/config"
+	"github.com/kcp-syncer/syncer/internal/credentials"
 	"github.com/kcp-syncer/syncer/internal/install"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 )
@@ -29,7 +30,8 @@ type standIn struct {
 	options config.Options
 	// source is empty if the settings are all given, and user if the credentials are.
 	source, user string
-	dir          string
+	// home is the file with the credential for the home, if the agent has one.
+	dir, home string
 }
 
 // standIn takes the credentials of the installed agent, unless kubeconfigs of workspaces are given.
@@ -81,26 +83,39 @@ func (s *standIn) writeCA(setting *string, name string, ca []byte) error {
 
 func (s *standIn) takeCredentials(agent install.Installation) error {
 	o := &s.options
-	if len(agent.Credentials) == 0 {
+	if len(agent.Credentials) == 0 && agent.Home == nil {
 		return fmt.Errorf("the agent %s serves no workspace yet: give it one with syncer register", o.SyncTargetName)
 	}
 	o.LeaderElect, o.CredentialsDir, o.Listen = true, s.dir, install.Listen
 	s.user = "system:serviceaccount:" + o.AgentNamespace + ":" + api.InstallName(o.SyncTargetName)
 	for _, w := range agent.Credentials {
-		server, user, err := w.Access()
-		if err != nil {
-			return fmt.Errorf("the Secret %s is missing, or %w", install.WorkspaceName(w.Origin), err)
-		}
-		file, err := install.Kubeconfig(server, user)
-		if err != nil {
-			return err
-		}
 		spec := agent.Policy(w.Origin)
 		spec.Kubeconfig = filepath.Join(s.dir, install.WorkspaceName(w.Origin))
-		if err := os.WriteFile(spec.Kubeconfig, file, 0o600); err != nil {
+		if err := writeCredential(spec.Kubeconfig, w); err != nil {
 			return err
 		}
 		o.Workspaces = append(o.Workspaces, spec)
 	}
-	return nil
+	if agent.Home == nil {
+		return nil
+	}
+	s.home = filepath.Join(s.dir, credentials.HomeFile)
+	if len(o.Workspaces) == 0 {
+		o.FromKubeconfig = []string{filepath.Join(s.dir, "none")} // The settings are not valid without a folder, although it may be empty.
+		if err := os.Mkdir(o.FromKubeconfig[0], 0o700); err != nil {
+			return err
+		}
+	}
+	return writeCredential(s.home, *agent.Home)
+}
+
+// writeCredential writes a kubeconfig without contexts for one that is missing or malformed, so that only its own checks fail.
+func writeCredential(path string, c install.Credential) error {
+	file := []byte("{}")
+	if server, user, err := c.Access(); err == nil {
+		if file, err = install.Kubeconfig(server, user); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(path, file, 0o600)
 }

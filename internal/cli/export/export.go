@@ -11,28 +11,24 @@ import (
 	"slices"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/publish/apiexport"
+	"github.com/kcp-syncer/syncer/internal/publish/publisher"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
 )
 
 // Request says which APIs of which cluster go into which export.
 type Request struct {
-	Name string
+	Settings
 	// Options are an agent's, but with an administrator's kubeconfig for the export's workspace.
 	config.Options
 	// LeaveOut are the resources that each workspace is to get as CRDs all the same.
 	LeaveOut []string
-	// WebhookURL and WebhookCAFile say how kcp reaches and verifies the gateway's listener for webhooks.
-	WebhookURL, WebhookCAFile string
-	DryRun                    bool
 	// Out takes what there is to tell the user.
 	Out io.Writer
 }
@@ -54,19 +50,28 @@ func (r *Request) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	provider, err := r.openProvider(ctx)
+	server, err := connect.Open(connect.Source{Side: connect.Upstream, Kubeconfig: r.FromKubeconfig[0], Context: r.FromContext, Path: r.FromCluster, Patient: true})
 	if err != nil {
 		return err
 	}
-	e := apiexport.New(cluster.REST, provider.server.REST, provider.export.Spec.LatestResourceSchemas, r.DryRun)
-	outcomes, err := include(ctx, e, withExported(wanted, e, served))
-	if err == nil && !r.DryRun {
-		err = provider.write(ctx, e)
-	}
+	provider, err := Open(ctx, server, r.Settings)
 	if err != nil {
-		return provider.server.Explain(err)
+		return err
 	}
-	r.report(provider, outcomes, slices.DeleteFunc(leftOut, func(resource schema.GroupResource) bool { return !e.Has(resource) }))
+	source := publisher.NewSource(cluster.REST)
+	for _, a := range withExported(wanted, provider.Export, served) {
+		offer, err := apiexport.NewOffer(ctx, source, a)
+		if err != nil {
+			return cluster.Explain(err)
+		}
+		if err := provider.Include(ctx, offer); err != nil {
+			return err
+		}
+	}
+	if err := provider.Write(ctx); err != nil {
+		return err
+	}
+	r.report(provider, slices.DeleteFunc(leftOut, func(resource schema.GroupResource) bool { return !provider.Has(resource) }))
 	return nil
 }
 
@@ -79,7 +84,7 @@ func (r *Request) validate() error {
 	case r.ToKubeconfig == "" && r.ToContext == "":
 		return errors.New("the APIs are read from a cluster: give --to-kubeconfig")
 	}
-	return nil
+	return r.Settings.Validate()
 }
 
 func (r *Request) choose(served *catalog.Catalog) (wanted []catalog.API, leftOut []schema.GroupResource, _ error) {
@@ -110,29 +115,8 @@ func withExported(wanted []catalog.API, e *apiexport.Export, served *catalog.Cat
 	return wanted
 }
 
-// outcomes has the names of resources by what became of them.
-type outcomes map[apiexport.Outcome][]string
-
-func include(ctx context.Context, e *apiexport.Export, wanted []catalog.API) (outcomes, error) {
-	all := outcomes{}
-	for _, crd := range []*apiextensionsv1.CustomResourceDefinition{api.SyncTargetCRD(), api.PlacementCRD()} {
-		outcome, err := e.IncludeOwn(ctx, crd)
-		if err != nil {
-			return nil, err
-		}
-		all[outcome] = append(all[outcome], crd.Name)
-	}
-	for _, a := range wanted {
-		outcome, err := e.Include(ctx, a)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", a.GroupResource(), err)
-		}
-		all[outcome] = append(all[outcome], a.GroupResource().String())
-	}
-	return all, nil
-}
-
-func (r *Request) report(p *provider, all outcomes, stay []schema.GroupResource) {
+func (r *Request) report(p *Provider, stay []schema.GroupResource) {
+	all := p.Outcomes
 	say := func(format string, args ...any) { _, _ = fmt.Fprintf(r.Out, format+"\n", args...) }
 	if r.DryRun {
 		say("Dry run: nothing is changed.")

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -61,9 +62,22 @@ type reference struct {
 	Export string `json:"export,omitempty"`
 }
 
-// provider is the workspace that has the APIExport, with what was found there before the run.
-type provider struct {
+// Settings describe one export.
+type Settings struct {
+	Name string
+	// WebhookURL and WebhookCAFile say how kcp reaches and verifies the gateway's listener for webhooks.
+	WebhookURL, WebhookCAFile string
+	DryRun                    bool
+}
+
+// Provider is the workspace that has the APIExport, with what was found there before the run. Workspaces see no change until Write.
+type Provider struct {
+	*apiexport.Export
+	// Outcomes has the names of resources by what has become of them.
+	Outcomes map[apiexport.Outcome][]string
+
 	server *connect.Server
+	dryRun bool
 	// name is that of the workspace's logical cluster.
 	name, path string
 	export     apiExport
@@ -72,45 +86,75 @@ type provider struct {
 	hook webhook.ExportHook
 }
 
-func (r *Request) openProvider(ctx context.Context) (*provider, error) {
-	server, err := connect.Open(connect.Source{Side: connect.Upstream, Kubeconfig: r.FromKubeconfig[0], Context: r.FromContext, Path: r.FromCluster, Patient: true})
+// Open reads the export, if there is one yet, and includes the agent's own kinds in it.
+func Open(ctx context.Context, server *connect.Server, s Settings) (*Provider, error) {
+	p := &Provider{server: server, dryRun: s.DryRun, Outcomes: map[apiexport.Outcome][]string{}}
+	err := p.survey(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	p := &provider{server: server}
+	if p.Export, err = apiexport.Open(ctx, server.REST, p.export.Spec.LatestResourceSchemas, s.DryRun); err != nil {
+		return nil, server.Explain(err)
+	}
+	for _, crd := range []*apiextensionsv1.CustomResourceDefinition{api.SyncTargetCRD(), api.PlacementCRD()} {
+		outcome, err := p.IncludeOwn(ctx, crd)
+		if err != nil {
+			return nil, server.Explain(err)
+		}
+		p.Outcomes[outcome] = append(p.Outcomes[outcome], crd.Name)
+	}
+	return p, nil
+}
+
+// Include adds a cluster's resource to the export, or widens its schema.
+func (p *Provider) Include(ctx context.Context, offer apiexport.Offer) error {
+	outcome, err := p.Export.Include(ctx, offer)
+	if err != nil {
+		return fmt.Errorf("%s: %w", offer.API.GroupResource(), p.server.Explain(err))
+	}
+	p.Outcomes[outcome] = append(p.Outcomes[outcome], offer.API.GroupResource().String())
+	return nil
+}
+
+func (p *Provider) survey(ctx context.Context, s Settings) error {
 	var cluster metav1.PartialObjectMetadata
 	var configuration *webhook.Configuration
-	err = errors.Join(p.read(ctx, workspace.LogicalClusters, "cluster", &cluster), p.read(ctx, exports, r.Name, &p.export),
-		p.read(ctx, hooks, webhook.ExportHookName(r.Name), &configuration))
+	err := errors.Join(p.read(ctx, workspace.LogicalClusters, "cluster", &cluster), p.read(ctx, exports, s.Name, &p.export),
+		p.read(ctx, hooks, webhook.ExportHookName(s.Name), &configuration))
 	p.name, p.path, p.existed = cluster.Annotations["kcp.io/cluster"], cluster.Annotations["kcp.io/path"], p.export.UID != ""
 	if err != nil {
-		return nil, server.Explain(err)
+		return p.server.Explain(err)
 	} else if p.name == "" {
-		return nil, fmt.Errorf("upstream: %s is not a kcp workspace: check --from-kubeconfig", server.Config.Host)
+		return fmt.Errorf("upstream: %s is not a kcp workspace: check --from-kubeconfig", p.server.Config.Host)
 	}
-	p.export.Name = r.Name
-	p.hook, err = r.chooseHook(webhook.ExportHookOf(configuration))
-	return p, err
+	p.export.Name = s.Name
+	p.hook, err = s.chooseHook(webhook.ExportHookOf(configuration))
+	return err
+}
+
+// Validate checks the settings for webhooks, as far as that takes no server.
+func (s Settings) Validate() error {
+	if u, err := url.Parse(s.WebhookURL); s.WebhookURL != "" && (err != nil || u.Scheme != "https" || u.Hostname() == "") {
+		return fmt.Errorf("--webhook-url %q must start with https://HOST", s.WebhookURL)
+	}
+	_, err := connect.ReadCA("--webhook-ca-file", s.WebhookCAFile)
+	return err
 }
 
 // chooseHook applies the flags to the webhook that the export has. What the flags leave out stays as it is.
-func (r *Request) chooseHook(hook webhook.ExportHook) (webhook.ExportHook, error) {
-	hook.URL, hook.Secret = cmp.Or(strings.TrimSuffix(r.WebhookURL, "/"), hook.URL), cmp.Or(hook.Secret, rand.Text())
-	if u, err := url.Parse(hook.URL); hook.URL != "" && (err != nil || u.Scheme != "https" || u.Hostname() == "") {
-		return hook, fmt.Errorf("--webhook-url %q must start with https://HOST", hook.URL)
-	}
-	if r.WebhookCAFile == "" {
+func (s Settings) chooseHook(hook webhook.ExportHook) (_ webhook.ExportHook, err error) {
+	hook.URL, hook.Secret = cmp.Or(strings.TrimSuffix(s.WebhookURL, "/"), hook.URL), cmp.Or(hook.Secret, rand.Text())
+	if s.WebhookCAFile == "" {
 		return hook, nil
 	} else if hook.URL == "" {
 		return hook, errors.New("--webhook-ca-file has nothing to verify: add --webhook-url")
 	}
-	var err error
-	hook.CA, err = connect.ReadCA("--webhook-ca-file", r.WebhookCAFile)
+	hook.CA, err = connect.ReadCA("--webhook-ca-file", s.WebhookCAFile)
 	return hook, err
 }
 
 // read leaves its value alone if there is no such object.
-func (p *provider) read(ctx context.Context, resource schema.GroupVersionResource, name string, into any) error {
+func (p *Provider) read(ctx context.Context, resource schema.GroupVersionResource, name string, into any) error {
 	u, err := p.server.Dynamic.Resource(resource).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil
@@ -120,8 +164,16 @@ func (p *provider) read(ctx context.Context, resource schema.GroupVersionResourc
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, into)
 }
 
+// Write shows the workspaces what has been included. In a dry run it does nothing.
+func (p *Provider) Write(ctx context.Context) error {
+	if p.dryRun {
+		return nil
+	}
+	return p.server.Explain(p.write(ctx, p.Export))
+}
+
 // write makes the WorkspaceType last, so that no workspace of that type exists before writes to its kinds are checked.
-func (p *provider) write(ctx context.Context, e *apiexport.Export) error {
+func (p *Provider) write(ctx context.Context, e *apiexport.Export) error {
 	owner, err := p.writeExport(ctx, e.Schemas)
 	if err != nil {
 		return err
@@ -142,7 +194,7 @@ func (p *provider) write(ctx context.Context, e *apiexport.Export) error {
 
 // writeExport fails if the export's schemas have changed since they were read: another cluster's run may have widened one.
 // It starts over after any other change, such as those that kcp makes to a new export.
-func (p *provider) writeExport(ctx context.Context, schemas []string) (metav1.OwnerReference, error) {
+func (p *Provider) writeExport(ctx context.Context, schemas []string) (metav1.OwnerReference, error) {
 	var written apiExport
 	err := retry.OnError(retry.DefaultBackoff, raced, func() (err error) {
 		var current apiExport
@@ -164,7 +216,7 @@ func (p *provider) writeExport(ctx context.Context, schemas []string) (metav1.Ow
 func raced(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 
 // sendExport patches the export if it still has that resource version. Without a version, it creates the export.
-func (p *provider) sendExport(ctx context.Context, version string, schemas []string) (apiExport, error) {
+func (p *Provider) sendExport(ctx context.Context, version string, schemas []string) (apiExport, error) {
 	next := apiExport{
 		TypeMeta:   metav1.TypeMeta{APIVersion: exports.GroupVersion().String(), Kind: "APIExport"},
 		ObjectMeta: metav1.ObjectMeta{Name: p.export.Name, ResourceVersion: version},
@@ -186,7 +238,7 @@ func (p *provider) sendExport(ctx context.Context, version string, schemas []str
 	return next, err
 }
 
-func (p *provider) apply(ctx context.Context, resource schema.GroupVersionResource, name string, object any) error {
+func (p *Provider) apply(ctx context.Context, resource schema.GroupVersionResource, name string, object any) error {
 	body, err := json.Marshal(object)
 	if err == nil {
 		_, err = p.server.Dynamic.Resource(resource).Patch(ctx, name, types.ApplyYAMLPatchType, body, metav1.PatchOptions{FieldManager: api.FieldManager})
@@ -198,7 +250,7 @@ func (p *provider) apply(ctx context.Context, resource schema.GroupVersionResour
 }
 
 // workspaceType extends root:universal, for the Namespace default and for workspaces within.
-func (p *provider) workspaceType(export metav1.OwnerReference) workspaceType {
+func (p *Provider) workspaceType(export metav1.OwnerReference) workspaceType {
 	t := workspaceType{
 		TypeMeta:   metav1.TypeMeta{APIVersion: workspaceTypes.GroupVersion().String(), Kind: "WorkspaceType"},
 		ObjectMeta: metav1.ObjectMeta{Name: export.Name},

@@ -22,6 +22,8 @@ type apis struct {
 	needs rights.Needs
 	// source is nil unless the cluster was asked.
 	source *publisher.Source
+	// lookup finds a resource by any of its names.
+	lookup resources.Lookup
 }
 
 // resolver looks resources up in the cluster, or without the cluster among Kubernetes' own.
@@ -39,6 +41,7 @@ func (r *registrar) findAPIs(ctx context.Context) (found apis, err error) {
 		}
 		found.source = publisher.NewSource(r.cluster.REST)
 	}
+	found.lookup = lookUp.byName
 	found.needs = rights.Needs{Options: r.agent.Options, Set: resources.Resolve(lookUp.byName, r.agent.Options)}
 	err = found.needs.Err()
 	// The empty policy stands for the workspaces that have no settings of their own.

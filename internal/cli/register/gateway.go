@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-)
 
-// gatewayUser names the entry for which users set their own token.
-const gatewayUser = "me"
+	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/cli/access"
+)
 
 // sendPodsThroughGateway carries out --through-gateway for Pods.
 func (r *registrar) sendPodsThroughGateway() error {
@@ -44,17 +42,11 @@ func (r *registrar) writeKubeconfigForUsers(workspaces []*upstream) error {
 	if path == "" || r.request.DryRun {
 		return nil
 	}
-	file := clientcmdapi.NewConfig()
-	file.AuthInfos[gatewayUser] = clientcmdapi.NewAuthInfo()
+	var names []string
 	for _, w := range workspaces {
-		_, name, named := strings.Cut(strings.TrimSuffix(w.server.Config.Host, "/"), "/clusters/")
-		if !named {
-			name = w.LogicalCluster
-		}
-		file.Clusters[name] = &clientcmdapi.Cluster{Server: strings.TrimSuffix(r.agent.Gateway, "/") + "/clusters/" + name, CertificateAuthorityData: r.agent.GatewayCA}
-		file.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: gatewayUser}
-		file.CurrentContext = cmp.Or(file.CurrentContext, name)
+		names = append(names, cmp.Or(w.server.Path().String(), w.LogicalCluster))
 	}
+	file := access.Through(api.Gateway{URL: r.agent.Gateway, CA: string(r.agent.GatewayCA)}, names...)
 	if _, err := os.Stat(path); err == nil {
 		r.say("%s exists, and is left as it is.", path)
 		return nil
@@ -62,6 +54,6 @@ func (r *registrar) writeKubeconfigForUsers(workspaces []*upstream) error {
 	if err := clientcmd.WriteToFile(*file, path); err != nil {
 		return fmt.Errorf("--through-gateway: %w", err)
 	}
-	r.say("Wrote %s for the workspace's users. Each adds a token: kubectl --kubeconfig %[1]s config set-credentials %s --token TOKEN", path, gatewayUser)
+	r.say("Wrote %s for the workspace's users. Each adds a token: kubectl --kubeconfig %[1]s config set-credentials %s --token TOKEN", path, access.User)
 	return nil
 }

@@ -1,7 +1,7 @@
 // Package register adds a cluster to workspaces, or upgrades an agent that serves some already.
 //
 // A run has three steps. It settles the agent's settings (settings.go). It then either joins the workspaces that the
-// kubeconfigs name (join.go), or upgrades those that the installed agent serves (upgrade.go). Both look at every workspace
+// kubeconfigs name (join.go), or registers the cluster in its home (home.go), or upgrades the workspaces that the installed agent serves (upgrade.go). Both look at every workspace
 // before they change any, and can be run again. Last, it returns what to apply to the cluster (output.go). Only an upgrade
 // writes to the cluster itself, to migrate what an earlier release installed (migrate.go).
 package register
@@ -12,12 +12,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/spf13/pflag"
 
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/install"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/publish/apibinding"
 )
 
 // Request says which cluster joins which workspaces.
@@ -34,7 +36,11 @@ type Request struct {
 	// ThroughGateway is a file for a kubeconfig that sends users through the gateway. With it, Pods go that way too.
 	ThroughGateway string
 	// Export is bound in each workspace that lacks it.
-	Export Export
+	Export apibinding.Export
+	// Under makes the kubeconfig's workspace the cluster's home, for the workspaces below this path that Selector matches.
+	// LeaveOut are the resources that those get as CRDs.
+	Under, Selector string
+	LeaveOut        []string
 	// Default makes the cluster take each namespace that names no target.
 	Default bool
 	// Add leaves out all that an installed agent has already.
@@ -55,6 +61,10 @@ type registrar struct {
 	installed install.Installation
 	// agent is the agent as it is to be.
 	agent install.Agent
+	// home is nil unless the cluster has a home, or is to get one.
+	home *home
+	// saying keeps the lines of several workspaces apart.
+	saying sync.Mutex
 }
 
 // Run registers the cluster and returns its manifests, or values for the chart.
@@ -63,8 +73,13 @@ func (request Request) Run(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.findHome(ctx); err != nil {
+		return nil, err
+	}
 	err = r.findInstalled(ctx)
-	if errors.As(err, new(install.NotFound)) && !request.Upgrade {
+	if errors.As(err, new(install.NotFound)) && request.Under != "" && !request.Upgrade {
+		r.say("Note: no agent %s was found in the namespace %s, so this is a new installation.", request.SyncTargetName, request.AgentNamespace)
+	} else if errors.As(err, new(install.NotFound)) && !request.Upgrade {
 		r.say("Note: %v.", err) // A workspace may be added before the agent is installed.
 	} else if err != nil {
 		return nil, err
@@ -72,8 +87,11 @@ func (request Request) Run(ctx context.Context) ([]byte, error) {
 	if err := r.settleAgent(); err != nil {
 		return nil, err
 	}
-	if request.Upgrade {
+	switch {
+	case request.Upgrade:
 		return r.upgrade(ctx)
+	case r.home != nil:
+		return r.joinHome(ctx)
 	}
 	return r.join(ctx)
 }
@@ -105,16 +123,18 @@ func (request Request) validate() error {
 		return errors.New("--add is for new workspaces, and --upgrade for those that are served: give one of them")
 	case len(request.Values) > 0 && request.ConfigFile != "":
 		return errors.New("--values and --config both hold the settings: give one of them")
-	case request.Upgrade && !request.namesCluster():
-		return errors.New("--upgrade reads the installed agent, and migrates what an earlier release installed: give --to-kubeconfig")
 	case request.Upgrade && request.Route != Route{}:
 		return errors.New("--upgrade leaves the credentials as they are, with their way to kcp: to change that, use --add for each workspace")
-	case request.Upgrade && request.Export != "":
-		return errors.New("--export is for workspaces that are empty, and --upgrade for those that are served: give one of them")
+	case request.Under != "" && request.Add:
+		return errors.New("--add is for single workspaces, and --under for all below a path: give one of them")
+	case request.Under != "" && len(request.FromKubeconfig) != 1:
+		return errors.New("--under needs one --from-kubeconfig: an administrator's, for the workspace that is to be the cluster's home")
 	}
-	return cmp.Or(request.Export.validate(), request.Route.validate())
+	return cmp.Or(request.Export.Validate(), request.Route.validate())
 }
 
 func (r *registrar) say(format string, args ...any) {
+	r.saying.Lock()
+	defer r.saying.Unlock()
 	_, _ = fmt.Fprintf(r.request.Log, format+"\n", args...)
 }

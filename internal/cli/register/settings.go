@@ -18,7 +18,7 @@ import (
 func (r *registrar) findInstalled(ctx context.Context) (err error) {
 	request := r.request
 	hasValues := len(request.Values) > 0
-	if !hasValues && !request.Add && !request.Upgrade {
+	if !hasValues && !request.Add && !request.Upgrade && (r.home == nil || r.cluster == nil) {
 		return nil
 	}
 	if !hasValues && r.cluster == nil {
@@ -86,6 +86,10 @@ func (r *registrar) validateAgent() error {
 		return errors.New("the installed agent is of an earlier release, which cannot run with these manifests: set --image")
 	case r.request.Add && options.NamespaceMapping == config.MappingSame:
 		return errors.New("--namespace-mapping=same serves one workspace only: drop --add")
+	case r.home != nil && (len(options.Namespaces) > 0 || options.NamespaceMapping == config.MappingSame):
+		return errors.New("--namespaces and --namespace-mapping=same need each workspace to be registered by itself: leave --under out")
+	case r.home != nil && !r.request.Upgrade && r.installed.EarlierRelease:
+		return fmt.Errorf("the installed agent is of an earlier release: first upgrade it, beginning with %s", api.UpgradeCommand(options.SyncTargetName))
 	case len(options.Namespaces) > 0 && r.cluster == nil:
 		return errors.New("with --namespaces the agent may not publish APIs, so register does: give it --to-kubeconfig to read them from")
 	case slices.Contains(options.Namespaces, api.AgentsNamespace):

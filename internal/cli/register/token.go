@@ -1,25 +1,25 @@
 package register
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kcp-syncer/syncer/internal/api"
-	"github.com/kcp-syncer/syncer/internal/credentials"
+	"github.com/kcp-syncer/syncer/internal/grant"
 	"github.com/kcp-syncer/syncer/internal/install"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/identity"
 )
 
 const (
@@ -28,22 +28,17 @@ const (
 	trialTimeout  = 5 * time.Second
 )
 
-// requestToken binds the token to the account's Secret, so that a kcp which revokes tokens ends it with the SyncTarget.
-func (w *upstream) requestToken(ctx context.Context, account string) (authenticationv1.TokenRequestStatus, error) {
-	client, err := corev1client.NewForConfigAndClient(w.server.Config, w.server.HTTP)
+// issueCredential sets the workspace's Kubeconfig, and returns when that ends.
+func (r *registrar) issueCredential(ctx context.Context, w *upstream, holder grant.Holder) (end string, _ error) {
+	token, err := w.grantor().IssueToken(ctx, holder)
 	if err != nil {
-		return authenticationv1.TokenRequestStatus{}, err
+		return "", err
 	}
-	granted, err := client.ServiceAccounts(api.AgentsNamespace).CreateToken(ctx, account, &authenticationv1.TokenRequest{
-		Spec: authenticationv1.TokenRequestSpec{
-			ExpirationSeconds: new(int64(credentials.Lifetime.Seconds())),
-			BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: account},
-		},
-	}, metav1.CreateOptions{})
-	if err != nil {
-		return authenticationv1.TokenRequestStatus{}, fmt.Errorf("requesting the agent's token: %w", err)
+	if err := r.tryToken(ctx, w, token); err != nil {
+		return "", err
 	}
-	return granted.Status, nil
+	claims, err := identity.Parse(token)
+	return time.Unix(claims.Expiry, 0).UTC().Format("2006-01-02 15:04 MST"), cmp.Or(err, w.setToken(token))
 }
 
 // setToken completes the agent's credential.

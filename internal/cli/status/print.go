@@ -17,8 +17,10 @@ import (
 )
 
 // JSON returns the report for programs.
-func (r Report) JSON() (string, error) {
-	data, err := json.MarshalIndent(r, "", "  ")
+func (r Report) JSON() (string, error) { return asJSON(r) }
+
+func asJSON(report any) (string, error) {
+	data, err := json.MarshalIndent(report, "", "  ")
 	var out strings.Builder
 	// JSON escapes only the ASCII control characters.
 	for line := range strings.SplitSeq(string(data), "\n") {
@@ -68,7 +70,7 @@ func (r Report) Text(now time.Time) string {
 	if len(r.KeptUpstream) > 0 {
 		fmt.Fprintf(&out, "\nKept upstream by an empty label: %d\n", len(r.KeptUpstream))
 	}
-	section(&out, "Could not be read", rows(r.Unread, func(cause string) []string { return []string{cause} }))
+	section(&out, "Could not be read", rows(r.Unread, cell))
 	return out.String()
 }
 
@@ -147,8 +149,8 @@ func section(out *strings.Builder, title string, rows [][]string) {
 func table(out *strings.Builder, indent string, rows [][]string) {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = printable.Line(cell)
+		for i, text := range row {
+			row[i] = printable.Line(text)
 		}
 		_, _ = fmt.Fprintln(w, indent+strings.Join(row, "\t"))
 	}

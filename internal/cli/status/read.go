@@ -68,6 +68,9 @@ func Read(ctx context.Context, server *connect.Server, namespace string) (Report
 			return Report{}, server.Explain(err)
 		}
 	}
+	if i := slices.IndexFunc(r.targets, func(t api.SyncTarget) bool { return t.Spec.Workspaces != nil && t.FromHome().Home == "" }); i >= 0 {
+		return Report{}, fmt.Errorf("this workspace is the home of %s, and runs no workloads: add --under %s", r.targets[i].Name, r.targets[i].Spec.Workspaces.Under)
+	}
 	return r.judge(time.Now()), nil
 }
 

@@ -115,7 +115,8 @@ func (s *snapshot) judge(now time.Time) Report {
 	return r
 }
 
-func (s *snapshot) judgeTarget(target api.SyncTarget, now time.Time) (Cluster, []Problem) {
+// clusterOf says what a SyncTarget alone shows.
+func clusterOf(target api.SyncTarget, now time.Time) Cluster {
 	status := target.Status
 	c := Cluster{
 		Name: target.Name, Stale: !status.Alive(now), Stopped: status.Stopped(), LastHeartbeatTime: status.LastHeartbeatTime, Spec: target.SwitchesWith(status.Home),
@@ -129,12 +130,16 @@ func (s *snapshot) judgeTarget(target api.SyncTarget, now time.Time) (Cluster, [
 		c.Webhooks = webhooks.Message
 	}
 
-	problems := s.reported(target)
+	c.NotInSync = status.Failing
+	return c
+}
+
+func (s *snapshot) judgeTarget(target api.SyncTarget, now time.Time) (Cluster, []Problem) {
+	c, status, problems := clusterOf(target, now), target.Status, s.reported(target)
 	known := map[Object]bool{}
 	for _, p := range problems {
 		known[p.Object] = true
 	}
-	c.NotInSync = status.Failing
 	for _, w := range s.workloads {
 		held := slices.Contains(w.holders, c.Name)
 		// An object that is moving counts in the cluster that still has it.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/find"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -16,7 +17,7 @@ import (
 // upstreamResources returns the workspace's resources in two groups. The converting ones do not sync, and have a conversion
 // webhook behind a Service. That Service may leave with the target, and then nobody can list them.
 func (r *Request) upstreamResources(ctx context.Context) (readable, converting []schema.GroupVersionResource, _ error) {
-	served, err := listable(ctx, r.Upstream)
+	served, err := find.Listable(ctx, r.Upstream)
 	readable, crds := slices.Clone(r.synced), workspace.NewClient(r.Upstream, workspace.CRDs, watch.Config{})
 	for _, resource := range served {
 		if slices.ContainsFunc(r.synced, func(s schema.GroupVersionResource) bool { return s.GroupResource() == resource.GroupResource() }) {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/find"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/resources"
@@ -50,8 +52,8 @@ func (r *Request) freeAll(ctx context.Context) error {
 }
 
 // free reads an object anew, since another cluster may have taken it over after it was listed.
-func (r *Request) free(ctx context.Context, served *catalog.Catalog, listed object) error {
-	client := workspace.NewClient(r.Upstream, listed.resource, watch.Config{})
+func (r *Request) free(ctx context.Context, served *catalog.Catalog, listed find.Object) error {
+	client := workspace.NewClient(r.Upstream, listed.Resource, watch.Config{})
 	o, err := client.Fetch(ctx, listed.Namespace, listed.Name)
 	if workspace.IsMirror(o, r.Target) {
 		return workspace.RemoveMirror(ctx, client, o, r.Target)
@@ -59,11 +61,11 @@ func (r *Request) free(ctx context.Context, served *catalog.Catalog, listed obje
 		return err
 	}
 	original, resource := &apply.Object{Object: o, Content: o.Decode()}, &workspace.Resource{Upstream: client}
-	if resource.Kind, err = kindOf(served, r.Kinds, listed.resource, original.Content); err != nil {
+	if resource.Kind, err = kindOf(served, r.Kinds, listed.Resource, original.Content); err != nil {
 		return err
 	}
 	// Discovery may not show the resource yet, so kcp is asked for the status subresource itself.
-	_, err = r.Upstream.Metadata.Resource(listed.resource).Namespace(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{}, "status")
+	_, err = r.Upstream.Metadata.Resource(listed.Resource).Namespace(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{}, "status")
 	if err != nil && !apierrors.IsNotFound(err) {
 		return r.Upstream.Explain(err)
 	}
@@ -89,13 +91,24 @@ func kindOf(served *catalog.Catalog, settings []config.Kind, resource schema.Gro
 	return kind, err
 }
 
-// Release takes a target's finalizers off all objects of a workspace that is being deleted, and counts them. kcp waits for
-// those on bound kinds, after it has taken the agent's access away.
-func Release(ctx context.Context, workspace *connect.Server, target string) (int, error) {
-	r := &Request{Target: target, Upstream: workspace}
-	held, err := r.held(ctx)
-	if err != nil || len(held) == 0 {
-		return 0, err
+// Release takes some targets' finalizers off all objects of a workspace that is being deleted.
+func Release(ctx context.Context, workspace *connect.Server, targets []string) error {
+	if len(targets) == 0 {
+		return nil
 	}
-	return len(held), r.freeAll(ctx)
+	resources, _, err := (&Request{Upstream: workspace}).upstreamResources(ctx)
+	if err != nil {
+		return err
+	}
+	holders := sets.New[string]()
+	_, err = find.In(ctx, workspace, resources, "", func(m *metav1.ObjectMeta) bool {
+		holders.Insert(api.Holders(m.Finalizers)...)
+		return false
+	})
+	for _, target := range targets {
+		if err == nil && holders.Has(target) {
+			err = (&Request{Target: target, Upstream: workspace}).freeAll(ctx)
+		}
+	}
+	return err
 }

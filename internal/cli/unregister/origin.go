@@ -12,6 +12,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/install"
+	"github.com/kcp-syncer/syncer/internal/kube/find"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -29,7 +30,7 @@ func (r *Request) findOrigin(ctx context.Context) error {
 		r.Origin = id.Origin(r.Target)
 		return r.checkOrigin(ctx)
 	}
-	spaces, err := listAll(ctx, r.Cluster, api.LabelOrigin, namespaces)
+	spaces, err := find.All(ctx, r.Cluster, api.LabelOrigin, workspace.Namespaces)
 	if err != nil {
 		return err
 	}
@@ -43,7 +44,7 @@ func (r *Request) findOrigin(ctx context.Context) error {
 
 // onlyOrigin returns that of the target's one workspace, or nothing if the cluster has none at all. A workspace may have a
 // credential and no namespace, or the reverse.
-func onlyOrigin(target string, spaces, credentials []object) (string, error) {
+func onlyOrigin(target string, spaces, credentials []find.Object) (string, error) {
 	// An origin that does not follow from the target's name is another target's, or one that the operator has set.
 	ours, others := map[string]string{}, map[string]string{}
 	for _, ns := range spaces {

@@ -15,6 +15,8 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/install"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/find"
+	"github.com/kcp-syncer/syncer/internal/remains"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -58,7 +60,7 @@ func (r *Request) planServed(ctx context.Context) (step, error) {
 // installedWorkspace returns the workspace of the origin, if the cluster has a credential for it.
 func (r *Request) installedWorkspace(ctx context.Context) (_ install.Credential, found bool, _ error) {
 	credentials, err := r.listCredentials(ctx)
-	i := slices.IndexFunc(credentials, func(o object) bool { return o.Name == install.WorkspaceName(r.Origin) })
+	i := slices.IndexFunc(credentials, func(o find.Object) bool { return o.Name == install.WorkspaceName(r.Origin) })
 	if err != nil || i < 0 {
 		return install.Credential{}, false, err
 	}
@@ -97,25 +99,27 @@ func (r *Request) readTargetAsAgent(ctx context.Context, w install.Credential) e
 // probeForAgent takes the agent's stamp off the workspace's namespaces, which harms no workload. An agent that serves the
 // workspace puts it back.
 func (r *Request) probeForAgent(ctx context.Context) error {
-	spaces, err := listAll(ctx, r.Cluster, api.LabelOrigin+"="+r.Origin, namespaces)
-	spaces = slices.DeleteFunc(spaces, func(o object) bool { return !madeByAgent(&o.ObjectMeta) || o.DeletionTimestamp != nil })
+	spaces, err := find.All(ctx, r.Cluster, api.LabelOrigin+"="+r.Origin, workspace.Namespaces)
+	spaces = slices.DeleteFunc(spaces, func(o find.Object) bool { return !remains.MadeByAgent(&o.ObjectMeta) || o.DeletionTimestamp != nil })
 	if err != nil || len(spaces) == 0 {
 		return err
 	}
 	unstamp := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: null}}}`, api.AnnotationApplied)
 	for _, ns := range spaces {
-		_, err := r.Cluster.Metadata.Resource(namespaces).Patch(ctx, ns.Name, types.MergePatchType, unstamp, metav1.PatchOptions{})
+		_, err := r.Cluster.Metadata.Resource(workspace.Namespaces).Patch(ctx, ns.Name, types.MergePatchType, unstamp, metav1.PatchOptions{})
 		if err != nil && !apierrors.IsNotFound(err) {
 			return r.Cluster.Explain(err)
 		}
 	}
 	r.say("Making sure that no agent serves the origin %s.", r.Origin)
 	for end := time.Now().Add(answerWithin); time.Now().Before(end); time.Sleep(pollInterval) {
-		spaces, err := listAll(ctx, r.Cluster, api.LabelOrigin+"="+r.Origin, namespaces)
+		spaces, err := find.All(ctx, r.Cluster, api.LabelOrigin+"="+r.Origin, workspace.Namespaces)
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(spaces, func(o object) bool { return o.DeletionTimestamp == nil && o.Annotations[api.AnnotationApplied] != "" }); i >= 0 {
+		if i := slices.IndexFunc(spaces, func(o find.Object) bool {
+			return o.DeletionTimestamp == nil && o.Annotations[api.AnnotationApplied] != ""
+		}); i >= 0 {
 			return r.stillServed("keeps the namespace " + spaces[i].Name + " up to date, so nothing was deleted")
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/install"
+	"github.com/kcp-syncer/syncer/internal/kube/find"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -27,10 +28,10 @@ var (
 )
 
 // listCredentials returns the Secrets that give the target's agents their workspaces.
-func (r *Request) listCredentials(ctx context.Context) ([]object, error) {
-	credentials, err := listAll(ctx, r.Cluster, api.LabelCredential+"="+r.Target, secrets)
+func (r *Request) listCredentials(ctx context.Context) ([]find.Object, error) {
+	credentials, err := find.All(ctx, r.Cluster, api.LabelCredential+"="+r.Target, secrets)
 	// A renewed token has the label too, and goes with the Secret that owns it.
-	return slices.DeleteFunc(credentials, func(o object) bool {
+	return slices.DeleteFunc(credentials, func(o find.Object) bool {
 		return slices.ContainsFunc(o.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "Secret" })
 	}), err
 }
@@ -50,20 +51,20 @@ func (r *Request) planUninstall(ctx context.Context) (step, error) {
 		return nil, err
 	}
 	component := install.WorkspaceName(r.Origin)
-	own := filter(all, func(o object) bool { return o.Labels[install.LabelComponent] == component })
+	own := find.Filter(all, func(o find.Object) bool { return o.Labels[install.LabelComponent] == component })
 	// A second run finds the agent by the credential, so that goes last.
-	credential := filter(credentials, func(o object) bool { return o.Name == component })
+	credential := find.Filter(credentials, func(o find.Object) bool { return o.Name == component })
 	// A workspace may have its credential from elsewhere, and then only its DNS Service shows that it is served.
-	dnsServices, err := listAll(ctx, r.Cluster, api.LabelDNS+","+labels.Set(install.Labels(r.Target)).String(), workspace.Services)
+	dnsServices, err := find.All(ctx, r.Cluster, api.LabelDNS+","+labels.Set(install.Labels(r.Target)).String(), workspace.Services)
 	if err != nil {
 		return nil, err
 	}
-	isOwn := func(o object) bool { return o.Name == component || o.Name == api.DNSName(r.Origin) }
+	isOwn := func(o find.Object) bool { return o.Name == component || o.Name == api.DNSName(r.Origin) }
 	served := slices.Concat(credentials, dnsServices)
-	var shared []object
+	var shared []find.Object
 	if i := slices.IndexFunc(served, isOwn); i >= 0 {
 		namespace := served[i].Namespace
-		if last := !slices.ContainsFunc(served, func(o object) bool { return o.Namespace == namespace && !isOwn(o) }); last {
+		if last := !slices.ContainsFunc(served, func(o find.Object) bool { return o.Namespace == namespace && !isOwn(o) }); last {
 			shared = r.sharedParts(all, namespace)
 		}
 	}
@@ -72,34 +73,34 @@ func (r *Request) planUninstall(ctx context.Context) (step, error) {
 		return nil, nil
 	}
 	r.list("These parts of the agent's installation will be deleted from the cluster", doomed)
-	return func(ctx context.Context) error { return deleteAll(ctx, r.Cluster, doomed) }, nil
+	return func(ctx context.Context) error { return find.DeleteAll(ctx, r.Cluster, doomed) }, nil
 }
 
 // listInstalled returns the objects of the target's agents, without the credentials and other workspaces' DNS Services.
-func (r *Request) listInstalled(ctx context.Context) ([]object, error) {
+func (r *Request) listInstalled(ctx context.Context) ([]find.Object, error) {
 	selector := labels.Set(install.Labels(r.Target)).String()
-	namespaced, err := search(ctx, r.Cluster, selector, func(m *metav1.ObjectMeta) bool {
+	namespaced, err := find.Anywhere(ctx, r.Cluster, selector, func(m *metav1.ObjectMeta) bool {
 		return m.Name == api.InstallName(r.Target) || m.Name == api.SharedDNSName(r.Target) || m.Name == api.DNSName(r.Origin)
 	})
 	if err != nil {
 		return nil, err
 	}
-	global, err := listAll(ctx, r.Cluster, selector, clusterRBAC...)
+	global, err := find.All(ctx, r.Cluster, selector, clusterRBAC...)
 	return slices.Concat(namespaced, global), err
 }
 
 // sharedParts returns what all workspaces of the agent in one namespace use, and Helm would not delete.
-func (r *Request) sharedParts(all []object, namespace string) []object {
+func (r *Request) sharedParts(all []find.Object, namespace string) []find.Object {
 	name := install.ClusterScopedName(r.Target, namespace)
-	found := filter(all, func(o object) bool {
+	found := find.Filter(all, func(o find.Object) bool {
 		agents := o.Namespace == namespace || o.Name == name || o.Name == name+install.NamespacedSuffix
 		helms := o.Labels[install.LabelManagedBy] == install.Helm && o.Annotations[install.AnnotationResourcePolicy] != install.Keep
 		return agents && !helms && o.Labels[install.LabelComponent] != install.WorkspaceName(r.Origin)
 	})
-	if slices.ContainsFunc(found, func(o object) bool {
-		return o.resource.Resource == "deployments" && o.Name == api.InstallName(r.Target)
+	if slices.ContainsFunc(found, func(o find.Object) bool {
+		return o.Resource.Resource == "deployments" && o.Name == api.InstallName(r.Target)
 	}) {
-		found = append(found, object{leases, metav1.ObjectMeta{Namespace: namespace, Name: api.InstallName(r.Target)}})
+		found = append(found, find.Object{Resource: leases, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: api.InstallName(r.Target)}})
 	}
 	return found
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/config"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/find"
 )
 
 const pollInterval = 500 * time.Millisecond
@@ -54,6 +55,21 @@ type step func(context.Context) error
 
 // Run plans, asks and then acts. It can be run again after a failure.
 func (r *Request) Run(ctx context.Context) error {
+	if r.Upstream != nil {
+		target, err := r.syncTarget(ctx)
+		if err != nil {
+			return err
+		} else if target != nil && target.Spec.Workspaces != nil {
+			return r.leaveHome(ctx)
+		} else if err := r.refuseKept(ctx, target); err != nil {
+			return err
+		}
+	}
+	return r.carryOut(ctx, r.planUpstream, r.planWebhooks, r.planTokens, r.planCluster, r.planUninstall)
+}
+
+// carryOut takes the cluster out of one workspace.
+func (r *Request) carryOut(ctx context.Context, plans ...func(context.Context) (step, error)) error {
 	if err := r.findOrigin(ctx); err != nil {
 		return err
 	}
@@ -62,7 +78,7 @@ func (r *Request) Run(ctx context.Context) error {
 		return err
 	}
 	var steps []step
-	for _, plan := range []func(context.Context) (step, error){r.planUpstream, r.planWebhooks, r.planTokens, r.planCluster, r.planUninstall} {
+	for _, plan := range plans {
 		s, err := plan(ctx)
 		if err != nil {
 			return err
@@ -93,7 +109,7 @@ func (r *Request) Run(ctx context.Context) error {
 
 func (r *Request) say(format string, args ...any) { _, _ = fmt.Fprintf(r.Out, format+"\n", args...) }
 
-func (r *Request) list(heading string, objects []object) {
+func (r *Request) list(heading string, objects []find.Object) {
 	if len(objects) > 0 {
 		r.say("%s:", heading)
 	}

@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/kube/find"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 func (r *Request) planUpstream(ctx context.Context) (step, error) {
@@ -81,9 +83,9 @@ func (r *Request) awaitCollected(ctx context.Context, target *api.SyncTarget) er
 	if target == nil {
 		return nil
 	}
-	resources := append([]schema.GroupVersionResource{namespaces, secrets, rbacv1.SchemeGroupVersion.WithResource("rolebindings")}, clusterRBAC...)
+	resources := append([]schema.GroupVersionResource{workspace.Namespaces, secrets, rbacv1.SchemeGroupVersion.WithResource("rolebindings")}, clusterRBAC...)
 	return r.await(ctx, func() (string, error) {
-		all, err := listAll(ctx, r.Upstream, "", resources...)
+		all, err := find.All(ctx, r.Upstream, "", resources...)
 		for _, o := range all {
 			if slices.ContainsFunc(o.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == target.UID }) {
 				return "upstream is deleting what the SyncTarget owned, such as " + o.String(), nil
@@ -93,12 +95,12 @@ func (r *Request) awaitCollected(ctx context.Context, target *api.SyncTarget) er
 	})
 }
 
-func (r *Request) held(ctx context.Context) ([]object, error) {
+func (r *Request) held(ctx context.Context) ([]find.Object, error) {
 	resources, _, err := r.upstreamResources(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return searchIn(ctx, r.Upstream, resources, "", func(m *metav1.ObjectMeta) bool { return slices.Contains(m.Finalizers, api.Finalizer(r.Target)) })
+	return find.In(ctx, r.Upstream, resources, "", func(m *metav1.ObjectMeta) bool { return slices.Contains(m.Finalizers, api.Finalizer(r.Target)) })
 }
 
 func running(target *api.SyncTarget) bool {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/find"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 	hooks "github.com/kcp-syncer/syncer/internal/webhook"
@@ -22,8 +23,8 @@ func (r *Request) planWebhooks(ctx context.Context) (step, error) {
 	if r.Upstream == nil {
 		return nil, nil
 	}
-	var found []object
-	err := r.eachFamily(ctx, func(original object, _ hooks.Family) error {
+	var found []find.Object
+	err := r.eachFamily(ctx, func(original find.Object, _ hooks.Family) error {
 		found = append(found, original)
 		return nil
 	})
@@ -41,7 +42,7 @@ func (r *Request) planWebhooks(ctx context.Context) (step, error) {
 }
 
 func (r *Request) restoreWebhooks(ctx context.Context) error {
-	if err := r.eachFamily(ctx, func(_ object, f hooks.Family) error { return f.Write(ctx, nil) }); err != nil {
+	if err := r.eachFamily(ctx, func(_ find.Object, f hooks.Family) error { return f.Write(ctx, nil) }); err != nil {
 		return err
 	}
 	redirected, err := r.redirected(ctx)
@@ -64,7 +65,7 @@ func (r *Request) restoreWebhooks(ctx context.Context) error {
 
 // standIn has the twins leave out this user's writes as they did the agent's. Their Pods cannot answer any more.
 func (r *Request) standIn(ctx context.Context) error {
-	return r.eachFamily(ctx, func(_ object, f hooks.Family) error {
+	return r.eachFamily(ctx, func(_ find.Object, f hooks.Family) error {
 		user, err := r.Upstream.User(ctx)
 		if err != nil {
 			return err
@@ -75,7 +76,7 @@ func (r *Request) standIn(ctx context.Context) error {
 
 // eachFamily visits those with a twin of the target's, or with a mute that has lost its twin. It finds none for a user
 // who may not list them, and so could not have let an agent write any.
-func (r *Request) eachFamily(ctx context.Context, visit func(original object, f hooks.Family) error) error {
+func (r *Request) eachFamily(ctx context.Context, visit func(original find.Object, f hooks.Family) error) error {
 	for _, kind := range []string{webhook.Mutating, webhook.Validating} {
 		client := workspace.NewClient(r.Upstream, webhook.Resources[kind], watch.Config{})
 		all, err := client.List(ctx, "", "")
@@ -86,7 +87,7 @@ func (r *Request) eachFamily(ctx context.Context, visit func(original object, f 
 			name := webhook.OriginalName(o.Name)
 			f, err := hooks.ReadFamily(client, all, name, r.Target)
 			if f.Twin != nil && f.Twin.Name == o.Name || f.Twin == nil && name == o.Name && f.Plan(nil).Unmute != nil {
-				err = visit(object{client.Resource, metav1.ObjectMeta{Name: name}}, f)
+				err = visit(find.Object{Resource: client.Resource, ObjectMeta: metav1.ObjectMeta{Name: name}}, f)
 			}
 			if err != nil {
 				return fmt.Errorf("%s %s: %w", kind, o.Name, err)
@@ -96,8 +97,8 @@ func (r *Request) eachFamily(ctx context.Context, visit func(original object, f 
 	return nil
 }
 
-func (r *Request) redirected(ctx context.Context) (found []object, _ error) {
-	all, err := listAll(ctx, r.Upstream, "", workspace.CRDs)
+func (r *Request) redirected(ctx context.Context) (found []find.Object, _ error) {
+	all, err := find.All(ctx, r.Upstream, "", workspace.CRDs)
 	if apierrors.IsForbidden(err) {
 		return nil, nil
 	}

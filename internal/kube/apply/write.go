@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"reflect"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -138,6 +139,26 @@ func (c Client) Update(ctx context.Context, before *Object, after *unstructured.
 		return nil, err
 	}
 	return c.Merge(ctx, before.Object, json.RawMessage(patch))
+}
+
+// Amend is Update for two states of a typed object, of which the first was decoded from o. It sends nothing if they are the same.
+func Amend[T any](ctx context.Context, c Client, o *watch.Object, before, after *T) error {
+	from, fromErr := runtime.DefaultUnstructuredConverter.ToUnstructured(before)
+	to, toErr := runtime.DefaultUnstructuredConverter.ToUnstructured(after)
+	if err := errors.Join(fromErr, toErr); err != nil || reflect.DeepEqual(from, to) {
+		return err
+	}
+	_, err := c.Update(ctx, &Object{Object: o, Content: &unstructured.Unstructured{Object: from}}, &unstructured.Unstructured{Object: to})
+	return err
+}
+
+// CreateTyped is Create for a typed object, which must say what kind it is.
+func CreateTyped[T any](ctx context.Context, c Client, object *T) (*Object, error) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return nil, err
+	}
+	return c.Create(ctx, &unstructured.Unstructured{Object: content})
 }
 
 // StatusOptions say how a status is written.

@@ -25,6 +25,12 @@ func (s *Server) Path() logicalcluster.Path {
 	return path
 }
 
+// Base returns the server's URL without a workspace.
+func (s *Server) Base() string {
+	base, _ := splitWorkspace(s.Config.Host)
+	return base
+}
+
 // splitWorkspace takes the last /clusters, since a proxy in front of kcp may have one of its own.
 func splitWorkspace(address string) (base string, _ logicalcluster.Path) {
 	i := strings.LastIndex(address, "/clusters/")
@@ -62,7 +68,7 @@ func (s *Server) pathOf(ctx context.Context, name logicalcluster.Name) (string, 
 		return "", nil
 	}
 	config := dynamic.ConfigFor(s.Config)
-	config.Host, _ = splitWorkspace(config.Host)
+	config.Host = s.Base()
 	client, err := rest.UnversionedRESTClientForConfigAndClient(config, s.HTTP)
 	if err != nil {
 		return "", err

@@ -131,8 +131,7 @@ func (s *Server) In(workspace logicalcluster.Path) (*Server, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	other := &Server{Config: rest.CopyConfig(s.Config), HTTP: s.HTTP, Recovery: s.Recovery, source: s.source, transport: s.transport, endpoint: s.endpoint}
-	base, _ := splitWorkspace(s.Config.Host)
-	other.Config.Host = base + workspace.RequestPath()
+	other.Config.Host = s.Base() + workspace.RequestPath()
 	return other, other.makeClients()
 }
 

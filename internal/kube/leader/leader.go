@@ -1,4 +1,4 @@
-// Package leader lets one replica of the agent work at a time, by a Lease in the cluster.
+// Package leader lets one replica work at a time, by a Lease.
 package leader
 
 import (
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	coordinationapi "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
@@ -31,6 +33,11 @@ const (
 
 // Handover is the time in which a standby, if there is one, has taken a Lease that was given up.
 const Handover = 5 * retryPeriod
+
+// Held reports whether some replica has renewed a Lease lately. It allows for a handover, and for clocks that differ.
+func Held(lease *coordinationapi.Lease, now time.Time) bool {
+	return ptr.Deref(lease.Spec.HolderIdentity, "") != "" && lease.Spec.RenewTime != nil && now.Sub(lease.Spec.RenewTime.Time) < 4*leaseDuration
+}
 
 // Election is one replica's part in it.
 type Election struct {

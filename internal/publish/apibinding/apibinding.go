@@ -3,6 +3,7 @@ package apibinding
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -105,4 +106,31 @@ func FromExports(bindings []Binding) (all []schema.GroupResource) {
 		}
 	}
 	return all
+}
+
+// Export names an APIExport, as in root:apis:workloads. The empty one is none.
+type Export string
+
+// Split returns the path of the export's workspace, and the export's name.
+func (e Export) Split() (path logicalcluster.Path, name string) {
+	return logicalcluster.NewPath(string(e)).Split()
+}
+
+// Validate takes the empty Export too.
+func (e Export) Validate() error {
+	if path, _ := e.Split(); e != "" && (path.Empty() || !logicalcluster.NewPath(string(e)).IsValid()) {
+		return fmt.Errorf("the export %q: write it as WORKSPACE:NAME, such as root:apis:workloads", e)
+	}
+	return nil
+}
+
+// Among returns the binding of the export, or nil.
+func (e Export) Among(bindings []Binding) *Binding {
+	path, name := e.Split()
+	if i := slices.IndexFunc(bindings, func(b Binding) bool {
+		return b.Spec.Reference.Export.Name == name && (b.Spec.Reference.Export.Path == path.String() || b.Status.ExportCluster == path.String())
+	}); i >= 0 {
+		return &bindings[i]
+	}
+	return nil
 }

@@ -1,9 +1,10 @@
-// Package apiexport makes the schemas of an APIExport, for `syncer export`. Workspaces that bind the export need no CRDs of
+// Package apiexport makes the schemas of an APIExport, for `syncer export` and `syncer onboard`. Workspaces that bind the export need no CRDs of
 // their own. As with a published CRD, a schema only ever widens, none is taken out, and one that someone else has made is
 // left alone.
 package apiexport
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -44,18 +45,24 @@ type Export struct {
 	// Schemas are the names of the export's schemas. The caller writes them to the APIExport.
 	Schemas []string
 
-	source    *publisher.Source
 	publisher *publisher.Publisher
 	provider  rest.Interface
 	dryRun    bool
 	guarded   []crds.Definition
+	// selectors says that this kcp keeps a schema's selectable fields.
+	selectors bool
 }
 
-// New returns an Export of a cluster's resources. provider is the workspace of the APIExport, and schemas are the names
-// that the APIExport has now.
-func New(cluster, provider rest.Interface, schemas []string, dryRun bool) *Export {
-	source := publisher.NewSource(cluster)
-	return &Export{Schemas: slices.Clone(schemas), source: source, publisher: publisher.New(source, provider, false), provider: provider, dryRun: dryRun}
+// Open returns the Export in the workspace provider. schemas are the names that its APIExport has now.
+func Open(ctx context.Context, provider rest.Interface, schemas []string, dryRun bool) (*Export, error) {
+	var openAPI json.RawMessage
+	if err := connect.Do(ctx, provider.Get().AbsPath("/openapi/v3", catalog.VersionPath(apibinding.GroupVersion)), &openAPI); err != nil {
+		return nil, fmt.Errorf("reading the OpenAPI of %s upstream: %w", apibinding.GroupVersion, err)
+	}
+	return &Export{
+		Schemas: slices.Clone(schemas), publisher: publisher.New(publisher.NewSource(nil), provider, false), provider: provider, dryRun: dryRun,
+		selectors: bytes.Contains(openAPI, []byte(`"selectableFields"`)),
+	}, nil
 }
 
 // Has reports whether the export has a resource.
@@ -71,12 +78,21 @@ func (e *Export) Resources() (all []schema.GroupResource) {
 	return all
 }
 
+// CRDNames returns the names that the export's resources would have as CRDs.
+func (e *Export) CRDNames() (names []string) {
+	for _, name := range e.Schemas {
+		names = append(names, crdNameOf(name))
+	}
+	return names
+}
+
 func (e *Export) indexOf(resource schema.GroupResource) int {
 	return slices.IndexFunc(e.Schemas, func(name string) bool { return crdNameOf(name) == catalog.CRDName(resource) })
 }
 
-// Include adds a resource of the cluster to the export, or widens its schema.
-func (e *Export) Include(ctx context.Context, a catalog.API) (Outcome, error) {
+// Include adds a cluster's resource to the export, or widens its schema.
+func (e *Export) Include(ctx context.Context, offer Offer) (Outcome, error) {
+	a := offer.API
 	if served, err := e.publisher.ServedByKCP(ctx, a); served || err != nil {
 		return ServedByKCP, err
 	}
@@ -84,11 +100,7 @@ func (e *Export) Include(ctx context.Context, a catalog.API) (Outcome, error) {
 	if err != nil {
 		return Unchanged, err
 	}
-	def, err := e.source.Define(ctx, a, commonVersion(current, a))
-	if err != nil {
-		return Unchanged, err
-	}
-	return e.merge(ctx, a.GroupResource(), def, current)
+	return e.merge(ctx, a.GroupResource(), offer.definitionFor(current), current)
 }
 
 // IncludeOwn is Include for a CRD of the agent's own.
@@ -120,25 +132,16 @@ func (e *Export) read(ctx context.Context, resource schema.GroupResource) (curre
 	return current, nil
 }
 
-// commonVersion returns the best version that both the schema and the cluster serve. It is empty if there is none.
-func commonVersion(s *resourceSchema, a catalog.API) string {
-	for _, name := range a.WantedFirst() {
-		if s != nil && slices.ContainsFunc(s.Spec.Versions, func(v schemaVersion) bool { return v.Name == name && v.Served }) {
-			return name
-		}
-	}
-	return ""
-}
-
 func (e *Export) merge(ctx context.Context, resource schema.GroupResource, def crds.Definition, current *resourceSchema) (_ Outcome, err error) {
 	// kcp 0.26, which merges lists, does not apply an export's admission policies, so there the schema must check all types.
 	if def.Guarded, err = e.publisher.LosesListEntries(ctx, def); err != nil {
 		return Unchanged, err
 	}
-	if def.Guarded {
+	if def.Guarded && !slices.ContainsFunc(e.guarded, func(other crds.Definition) bool { return other.Name == def.Name }) { // Several clusters may offer it.
 		e.guarded = append(e.guarded, def)
 	}
-	if current != nil && crds.MarkOf(&current.ObjectMeta).Includes(def) {
+	// The mark does not show whether the schema was made for a kcp that could not keep its selectable fields.
+	if current != nil && crds.MarkOf(&current.ObjectMeta).Includes(def) && !e.selectors {
 		return Unchanged, nil
 	}
 	name, err := e.create(ctx, crds.Change{Definition: def}, current)
@@ -156,7 +159,7 @@ func (e *Export) merge(ctx context.Context, resource schema.GroupResource, def c
 
 // create makes the schema that follows the current one, and returns its name. The name is empty if none is needed.
 func (e *Export) create(ctx context.Context, c crds.Change, current *resourceSchema) (string, error) {
-	next, err := widen(c, current)
+	next, err := widen(c, current, e.selectors)
 	if err != nil || next == nil {
 		return "", err
 	}

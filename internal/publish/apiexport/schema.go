@@ -15,7 +15,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/publish/crds"
 )
 
-// resourceSchema is an APIResourceSchema: a CRD without field selectors, which cannot be changed.
+// resourceSchema is an APIResourceSchema: a CRD which cannot be changed.
 type resourceSchema struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
@@ -47,7 +47,7 @@ func schemaOf(crd *apiextensionsv1.CustomResourceDefinition) (*resourceSchema, e
 	names.Singular, names.ListKind = cmp.Or(names.Singular, strings.ToLower(names.Kind)), cmp.Or(names.ListKind, names.Kind+"List")
 	for _, v := range crd.Spec.Versions {
 		root := v.Schema.OpenAPIV3Schema
-		v.Schema, v.SelectableFields = nil, nil
+		v.Schema = nil
 		s.Spec.Versions = append(s.Spec.Versions, schemaVersion{v, root})
 	}
 	if len(s.Spec.Versions) > 1 {
@@ -91,10 +91,16 @@ func (s *resourceSchema) asCRD() *apiextensionsv1.CustomResourceDefinition {
 }
 
 // widen returns the schema that includes a change, or nil if the current schema does. current is nil if there is none yet.
-func widen(c crds.Change, current *resourceSchema) (*resourceSchema, error) {
+// selectors says that kcp would keep the selectable fields.
+func widen(c crds.Change, current *resourceSchema, selectors bool) (*resourceSchema, error) {
 	crd, err := c.ApplyTo(current.asCRD())
 	if crd == nil {
 		return nil, err
+	}
+	for i := range crd.Spec.Versions {
+		if !selectors {
+			crd.Spec.Versions[i].SelectableFields = nil
+		}
 	}
 	next, err := schemaOf(crd)
 	if current != nil && next.Name == current.Name {

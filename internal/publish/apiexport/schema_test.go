@@ -29,7 +29,7 @@ func TestExportedSchemaOnlyWidens(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		next, err := widen(crds.Change{Definition: def}, current)
+		next, err := widen(crds.Change{Definition: def}, current, false)
 		if err != nil || (next != nil) != step.changes {
 			t.Fatalf("with %s, the new schema is %+v (%v)", step.field, next, err)
 		}

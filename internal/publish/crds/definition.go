@@ -6,9 +6,11 @@
 package crds
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -186,4 +188,34 @@ func storageVersion(spec *crdSpec) *crdVersion {
 		return &spec.Versions[i]
 	}
 	return nil
+}
+
+// sentDefinition is a Definition on its way from an agent to onboard.
+type sentDefinition struct {
+	From     provenance      `json:"from"`
+	Guarded  bool            `json:"guarded,omitempty"`
+	Approval string          `json:"approval,omitempty"`
+	Spec     json.RawMessage `json:"spec"`
+}
+
+// MarshalJSON implements json.Marshaler.
+func (d Definition) MarshalJSON() ([]byte, error) {
+	return json.Marshal(sentDefinition{d.from, d.Guarded, d.approval, d.spec})
+}
+
+// UnmarshalJSON refuses what no cluster would serve. It takes the name from the spec, so that the two agree.
+func (d *Definition) UnmarshalJSON(data []byte) error {
+	var sent sentDefinition
+	var spec crdSpec
+	err := json.Unmarshal(data, &sent)
+	if err = cmp.Or(err, json.Unmarshal(sent.Spec, &spec)); err != nil {
+		return err
+	}
+	lacksSchema := func(v crdVersion) bool { return v.Schema == nil || v.Schema.OpenAPIV3Schema == nil }
+	if sent.From != fromOpenAPI && sent.From != fromCRD || storageVersion(&spec) == nil || slices.ContainsFunc(spec.Versions, lacksSchema) {
+		return errors.New("the definition lacks its source, a storage version or a schema")
+	}
+	*d, err = newDefinition(sent.From, spec, sent.Approval)
+	d.Guarded = sent.Guarded
+	return err
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
+	"github.com/kcp-syncer/syncer/internal/publish/apibinding"
 	"github.com/kcp-syncer/syncer/internal/publish/crds"
 )
 
@@ -46,6 +48,10 @@ type Served struct {
 // Publisher publishes into one workspace. It relies on what it has read there until Refresh is called, or a request
 // fails. It is safe for concurrent use.
 type Publisher struct {
+	// Expected returns the export that is to bring a resource, or nothing. In a workspace that binds that export, the Publisher
+	// waits for the resource, since a CRD would stand in the export's way for good. Expected may be nil.
+	Expected func(schema.GroupResource) apibinding.Export
+
 	source   *Source
 	upstream server
 	survey   atomic.Pointer[survey]
@@ -101,6 +107,14 @@ func (p *Publisher) Install(ctx context.Context, crd *apiextensionsv1.CustomReso
 	return err
 }
 
+// InstallOwn is Install for SyncTargets and Placements. kcp takes a while to serve each, so it waits for both at once.
+func (p *Publisher) InstallOwn(ctx context.Context) error {
+	var installs errgroup.Group
+	installs.Go(func() error { return p.Install(ctx, api.SyncTargetCRD()) })
+	installs.Go(func() error { return p.Install(ctx, api.PlacementCRD()) })
+	return installs.Wait()
+}
+
 // ServedByKCP reports whether the workspace serves a resource with neither a CRD nor an APIBinding, as it does ConfigMaps.
 func (p *Publisher) ServedByKCP(ctx context.Context, a catalog.API) (bool, error) {
 	found, err := p.survey.Load().inspect(ctx, a)
@@ -121,6 +135,11 @@ func (p *Publisher) provide(ctx context.Context, a catalog.API, define definer) 
 	found, err := survey.inspect(ctx, a)
 	if err != nil {
 		return presence{}, err
+	}
+	if !found.foreign() && found.crd == nil && p.Expected != nil {
+		if err := survey.checkExpected(ctx, p.Expected(a.GroupResource())); err != nil {
+			return presence{}, err
+		}
 	}
 	if !found.foreign() {
 		written, err := p.publish(ctx, found, define)

@@ -2,6 +2,7 @@ package publisher
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -84,15 +85,28 @@ func essentials(crd *metav1.ObjectMeta) *metav1.ObjectMeta {
 	}}
 }
 
-// bound returns nil unless an APIBinding is known to provide the resource.
-func (s *survey) bound(ctx context.Context, resource schema.GroupResource) (*apibinding.Resource, error) {
-	bindings, err := s.bindings.get(ctx, struct{}{}, func() ([]apibinding.Binding, error) {
+func (s *survey) allBindings(ctx context.Context) ([]apibinding.Binding, error) {
+	return s.bindings.get(ctx, struct{}{}, func() ([]apibinding.Binding, error) {
 		if s.narrow {
 			return nil, nil
 		}
 		found, err := apibinding.List(ctx, s.client)
 		return found, ignoreNotFound(err) // A server that is not kcp has no APIBindings.
 	})
+}
+
+// checkExpected returns an error if the workspace binds the export, from which a missing resource has yet to come.
+func (s *survey) checkExpected(ctx context.Context, export apibinding.Export) error {
+	bindings, err := s.allBindings(ctx)
+	if binding := export.Among(bindings); binding != nil {
+		return fmt.Errorf("the export %s has yet to bring it: if that lasts, see the APIBinding %s, and check that syncer onboard runs", export, binding.Metadata.Name)
+	}
+	return err
+}
+
+// bound returns nil unless an APIBinding is known to provide the resource.
+func (s *survey) bound(ctx context.Context, resource schema.GroupResource) (*apibinding.Resource, error) {
+	bindings, err := s.allBindings(ctx)
 	for _, b := range bindings {
 		if found := b.Provides(resource); found != nil {
 			return found, nil

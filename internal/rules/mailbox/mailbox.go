@@ -3,6 +3,7 @@
 package mailbox
 
 import (
+	"encoding/json"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,15 @@ import (
 )
 
 const secretPrefix, tokenKey = "workspace-", "token"
+
+// OfferKey holds the offer in a ConfigMap that api.OfferName names.
+const OfferKey = "offer.json.gz"
+
+// Heartbeat reads the annotation of the agent's ConfigMap api.HeartbeatName. What cannot be read is no heartbeat.
+func Heartbeat(annotation string) (status api.SyncTargetStatus) {
+	_ = json.Unmarshal([]byte(annotation), &status)
+	return status
+}
 
 // Namespace names that of a target.
 func Namespace(target string) string {

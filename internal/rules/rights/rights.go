@@ -46,6 +46,16 @@ func (n *Needs) Keep(lookup resources.Lookup, workspace config.Workspace) error 
 	return err
 }
 
+// Include adds what the agent needs for the workspaces of another Needs.
+func (n *Needs) Include(other Needs) {
+	n.budgeted, n.Mapped = n.budgeted || other.budgeted, slices.Concat(n.Mapped, other.Mapped)
+	for _, resource := range other.Kept {
+		if !slices.Contains(n.Kept, resource) {
+			n.Kept = append(n.Kept, resource)
+		}
+	}
+}
+
 // Rules are the rights on one side.
 type Rules struct {
 	// Global rules are for cluster-scoped objects.

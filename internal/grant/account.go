@@ -1,4 +1,4 @@
-package register
+package grant
 
 import (
 	"context"
@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -43,16 +42,16 @@ func ownedBy(owners []metav1.OwnerReference, uid types.UID) bool {
 	return slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return owner.UID == uid })
 }
 
-// accountOf returns the name of the agent's ServiceAccount for a SyncTarget that is staying.
-func (w *upstream) accountOf(ctx context.Context, target *unstructured.Unstructured) (string, error) {
+// AccountOf returns the name of the agent's ServiceAccount for a SyncTarget that is staying.
+func (w Workspace) AccountOf(ctx context.Context, target metav1.Object) (string, error) {
 	if target.GetDeletionTimestamp() != nil {
-		return "", errDeleting(target)
+		return "", errDeleting(api.SyncTargetKind + " " + target.GetName())
 	}
 	return w.findAccount(ctx, target.GetName(), target.GetUID())
 }
 
-func (w *upstream) findAccount(ctx context.Context, target string, uid types.UID) (string, error) {
-	plain, err := w.server.Metadata.Resource(accounts).Namespace(api.AgentsNamespace).Get(ctx, api.InstallName(target), metav1.GetOptions{})
+func (w Workspace) findAccount(ctx context.Context, target string, uid types.UID) (string, error) {
+	plain, err := w.Metadata.Resource(accounts).Namespace(api.AgentsNamespace).Get(ctx, api.InstallName(target), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return accountName(target, uid, nil), nil
 	} else if err != nil {
@@ -61,9 +60,9 @@ func (w *upstream) findAccount(ctx context.Context, target string, uid types.UID
 	return accountName(target, uid, plain.OwnerReferences), nil
 }
 
-// foreseeAccount is findAccount for a SyncTarget that may not exist.
-func (w *upstream) foreseeAccount(ctx context.Context, target string) (string, error) {
-	found, err := w.server.Metadata.Resource(api.SyncTargets).Get(ctx, target, metav1.GetOptions{})
+// ForeseeAccount is AccountOf for a SyncTarget that may not exist.
+func (w Workspace) ForeseeAccount(ctx context.Context, target string) (string, error) {
+	found, err := w.Metadata.Resource(api.SyncTargets).Get(ctx, target, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return accountName(target, placeholderUID, nil), nil
 	} else if err != nil {

@@ -1,4 +1,4 @@
-package register
+package grant
 
 import (
 	"context"
@@ -26,7 +26,7 @@ const (
 	// A stale binding gives the agent's roles to the account of an earlier registration. The roles keep their
 	// names, so making them again would give that account its rights back.
 	stale standing = "stale"
-	// A usersStale binding is a stale one that no SyncTarget owns, and so not register's to delete.
+	// A usersStale binding is a stale one that was not granted here, and so is not ours to delete.
 	usersStale standing = "usersStale"
 	// A dropped binding is in a namespace that an earlier run named and this one does not.
 	dropped standing = "dropped"
@@ -34,7 +34,7 @@ const (
 
 // standingOf takes a ClusterRoleBinding as a RoleBinding with no namespace.
 func standingOf(b rbacv1.RoleBinding, needs rights.Needs) standing {
-	name, owned := api.InstallName(needs.SyncTargetName), slices.ContainsFunc(b.OwnerReferences, isSyncTarget)
+	name, owned := api.InstallName(needs.SyncTargetName), granted(&b, needs.SyncTargetName)
 	agentsRole := b.RoleRef.Name == name || b.RoleRef.Name == name+install.NamespacedSuffix
 	earlierAccount := slices.ContainsFunc(b.Subjects, func(s rbacv1.Subject) bool {
 		return s.Namespace == api.AgentsNamespace && s.Name != needs.Account && isAccountOf(needs.SyncTargetName, s.Name)
@@ -53,9 +53,9 @@ func standingOf(b rbacv1.RoleBinding, needs rights.Needs) standing {
 }
 
 // unbind deletes the workspace's bindings of one standing.
-func (w *upstream) unbind(ctx context.Context, needs rights.Needs, doomed standing) error {
+func (w Workspace) unbind(ctx context.Context, needs rights.Needs, doomed standing) error {
 	for _, resource := range []string{"clusterrolebindings", "rolebindings"} {
-		client := w.server.Dynamic.Resource(rbacv1.SchemeGroupVersion.WithResource(resource))
+		client := w.Dynamic.Resource(rbacv1.SchemeGroupVersion.WithResource(resource))
 		list, err := client.List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return err
@@ -67,10 +67,10 @@ func (w *upstream) unbind(ctx context.Context, needs rights.Needs, doomed standi
 			}
 			switch standingOf(binding, needs) {
 			case usersStale:
-				return fmt.Errorf("upstream has a %s that would give the agent's rights to the credential of an earlier %s: delete it", title(&u), needs.SyncTargetName)
+				return fmt.Errorf("upstream has a %s that would give the agent's rights to the credential of an earlier %s: delete it", Title(&u), needs.SyncTargetName)
 			case doomed:
 				if err := deleteBinding(ctx, client.Namespace(u.GetNamespace()), u.GetName(), needs.SyncTargetName); err != nil && !apierrors.IsNotFound(err) {
-					return fmt.Errorf("deleting the %s: %w", title(&u), err)
+					return fmt.Errorf("deleting the %s: %w", Title(&u), err)
 				}
 			}
 		}
@@ -88,7 +88,7 @@ func deleteBinding(ctx context.Context, client dynamic.ResourceInterface, name, 
 		}
 		unstructured.RemoveNestedField(u.Object, "subjects")
 		u.SetFinalizers(slices.DeleteFunc(u.GetFinalizers(), func(f string) bool { return f == api.Finalizer(target) }))
-		if _, err := client.Update(ctx, u, metav1.UpdateOptions{FieldManager: applyOptions(target).FieldManager}); err != nil {
+		if _, err := client.Update(ctx, u, metav1.UpdateOptions{FieldManager: ApplyOptions(target).FieldManager}); err != nil {
 			return err
 		}
 		return client.Delete(ctx, name, metav1.DeleteOptions{})
