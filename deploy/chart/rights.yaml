@@ -113,3 +113,8 @@ own:
   - resources: [secrets]
     verbs: [get, list, watch, create, patch]
     when: ${credentialsDir}
+  # The agent removes a workspace that its home reports as deleted. An agent with existingNamespaces has no home.
+  - resources: [services, leases.coordination.k8s.io]
+    verbs: [delete]
+    when: ${credentialsDir}
+    unless: ${existingNamespaces}

@@ -55,7 +55,13 @@ workloadCA: ""
 # The CA, in PEM, that verifies config.gateway. Empty means the system's roots.
 gatewayCA: ""
 
-# The credential for each workspace, keyed by its origin. `syncer register NAME --values FILE` prints them. A workspace that
+# The cluster's home, from which the agent gets its workspaces.
+home:
+  # The agent's credential for the home. `syncer register NAME --under PATH --values FILE` prints it. The cluster keeps the
+  # credential, so later upgrades can leave it out.
+  kubeconfig: ""
+
+# The credential for each single workspace, keyed by its origin. `syncer register NAME --values FILE` prints them. A workspace that
 # you take out is still served until `syncer unregister` removes it.
 workspaces: {}
 

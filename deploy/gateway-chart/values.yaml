@@ -20,6 +20,23 @@ tls:
   # The key in that Secret that holds the CA, such as cert-manager's ca.crt. Without it, calls of webhooks fail for a moment at
   # each renewal.
   caKey: ""
+  # A cert-manager issuer, such as {name: private-ca, kind: ClusterIssuer}. With it, cert-manager makes and renews that Secret. The
+  # issuer must be a CA of your own, because no public CA signs the names by which kcp and Pods call the gateway.
+  issuerRef: {}
+  # The DNS names or IP addresses at which users and agents reach the gateway. With issuerRef, they go into the certificate.
+  names: []
+
+# The controller that registers a home's clusters in all the workspaces that they select.
+onboard:
+  # A Secret whose key "kubeconfig" leads to the home, as a user who also administers those workspaces. With it, the chart runs
+  # the controller. The gateway's own Pods never see that Secret.
+  kubeconfigSecret: ""
+  # The number of the controller's replicas. One works, and the others stand by.
+  replicas: 2
+  # The requests and limits of the controller's container.
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {cpu: "2", memory: 1Gi}
 
 # The Service that users, Pods and agents connect to. A load balancer must pass TCP through, and have no session affinity.
 service:

@@ -12,23 +12,14 @@ spec:
       annotations: {{ merge (dict "checksum/config" (sha256sum .Values.kcp.server)) .Values.podAnnotations | toJson }}
     spec:
       terminationGracePeriodSeconds: {{ .Values.terminationGracePeriodSeconds }}
-      automountServiceAccountToken: false
-      securityContext: {{ mergeOverwrite (dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault")) .Values.podSecurityContext | toJson }}
-      {{- $spread := dict "maxSkew" 1 "topologyKey" "kubernetes.io/hostname" "whenUnsatisfiable" "ScheduleAnyway" "labelSelector" (dict "matchLabels" $labels) }}
-      topologySpreadConstraints: {{ .Values.topologySpreadConstraints | default (list $spread) | toJson }}
-      {{- range $key := list "affinity" "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
-      {{- with get $.Values $key }}
-      {{ $key }}: {{ toJson . }}
-      {{- end }}
+      {{- include "gateway.pod" . | nindent 6 }}
+      topologySpreadConstraints: {{ .Values.topologySpreadConstraints | default (include "gateway.spread" $labels | fromJsonArray) | toJson }}
+      {{- with .Values.affinity }}
+      affinity: {{ toJson . }}
       {{- end }}
       containers:
         - name: gateway
-          image: {{ required "the gateway has no image: set image" .Values.image | quote }}
-          {{- range $key := list "imagePullPolicy" "envFrom" }}
-          {{- with get $.Values $key }}
-          {{ $key }}: {{ toJson . }}
-          {{- end }}
-          {{- end }}
+          {{- include "gateway.container" . | nindent 10 }}
           args:
             - gateway
             - --from-kubeconfig=/etc/kcp-syncer/kcp/kubeconfig
@@ -41,7 +32,7 @@ spec:
             {{- if .Values.webhooks.enabled }}
             - --webhook-listen=:9443
             - {{ print "--webhook-url=" (include "gateway.webhookURL" .) | quote }}
-            {{- with .Values.tls.caKey }}
+            {{- with include "gateway.caKey" . }}
             - {{ print "--webhook-ca-file=/etc/kcp-syncer/tls/" . | quote }}
             {{- end }}
             {{- end }}
@@ -50,12 +41,6 @@ spec:
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
-            {{- end }}
-          env:
-            - name: GOMEMLIMIT
-              valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
-            {{- range .Values.env }}
-            - {{ toJson . }}
             {{- end }}
           ports:
             - {name: https, containerPort: 8443}
@@ -68,15 +53,12 @@ spec:
           livenessProbe: {httpGet: {scheme: HTTPS, path: /kcp-syncer/healthz, port: https}, periodSeconds: 10, timeoutSeconds: 5}
           readinessProbe: {httpGet: {scheme: HTTPS, path: /kcp-syncer/healthz, port: https}, periodSeconds: 3, timeoutSeconds: 5}
           resources: {{ toJson .Values.resources }}
-          {{- $security := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
-          securityContext: {{ mergeOverwrite $security .Values.securityContext | toJson }}
           volumeMounts:
             - {name: kcp, mountPath: /etc/kcp-syncer/kcp, readOnly: true}
             - {name: tls, mountPath: /etc/kcp-syncer/tls, readOnly: true}
             {{- range .Values.extraVolumeMounts }}
             - {{ toJson . }}
             {{- end }}
-          terminationMessagePolicy: FallbackToLogsOnError
       volumes:
         - {name: kcp, configMap: {name: kcp-syncer-gateway}}
         - {name: tls, secret: {secretName: {{ quote .Values.tls.secretName }}}}
