@@ -43,11 +43,19 @@ func (e *Env) StartAgent(flags ...string) *Agent {
 // manifests have put into a namespace of the cluster.
 func (e *Env) StartInstalledAgent(home *Side, flags ...string) *Agent {
 	e.t.Helper()
+	a := e.LaunchInstalledAgent(home, flags...)
+	a.AwaitReady()
+	return a
+}
+
+// LaunchInstalledAgent is StartInstalledAgent with no waiting.
+func (e *Env) LaunchInstalledAgent(home *Side, flags ...string) *Agent {
+	e.t.Helper()
 	name, account := "kcp-syncer-"+e.Target, e.Down.Access
 	account.Token = home.Kubectl("create", "token", name)
 	settings := e.File("config.yaml", home.Get("configmap/"+name).Field(`.data.config\.yaml`))
 	folder := e.t.TempDir()
-	return e.StartAgent(append(flags, "--config", settings, "--leader-elect", "--credentials-dir", folder, "--from-kubeconfig", folder,
+	return e.LaunchAgent(append(flags, "--config", settings, "--leader-elect", "--credentials-dir", folder, "--from-kubeconfig", folder,
 		"--to-kubeconfig", e.Connect(account).Kubeconfig)...)
 }
 
