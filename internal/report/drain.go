@@ -51,7 +51,8 @@ func (d *Draft) drained() metav1.Condition {
 		unread = "Not everything can be read: " + d.Unreadable.Error()
 	}
 	switch {
-	case !d.Target.Spec.Removing && d.Placement != nil && len(d.Placement.Pinned) > 0:
+	case d.Left.Count > 0 && !d.Target.Spec.Removing && d.Placement != nil && len(d.Placement.Pinned) > 0:
+		// What only names this cluster, and has never got here, holds up no drain.
 		first := d.Placement.Pinned[0]
 		drained.Reason, drained.Message = api.ReasonPinned, fmt.Sprintf("%d pinned here, such as %s: %s. syncer status lists all.",
 			len(d.Placement.Pinned), path.Join(first.Namespace, first.Resource, first.Name), first.Message)

@@ -36,7 +36,8 @@ func TestConditions(t *testing.T) {
 		"such as web. Not everything can be read: down":                            finished(draining, Draft{Left: Left{Count: 3, Example: "web"}, Unreadable: down}),
 		"Drained False Draining Not everything":                                    finished(draining, Draft{Unreadable: down}),
 		"Drained False MissingRights Not everything":                               finished(draining, Draft{Unreadable: denied}),
-		"Drained False Pinned 1 pinned here, such as namespaces/shop: it has data": finished(draining, Draft{SyncTargetStatus: pinned}),
+		"Drained False Pinned 1 pinned here, such as namespaces/shop: it has data": finished(draining, Draft{SyncTargetStatus: pinned, Left: Left{Count: 1}}),
+		"Drained True": finished(draining, Draft{SyncTargetStatus: pinned}),
 	} {
 		var got string
 		for _, c := range status.Conditions {

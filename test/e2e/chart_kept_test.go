@@ -36,7 +36,7 @@ func TestChartOfTheOldestReleaseUpgradesInPlace(t *testing.T) {
 	r.home.Expect("deployment/kcp-syncer-east", stillIs(agent))
 	r.home.Expect("service/"+service.GetName(), stillIs(service))
 	r.home.Expect("deployment/kcp-syncer-names-east")
-	r.awaitCheck(0, "1 to serve")
+	r.awaitInstalled("1 to serve")
 }
 
 func TestOnlyUnregisterRemovesAWorkspaceFromTheChart(t *testing.T) {
@@ -68,7 +68,7 @@ func TestOnlyUnregisterRemovesAWorkspaceFromTheChart(t *testing.T) {
 			harness.Includes(t, "the upgrade", r.onInstalled("--upgrade", values).Stderr, "Marked ")
 			run("upgrade", "east", agentChart, values)
 			harness.Equal(t, "the workspace's objects", parts(), installed)
-			r.awaitCheck(0, "1 to serve")
+			r.awaitInstalled("1 to serve")
 
 			t.Log("the chart takes them back, and is uninstalled")
 			run("upgrade", "east", agentChart, values, workspace)

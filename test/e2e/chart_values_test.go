@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -82,4 +83,25 @@ func TestGatewayChartRefusesMistakes(t *testing.T) {
 		_, err := renderChart(env, gatewayChart, values)
 		harness.Refused(t, values, err, want)
 	}
+}
+
+func TestGatewayChartAsksCertManagerAndRunsOnboard(t *testing.T) {
+	env := harness.New(t)
+	const base = `{image: syncer, kcp: {server: "https://kcp.test"}}`
+	const issuer = `tls: {issuerRef: {name: private, kind: ClusterIssuer}`
+	objects := installedBy(t, env, mustRender(t, env, gatewayChart, base, `{onboard: {kubeconfigSecret: admin}, `+issuer+`, names: [gateway.test, 10.0.0.1]}}`))
+	field := func(name, path string) string {
+		return harness.Object{Unstructured: &unstructured.Unstructured{Object: objects[name].(map[string]any)}}.Field(path)
+	}
+	const certificate, gateway, onboard = "Certificate/kcp-syncer/kcp-syncer-gateway", "Deployment/kcp-syncer/kcp-syncer-gateway", "Deployment/kcp-syncer/kcp-syncer-onboard"
+	harness.Includes(t, "the names", field(certificate, ".spec.dnsNames"), `"gateway.test"`, `"kcp-syncer-webhooks.kcp-syncer.svc"`, `"kubernetes.default.svc"`)
+	harness.Equal(t, "the addresses", field(certificate, ".spec.ipAddresses[*]"), "10.0.0.1")
+	harness.Equal(t, "the gateway's Secrets", field(gateway, podTemplate+".volumes[*].secret.secretName"), field(certificate, ".spec.secretName"))
+	harness.Equal(t, "what onboard sees of that", field(onboard, podTemplate+".volumes[*].secret.items[*].key"), "ca.crt")
+	harness.Equal(t, "onboard's replicas", field(onboard, ".spec.replicas"), "2")
+
+	_, err := renderChart(env, gatewayChart, base, `{`+issuer+`}}`)
+	harness.Refused(t, "an issuer without names", err, "set tls.names")
+	plain := mustRender(t, env, gatewayChart, base)
+	harness.Equal(t, "whether either is there by default", strings.Contains(plain, "onboard") || strings.Contains(plain, "Certificate"), false)
 }

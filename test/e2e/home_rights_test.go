@@ -58,7 +58,10 @@ func TestHomeIsClosedToAgentsAndTenants(t *testing.T) {
 func TestChangedSettingTakesOneUpgradeInTheHome(t *testing.T) {
 	const group, parts = "home.example.com", "parts.home.example.com"
 	e := newEstate(t, harness.New(t))
-	e.Down.Apply(partsCRD(group, "v1", "older"))
+	withField := func(name string) string {
+		return strings.Replace(partsCRD(group, "v1", name), "kcp-syncer.dev/pod-spec-paths", "field", 1)
+	}
+	e.Down.Apply(withField("older"))
 	e.Down.AwaitServed(parts)
 	e.onboard()
 	east := e.enrol("east", "--resources=deployments")
@@ -77,7 +80,7 @@ func TestChangedSettingTakesOneUpgradeInTheHome(t *testing.T) {
 	shop.Up.AwaitServed(parts)
 
 	t.Log("the export follows the cluster's CRD")
-	e.Down.Apply(partsCRD(group, "v1", "newer"))
+	e.Down.Apply(withField("newer"))
 	harness.Eventually(t, "the workspace takes the new field", func() error {
 		return shop.Up.TryApply(`{apiVersion: ` + group + `/v1, kind: Part, metadata: {name: one}, spec: {newer: b}}`)
 	})

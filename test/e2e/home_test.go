@@ -143,7 +143,7 @@ func TestHomesWordHoldsWhateverATenantWrites(t *testing.T) {
 	onboard.Stop()
 	tenant.set("east", "paused: false")
 	shop.Up.Apply(deployment("web", "web:2"))
-	shop.Up.AwaitWarning("deployment/web", "paused")
+	shop.Up.Await(eastTarget, harness.Field(".spec.paused", ""), harness.Field(".status.home.paused", "true"))
 	e.AwaitIdle()
 	down.Expect("deployment/web", harness.Field(firstImage, "web:1"))
 	e.set("east", "paused: false, unschedulable: false")

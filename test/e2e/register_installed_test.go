@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -45,6 +46,18 @@ func (r registration) awaitCheck(code int, parts ...string) {
 	})
 }
 
+// awaitInstalled waits until check misses nothing but the agent's Pods, which a cluster without nodes does not run.
+func (r registration) awaitInstalled(parts ...string) {
+	r.t.Helper()
+	r.awaitCheck(1, append(parts, "no replica runs")...)
+	harness.Eventually(r.t, "nothing else fails", func() error {
+		if result := r.check(); strings.Count(result.Stdout, "FAIL") != 1 {
+			return errors.New(result.Stdout)
+		}
+		return nil
+	})
+}
+
 func (r registration) rightsUpstream() string {
 	return r.Up.Get("clusterrole/kcp-syncer-east").Field(".rules")
 }
@@ -69,7 +82,7 @@ func TestSettingsAreWrittenOnce(t *testing.T) {
 		harness.Includes(t, "the credential", secret.SecretData("kubeconfig"), "server: "+agentHost+"/clusters/")
 	}
 	harness.Includes(t, "what other settings bring", second.onInstalled("--add", "--dry-run", "--resources=jobs").Stderr, "differ from the agent's")
-	first.awaitCheck(0, "accepts system:serviceaccount:"+first.home.Namespace+":kcp-syncer-east", "2 to serve")
+	first.awaitInstalled("accepts system:serviceaccount:"+first.home.Namespace+":kcp-syncer-east", "2 to serve")
 
 	t.Log("check shows what a new setting lacks")
 	checked := first.check("--resources=deployments,services")
@@ -89,7 +102,7 @@ func TestSettingsAreWrittenOnce(t *testing.T) {
 	harness.Equal(t, "the token", first.credential().Token, credential.Token)
 	first.Up.Expect(eastTarget, harness.Field(".spec.default", "true"))
 	second.Up.Expect(eastTarget, harness.Field(".spec.default", ""))
-	first.awaitCheck(0, "2 to sync")
+	first.awaitInstalled("2 to sync")
 	harness.Equal(t, "the workspaces that need nothing more", strings.Count(first.onInstalled("--upgrade").Stderr, "are up to date"), 2)
 
 	agent := first.start()
@@ -99,12 +112,12 @@ func TestSettingsAreWrittenOnce(t *testing.T) {
 	expectNoRefusal(t, agent)
 	agent.Stop()
 
-	t.Log("a Secret in the cluster registers nothing")
+	t.Log("a Secret in the cluster registers nothing, and its workspace holds up no other")
 	second.Up.Delete(eastTarget)
-	before = first.rightsUpstream()
-	refused := first.onInstalled("--upgrade", "--resources=jobs")
-	harness.Includes(t, "the error", refused.Stderr, second.Workspace.LogicalCluster, "has no SyncTarget east", "nothing was changed")
-	harness.Equal(t, "the other workspace's rights", first.rightsUpstream()+refused.Stdout, before)
+	partly := first.onInstalled("--upgrade", "--resources=jobs")
+	harness.Includes(t, "the warnings", partly.Stderr, second.Workspace.LogicalCluster, "has no SyncTarget east", "1 of 2 workspaces were passed over")
+	harness.Includes(t, "the other workspace's rights", first.rightsUpstream(), `"jobs"`)
+	second.Up.ExpectAbsent(eastTarget)
 }
 
 func TestCheckRunsNoProgramThatTheClusterNames(t *testing.T) {
@@ -139,7 +152,7 @@ func TestUpgradeTakesAReleasedInstallationAsItIs(t *testing.T) {
 			for _, name := range []string{"deployment/kcp-syncer-east", "deployment/kcp-syncer-names-east"} {
 				r.home.Expect(name, harness.Field(podTemplate+".containers[0].image", "syncer:new"), harness.Field(podTemplate+".securityContext.runAsUser", ""))
 			}
-			r.awaitCheck(0, "ok    permissions")
+			r.awaitInstalled("ok    permissions")
 			harness.Includes(t, "a second upgrade", r.onInstalled("--upgrade").Stderr, "are up to date")
 		})
 	}
