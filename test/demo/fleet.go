@@ -16,24 +16,29 @@ const replicas = 12
 //go:embed placement.yaml
 var placementManifest string
 
-// fleetDemo takes one Deployment through a split, a drain and a failover.
+const teamsPath = "root:teams"
+
+// fleetDemo registers three clusters once, lets tenants come, and takes them through a split, a drain and a failover.
 type fleetDemo struct {
-	lab               *lab.Lab
-	up                side
+	lab *lab.Lab
+	// up is the workspace of the tenant whose Deployment is split.
+	home, teams, up   side
 	east, north, west *member
 }
 
 func (f *fleetDemo) steps() []func() error {
-	return []func() error{f.startClusters, f.join, f.split, f.drain, f.failOver, f.comeBack}
+	return []func() error{f.startClusters, f.install, f.firstTenant, f.moreClusters, f.split, f.drain, f.failOver, f.comeBack}
 }
 
 func (f *fleetDemo) members() []*member { return []*member{f.east, f.north, f.west} }
 
-func (f *fleetDemo) sides() []side { return []side{f.up, f.east.side, f.north.side, f.west.side} }
+func (f *fleetDemo) sides() []side {
+	return []side{f.home, f.up, f.east.side, f.north.side, f.west.side}
+}
 
 func (f *fleetDemo) startClusters() error {
 	fmt.Println("\nkcp, the three control planes and their agents are real. The clusters have no nodes, and no Pod runs:\n" +
-		"in each, the demo writes the status that a Deployment would have once its Pods were ready.")
+		"the demo runs each agent as a process, and writes the status that a Deployment would have once its Pods were ready.")
 	f.east = &member{side: side{name: "east", Endpoint: f.lab.Cluster.Endpoint}, size: "large"}
 	f.north = &member{side: side{name: "north"}, size: "small"}
 	f.west = &member{side: side{name: "west"}, size: "small"}
@@ -53,37 +58,16 @@ func (f *fleetDemo) startClusters() error {
 	return starting.Wait()
 }
 
-func (f *fleetDemo) join() error {
-	heading("1. Three agents join one kcp workspace, each to its own cluster")
-	workspace, err := f.lab.KCP.NewWorkspace("demo")
-	if err != nil {
-		return err
-	}
-	f.up = side{Endpoint: workspace.Endpoint, name: "kcp", namespace: namespace}
-	for _, m := range f.members() {
-		if m.agent, err = startAgent(f.lab, f.up, m.side, m.name, "--labels", "size="+m.size); err != nil {
-			return err
-		}
-	}
-	for _, m := range f.members() {
-		for _, state := range []string{"condition=Ready", "jsonpath={.status.placement.takesPart}=true"} {
-			if _, err := m.agent.await(f.up, "wait", "synctarget/"+m.name, "--for="+state, "--timeout=5s"); err != nil {
-				return err
-			}
-		}
-	}
-	if _, err := f.west.agent.await(f.up, "get", "deployments,placements"); err != nil {
-		return err
-	}
-	return f.up.show("", "get", "synctargets", "--label-columns=size")
-}
-
-func (f *fleetDemo) split() error {
-	heading("2. A split: a Placement shares a Deployment's replicas out by weight")
+func (f *fleetDemo) split() (err error) {
+	heading("4. A split: a Placement in the home shares a Deployment's replicas out by weight")
 	fmt.Printf("\n%s", placementManifest)
-	if err := f.up.show(placementManifest, "apply", "-f", "-"); err != nil {
+	if err := f.home.show(placementManifest, "apply", "-f", "-"); err != nil {
 		return err
 	}
+	if f.up, err = f.newTenant("shop"); err != nil {
+		return err
+	}
+	f.up.namespace = namespace
 	if err := f.up.showAll(
 		[]string{"create", "namespace", namespace},
 		[]string{"label", "namespace", namespace, "kcp-syncer.dev/placement=everywhere"},
@@ -96,8 +80,11 @@ func (f *fleetDemo) split() error {
 }
 
 func (f *fleetDemo) drain() error {
-	heading("3. A drain: north hands its share to the others")
-	if err := f.up.showAll(
+	heading("5. A drain: one patch in the home moves every tenant off north")
+	if err := f.showFleet(); err != nil {
+		return err
+	}
+	if err := f.home.showAll(
 		[]string{"patch", "synctarget", f.north.name, "--type=merge", "-p", `{"spec": {"draining": true}}`},
 		[]string{"wait", "synctarget/" + f.north.name, "--for=condition=Drained", "--timeout=3m"},
 	); err != nil {
@@ -107,7 +94,7 @@ func (f *fleetDemo) drain() error {
 }
 
 func (f *fleetDemo) failOver() error {
-	heading("4. A failover: east falls silent, and west takes its share")
+	heading("6. A failover: east falls silent, and west takes its share")
 	fmt.Println("\nThe demo kills east's agent, which to kcp is the same as losing the cluster.\n" +
 		"Nothing moves until its last heartbeat is 2 minutes old, the shortest failoverAfter that is allowed.")
 	f.east.agent.Stop()
@@ -127,7 +114,7 @@ func (f *fleetDemo) failOver() error {
 }
 
 func (f *fleetDemo) comeBack() error {
-	heading("5. east's agent starts again, and gets its share back")
+	heading("7. east's agent starts again, and gets its share back")
 	if err := f.east.agent.Start(); err != nil {
 		return err
 	}

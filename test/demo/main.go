@@ -1,5 +1,5 @@
 // Command demo starts kcp, a cluster and the syncer, and shows a program that runs in the cluster and talks to kcp.
-// With -fleet it shows a split, a drain and a failover over three clusters instead.
+// With -fleet it shows three clusters that are run from one home instead: tenants, a split, a drain and a failover.
 package main
 
 import (
@@ -22,7 +22,7 @@ type story interface {
 
 func main() {
 	keep := flag.Bool("keep", false, "leave the servers and the agents running until Ctrl-C, and print their kubeconfigs")
-	fleet := flag.Bool("fleet", false, "show a split, a drain and a failover over three clusters")
+	fleet := flag.Bool("fleet", false, "show tenants, a split, a drain and a failover over three clusters")
 	flag.Parse()
 
 	options := lab.Options{CurrentKCP: true}

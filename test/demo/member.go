@@ -43,7 +43,7 @@ func (m *member) standInForPods() error {
 
 // share returns the replicas that the cluster reports as ready, and remembers the namespace that has them.
 func (m *member) share() (ready int32, err error) {
-	list, err := m.client().AppsV1().Deployments("").List(context.Background(), metav1.ListOptions{})
+	list, err := m.client().AppsV1().Deployments("").List(context.Background(), metav1.ListOptions{LabelSelector: "app=web"})
 	if err != nil {
 		return 0, err
 	}

@@ -17,7 +17,7 @@ func (f *fleetDemo) showShares(holders ...*member) error {
 		return err
 	}
 	for _, m := range f.members() {
-		if err := m.show("", "get", "deployments", "--all-namespaces"); err != nil {
+		if err := m.show("", "get", "deployments", "--all-namespaces", "--selector=app"); err != nil {
 			return err
 		}
 	}

@@ -22,7 +22,12 @@ type Cluster struct {
 
 // StartCluster starts another cluster. It has no node.
 func (l *Lab) StartCluster(apiServerFlags ...string) (*Cluster, error) {
-	return l.startCluster(false, apiServerFlags)
+	return l.startCluster(false, false, apiServerFlags)
+}
+
+// StartControlPlane is StartCluster with all controllers, so that a Deployment gets Pods. Nothing runs those.
+func (l *Lab) StartControlPlane() (*Cluster, error) {
+	return l.startCluster(false, true, nil)
 }
 
 // Stop ends all servers of the cluster.
@@ -32,14 +37,16 @@ func (c *Cluster) Stop() {
 	c.Etcd.Stop()
 }
 
-func (l *Lab) startCluster(withNode bool, apiServerFlags []string) (*Cluster, error) {
+func (l *Lab) startCluster(withNode, allControllers bool, apiServerFlags []string) (*Cluster, error) {
 	api, err := l.newAPIServer("cluster", "system:masters")
 	if err != nil {
 		return nil, err
 	}
-	controllers := "*"
+	controllers := controllersWithoutNode
+	if allControllers {
+		controllers = "*"
+	}
 	if !withNode {
-		controllers = controllersWithoutNode
 		// Kubernetes refuses a loopback address as the endpoint of its own Service.
 		apiServerFlags = append([]string{"--endpoint-reconciler-type=none"}, apiServerFlags...)
 	}

@@ -103,7 +103,7 @@ func (l *Lab) serve(opts Options, use func(*Lab) int) (int, error) {
 		return err
 	})
 	g.Go(func() (err error) {
-		l.Cluster, err = l.startCluster(opts.Node, opts.APIServerFlags)
+		l.Cluster, err = l.startCluster(opts.Node, opts.Node, opts.APIServerFlags)
 		if err == nil && opts.Node {
 			l.Node, err = l.startNode(l.Cluster)
 		}
