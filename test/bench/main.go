@@ -19,7 +19,7 @@ var (
 	only       = flag.String("only", "", "comma-separated scenarios to run; default all")
 	out        = flag.String("out", "dist/bench", "folder for results.json, bench.svg and profiles")
 	idle       = flag.Duration("idle", 5*time.Minute, "how long to count an idle agent's writes")
-	workspaces = flag.Int("workspaces", 300, "how many workspaces the scenario of that name has")
+	workspaces = flag.Int("workspaces", 300, "how many workspaces the scenarios workspaces and onboarding have")
 	objects    = flag.Int("objects", 100_000, "how many objects the scenario mixed has")
 	agentFlags = flag.String("agent-flags", "", "flags for the agent, separated by spaces, to try other settings")
 )
@@ -45,6 +45,7 @@ var scenarios = []scenario{
 	{name: "mirrors", run: mirrors, repeats: true},
 	{name: "arrival", run: arrival, repeats: true},
 	{name: "workspaces", run: manyWorkspaces, repeats: true},
+	{name: "onboarding", run: onboarding, repeats: true},
 	{name: "gateway", run: gateway, repeats: true},
 	{name: "webhook", run: webhook, repeats: true},
 	{name: "recommended", run: recommended, repeats: true},
