@@ -105,3 +105,24 @@ func TestFolderRemovesOnlyItsOwnFiles(t *testing.T) {
 		t.Errorf("the folder has %v and the error is %v, want only theirs", left, err)
 	}
 }
+
+func TestHomesTokenReplacesOnlyOneThatIsNotKeptFresh(t *testing.T) {
+	now := time.Now()
+	offered := token(now, Lifetime, "account", "anchor")
+	for name, c := range map[string]struct {
+		current string
+		want    bool
+	}{
+		"one that the agent renews": {token(now.Add(-time.Hour), Lifetime, "account", "anchor"), false},
+		"one that is overdue":       {token(now.Add(-Lifetime), Lifetime, "account", "anchor"), true},
+		"another account's":         {token(now.Add(time.Hour), Lifetime, "old", "anchor"), true},
+		"a malformed one":           {"nonsense", true},
+	} {
+		if got := Supersedes(offered, secretWith(c.current).Data[KubeconfigKey], now); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+	if Supersedes("nonsense", secretWith(offered).Data[KubeconfigKey], now) {
+		t.Error("a malformed token replaces a good one")
+	}
+}

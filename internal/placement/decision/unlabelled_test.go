@@ -53,3 +53,29 @@ func TestWhatTheDefaultClusterClaims(t *testing.T) {
 		}
 	}
 }
+
+func TestWhichPlacementIsTheDefault(t *testing.T) {
+	own, homes := &Policy{PlacementSpec: api.PlacementSpec{Default: true}}, &Policy{PlacementSpec: api.PlacementSpec{Default: true}, FromHome: true}
+	for name, c := range map[string]struct {
+		policies map[string]*Policy
+		fleet    Fleet
+		want     string
+	}{
+		"none":                         {policies: map[string]*Policy{"a": {}}},
+		"the home's":                   {policies: map[string]*Policy{"a": {}, "b": homes}, want: "b"},
+		"the workspace's own is first": {policies: map[string]*Policy{"a": homes, "b": own, "c": own}, want: "b"},
+		"a default cluster is first":   {policies: map[string]*Policy{"a": own}, fleet: Fleet{{Switches: api.Switches{Default: true}}}},
+	} {
+		if got := DefaultPlacement(c.policies, c.fleet); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestDefaultPlacementTakesOnlyWhatHasNeverRun(t *testing.T) {
+	for name, n := range map[string]Unlabelled{"new": {}, "held": {Holders: west}, "may run": {SignsOfOthers: true}, "chosen": {Last: marks.ParsePlaced("west")}} {
+		if n.Placement = "default"; n.TakesDefaultPlacement() != (name == "new") {
+			t.Errorf("%s: got %t", name, n.TakesDefaultPlacement())
+		}
+	}
+}

@@ -39,6 +39,9 @@ func TestExportedSchemaOnlyWidens(t *testing.T) {
 				t.Fatalf("with %s, it is stored as %s", step.field, stored)
 			}
 		}
+		if kept, err := widen(crds.Change{Definition: def}, current, true); err != nil || kept == nil || len(kept.Spec.Versions[0].SelectableFields) != 1 {
+			t.Errorf("with %s, the schema for a kcp that keeps selectors is %+v (%v)", step.field, kept, err)
+		}
 		if got := strings.Join(slices.Sorted(maps.Keys(current.Spec.Versions[0].Schema.Properties)), " "); got != step.want {
 			t.Errorf("after %s, the fields are %q, want %q", step.field, got, step.want)
 		}
