@@ -95,7 +95,8 @@ func TestAllGoesOnWhileOnboardIsDown(t *testing.T) {
 	credential := e.Up.In(homeOfEast).Get("secret/workspace-" + shop.Workspace.LogicalCluster)
 	standby := e.onboard()
 	interrupt(t, leader)
-	copiesOf(deployIn(e.teams, "later"), "east").Await("deployment/web")
+	later := copiesOf(deployIn(e.teams, "later"), "east")
+	later.Await("deployment/web")
 	e.Up.In(homeOfEast).Expect("secret/"+credential.GetName(), harness.Field(".metadata.resourceVersion", credential.GetResourceVersion()))
 
 	t.Log("with none, the agent restarts, syncs, and renews its tokens for the home and the workspace")
@@ -109,6 +110,13 @@ func TestAllGoesOnWhileOnboardIsDown(t *testing.T) {
 		renewed := east.home.Await("secret/kcp-syncer-" + name + ".renewed").SecretData("token")
 		e.Connect(lab.Access{URL: url, CA: e.Up.CA, Token: renewed}).Get(eastTarget)
 	}
+
+	t.Log("a deletion waits for onboard")
+	e.teams.Up.Delete("workspace/later")
+	e.onboard()
+	later.AwaitGone("deployment/web")
+	e.teams.Up.AwaitGone("workspace/later")
+	down.Expect("deployment/web")
 }
 
 // interrupt ends a process as Kubernetes would, and requires a clean exit.
