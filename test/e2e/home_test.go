@@ -106,7 +106,7 @@ func TestOnePatchDrainsAClusterForEveryTenant(t *testing.T) {
 		copiesOf(tenant, "east").AwaitGone("deployment/web")
 	}
 	e.Up.Await(eastTarget, harness.Condition("Drained", "False"), harness.Contains(".status.conditions", "1 of 3 workspaces are left, such as "+shop.Workspace.Path))
-	e.awaitStatus("Pinned: " + shop.Workspace.Path + " namespaces/named east")
+	e.awaitStatus("east Ready,Draining 3/3", "Pinned: ", shop.Workspace.Path+" namespaces/named east Target")
 	shop.Up.Kubectl("label", "namespace/named", "kcp-syncer.dev/target-")
 	e.Up.Await(eastTarget, harness.Condition("Drained", "True"))
 	late.Up.In("named").Expect("deployment/web", heldBy())
@@ -143,7 +143,7 @@ func TestHomesWordHoldsWhateverATenantWrites(t *testing.T) {
 	onboard.Stop()
 	tenant.set("east", "paused: false")
 	shop.Up.Apply(deployment("web", "web:2"))
-	shop.Up.Await(eastTarget, harness.Field(".spec.paused", ""), harness.Field(".status.home.paused", "true"))
+	shop.Up.Await(eastTarget, harness.Field(".spec.paused", "false"), harness.Field(".status.home.paused", "true"))
 	e.AwaitIdle()
 	down.Expect("deployment/web", harness.Field(firstImage, "web:1"))
 	e.set("east", "paused: false, unschedulable: false")

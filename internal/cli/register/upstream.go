@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -25,18 +26,24 @@ func (w *upstream) publish(ctx context.Context, apis apis) error {
 	if len(apis.needs.Namespaces) == 0 {
 		return nil
 	}
+	// kcp takes some seconds to serve each, so they wait together.
+	var publishing errgroup.Group
 	for _, r := range apis.needs.All {
 		if r.GroupResource() == resources.Events {
 			continue
 		}
-		if _, err := p.Ensure(ctx, r.API); err != nil {
-			return fmt.Errorf("publishing %s: %w", r.Name, err)
-		}
-		if err := p.CheckTypes(ctx, r.API); err != nil {
-			return fmt.Errorf("publishing %s: %w", r.Name, err)
-		}
+		publishing.Go(func() error {
+			_, err := p.Ensure(ctx, r.API)
+			if err == nil {
+				err = p.CheckTypes(ctx, r.API)
+			}
+			if err != nil {
+				return fmt.Errorf("publishing %s: %w", r.Name, err)
+			}
+			return nil
+		})
 	}
-	return nil
+	return publishing.Wait()
 }
 
 // applyTarget writes the SyncTarget with the settings' labels. It leaves the switches alone that others have set.
