@@ -107,7 +107,7 @@ func TestOnePatchDrainsAClusterForEveryTenant(t *testing.T) {
 	}
 	e.Up.Await(eastTarget, harness.Condition("Drained", "False"), harness.Contains(".status.conditions", "1 of 3 workspaces are left, such as "+shop.Workspace.Path))
 	e.awaitStatus("east Ready,Draining 3/3", "Pinned: ", shop.Workspace.Path+" namespaces/named east Target")
-	shop.Up.Kubectl("label", "namespace/named", "kcp-syncer.dev/target-")
+	shop.Up.Kubectl("label", "namespace/named", "kcp-syncer.dev/target-", "kcp-syncer.dev/placement=default", "--overwrite")
 	e.Up.Await(eastTarget, harness.Condition("Drained", "True"))
 	late.Up.In("named").Expect("deployment/web", heldBy())
 	expectNoRefusal(t, eastAgent)

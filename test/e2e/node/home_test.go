@@ -25,7 +25,7 @@ onboard: {kubeconfigSecret: platform}`
 const homeAgentValues = `
 image: ` + agentImage + `
 replicas: 1
-config: {resources: [deployments.apps], mirror: [pods], serveOnly: [], show: [], gateway: "https://` + homeGateway + `", workloadServer: "https://` + homeGateway + `"}
+config: {resources: [deployments.apps], mirror: [pods, replicasets.apps], serveOnly: [], show: [], gateway: "https://` + homeGateway + `", workloadServer: "https://` + homeGateway + `"}
 gatewayCA: %q
 dns: {replicas: 1}`
 
