@@ -70,7 +70,7 @@ func (f *fleetDemo) split() (err error) {
 	f.up.namespace = namespace
 	if err := f.up.showAll(
 		[]string{"create", "namespace", namespace},
-		[]string{"label", "namespace", namespace, "kcp-syncer.dev/placement=everywhere"},
+		[]string{"label", "namespace", namespace, "kcp-syncer.dev/placement=everywhere", "--overwrite"},
 		[]string{"create", "deployment", "web", "--image=lab.invalid/web:1", "--replicas=" + strconv.Itoa(replicas)},
 		[]string{"rollout", "status", "deployment/web", "--timeout=3m"},
 	); err != nil {
