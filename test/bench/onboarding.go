@@ -8,7 +8,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -163,18 +162,22 @@ func (e *estate) timePause(edit int64) (passed, shown float64) {
 	return passed, shown
 }
 
-// writesAtRest starts onboard anew behind a proxy, and counts for a minute after it has looked at every agent's rights, as it does now
-// and then. The count includes that look.
+// writesAtRest starts onboard anew behind a proxy. It counts the writes to tenants' workspaces while onboard audits every agent's
+// rights, as it does now and then, and all writes in the minute after that.
 func (e *estate) writesAtRest() float64 {
-	var writes, looks atomic.Int64
+	var writes, homeWrites, looks atomic.Int64
 	backend := got(url.Parse(e.kcp.URL))
 	proxy := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
-			if r.SetURL(backend); r.In.Method != http.MethodGet && !strings.Contains(r.In.URL.Path, "/leases") {
-				fmt.Fprintln(os.Stderr, "  onboard writes:", r.In.Method, r.In.URL.Path)
-				writes.Add(1)
-			} else if strings.Contains(r.In.URL.Path, "/clusterrolebindings") {
+			r.SetURL(backend)
+			switch path, reads := r.In.URL.Path, r.In.Method == http.MethodGet; {
+			case reads && strings.Contains(path, "/clusterrolebindings"):
 				looks.Store(time.Now().UnixNano())
+			case reads || strings.Contains(path, "/leases"):
+			case strings.HasPrefix(path, "/clusters/"+e.home.Path+"/"):
+				homeWrites.Add(1)
+			default:
+				writes.Add(1)
 			}
 		},
 		Transport: got(rest.TransportFor(rest.AnonymousClientConfig(e.home.Config()))), ErrorLog: log.New(io.Discard, "", 0),
@@ -188,8 +191,12 @@ func (e *estate) writesAtRest() float64 {
 	})))
 	must(onboard.Start())
 	defer onboard.Stop()
-	until("onboard has rested for a minute", func() bool { return looks.Load() > 0 && time.Since(time.Unix(0, looks.Load())) > time.Minute })
-	return float64(writes.Load())
+	until("onboard has audited every workspace", func() bool {
+		return looks.Load() > 0 && time.Since(time.Unix(0, looks.Load())) > aftermathOfMany
+	})
+	homeWrites.Store(0) // A start applies the export again.
+	time.Sleep(time.Minute)
+	return float64(writes.Load() + homeWrites.Load())
 }
 
 // timeOwnControlPlane starts etcd, a kube-apiserver and a controller manager for one tenant, from programs that are on the disk.
