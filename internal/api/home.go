@@ -57,6 +57,8 @@ type WorkspaceCounts struct {
 	Total int `json:"total"`
 	// Ready is the number of those in which the agent syncs.
 	Ready int `json:"ready"`
+	// Others is the number of further workspaces that the agent serves. The home's switches do not hold in those.
+	Others int `json:"others,omitempty"`
 }
 
 // Keys that are written in a home, and on what comes from one.
@@ -69,6 +71,10 @@ const (
 	AnnotationUnder = Prefix + "under"
 	// AnnotationDeleted, on a workspace's Secret, has the agent remove the workspace from the cluster. onboard writes the time.
 	AnnotationDeleted = Prefix + "deleted"
+	// AnnotationUnselected, on a workspace's Secret in the home, has the agent drain the workspace.
+	AnnotationUnselected = Prefix + "unselected"
+	// AnnotationTakenOver, on the copy of a home's Placement, says that the workspace had a cluster before it had the home's.
+	AnnotationTakenOver = Prefix + "taken-over"
 	// AnnotationUnregistering, on a home's SyncTarget, keeps onboard and the agent from putting back what unregister removes.
 	AnnotationUnregistering = Prefix + "unregistering"
 	// LabelReport marks the ConfigMaps that an agent writes in its home.
@@ -109,6 +115,8 @@ type FromHome struct {
 	Labels   []string `json:"labels,omitempty"`
 	// Unselected says that the workspace is no longer selected for the cluster.
 	Unselected bool `json:"unselected,omitempty"`
+	// TakenOver says that the SyncTarget was there before onboard.
+	TakenOver bool `json:"takenOver,omitempty"`
 }
 
 // FromHome returns the zero value unless onboard keeps the SyncTarget.

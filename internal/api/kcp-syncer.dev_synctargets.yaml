@@ -573,6 +573,10 @@ spec:
                 description: Workspaces is set only in the cluster's home, where it
                   counts the workspaces that have the cluster.
                 properties:
+                  others:
+                    description: Others is the number of further workspaces that the
+                      agent serves. The home's switches do not hold in those.
+                    type: integer
                   ready:
                     description: Ready is the number of those in which the agent syncs.
                     type: integer

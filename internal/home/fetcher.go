@@ -52,6 +52,11 @@ func newFetcher(ctx context.Context, c Config, view *mailboxView, heartbeat *hea
 	view.secrets.OnChange(ctx, func(c watch.Change) { f.Add(mailbox.LogicalCluster(c.Latest().Name)) })
 	view.orders.Add(ctx, watch.Call[struct{}](f.addAll))
 	heartbeat.claims.Add(ctx, watch.Call[struct{}](f.addAll))
+	heartbeat.others = f.others
+	recount := func() { heartbeat.AddAfter(struct{}{}, time.Second) }
+	f.installed.OnList(ctx, func(error) { heartbeat.Add(struct{}{}) })
+	f.installed.OnChange(ctx, watch.Call[watch.Change](recount))
+	view.secrets.OnChange(ctx, watch.Call[watch.Change](recount))
 	f.installed.Start(ctx)
 	return f
 }
@@ -60,6 +65,16 @@ func (f *fetcher) addAll() {
 	for _, o := range f.view.secrets.All() {
 		f.Add(mailbox.LogicalCluster(o.Name))
 	}
+}
+
+// others counts the cluster's workspaces of which the home knows nothing.
+func (f *fetcher) others() (count int, _ error) {
+	for _, o := range f.installed.All() {
+		if name, has := o.Mark(api.AnnotationWorkspace); has && f.view.secrets.Get(f.view.namespace, mailbox.SecretName(name)) == nil {
+			count++
+		}
+	}
+	return count, f.installed.Listed(f.config.Options.AgentNamespace)
 }
 
 // installation is a workspace's Secret in the cluster.
@@ -97,6 +112,7 @@ func (f *fetcher) reconcile(ctx context.Context, name string, turn *queue.Turn[s
 	entry := f.view.entry(name)
 	switch {
 	case err != nil:
+	case f.view.paused() && !entry.Live(): // A removal waits like any other deletion.
 	case have != nil && have.secret.Annotations[api.AnnotationDeleted] != "":
 		err = f.remove(ctx, have, turn)
 	case entry == nil || !f.heartbeat.claimed():

@@ -1,6 +1,7 @@
 package home
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,6 +22,8 @@ type heartbeat struct {
 	*queue.Queue[struct{}, time.Time]
 	config Config
 	view   *mailboxView
+	// others counts the workspaces that are served without the home.
+	others func() (int, error)
 	// claims hears when the name has been claimed.
 	claims watch.Listeners[struct{}]
 }
@@ -47,7 +50,8 @@ func (h *heartbeat) claimed() bool {
 
 // reconcile remembers when it has last written.
 func (h *heartbeat) reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[time.Time]) error {
-	if err := h.view.listed(); err != nil {
+	others, err := h.others()
+	if err := cmp.Or(h.view.listed(), err); err != nil {
 		return err
 	}
 	o, last := h.last()
@@ -55,12 +59,13 @@ func (h *heartbeat) reconcile(ctx context.Context, _ struct{}, turn *queue.Turn[
 		return fmt.Errorf("the home gives the name %s to the cluster with the ID %s, and this one's is %s: register this cluster under another name, "+
 			"or if that cluster is gone, run in the home: syncer unregister %[1]s --force", h.view.name, last.ClusterID, h.config.ClusterID)
 	}
-	if rest := api.HeartbeatInterval - time.Since(turn.Memo); o != nil && rest > 0 {
+	if rest := api.HeartbeatInterval - time.Since(turn.Memo); o != nil && rest > 0 && last.Workspaces != nil && last.Workspaces.Others == others {
 		turn.After(rest)
 		return nil
 	}
 	status, err := json.Marshal(api.SyncTargetStatus{
 		ClusterID: h.config.ClusterID, LastHeartbeatTime: metav1.Now(), AgentVersion: version.String(), KubernetesVersion: h.config.Discovery.Served().Version,
+		Workspaces: &api.WorkspaceCounts{Others: others},
 	})
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ type mailboxView struct {
 func newMailboxView(ctx context.Context, server *connect.Server, name string, notices *notice.Board) *mailboxView {
 	v := &mailboxView{server: server, name: name, namespace: mailbox.Namespace(name), notices: notices}
 	client := func(resource schema.GroupVersionResource, config watch.Config) apply.Client {
-		config.Resource, config.Marks = resource, watch.Marks{Annotations: []string{api.AnnotationReport}, FieldManager: api.FieldManager}
+		config.Resource, config.Marks = resource, watch.Marks{Annotations: []string{api.AnnotationReport, api.AnnotationUnselected}, FieldManager: api.FieldManager}
 		c := apply.New(server, config)
 		c.OnList(ctx, v.answered)
 		return c
@@ -102,11 +102,21 @@ func (v *mailboxView) switchesFor(logicalCluster string) *api.Switches {
 	if v == nil {
 		return nil
 	}
-	target := v.target.Load()
-	if target == nil || v.secrets.Get(v.namespace, mailbox.SecretName(logicalCluster)) == nil {
+	target, entry := v.target.Load(), v.secrets.Get(v.namespace, mailbox.SecretName(logicalCluster))
+	if target == nil || entry == nil {
 		return nil
 	}
-	return new(target.Spec.Switches)
+	switches := target.Spec.Switches
+	if _, unselected := entry.Mark(api.AnnotationUnselected); unselected {
+		switches.Draining = true
+	}
+	return &switches
+}
+
+// paused reports whether the home forbids changes to the cluster's workloads.
+func (v *mailboxView) paused() bool {
+	target := v.target.Load()
+	return target != nil && target.Spec.Paused
 }
 
 // exports takes a nil view.

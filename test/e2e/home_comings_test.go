@@ -32,20 +32,24 @@ func TestWorkspacesComeAndGoByThemselves(t *testing.T) {
 	broken.Up.Delete("clusterrole/kcp-syncer-east")
 	broken.Up.Await(eastTarget, harness.Condition("Ready", "True"))
 
-	t.Log("a deleted workspace's workloads stop, and its claims are retained")
+	t.Log("a deleted workspace's workloads stop, though not during a pause, and its claims are retained")
 	claim, credential := down.Get("pvc/data"), "secret/kcp-syncer-workspace-"+doomed.Up.Get(eastTarget).Field(".status.origin")
+	e.set("east", "paused: true")
+	doomed.Up.Await(eastTarget, harness.Field(".status.home.paused", "true"))
 	e.teams.Up.Delete("workspace/doomed")
+	e.teams.Up.AwaitGone("workspace/doomed")
+	down.Expect("deployment/web", harness.Field(".metadata.deletionTimestamp", ""))
+	e.set("east", "paused: false")
 	east.home.AwaitGone(credential)
 	for _, ref := range []string{"deployment/web", "deployment/reader", "secret/key"} {
 		down.ExpectAbsent(ref)
 	}
 	down.Expect("pvc/data", stillIs(claim), harness.Field(retainedMark, "east"))
-	e.teams.Up.AwaitGone("workspace/doomed")
 	east.awaitCheck(0, "2 of 2 workspaces sync")
 
 	t.Log("one that no longer matches is drained, and can then be unregistered for good")
 	e.teams.Up.Kubectl("label", "workspace/leaving", "tier=private")
-	leaving.Up.Await(eastTarget, harness.Field(".spec.draining", "true"))
+	leaving.Up.Await(eastTarget, harness.Field(".spec.draining", "true"), harness.Field(".status.home.draining", "true"))
 	result := e.unregister(leaving, "east")
 	harness.Equal(t, "the exit code, after "+result.Stderr, result.Code, 0)
 	left.ExpectAbsent("deployment/web")
@@ -65,9 +69,8 @@ func TestHomeTakesWorkspacesOverInPlace(t *testing.T) {
 	expectUntouched := awaitCopies(down, "deployment/web")
 
 	home := single.withEnv(e.Env)
-	registered := home.onInstalled("--under", e.teams.Workspace.Path)
-	harness.Includes(t, "what register says", registered.Stderr, "the home gets no default Placement")
-	home.apply(registered)
+	harness.Includes(t, "the answer to a wrong export", home.onInstalled("--under", e.teams.Workspace.Path, "--export=root:nonesuch:kinds").Stderr, "must exist")
+	home.apply(home.onInstalled("--under", e.teams.Workspace.Path))
 	e.onboard()
 	e.Up.Await(eastTarget, harness.Condition("Ready", "True"), harness.Field(".status.workspaces.ready", "1"))
 	credential := "secret/kcp-syncer-workspace-" + target.Field(".status.origin")
@@ -77,8 +80,29 @@ func TestHomeTakesWorkspacesOverInPlace(t *testing.T) {
 	e.set("east", "unschedulable: false")
 	roundTrip(shop, "shop", "later")
 	expectUntouched()
-	shop.Up.Expect("deployment/unplaced", heldBy())
 	expectNoRefusal(t, agent)
+
+	t.Log("the default Placement starts nothing there until the tenant agrees")
+	shop.Up.Await("placements/default", harness.Field(".spec.default", ""))
+	shop.Up.Expect("deployment/unplaced", heldBy())
+	shop.Up.Patch("placements/default", `spec: {default: true}`)
+	shop.Up.Await("deployment/unplaced", heldBy("east"))
+
+	t.Log("a tenant's malformed Placement costs nobody else")
+	shop.Up.Patch("crd/placements.kcp-syncer.dev", `spec: {versions: [{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: `+openSchema+`}}]}`)
+	harness.Eventually(t, "kcp takes it", func() error {
+		return shop.Up.TryApply(`{apiVersion: kcp-syncer.dev/v1alpha1, kind: Placement, metadata: {name: odd}, spec: {failoverAfter: soon}}`)
+	})
+	e.Up.Apply(`{apiVersion: kcp-syncer.dev/v1alpha1, kind: Placement, metadata: {name: odd}, spec: {mode: One}}`)
+	e.awaitStatus("copying the Placement odd: it is malformed")
+
+	t.Log("the home does not call a cluster drained that serves a workspace elsewhere")
+	shop.Up.Delete("placements/odd")
+	outside := single.withEnv(e.WithNewWorkspace())
+	outside.apply(outside.onInstalled("--add"))
+	e.Up.Await(eastTarget, harness.Field(".status.workspaces.others", "1"))
+	e.set("east", "removing: true")
+	e.Up.Await(eastTarget, harness.Field(`.status.conditions[?(@.type=="Drained")].reason`, "OtherWorkspaces"))
 }
 
 func TestAllGoesOnWhileOnboardIsDown(t *testing.T) {

@@ -65,6 +65,8 @@ func TestChangedSettingTakesOneUpgradeInTheHome(t *testing.T) {
 	e.Down.AwaitServed(parts)
 	e.onboard()
 	east := e.enrol("east", "--resources=deployments")
+	e.enrol("a-mistake", "--resources=deployments") // Its export holds up no workspace.
+	e.set("a-mistake", `unschedulable: true, workspaces: {export: "root:nonesuch:kinds"}`)
 	agent := east.launch()
 	shop := deployIn(e.teams, "shop")
 	down := copiesOf(shop, "east")

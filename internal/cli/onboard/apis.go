@@ -15,9 +15,11 @@ import (
 	"github.com/kcp-syncer/syncer/internal/cli/onboard/decision"
 	"github.com/kcp-syncer/syncer/internal/grant"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/publish/apibinding"
 	"github.com/kcp-syncer/syncer/internal/publish/publisher"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // The weights in the lobby: a tenant waits for a new workspace, and nobody for an audit.
@@ -72,21 +74,39 @@ func (m *members) provideAPIs(ctx context.Context, v *visit) error {
 	})
 }
 
-// install binds the export of the first cluster that has one. A workspace that has some of those APIs already does without.
-func (m *members) install(ctx context.Context, v *visit) error {
-	var export apibinding.Export
+// exportFor returns the first export of the workspace's clusters that could be written, and the names of its CRDs.
+func (m *members) exportFor(v *visit) (_ apibinding.Export, crds []string, failure error) {
 	for _, c := range v.clusters {
-		export = cmp.Or(export, c.export)
+		if c.export == "" || c.fault != nil {
+			continue
+		}
+		crds, err := m.exports.crdsOf(c.export)
+		if err == nil || errors.Is(err, queue.ErrWaiting) {
+			return c.export, crds, err
+		}
+		failure = cmp.Or(failure, err)
 	}
-	exported, err := m.exports.crdsOf(export)
-	if err != nil {
-		return err
+	return "", nil, failure
+}
+
+// install binds an export. A workspace that has some of those APIs already does without.
+func (m *members) install(ctx context.Context, v *visit) error {
+	export, exported, exportErr := m.exportFor(v)
+	if errors.Is(exportErr, queue.ErrWaiting) {
+		return exportErr
 	}
 	if err := m.takeTurn(ctx, v, m.weightOf(v)); err != nil {
 		return err
 	}
+	if exportErr != nil {
+		// A new workspace must wait, since CRDs would stand in the export's way for good. Any other goes on.
+		if targets, err := workspace.ListTargets(ctx, v.server); err != nil || len(targets) == 0 {
+			return exportErr
+		}
+	}
 	w := grant.Workspace{Server: v.server}
-	if err = w.CheckExport(ctx, export, exported...); err == nil {
+	err := w.CheckExport(ctx, export, exported...)
+	if err == nil {
 		err = w.Bind(ctx, export)
 	}
 	if err != nil && !errors.Is(err, grant.ErrHasAPIs) {
@@ -111,7 +131,7 @@ func (m *members) watchAPIs(w *member) *apis {
 		}}),
 	}
 	a.targets.OnChange(ctx, func(c watch.Change) {
-		if c.After == nil && !c.Listed && decision.StateOf(decode[api.SyncTarget](c.Before), time.Now()).Drain.Done {
+		if c.After == nil && !c.Listed && decision.StateOf(cmp.Or(decode[api.SyncTarget](c.Before), &api.SyncTarget{}), time.Now()).Drain.Done {
 			w.drained.Store(c.Before.Name, true)
 		} else {
 			w.drained.Delete(c.Latest().Name)

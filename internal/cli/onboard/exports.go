@@ -86,7 +86,7 @@ func (e *exports) outcomeOf(name apibinding.Export) outcome {
 // crdsOf names the CRDs that would stand in an export's way. It returns an error until the export has this release's kinds.
 func (e *exports) crdsOf(name apibinding.Export) ([]string, error) {
 	last := e.outcomeOf(name)
-	if name != "" && last.crds == nil {
+	if last.crds == nil {
 		return nil, cmp.Or(last.err, queue.ErrWaiting)
 	}
 	return last.crds, nil

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -55,13 +54,15 @@ type member struct {
 	server *connect.Server
 	// confirmed says that kcp has the logical cluster at this path.
 	confirmed bool
-	// children follows the workspaces within. It is nil until then, and stopped if the workspace's type has none.
+	// children follows the workspaces within. It is nil until then.
 	children *apply.Client
 	// apis is nil until the workspace serves SyncTargets and Placements.
 	apis   *apis
 	audits map[string]*audit
 	// drained has the names of the SyncTargets that were drained when they were deleted.
 	drained sync.Map
+	// contested has the times at which the records of other homes were last replaced.
+	contested map[string]time.Time
 	// failingSince is zero unless the last reconcile failed.
 	failingSince time.Time
 }
@@ -116,7 +117,7 @@ func (m *members) reconcile(ctx context.Context, k key, turn *queue.Turn[*member
 		if err != nil {
 			return err
 		}
-		turn.Memo = &member{node: n, server: server, audits: map[string]*audit{}}
+		turn.Memo = &member{node: n, server: server, audits: map[string]*audit{}, contested: map[string]time.Time{}}
 	}
 	v := m.newVisit(turn)
 	defer func() {
@@ -166,6 +167,11 @@ func (m *members) tend(ctx context.Context, v *visit, standing standing) error {
 		v.dropAPIs()
 		return nil
 	}
+	for _, c := range v.clusters {
+		if err := m.keepSelection(ctx, v, c); err != nil {
+			return err
+		}
+	}
 	if err := m.provideAPIs(ctx, v); err != nil {
 		return err
 	}
@@ -192,14 +198,8 @@ func (m *members) enter(ctx context.Context, v *visit) error {
 		v.confirmed = true
 	}
 	if v.children == nil {
-		ctx, stop := context.WithCancel(v.lifetime)
-		v.children = new(m.forest.watchChildren(ctx, v.server, v.path, v.node))
-		v.children.OnList(ctx, func(err error) {
-			if apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) {
-				stop()
-			}
-		})
-		v.children.Start(ctx)
+		v.children = new(m.forest.watchChildren(v.lifetime, v.server, v.path, v.node))
+		v.children.Start(v.lifetime)
 	}
 	return nil
 }

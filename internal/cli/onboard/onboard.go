@@ -147,14 +147,14 @@ func (c *controller) run(ctx context.Context) {
 	queue.Group{c.members, c.exports, c.summary, newExpiry(ctx, c.home)}.Run(ctx)
 }
 
-var marks = watch.Marks{Labels: []string{api.LabelCredential}, Annotations: []string{api.AnnotationReport}, FieldManager: api.FieldManager + "-onboard"}
+var marks = watch.Marks{Labels: []string{api.LabelCredential}, Annotations: []string{api.AnnotationReport, api.AnnotationFromHome}, FieldManager: api.FieldManager + "-onboard"}
 
 func newClient(server *connect.Server, resource schema.GroupVersionResource, config watch.Config) apply.Client {
 	config.Endpoint = watch.Endpoint{Resource: resource, Marks: marks}
 	return apply.New(server, config)
 }
 
-// decode returns nil for nil. kcp has checked each of these objects against a schema, so none is malformed.
+// decode returns nil for nil, and for a malformed object, which a tenant can store by changing its CRDs.
 func decode[T any](o *watch.Object) *T {
 	typed := new(T)
 	if o == nil || o.Into(typed) != nil {

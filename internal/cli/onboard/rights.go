@@ -87,7 +87,7 @@ func (m *members) grant(ctx context.Context, v *visit, c *cluster, target *api.S
 	}
 	// The agent renews its own token. This one is kept fresh for an agent that has been off, or has lost its Secrets.
 	before := m.home.entry(c.Name, v.name)
-	next := mailbox.Entry{LogicalCluster: v.name, Path: v.path, Under: c.Spec.Workspaces.Under}
+	next := mailbox.Entry{LogicalCluster: v.name, Path: v.path, Under: c.Spec.Workspaces.Under, Unselected: !v.selected.Has(c.Name)}
 	if before.Live() {
 		if claims, err := identity.Parse(before.Token); err == nil && holder.Has(claims) && time.Now().Before(claims.Due()) {
 			return nil

@@ -3,7 +3,10 @@ package onboard
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -11,7 +14,21 @@ import (
 	"github.com/kcp-syncer/syncer/internal/cli/onboard/decision"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
+	"github.com/kcp-syncer/syncer/internal/kube/watch"
 )
+
+// contestTime is the least time between two writes over the record of another home, whose onboard may write its own back.
+const contestTime = time.Minute
+
+// keepSelection tells the agent whether to drain the workspace. That goes through the home, where no tenant can undo it.
+func (m *members) keepSelection(ctx context.Context, v *visit, c *cluster) error {
+	entry := m.home.entry(c.Name, v.name)
+	if !entry.Live() || c.fault != nil || entry.Unselected != v.selected.Has(c.Name) {
+		return nil
+	}
+	entry.Unselected = !entry.Unselected
+	return m.home.leave(ctx, c.Name, *entry)
+}
 
 // keepTarget gives the workspace a cluster's SyncTarget, with the home's switches and labels. It returns nil if there is to be none.
 func (m *members) keepTarget(ctx context.Context, v *visit, c *cluster) (*api.SyncTarget, error) {
@@ -21,6 +38,8 @@ func (m *members) keepTarget(ctx context.Context, v *visit, c *cluster) (*api.Sy
 	order := decision.Order{Home: m.home.name, Target: c.SyncTarget, Selected: v.selected.Has(c.Name) || c.fault != nil && (have == nil || !have.FromHome().Unselected)}
 	_, wasDrained := v.drained.Load(c.Name)
 	switch {
+	case have == nil && cached != nil:
+		return nil, fmt.Errorf("its SyncTarget %s is malformed: correct or delete it", c.Name)
 	case have == nil && !order.Selected && wasDrained:
 		return nil, m.recordDeletion(ctx, v, c) // That is how unregister ends.
 	case have == nil:
@@ -35,28 +54,38 @@ func (m *members) keepTarget(ctx context.Context, v *visit, c *cluster) (*api.Sy
 		_, err := targets.SetMetadata(ctx, cached, "finalizers", nil)
 		return nil, cmp.Or(err, queue.ErrStale)
 	}
+	if other := have.FromHome().Home; other != "" && other != order.Home {
+		if time.Since(v.contested[c.Name]) < contestTime {
+			return have, fmt.Errorf("the home with the logical cluster %q also keeps its SyncTarget %s: take the cluster out of one home", other, c.Name)
+		}
+		v.contested[c.Name] = time.Now()
+	}
 	return have, apply.Amend(ctx, targets, cached, have, decision.Impose(have, order))
 }
 
 // keepPlacements copies the home's Placements, and deletes the copies of those that the home no longer has.
 func (m *members) keepPlacements(ctx context.Context, v *visit) (err error) {
 	copies := v.apis.placements
+	takenOver := slices.ContainsFunc(v.apis.targets.All(), func(o *watch.Object) bool {
+		return decision.TakenOver(cmp.Or(decode[api.SyncTarget](o), &api.SyncTarget{}))
+	})
 	for _, o := range m.home.placements.All() {
 		cached := copies.Get("", o.Name)
-		have := decode[api.Placement](cached)
-		want := decision.CopyOf(decode[api.Placement](o), have, m.home.name)
 		var failure error
-		if have == nil {
-			_, failure = apply.CreateTyped(ctx, copies, want)
-		} else {
-			failure = apply.Amend(ctx, copies, cached, have, want)
+		switch original, have := decode[api.Placement](o), decode[api.Placement](cached); {
+		case original == nil || have == nil && cached != nil:
+			failure = errors.New("it is malformed, in the home or in the workspace")
+		case have == nil:
+			_, failure = apply.CreateTyped(ctx, copies, decision.CopyOf(original, nil, m.home.name, takenOver))
+		default:
+			failure = apply.Amend(ctx, copies, cached, have, decision.CopyOf(original, have, m.home.name, takenOver))
 		}
 		if failure = staleIfExists(failure); failure != nil {
 			err = queue.Worst(err, fmt.Errorf("copying the Placement %s: %w", o.Name, failure))
 		}
 	}
 	for _, o := range copies.All() {
-		if m.home.placements.Get("", o.Name) == nil && !o.Deleting && decode[api.Placement](o).Annotations[api.AnnotationFromHome] == m.home.name {
+		if from, _ := o.Mark(api.AnnotationFromHome); from == m.home.name && m.home.placements.Get("", o.Name) == nil && !o.Deleting {
 			err = queue.Worst(err, copies.Delete(ctx, o, metav1.DeletePropagationBackground))
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/kcp-dev/logicalcluster/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +21,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
 	"github.com/kcp-syncer/syncer/internal/kube/tree"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
+	"github.com/kcp-syncer/syncer/internal/publish/apibinding"
 	"github.com/kcp-syncer/syncer/internal/rules/mailbox"
 	"github.com/kcp-syncer/syncer/internal/rules/rights"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -119,6 +119,9 @@ func (r *registrar) homeSpec(ctx context.Context, apis apis) (spec api.SyncTarge
 		w.Gateway = &api.Gateway{URL: r.agent.Gateway, CA: string(r.agent.GatewayCA)}
 	}
 	if request.Flags.Changed("export") {
+		if err := h.requireWorkspaceOf(ctx, request.Export); err != nil {
+			return spec, fmt.Errorf("--export %s, whose workspace must exist: %w", request.Export, err)
+		}
 		w.Export = string(request.Export)
 	}
 	if request.Flags.Changed("selector") {
@@ -141,6 +144,19 @@ func (r *registrar) homeSpec(ctx context.Context, apis apis) (spec api.SyncTarge
 		w.Under, err = h.resolveUnder(ctx, request.Under)
 	}
 	return spec, err
+}
+
+// requireWorkspaceOf takes the empty export too.
+func (h *home) requireWorkspaceOf(ctx context.Context, export apibinding.Export) error {
+	if export == "" {
+		return nil
+	}
+	path, _ := export.Split()
+	server, err := h.server.In(path)
+	if err == nil {
+		_, _, err = workspace.Locate(ctx, server)
+	}
+	return err
 }
 
 // resolveUnder returns the path as kcp writes it.
@@ -207,7 +223,7 @@ func (r *registrar) enterHome(ctx context.Context, apis apis, spec api.SyncTarge
 		return err
 	}
 	if h.first && !spec.Default {
-		if err := r.offerPlacement(ctx, spec.Workspaces.Under); err != nil {
+		if err := r.offerPlacement(ctx); err != nil {
 			return err
 		}
 	}
@@ -238,28 +254,11 @@ func (r *registrar) writeHome(ctx context.Context, needs rights.Needs, spec api.
 	return r.home.grantor().Keep(ctx, grant.HomeObjects(needs), target)
 }
 
-// offerPlacement gives a new home a default Placement, so that a tenant has to label nothing. It makes none where workspaces have
-// clusters already, since what their tenants have left unplaced would start to run.
-func (r *registrar) offerPlacement(ctx context.Context, under string) error {
-	h := r.home
-	placements := workspace.NewClient(h.server, api.Placements, watch.Config{})
+// offerPlacement gives a new home a default Placement, so that a tenant has to label nothing.
+func (r *registrar) offerPlacement(ctx context.Context) error {
+	placements := workspace.NewClient(r.home.server, api.Placements, watch.Config{})
 	if have, err := placements.List(ctx, "", ""); len(have) > 0 || err != nil {
 		return err
-	}
-	var inUse atomic.Bool
-	unread, err := tree.Walk(ctx, h.server, under, workspaceTime/4, func(ctx context.Context, _ string, server *connect.Server) error {
-		if inUse.Load() {
-			return nil
-		}
-		targets, err := workspace.ListTargets(ctx, server)
-		inUse.CompareAndSwap(false, len(targets) > 0)
-		return err
-	})
-	if err != nil {
-		return err
-	} else if inUse.Load() || len(unread) > 0 {
-		r.say("Note: workspaces below %s may have clusters already, so the home gets no default Placement. One would start all that has no label.", under)
-		return nil
 	}
 	if _, err := apply.CreateTyped(ctx, placements, &api.Placement{
 		TypeMeta:   metav1.TypeMeta{APIVersion: api.GroupVersion.String(), Kind: "Placement"},

@@ -43,6 +43,8 @@ type Entry struct {
 	Path, Under string
 	// Token is the agent's for the workspace.
 	Token string
+	// Unselected says that the workspace is to be drained, since the home no longer selects it.
+	Unselected bool
 	// Deleted is empty for as long as the agent is to serve the workspace.
 	Deleted string
 }
@@ -53,7 +55,7 @@ func (e *Entry) Live() bool { return e != nil && e.Deleted == "" }
 // Read returns the entry in a Secret.
 func Read(s *corev1.Secret) *Entry {
 	return &Entry{
-		LogicalCluster: LogicalCluster(s.Name), Token: string(s.Data[tokenKey]),
+		LogicalCluster: LogicalCluster(s.Name), Token: string(s.Data[tokenKey]), Unselected: s.Annotations[api.AnnotationUnselected] != "",
 		Path: s.Annotations[api.AnnotationPath], Under: s.Annotations[api.AnnotationUnder], Deleted: s.Annotations[api.AnnotationDeleted],
 	}
 }
@@ -66,6 +68,9 @@ func (e Entry) Secret(target string) *corev1.Secret {
 			Namespace: Namespace(target), Name: SecretName(e.LogicalCluster), Labels: map[string]string{api.LabelCredential: target},
 			Annotations: map[string]string{api.AnnotationPath: e.Path, api.AnnotationUnder: e.Under},
 		},
+	}
+	if e.Unselected {
+		s.Annotations[api.AnnotationUnselected] = "true"
 	}
 	if e.Deleted != "" {
 		s.Annotations[api.AnnotationDeleted] = e.Deleted

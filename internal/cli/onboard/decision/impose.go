@@ -26,6 +26,7 @@ func Impose(have *api.SyncTarget, order Order) *api.SyncTarget {
 	next := *have
 	next.ObjectMeta = *have.ObjectMeta.DeepCopy()
 	record := have.FromHome()
+	record.TakenOver = record.TakenOver || record.Home == "" && have.UID != ""
 	record.Home, record.Unselected = order.Home, !order.Selected
 
 	ordered := order.Target.Spec.Switches
@@ -63,18 +64,30 @@ func resumed(t, home *api.SyncTarget) bool {
 	return !until.IsZero() && !t.RestoreFound().After(until.Time)
 }
 
+// TakenOver reports whether a SyncTarget shows that its workspace had a cluster before it had the home's.
+func TakenOver(t *api.SyncTarget) bool { return t.FromHome().Home == "" || t.FromHome().TakenOver }
+
 // CopyOf returns a workspace's copy of a home's Placement. have is nil if the workspace has no Placement of that name. The result
 // is have itself if that is the workspace's own.
-func CopyOf(original, have *api.Placement, home string) *api.Placement {
+//
+// In a workspace that was taken over, the copy is the default only once someone there has made it so. It would start all that
+// the tenant has left without a label.
+func CopyOf(original, have *api.Placement, home string, takenOver bool) *api.Placement {
 	next := api.Placement{
 		TypeMeta:   metav1.TypeMeta{APIVersion: api.GroupVersion.String(), Kind: "Placement"},
 		ObjectMeta: metav1.ObjectMeta{Name: original.Name, Annotations: map[string]string{api.AnnotationFromHome: home}},
 	}
-	if have != nil && have.Annotations[api.AnnotationFromHome] != home {
+	switch {
+	case have == nil && takenOver:
+		next.Annotations[api.AnnotationTakenOver] = "true"
+	case have == nil:
+	case have.Annotations[api.AnnotationFromHome] != home:
 		return have
-	} else if have != nil {
+	default:
 		next = *have
 	}
+	agreed := next.Spec.Default || next.Annotations[api.AnnotationTakenOver] == ""
 	next.Spec = original.Spec
+	next.Spec.Default = original.Spec.Default && agreed
 	return &next
 }

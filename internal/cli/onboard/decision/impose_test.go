@@ -89,3 +89,24 @@ func TestOnlyTheOperatorEndsThePauseAfterARestore(t *testing.T) {
 		}
 	}
 }
+
+func TestCopyIsTheDefaultOnlyWhereNothingWasLeftUnplaced(t *testing.T) {
+	original := &api.Placement{Spec: api.PlacementSpec{Default: true}}
+	fresh, held := CopyOf(original, nil, "home", false), CopyOf(original, nil, "home", true)
+	agreed, undone := *held, *fresh
+	agreed.Spec.Default, undone.Spec.Default = true, false
+	for name, c := range map[string]struct {
+		have *api.Placement
+		want bool
+	}{"new": {fresh, true}, "undone by the tenant": {&undone, true}, "taken over": {held, false}, "agreed to": {&agreed, true}} {
+		for _, takenOver := range []bool{false, true} {
+			if got := CopyOf(original, c.have, "home", takenOver).Spec.Default; got != c.want {
+				t.Errorf("%s: the copy's default is %t", name, got)
+			}
+		}
+	}
+	existing := &api.SyncTarget{ObjectMeta: metav1.ObjectMeta{UID: "1"}}
+	if order := homeWith(api.Switches{}, nil); !TakenOver(Impose(Impose(existing, order), order)) || TakenOver(Impose(&api.SyncTarget{}, order)) {
+		t.Error("the record does not tell a SyncTarget that was there from one that onboard made")
+	}
+}

@@ -80,7 +80,7 @@ func Summarize(f Facts) api.SyncTargetStatus {
 	slices.SortFunc(f.Workspaces, func(a, b State) int { return cmp.Compare(a.Path, b.Path) })
 	status := api.SyncTargetStatus{
 		ClusterID: f.Heartbeat.ClusterID, AgentVersion: f.Heartbeat.AgentVersion, KubernetesVersion: f.Heartbeat.KubernetesVersion,
-		Workspaces: &api.WorkspaceCounts{Total: len(f.Workspaces), Ready: len(f.where(func(s State) bool { return s.Ready }))},
+		Workspaces: &api.WorkspaceCounts{Total: len(f.Workspaces), Ready: len(f.where(func(s State) bool { return s.Ready })), Others: f.others()},
 	}
 	for _, s := range f.Workspaces {
 		status.Failing += s.Failing
@@ -100,6 +100,8 @@ func Summarize(f Facts) api.SyncTargetStatus {
 	}
 	return status
 }
+
+func (f Facts) others() int { return cmp.Or(f.Heartbeat.Workspaces, &api.WorkspaceCounts{}).Others }
 
 func (f Facts) where(test func(State) bool) []State {
 	return slices.DeleteFunc(slices.Clone(f.Workspaces), func(s State) bool { return !test(s) })
@@ -143,7 +145,10 @@ func (f Facts) drained() *metav1.Condition {
 		return nil
 	}
 	left := f.where(func(s State) bool { return s.MayRun && (!s.Drain.Done || spec.Removing && !s.Removing) })
-	if len(left) == 0 {
+	if len(left) == 0 && f.others() > 0 {
+		return &metav1.Condition{Type: api.ConditionDrained, Status: metav1.ConditionFalse, Reason: "OtherWorkspaces", Message: fmt.Sprintf(
+			"The home's workspaces are drained, but the agent serves %d others: drain the cluster in each of those. syncer check lists them.", f.others())}
+	} else if len(left) == 0 {
 		return &metav1.Condition{Type: api.ConditionDrained, Status: metav1.ConditionTrue, Reason: "Drained"}
 	}
 	example, reason := left[0], "Draining"
