@@ -24,7 +24,7 @@ type Order struct {
 // Impose returns a workspace's SyncTarget with the home's switches and labels. What the workspace has added stays.
 func Impose(have *api.SyncTarget, order Order) *api.SyncTarget {
 	next := *have
-	next.ObjectMeta = *have.ObjectMeta.DeepCopy()
+	next.ObjectMeta = *have.DeepCopy()
 	record := have.FromHome()
 	record.TakenOver = record.TakenOver || record.Home == "" && have.UID != ""
 	record.Home, record.Unselected = order.Home, !order.Selected
