@@ -24,9 +24,9 @@ import (
 )
 
 const (
-	// workers are enough for every workspace to follow a switch at once, and for many to hang.
+	// workers are enough for many workspaces to hang, or to wait for their turns.
 	workers = 1000
-	// This many workspaces are set up or audited at a time, not counting one that has taken setupTime.
+	// This many workspaces are set up, changed or audited at a time, not counting one that has taken setupTime.
 	setupsAtOnce = 8
 	setupTime    = 10 * time.Second
 	// longestWait for such a turn leaves a reconcile enough of its time.

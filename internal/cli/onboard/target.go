@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -60,7 +61,18 @@ func (m *members) keepTarget(ctx context.Context, v *visit, c *cluster) (*api.Sy
 		}
 		v.contested[c.Name] = time.Now()
 	}
-	return have, apply.Amend(ctx, targets, cached, have, decision.Impose(have, order))
+	return have, amend(ctx, m, v, targets, cached, have, decision.Impose(have, order))
+}
+
+// amend writes a change in its turn. A change in the home concerns every workspace, and hundreds of writes at once would keep kcp
+// from answering anyone, onboard's own renewal of its Lease included.
+func amend[T any](ctx context.Context, m *members, v *visit, client apply.Client, cached *watch.Object, have, next *T) error {
+	if equality.Semantic.DeepEqual(have, next) {
+		return nil
+	} else if err := m.takeTurn(ctx, v, max(repairWeight, m.weightOf(v))); err != nil {
+		return err
+	}
+	return apply.Amend(ctx, client, cached, have, next)
 }
 
 // keepPlacements copies the home's Placements, and deletes the copies of those that the home no longer has.
@@ -78,7 +90,7 @@ func (m *members) keepPlacements(ctx context.Context, v *visit) (err error) {
 		case have == nil:
 			_, failure = apply.CreateTyped(ctx, copies, decision.CopyOf(original, nil, m.home.name, takenOver))
 		default:
-			failure = apply.Amend(ctx, copies, cached, have, decision.CopyOf(original, have, m.home.name, takenOver))
+			failure = amend(ctx, m, v, copies, cached, have, decision.CopyOf(original, have, m.home.name, takenOver))
 		}
 		if failure = staleIfExists(failure); failure != nil {
 			err = queue.Worst(err, fmt.Errorf("copying the Placement %s: %w", o.Name, failure))
