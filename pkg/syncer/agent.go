@@ -17,6 +17,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/notice"
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/metrics"
+	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/version"
 )
 
@@ -36,6 +37,7 @@ type agent struct {
 	metrics    *metrics.Metrics
 	notices    *notice.Board
 	lists      *pace.Lobby
+	statuses   report.Turns
 	workloadCA atomic.Pointer[[]byte]
 	// filled tells that the folder of credentials may have changed.
 	filled <-chan struct{}
@@ -50,7 +52,7 @@ type agent struct {
 func newAgent(ctx context.Context, p *process) (*agent, error) {
 	options := p.options
 	a := &agent{options: options, metrics: p.metrics, filled: p.filled, notices: notice.New(klog.FromContext(ctx)), workspaces: map[string]*connection{}}
-	a.lists = pace.NewLobby(listsAtOnce, listTime)
+	a.lists, a.statuses = pace.NewLobby(listsAtOnce, listTime), report.NewTurns()
 	specs, err := config.ListEachWorkspace(options)
 	if err != nil {
 		return nil, err

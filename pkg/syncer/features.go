@@ -30,7 +30,7 @@ func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *rest
 	}
 	routes, callbacks := http.NewServeMux(), &tunnel.Callbacks{}
 
-	s.reporter = report.Setup(ctx, views, w.agent.metrics, w.notices, ledger.WriteTarget)
+	s.reporter = report.Setup(ctx, views, w.agent.metrics, w.notices, w.agent.statuses.Pace(ledger.WriteTarget))
 	edits := restore.Watch(ctx, views, s.reporter, ledger)
 	publish.Setup(ctx, views, s.reporter, shared.discovery, apis, routes)
 	resolver := dns.Setup(ctx, views, s.reporter, shared.nameServers, func() string { return w.endpoint(s.id).URL })
