@@ -180,6 +180,9 @@ func (r *Request) homeParts(ctx context.Context) (parts []find.Object, _ error) 
 		if len(find.Filter(credentials, func(o find.Object) bool { return o.Namespace == secret.Namespace })) == 1 {
 			parts = append(parts, r.sharedParts(installed, secret.Namespace)...)
 		}
+		if left := len(agent.Credentials); left > 0 {
+			r.say("Note: the agent still serves %d workspaces that this home does not list. Unregister it in each of those.", left)
+		}
 		parts = append(parts, secret)
 	}
 	return parts, nil
