@@ -492,7 +492,7 @@ spec:
               protocol:
                 description: |-
                   Protocol is a number that says what the agent understands. A feature that needs several agents is used only between those
-                  that have it. From 1 on, an agent accepts a move before the old cluster stops anything.
+                  that have it. From 1 on, an agent accepts a move before the old cluster stops anything. From 2 on, it reads ClusterReports.
                 type: integer
               quota:
                 description: Quota is the operator's budget for all of the workspace's

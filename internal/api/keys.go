@@ -35,7 +35,7 @@ const (
 const (
 	// AnnotationPlaced, beside LabelPlacement, holds the choice.
 	AnnotationPlaced = Prefix + "placed"
-	// ReportPrefix starts the annotation, one for each target, in which an original that runs in several has their statuses.
+	// ReportPrefix starts the annotation in which a cluster reports on an original, if one of the two agents is below ProtocolFleet.
 	ReportPrefix = "status." + Prefix
 	// AnnotationAllocated records, by path, the values that the cluster chose.
 	AnnotationAllocated = Prefix + "allocated"

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"crypto/sha256"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -23,4 +24,30 @@ func MirrorOf(name string, annotations map[string]string) *Mirror {
 		return &Mirror{Target: target, UID: types.UID(uid)}
 	}
 	return nil
+}
+
+// LabelsAudience are on the mirrors in a large fleet, and keep each mirror out of the other clusters' watches. A selector cannot say
+// "without the label, or with this value", but it can rule out all other values. So the labels hold two digits of a hash of the
+// cluster's name. The rare clusters with the same digits see each other's mirrors, as all do in a small fleet.
+var LabelsAudience = [2]string{Prefix + "audience-1", Prefix + "audience-2"}
+
+const audienceDigits = "0123456789abcdefghijklmnopqrstuvwxyz"
+
+// Audience returns the labels of a target's mirrors.
+func Audience(target string) map[string]string {
+	sum, labels := sha256.Sum256([]byte(target)), map[string]string{}
+	for i, key := range LabelsAudience {
+		labels[key] = string(audienceDigits[int(sum[i])%len(audienceDigits)])
+	}
+	return labels
+}
+
+// AudienceSelector matches the objects that have a target's Audience, or none.
+func AudienceSelector(target string) string {
+	var requirements []string
+	for _, key := range LabelsAudience {
+		others := strings.Replace(audienceDigits, Audience(target)[key], "", 1)
+		requirements = append(requirements, key+" notin ("+strings.Join(strings.Split(others, ""), ",")+")")
+	}
+	return strings.Join(requirements, ",")
 }

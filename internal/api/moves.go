@@ -7,8 +7,10 @@ const AnnotationMoves = Prefix + "moves"
 const (
 	// ProtocolMoves is that of an agent which accepts the moves that AnnotationMoves asks of it.
 	ProtocolMoves = 1
+	// ProtocolFleet is that of an agent which writes the Roster, reads ClusterReports, and lets another agent write its finalizer.
+	ProtocolFleet = 2
 	// Protocol is that of this release.
-	Protocol = ProtocolMoves
+	Protocol = ProtocolFleet
 )
 
 const (

@@ -149,7 +149,7 @@ type SyncTargetStatus struct {
 	// AgentVersion is the release of the agent.
 	AgentVersion string `json:"agentVersion,omitempty"`
 	// Protocol is a number that says what the agent understands. A feature that needs several agents is used only between those
-	// that have it. From 1 on, an agent accepts a move before the old cluster stops anything.
+	// that have it. From 1 on, an agent accepts a move before the old cluster stops anything. From 2 on, it reads ClusterReports.
 	Protocol int `json:"protocol,omitempty"`
 	// KubernetesVersion is the version of the cluster's API server.
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`

@@ -1,17 +1,16 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
@@ -119,42 +118,11 @@ func readAgain(r *http.Request, c *caller, written *unstructured.Unstructured) (
 	return current
 }
 
-// awaitAgents returns the object as the agents have left it. Where several clusters run the object, one agent's write can give
-// another agent more to write, so they are asked until all have left the same version.
-func awaitAgents(ctx context.Context, agents []*tunnel.Tunnel, resource string, write tunnel.Write) *unstructured.Unstructured {
-	for {
-		left := askAgents(ctx, agents, resource, write)
-		if len(left) == 0 {
-			return write.Object
-		}
-		write.Object = slices.MaxFunc(left, compareVersions)
-		if ctx.Err() != nil || compareVersions(write.Object, slices.MinFunc(left, compareVersions)) == 0 {
-			return write.Object
-		}
-	}
-}
-
-// askAgents returns the object as each agent has left it whose cluster runs it. An agent that has it alone ends the wait for the others.
-func askAgents(ctx context.Context, agents []*tunnel.Tunnel, resource string, write tunnel.Write) (left []*unstructured.Unstructured) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	answers := make(chan tunnel.Allocation, len(agents))
-	for _, agent := range agents {
-		go func() { answers <- agent.AwaitAllocation(ctx, resource, write) }()
-	}
-	for range agents {
-		switch answer := <-answers; {
-		case answer.Object == nil:
-		case answer.Shared:
-			left = append(left, answer.Object)
-		default:
-			return []*unstructured.Unstructured{answer.Object}
-		}
-	}
-	return left
-}
-
-func compareVersions(a, b *unstructured.Unstructured) int {
-	order, _ := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion()) // A malformed one has no order.
-	return order
+// awaitAgents returns the object as the agent has left it whose cluster's values it shows, or as it was written.
+func awaitAgents(ctx context.Context, agents []route, resource string, write tunnel.Write) *unstructured.Unstructured {
+	answers := aboutWrite(agents, likelyClusters(write.Object), func(ctx context.Context, agent route) (*unstructured.Unstructured, tunnel.Referral, error) {
+		answer, err := agent.tunnel.AwaitAllocation(ctx, resource, write)
+		return answer.Object, answer.Referral, err
+	}).run(ctx)
+	return cmp.Or(append(answers, write.Object)...)
 }

@@ -19,17 +19,13 @@ func serviceAt(version, annotation, spec string) string {
   "annotations": {"kcp.io/cluster": "team", "note": %q}}, "spec": {%s}}`, version, annotation, spec)
 }
 
-// allocatingAgent leaves the Service at one version after another, and then stays at the last.
-type allocatingAgent struct {
-	versions []string
-	shared   bool
-	asked    atomic.Int32
-}
+// allocatingAgent leaves the Service at a later version.
+type allocatingAgent struct{ asked atomic.Int32 }
 
 func (a *allocatingAgent) RoundTrip(*http.Request) (*http.Response, error) {
-	version := a.versions[min(int(a.asked.Add(1)), len(a.versions))-1]
+	a.asked.Add(1)
 	answer := httptest.NewRecorder()
-	tunnel.Answer(answer, http.StatusOK, map[string]any{"shared": a.shared, "object": json.RawMessage(serviceAt(version, "later", `"clusterIP": "10.0.0.1"`))})
+	tunnel.Answer(answer, http.StatusOK, map[string]any{"object": json.RawMessage(serviceAt("2", "later", `"clusterIP": "10.0.0.1"`))})
 	return answer.Result(), nil
 }
 
@@ -69,18 +65,10 @@ func TestHeldAnswerShowsOnlyWhatTheCallerMaySee(t *testing.T) {
 		"a caller who may not read":            {"team", false, `["1","written","10.0.0.1"]`, 1},
 		"a mount that names another workspace": {"root:mount", false, `["1","written"]`, 0},
 	} {
-		agent := &allocatingAgent{versions: []string{"2"}}
+		agent := &allocatingAgent{}
 		got := createService(t, c.workspace, c.allowed, agent).Get("[metadata.resourceVersion,metadata.annotations.note,spec.clusterIP]").Raw
 		if asked := agent.asked.Load(); got != c.want || asked != c.asked {
 			t.Errorf("%s gets %s after %d questions to the agent, want %s after %d", name, got, asked, c.want, c.asked)
 		}
-	}
-}
-
-func TestAgentsThatShareAnObjectAreAskedUntilTheyAgree(t *testing.T) {
-	east, west := &allocatingAgent{versions: []string{"2", "10"}, shared: true}, &allocatingAgent{versions: []string{"3", "3", "10"}, shared: true}
-	createService(t, "team", true, east, west)
-	if east.asked.Load() != 3 || west.asked.Load() != 3 {
-		t.Errorf("they were asked %d and %d times, want 3", east.asked.Load(), west.asked.Load())
 	}
 }

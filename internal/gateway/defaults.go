@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -14,8 +15,12 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 )
 
-// limitsPatience leaves time to set the other defaults when an agent hangs.
-const limitsPatience = time.Second
+const (
+	// limitsPatience leaves time to set the other defaults when agents hang.
+	limitsPatience = time.Second
+	// limitsPause is how long one agent has to itself before the next is asked too. Any of them can answer.
+	limitsPause = 50 * time.Millisecond
+)
 
 // defaultsCalls answers kcp's calls of the hook that sets Kubernetes' defaults. The gateway does so itself, so that an object has its
 // defaults even while no agent is connected.
@@ -48,15 +53,21 @@ func (h defaultsCalls) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	tunnel.Answer(w, http.StatusOK, admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response})
 }
 
-// limitRanges returns none if the agent is away. The cluster then applies them to the Pod's copy.
+// limitRanges returns none if the agents are away. The cluster then applies them to the Pod's copy.
 func (h defaultsCalls) limitRanges(ctx context.Context, agent webhook.Address, request *admissionv1.AdmissionRequest) []corev1.LimitRange {
 	// A workspace that has an APIExport is asked about the objects of all that bind it.
 	workspace := webhook.WorkspaceOf(request)
-	open := h.tunnels.latest(agentID{workspace, agent.Target})
-	if open == nil || workspace.String() != agent.Workspace {
+	if workspace.String() != agent.Workspace {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, limitsPatience)
 	defer cancel()
-	return open.LimitRanges(ctx, agent.Tail, request.Namespace)
+	answers := consultation[[]corev1.LimitRange]{
+		agents: preferring(h.tunnels.routes(workspace), []string{agent.Target}), first: 1, pause: limitsPause,
+		ask: func(ctx context.Context, to route) ([]corev1.LimitRange, tunnel.Referral, error) {
+			ranges, err := to.tunnel.LimitRanges(ctx, agent.Tail, request.Namespace)
+			return ranges, tunnel.ReferTo(), err
+		},
+	}.run(ctx)
+	return slices.Concat(answers...)
 }

@@ -37,7 +37,7 @@ func (h handover) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // lacksTunnel gives the agent its share of a call's patience, so that all attempts together wait as long as one call would.
 func (h handover) lacksTunnel(r *http.Request) bool {
-	if _, is := webhook.ParseExportPath(r.URL.EscapedPath()); is {
+	if _, is := webhook.ParseJudgingPath(r.URL.EscapedPath()); is {
 		return h.tunnels.expects(agentID{workspace: workspaceOfCall(r)})
 	}
 	address, is := webhook.ParseAddress(r.URL.EscapedPath())

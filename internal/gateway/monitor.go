@@ -17,6 +17,7 @@ import (
 type monitor struct {
 	registry *prometheus.Registry
 	requests *prometheus.CounterVec
+	judged   prometheus.Counter
 }
 
 func newMonitor(open *tunnels) monitor {
@@ -27,7 +28,9 @@ func newMonitor(open *tunnels) monitor {
 	}, func() float64 { return float64(open.count()) })
 	return monitor{registry, promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "kcp_syncer_gateway_requests_total", Help: "The number of requests that have ended. The listener is api or webhooks, and the code is the HTTP status.",
-	}, []string{"listener", "code"})}
+	}, []string{"listener", "code"}), promauto.With(registry).NewCounter(prometheus.CounterOpts{
+		Name: "kcp_syncer_gateway_agents_asked_total", Help: "The number of times that an agent was asked to judge a write.",
+	})}
 }
 
 func (m monitor) count(listener string, next http.Handler) http.Handler {

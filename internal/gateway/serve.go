@@ -84,7 +84,7 @@ func Run(ctx context.Context, o Options) error {
 		defer listener.Close()
 		callback, _ := files.callback.get()
 		log.Info("Passing webhook calls on", "address", listener.Addr().String(), "url", callback.URL)
-		calls := monitor.count("webhooks", newCallChain(open))
+		calls := monitor.count("webhooks", newCallChain(open, monitor))
 		servers.Go(func() error { return serve(ctx, listener, calls, files.config(tls.NoClientCert), o.Shutdown) })
 	}
 	listener, err := net.Listen("tcp", o.Listen)
@@ -99,9 +99,9 @@ func Run(ctx context.Context, o Options) error {
 }
 
 // newCallChain lists the handlers of kcp's calls of webhooks. A call meets the last one first.
-func newCallChain(open *tunnels) http.Handler {
+func newCallChain(open *tunnels, m monitor) http.Handler {
 	var h http.Handler = webhookCalls{open}
-	h = exportCalls{h, open}
+	h = judgingCalls{h, open, m.judged}
 	h = handover{h, open}
 	h = defaultsCalls{h, open}
 	return h

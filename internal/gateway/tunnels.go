@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -31,7 +32,7 @@ type agentID struct {
 // tunnels are the open ones, the latest last.
 type tunnels struct {
 	mu   sync.Mutex
-	open map[agentID][]*tunnel.Tunnel
+	open map[logicalcluster.Name]map[string][]*tunnel.Tunnel // by workspace, then target
 	// met has the agents that have reached this replica before newUntil. An ID without a target stands for any agent of its workspace.
 	met      map[agentID]bool
 	newUntil time.Time
@@ -75,31 +76,38 @@ func (t *tunnels) patienceFor(id agentID) time.Duration {
 	return reconnect
 }
 
-// awaitAny is of, and gives a workspace's agents a moment to reach a replica that is new.
-func (t *tunnels) awaitAny(ctx context.Context, workspace logicalcluster.Name) []*tunnel.Tunnel {
+// awaitAny is routes, and gives a workspace's agents a moment to reach a replica that is new.
+func (t *tunnels) awaitAny(ctx context.Context, workspace logicalcluster.Name) []route {
 	_ = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, reconnect, true, func(context.Context) (bool, error) {
 		return !t.expects(agentID{workspace: workspace}), nil
 	})
-	return t.of(workspace)
+	return t.routes(workspace)
 }
 
 func (t *tunnels) add(id agentID, added *tunnel.Tunnel) (remove func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.open == nil {
-		t.open = map[agentID][]*tunnel.Tunnel{}
+		t.open = map[logicalcluster.Name]map[string][]*tunnel.Tunnel{}
 	}
+	if t.open[id.workspace] == nil {
+		t.open[id.workspace] = map[string][]*tunnel.Tunnel{}
+	}
+	open := t.open[id.workspace]
 	if t.isNew() {
 		t.met[id], t.met[agentID{workspace: id.workspace}] = true, true
 	}
-	if t.open[id] = append(t.open[id], added); len(t.open[id]) > tunnelsPerAgent {
-		go t.open[id][len(t.open[id])-1-tunnelsPerAgent].Close()
+	if open[id.target] = append(open[id.target], added); len(open[id.target]) > tunnelsPerAgent {
+		go open[id.target][len(open[id.target])-1-tunnelsPerAgent].Close()
 	}
 	return func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if t.open[id] = slices.DeleteFunc(t.open[id], func(other *tunnel.Tunnel) bool { return other == added }); len(t.open[id]) == 0 {
-			delete(t.open, id)
+		if open[id.target] = slices.DeleteFunc(open[id.target], func(other *tunnel.Tunnel) bool { return other == added }); len(open[id.target]) == 0 {
+			delete(open, id.target)
+		}
+		if len(open) == 0 {
+			delete(t.open, id.workspace)
 		}
 	}
 }
@@ -107,33 +115,37 @@ func (t *tunnels) add(id agentID, added *tunnel.Tunnel) (remove func()) {
 func (t *tunnels) latest(id agentID) *tunnel.Tunnel {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if open := t.open[id]; len(open) > 0 {
+	if open := t.open[id.workspace][id.target]; len(open) > 0 {
 		return open[len(open)-1]
 	}
 	return nil
 }
 
 // count returns the number of agents that have one.
-func (t *tunnels) count() int {
+func (t *tunnels) count() (agents int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.open)
+	for _, open := range t.open {
+		agents += len(open)
+	}
+	return agents
 }
 
-// of returns one for each agent of a workspace, by their names.
-func (t *tunnels) of(workspace logicalcluster.Name) (found []*tunnel.Tunnel) {
+// routes returns one for each agent of a workspace, by their names.
+func (t *tunnels) routes(workspace logicalcluster.Name) (found []route) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var targets []string
-	for id := range t.open {
-		if id.workspace == workspace {
-			targets = append(targets, id.target)
-		}
+	for target, open := range t.open[workspace] {
+		found = append(found, route{target, open[len(open)-1]})
 	}
-	slices.Sort(targets)
-	for _, target := range targets {
-		open := t.open[agentID{workspace, target}]
-		found = append(found, open[len(open)-1])
+	slices.SortFunc(found, func(a, b route) int { return cmp.Compare(a.target, b.target) })
+	return found
+}
+
+// of returns their tunnels.
+func (t *tunnels) of(workspace logicalcluster.Name) (found []*tunnel.Tunnel) {
+	for _, r := range t.routes(workspace) {
+		found = append(found, r.tunnel)
 	}
 	return found
 }

@@ -51,9 +51,9 @@ func (h twinning) await(r *http.Request, resource string, written metav1.Object)
 		return
 	}
 	var agents sync.WaitGroup
-	for _, t := range h.tunnels.awaitAny(r.Context(), c.workspace) {
+	for _, agent := range h.tunnels.awaitAny(r.Context(), c.workspace) {
 		agents.Go(func() {
-			t.AwaitTwin(r.Context(), tunnel.Written{Resource: resource, Name: written.GetName(), Version: written.GetResourceVersion()})
+			agent.tunnel.AwaitTwin(r.Context(), tunnel.Written{Resource: resource, Name: written.GetName(), Version: written.GetResourceVersion()})
 		})
 	}
 	agents.Wait()

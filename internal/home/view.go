@@ -125,7 +125,8 @@ func (v *mailboxView) exports(resource schema.GroupResource) apibinding.Export {
 		return ""
 	}
 	target := v.target.Load()
-	if target == nil || slices.Contains(target.Spec.Workspaces.LeaveOut, resource.String()) {
+	onDemand := resource == api.Rosters.GroupResource() || resource == api.ClusterReports.GroupResource()
+	if target == nil || onDemand || slices.Contains(target.Spec.Workspaces.LeaveOut, resource.String()) {
 		return ""
 	}
 	return apibinding.Export(target.Spec.Workspaces.Export)

@@ -101,7 +101,7 @@ func (c *controller) decide(u *unit) decision.Decision {
 
 // store writes a decision's annotations, provided that the unit has not changed since the facts were read.
 func (c *controller) store(ctx context.Context, u *unit, d decision.Decision) error {
-	if err := c.fleet.confirm(ctx, d.Confirm); err != nil {
+	if err := c.fleet.census.Confirm(ctx, u.facts.Fleet, d.Confirm); err != nil {
 		return err
 	}
 	annotations := map[string]any{}

@@ -199,7 +199,7 @@ func TestController(t *testing.T) {
 func start(t *testing.T, c ct.Case) world {
 	w := world{World: c.Start(t), t: t}
 	w.placer = placementtest.Start(t, w.World)
-	w.Target.Client.OnChange(t.Context(), w.Target.Changed, func(change watch.Change) { placement.ShowSyncTarget(w.placer, change.After) })
+	w.Target.Client.OnChange(t.Context(), w.Target.Changed, func(change watch.Change) { placement.ShowSyncTarget(w.placer, change) })
 	go w.Reporter.Run(t.Context())
 	return w
 }

@@ -3,4 +3,4 @@ package placement
 import "github.com/kcp-syncer/syncer/internal/kube/watch"
 
 // ShowSyncTarget stands in for the fleet's watch.
-func ShowSyncTarget(p *Placer, o *watch.Object) { p.targets.Put(o) }
+func ShowSyncTarget(p *Placer, change watch.Change) { p.census.See(change) }

@@ -29,6 +29,9 @@ func (p *Placer) PlaceNamespace(ctx context.Context, namespace *watch.Object) er
 		return nil
 	}
 	facts, err := p.observeUnlabelled(namespace)
+	if err == nil && !facts.Empty && (facts.Claims() || facts.TakesDefaultPlacement()) && p.Large() {
+		facts.SignsOfOthers, err = p.hasHiddenSigns(ctx, namespace.Name)
+	}
 	switch stay := facts.Stays(); {
 	case err != nil:
 		return err
@@ -103,11 +106,32 @@ func (p *Placer) lastLabel(namespace *watch.Object) (last marks.Label, hadLabel 
 func (p *Placer) showsSignsOf(namespace, cluster string) (signs bool) {
 	for _, r := range p.views.Resources.All() {
 		for _, o := range r.Upstream.In(namespace) {
-			if workspace.LabelOf(o).Includes(cluster) {
-				return false
-			}
 			signs = signs || workspace.IsMirror(o, cluster) || r.Name == kinds.Secrets && o.Name == api.AnchorName(cluster)
 		}
 	}
-	return signs
+	return signs && !p.isNamedIn(namespace, cluster)
+}
+
+// hasHiddenSigns is showsSignsOf for the mirrors that this agent does not watch.
+func (p *Placer) hasHiddenSigns(ctx context.Context, namespace string) (bool, error) {
+	for _, r := range p.views.Resources.All() {
+		if !r.Mirrored {
+			continue
+		}
+		all, err := r.Upstream.List(ctx, namespace, "")
+		if err != nil || slices.ContainsFunc(all, func(o *watch.Object) bool {
+			mirror := workspace.MirrorOf(o)
+			return mirror != nil && mirror.Target != p.views.Target.Name && p.Has(mirror.Target) && !p.isNamedIn(namespace, mirror.Target)
+		}) {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+// isNamedIn reports whether an object in a namespace has a label of its own for a cluster.
+func (p *Placer) isNamedIn(namespace, cluster string) bool {
+	return slices.ContainsFunc(p.views.Resources.All(), func(r *workspace.Resource) bool {
+		return slices.ContainsFunc(r.Upstream.In(namespace), func(o *watch.Object) bool { return workspace.LabelOf(o).Includes(cluster) })
+	})
 }

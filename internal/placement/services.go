@@ -44,7 +44,7 @@ func (s *services) originalChanged(c workspace.ResourceChange) {
 		s.remarks.Set(c.Ref(), api.ReasonElsewhere, "")
 	}
 	changedHands := c.CameOrWent() || !slices.Equal(c.Before.Finalizers, c.After.Finalizers)
-	if (isService || changedHands && len(c.Resource.PodSpecs) > 0) && workspace.MirrorOf(c.Latest()) == nil && len(s.fleet.targets.All()) > 1 {
+	if (isService || changedHands && len(c.Resource.PodSpecs) > 0) && workspace.MirrorOf(c.Latest()) == nil && len(s.fleet.clusters()) != 1 {
 		s.AddAfter(c.Namespace, time.Second)
 	}
 }

@@ -32,11 +32,9 @@ type Config struct {
 	APIs     APIs
 }
 
-// APIs puts the Placements' CRD back when someone has deleted it.
+// APIs installs the Roster's CRD, and puts that of the Placements back when someone has deleted it.
 type APIs interface {
-	// Refresh forgets what was read of the workspace's APIs.
-	Refresh()
-	Install(context.Context, *apiextensionsv1.CustomResourceDefinition) error
+	InstallLate(context.Context, *apiextensionsv1.CustomResourceDefinition) error
 }
 
 // Placer is what other features can ask of the placement of one workspace.
@@ -49,7 +47,7 @@ type Placer struct {
 
 // Setup starts the placement of one workspace.
 func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, c Config) *Placer {
-	fleet := newFleet(ctx, views, reporter)
+	fleet := newFleet(ctx, views, reporter, c.APIs)
 	units := newController(ctx, views, reporter, fleet, c.Capacity)
 	statuses, services := newStatuses(views, reporter, fleet), newServices(views, reporter, fleet)
 	p := &Placer{Fleet: fleet, views: views, units: units, drain: newForecaster(reporter, units)}
@@ -79,15 +77,14 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	c.Fence.Pause(origin, views.Target.Spec().Paused)
 
 	reinstall := report.ChoreQueue(reporter, 1, func(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error {
-		c.APIs.Refresh()
-		return c.APIs.Install(ctx, api.PlacementCRD())
+		return c.APIs.InstallLate(ctx, api.PlacementCRD())
 	})
 	views.Upstream.CRDs.OnChange(ctx, func(change watch.Change) {
 		if change.After == nil && change.Before.Name == api.Placements.GroupResource().String() {
 			reinstall.Add(struct{}{})
 		}
 	})
-	fleet.start(ctx, views.Health)
+	fleet.start(ctx)
 	return p
 }
 

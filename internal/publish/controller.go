@@ -149,8 +149,12 @@ func (w *watches) replace(stop *context.CancelFunc) {
 
 func (c *controller) startWatches(ctx context.Context, r *workspace.Resource) {
 	r.Cluster = c.views.Cluster.View(ctx, r.Served.GroupVersionResource)
+	var selector string
+	if r.Mirrored || len(r.PodSpecs) > 0 { // Another cluster may mirror what this one only syncs.
+		selector = api.AudienceSelector(c.views.Target.Name)
+	}
 	r.Upstream = workspace.NewClient(c.views.Upstream.Server, r.Served.GroupVersionResource, watch.Config{
-		Scopes: c.views.Scope.Watches(), MetadataOnly: r.Role == kinds.Dependency, Trim: c.trim,
+		Selector: selector, Scopes: c.views.Scope.Watches(), MetadataOnly: r.Role == kinds.Dependency, Trim: c.trim,
 		Note: func(o *watch.Object) []string { return workspace.Note(r.Kind, o) },
 	})
 	r.Upstream.OnList(ctx, c.views.Health.LogListFailure, func(err error) {

@@ -53,29 +53,19 @@ func evidence(shown, recorded Checkpoint, seen uint64) string {
 	return ""
 }
 
-// lastFound returns when an agent last found that kcp had been restored, or the zero time. A time that cannot be read holds nothing up.
-func lastFound(fleet []*api.SyncTarget) (latest time.Time) {
-	for _, t := range fleet {
-		if found := t.RestoreFound(); found.After(latest) {
-			latest = found
-		}
-	}
-	return latest
-}
-
 // awaited says why a target may start nothing, or returns nothing. An agent looks for a restore before each heartbeat,
 // so a cluster that has sent none since one was found may still run anything.
-func awaited(target string, fleet []*api.SyncTarget) string {
-	found := lastFound(fleet)
+func awaited(target string, fleet []api.Member) string {
+	found := api.LastRestore(fleet)
 	if found.IsZero() {
 		return ""
 	}
 	for _, c := range fleet {
 		switch {
-		case c.Name == target || c.Status.LastHeartbeatTime.IsZero():
-		case c.RestorePending():
+		case c.Name == target || c.Heartbeat.IsZero():
+		case c.RestorePending:
 			return fmt.Sprintf("kcp was restored from a backup, and cluster %s may still run it: see syncer status, and set paused to false on that SyncTarget", c.Name)
-		case !c.Status.LastHeartbeatTime.After(found):
+		case !c.Heartbeat.After(found):
 			return fmt.Sprintf("kcp was found restored from a backup at %s, and cluster %s, which may still run it, has not reported since: "+
 				"start its agent, or if that cluster is gone for good, run: syncer unregister %[2]s --force", found.UTC().Format(time.RFC3339), c.Name)
 		}

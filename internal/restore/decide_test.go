@@ -63,7 +63,7 @@ func TestAwaited(t *testing.T) {
 		"it knows an earlier only": {east: finder, west: cluster{Heartbeat: before.Add(time.Minute), RestoreFound: before}, want: "has not reported"},
 	} {
 		c.west.Name = "west"
-		if got := awaited("east", []*api.SyncTarget{targetOf(c.east), targetOf(c.west)}); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+		if got := awaited("east", []api.Member{targetOf(c.east).Member(), targetOf(c.west).Member()}); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

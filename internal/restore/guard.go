@@ -29,7 +29,7 @@ func (g *Guard) Admit(_ context.Context, p workspace.Proposal) error {
 	if err := g.Fleet.Known(); err != nil {
 		return err
 	}
-	if cause := awaited(g.Target, g.Fleet.SyncTargets()); cause != "" {
+	if cause := g.awaited(); cause != "" {
 		g.holding.Store(true)
 		return queue.Problemf(api.ReasonAwaitingCluster, "it does not start yet, since %s", cause)
 	}
@@ -38,7 +38,7 @@ func (g *Guard) Admit(_ context.Context, p workspace.Proposal) error {
 
 // check says why Admit would hold a new copy back, whatever its namespace.
 func (g *Guard) check(string) error {
-	if cause := awaited(g.Target, g.Fleet.SyncTargets()); cause != "" {
+	if cause := g.awaited(); cause != "" {
 		return errors.New(cause)
 	}
 	return nil
@@ -46,7 +46,15 @@ func (g *Guard) check(string) error {
 
 // FleetChanged wakes what was held back, when that may go ahead.
 func (g *Guard) FleetChanged() {
-	if g.holding.Load() && awaited(g.Target, g.Fleet.SyncTargets()) == "" && g.holding.Swap(false) {
+	if g.holding.Load() && g.awaited() == "" && g.holding.Swap(false) {
 		g.Wake()
 	}
+}
+
+// awaited does not go through a large fleet for each new copy, unless there has been a restore.
+func (g *Guard) awaited() string {
+	if g.Fleet.LastRestore().IsZero() {
+		return ""
+	}
+	return awaited(g.Target, g.Fleet.Members())
 }

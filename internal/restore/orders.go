@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -15,7 +17,7 @@ import (
 type order int
 
 const (
-	// noOrder is one of the changes that the agent itself makes for every object.
+	// noOrder is one of the changes that agents themselves make for every object.
 	noOrder order = iota
 	// specEdit raises the generation that the copy records. So the copy itself shows if a restore loses it.
 	specEdit
@@ -29,10 +31,10 @@ func classify(c watch.Change, copied *watch.Object, target, shown string) order 
 	switch {
 	case c.Listed:
 		return otherOrder
-	case (before == nil || after == nil) && workspace.IsMirror(c.Latest(), target):
+	case (before == nil || after == nil) && (workspace.MirrorOf(c.Latest()) != nil || strings.HasPrefix(c.Latest().Name, api.AnchorName(""))):
 		return noOrder
 	case c.CameOrWent() || before.Deleting != after.Deleting || generation(before) == 0 || generation(after) == 0,
-		!slices.Equal(workspace.FinalizersWithout(before, target), workspace.FinalizersWithout(after, target)),
+		finalizersOrder(before, after, target),
 		before.Text("metadata.labels") != after.Text("metadata.labels") || workspace.LabelOf(before) != workspace.LabelOf(after):
 		return otherOrder
 	case generation(after) > generation(before) && workspace.Linked(after, copied) && generation(after) > copiedGeneration(copied):
@@ -43,6 +45,14 @@ func classify(c watch.Change, copied *watch.Object, target, shown string) order 
 		return otherOrder
 	}
 	return noOrder
+}
+
+// finalizersOrder reports whether the finalizers have changed in a way that could ask for something. That another cluster has come
+// to hold an object asks for nothing.
+func finalizersOrder(before, after *watch.Object, target string) bool {
+	had, has := sets.New(workspace.FinalizersWithout(before, target)...), sets.New(workspace.FinalizersWithout(after, target)...)
+	added := has.Difference(had).UnsortedList()
+	return !has.IsSuperset(had) || len(api.Holders(added)) < len(added)
 }
 
 // usersAnnotations leaves out those in which agents report.

@@ -26,10 +26,12 @@ type Copies interface {
 
 // Fleet is what it needs to know of the workspace's other clusters.
 type Fleet interface {
-	// Known returns nil once SyncTargets can be asked.
+	// Known returns nil once Members can be asked.
 	Known() error
-	SyncTargets() []*api.SyncTarget
-	// OnEvent calls a function after each change to a SyncTarget, a heartbeat included.
+	Members() []api.Member
+	// LastRestore is api.LastRestore of those.
+	LastRestore() time.Time
+	// OnEvent calls a function after each change to a cluster, a heartbeat included.
 	OnEvent(context.Context, func())
 	// AddCheck takes a function that says why no workload could start now, so that none is moved here.
 	AddCheck(func(namespace string) error)
@@ -66,13 +68,13 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	// When any agent finds a restore, the others start nothing until they have had a heartbeat from this one.
 	var answered atomic.Int64
 	fleet.OnEvent(ctx, func() {
-		found := lastFound(fleet.SyncTargets()).Unix()
+		found := fleet.LastRestore().Unix()
 		if before := answered.Swap(found); before != found {
 			reporter.Status.Changed()
 		}
 	})
 	reporter.Status.AddPart(func(d *report.Draft) {
-		d.HeartbeatAfter = lastFound(fleet.SyncTargets())
+		d.HeartbeatAfter = fleet.LastRestore()
 		if d.Target.RestorePending() {
 			d.AddCondition(restored(d.Target))
 		}

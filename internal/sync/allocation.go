@@ -8,6 +8,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/sync/workload"
+	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // ServeAllocations lets the gateway ask what the cluster has allocated for a write, so that the writer's answer can have it.
@@ -26,9 +27,16 @@ func (s *Syncer) serveAllocation(w http.ResponseWriter, r *http.Request) error {
 	defer cancel()
 	var answer tunnel.Allocation
 	if resource := r.PathValue("resource"); !write.DryRun {
-		answer.Object, answer.Shared = s.workloads.Settle(ctx, resource, write.Object)
-	} else if s.views.Options.ClusterAdmission {
-		answer.Object = workload.NewTrial(s.workloads.Controller).Allocate(ctx, resource, write.Object)
+		settled := s.workloads.Settle(ctx, resource, write.Object)
+		if answer.Object = settled.Original; settled.Known {
+			answer.Referral = tunnel.ReferTo(settled.Clusters...)
+		}
+	} else {
+		trial := workload.NewTrial(s.workloads.Controller)
+		if s.views.Options.ClusterAdmission {
+			answer.Object = trial.Allocate(ctx, resource, write.Object)
+		}
+		answer.Referral = tunnel.ReferTo(trial.Concerned(ctx, workspace.Write{Resource: resource, After: write.Object})...)
 	}
 	tunnel.Answer(w, http.StatusOK, answer)
 	return nil

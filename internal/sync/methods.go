@@ -27,6 +27,11 @@ func (s *Syncer) Synced(ref workspace.Ref, since time.Time) bool {
 // Needed reports whether some copy needs an object, such as a ConfigMap that its Pods mount.
 func (s *Syncer) Needed(ref workspace.Ref) bool { return s.needs.Needed(ref) }
 
+// Concerned returns the clusters that would get a write to upstream, and so should judge it.
+func (s *Syncer) Concerned(ctx context.Context, write workspace.Write) []string {
+	return workload.NewTrial(s.workloads.Controller).Concerned(ctx, write)
+}
+
 // Try returns the refusal that a write to upstream would meet in the cluster, if any, and the cluster's warnings.
 func (s *Syncer) Try(ctx context.Context, write workspace.Write) (warnings []string, refusal error) {
 	tried, refusal := workload.NewTrial(s.workloads.Controller).Try(ctx, write)

@@ -16,6 +16,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/sync/mirror"
 	"github.com/kcp-syncer/syncer/internal/sync/namespace"
 	"github.com/kcp-syncer/syncer/internal/sync/needs"
+	"github.com/kcp-syncer/syncer/internal/sync/reports"
 	"github.com/kcp-syncer/syncer/internal/sync/sweep"
 	"github.com/kcp-syncer/syncer/internal/sync/token"
 	"github.com/kcp-syncer/syncer/internal/sync/workload"
@@ -34,6 +35,7 @@ type Placer interface {
 type Config struct {
 	Placer   Placer
 	Resolver workload.Resolver
+	APIs     reports.Installer
 	Limits   namespace.Limits
 	// Endpoint says how Pods reach the workspace now.
 	Endpoint func() kubeconfig.Endpoint
@@ -67,7 +69,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	}, c.Limits)
 	s.workloads = workload.Setup(ctx, views, reporter, workload.Peers{
 		Needs: s.needs, Usage: usage, Orphans: s.orphans, Confirm: confirm, Deletions: s.deleter, Backlog: mirrors.Backlog,
-		Placer: c.Placer, Resolver: c.Resolver, Rollouts: c.Rollouts.Line(ctx, s.needs.Wake),
+		Reports: reports.Setup(ctx, views, reporter, c.APIs), Placer: c.Placer, Resolver: c.Resolver, Rollouts: c.Rollouts.Line(ctx, s.needs.Wake),
 	})
 	s.tokens = token.Setup(ctx, views, reporter, token.Peers{Needs: s.needs, Usage: usage, Endpoint: c.Endpoint, Expiries: c.Expiries})
 	s.sweep = sweep.Setup(ctx, views, reporter, s.orphans, s.needs.Wake, s.busy)

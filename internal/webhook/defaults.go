@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
+	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/decode"
@@ -40,37 +40,35 @@ func (c *Defaults) Reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[stru
 	if err := configurations.Listed(""); err != nil {
 		return err
 	}
-	var have, want *webhook.Configuration
-	stored := configurations.Get("", webhook.DefaultsName)
-	writer, written := stored.Mark(api.LabelTwin)
-	if written {
-		if err := stored.Into(&have); err != nil {
-			return err
-		}
+	have, writer, err := sharedConfiguration(configurations, webhook.DefaultsName)
+	if err != nil {
+		return err
 	}
+	var want *webhook.Configuration
 	removing := c.target.Spec().Removing
 	if callback.URL != "" && !removing {
 		want = webhook.Defaults(&c.target.Get().SyncTarget, callback.Gateway, c.addresses.OfDefaults())
 	}
-	if written && writer != c.target.Name {
+	if have != nil && writer != c.target.Name {
 		if err := c.fleet.Known(); want == nil || err != nil || c.fleet.Alive(writer) {
 			return nil //nolint:nilerr // The key is queued again when the other clusters are known.
 		}
 	} else if !callback.Known && !removing {
 		return nil
 	}
-	return explain(c.target.Name, keep(ctx, configurations, have, want))
+	return explain(c.target.Name, keepShared(ctx, configurations, have, want))
 }
 
 // Limits answers at tunnel.LimitsPattern.
 type Limits struct {
-	key       string
-	resources *workspace.Resources
+	configurations apply.Client
+	resources      *workspace.Resources
 }
 
 func (h Limits) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !hmac.Equal([]byte(r.URL.Query().Get("key")), []byte(h.key)) {
-		tunnel.RefuseCall(w, "this agent has given out no such address")
+	stored, _, _ := sharedConfiguration(h.configurations, webhook.DefaultsName) // Without one, there is no key.
+	if key := webhook.DefaultsKey(stored); key == "" || !hmac.Equal([]byte(r.URL.Query().Get("key")), []byte(key)) {
+		tunnel.RefuseCall(w, "the workspace's hook has no such address")
 		return
 	}
 	var ranges []corev1.LimitRange

@@ -36,28 +36,24 @@ type Handler struct {
 	metrics *metrics.Metrics
 	target  string
 	started time.Time
-	// own are the agent's own hooks, by the ends of their addresses.
-	own map[string]reviewer
+	// redirector is the agent's own hook, and redirectorTail the end of its address.
+	redirector     reviewer
+	redirectorTail string
 }
 
 // NewHandler returns one that serves the routes of those controllers.
-func NewHandler(views *workspace.Views, reporter *report.Reporter, c *Controllers, copies Copies) *Handler {
+func NewHandler(views *workspace.Views, reporter *report.Reporter, c *Controllers) *Handler {
 	return &Handler{
 		routes: c.Routes, pods: workspace.NewEndpoints(views), cluster: views.Cluster.Server, metrics: reporter.Metrics, target: views.Target.Name, started: time.Now(),
-		own: map[string]reviewer{
-			c.addresses.OfRedirector().Tail: redirection{c.shared, c.Conversions.services}.review,
-			c.addresses.OfAdmission().Tail:  newJudge(views, copies).review,
-		},
+		redirector: redirection{c.shared, c.Conversions.services}.review, redirectorTail: c.addresses.OfRedirector().Tail,
 	}
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	began, tail := time.Now(), r.Header.Get(tunnel.HeaderTail)
-	for ownTail, hook := range h.own {
-		if hmac.Equal([]byte(tail), []byte(ownTail)) {
-			hook.ServeHTTP(w, r)
-			return
-		}
+	if hmac.Equal([]byte(tail), []byte(h.redirectorTail)) {
+		h.redirector.ServeHTTP(w, r)
+		return
 	}
 	route := h.find(r, tail)
 	if route == nil {

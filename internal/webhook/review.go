@@ -3,6 +3,7 @@ package webhook
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -10,6 +11,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
+	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 )
 
@@ -34,4 +36,23 @@ func (s *shared) own(configurations apply.Client, name string) (have *webhook.Co
 		err = o.Into(&have)
 	}
 	return have, err
+}
+
+// sharedConfiguration returns one that any agent may have written, and that agent's target. It returns nil for a user's.
+func sharedConfiguration(configurations apply.Client, name string) (have *webhook.Configuration, writer string, err error) {
+	o := configurations.Get("", name)
+	writer, written := o.Mark(api.LabelTwin)
+	if written {
+		err = o.Into(&have)
+	}
+	return have, writer, err
+}
+
+// keepShared is keep for such a configuration, which another agent may have made just now.
+func keepShared(ctx context.Context, configurations apply.Client, have, want *webhook.Configuration) error {
+	err := keep(ctx, configurations, have, want)
+	if problem, is := errors.AsType[*queue.Problem](err); is && problem.Reason == api.ReasonNameTaken && configurations.Get("", want.Name) == nil {
+		return queue.ErrStale
+	}
+	return err
 }

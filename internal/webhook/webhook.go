@@ -3,7 +3,7 @@
 //
 // Twins and Conversions point kcp at the gateway, and register each route that they give out. The Handler takes
 // the calls from the tunnel to a Pod. The Redirector keeps the agent's own hook on CRDs, Admission the one by which the
-// cluster judges each write, and Defaults the one by which the gateway completes each write. Policies warns of the admission
+// clusters judge each write, and Defaults the one by which the gateway completes each write. Policies warns of the admission
 // policies that kcp skips.
 package webhook
 
@@ -56,6 +56,7 @@ type shared struct {
 // Copies is what webhooks need of syncing.
 type Copies interface {
 	Needed(workspace.Ref) bool
+	Concerned(context.Context, workspace.Write) (clusters []string)
 	Try(context.Context, workspace.Write) (warnings []string, refusal error)
 	NoteGrace(r *workspace.Resource, ref workspace.Ref, uid types.UID, seconds *int64)
 }
@@ -85,9 +86,9 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	c.watch(ctx, views)
 	peers.Fleet.OnPeersChange(ctx, c.AddAll)
 
-	routes.Handle(http.MethodPost+" "+tunnel.CallPath, NewHandler(views, reporter, c, peers.Copies))
-	routes.Handle(tunnel.ExportPattern, NewExported(views, peers.Copies))
-	routes.Handle(tunnel.LimitsPattern, Limits{c.addresses.OfDefaults().Tail, views.Resources})
+	routes.Handle(http.MethodPost+" "+tunnel.CallPath, NewHandler(views, reporter, c))
+	routes.Handle(tunnel.JudgingPattern, newJudging(views, c.shared, peers.Copies))
+	routes.Handle(tunnel.LimitsPattern, Limits{c.Configurations[webhook.Mutating], views.Resources})
 	routes.Handle(tunnel.WrittenPattern, Written{Twins: c.Twins})
 
 	for kind, configurations := range c.Configurations {
@@ -116,7 +117,7 @@ func New(views *workspace.Views, reporter *report.Reporter, peers Peers) *Contro
 	}
 	return &Controllers{
 		shared: s, Twins: newTwins(views, reporter, peers, s), Conversions: newConversions(views, reporter, peers, s),
-		Redirector: newRedirector(reporter, s), Admission: newAdmission(views, reporter, s), Defaults: newDefaults(reporter, peers.Fleet, s),
+		Redirector: newRedirector(reporter, s), Admission: newAdmission(views, reporter, peers.Fleet, s), Defaults: newDefaults(reporter, peers.Fleet, s),
 		Policies: newPolicies(views, reporter),
 	}
 }

@@ -22,15 +22,29 @@ type Health struct {
 	notices   *notice.Board
 
 	mu       sync.RWMutex
-	required []apply.Client
+	required []check
 }
+
+// check says whether what is known of a resource is complete.
+type check struct {
+	resource string
+	err      func() error
+}
+
+// Check is Require for what is not one cache. Its owner calls Changed, or has its caches followed.
+func (h *Health) Check(resource string, err func() error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.required = append(h.required, check{resource, err})
+}
+
+// Changed tells the listeners of OnChange that something may have become complete.
+func (h *Health) Changed() { h.resources.lists.Notify(nil) }
 
 // Require makes some caches of either server count, besides those of the resources.
 func (h *Health) Require(ctx context.Context, caches ...apply.Client) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.required = append(h.required, caches...)
 	for _, cache := range caches {
+		h.Check(cache.Resource.GroupResource().String(), func() error { return h.cacheErr(cache) })
 		h.Follow(ctx, cache)
 	}
 }
@@ -73,8 +87,8 @@ func (h *Health) Faults() []error {
 	h.mu.RLock()
 	required := h.required
 	h.mu.RUnlock()
-	for _, cache := range required {
-		add(cache.Resource.GroupResource().String(), h.cacheErr(cache))
+	for _, c := range required {
+		add(c.resource, c.err())
 	}
 	names := []string{kinds.ConfigMaps, kinds.Secrets}
 	for _, wanted := range h.resources.Wanted().All {

@@ -38,7 +38,7 @@ func (r *Resource) Release(ctx context.Context, original *apply.Object, leaving 
 // whole list from its field manager, whose next server-side apply would conflict. So there the managers are put back.
 func (r *Resource) Amend(ctx context.Context, original *apply.Object, amended *unstructured.Unstructured) (*apply.Object, error) {
 	originals := r.Upstream
-	if !r.Served.ServerSideApplyOnly || sameButForMetadata(original.Content, amended) {
+	if !r.Served.ServerSideApplyOnly || onlyAdds(original.Content, amended) {
 		return originals.Update(ctx, original, amended)
 	}
 	before, err := originals.ManagedFields(ctx, original)
@@ -52,10 +52,25 @@ func (r *Resource) Amend(ctx context.Context, original *apply.Object, amended *u
 	return originals.SetMetadata(ctx, written.Object, "managedFields", before)
 }
 
-func sameButForMetadata(a, b *unstructured.Unstructured) bool {
-	other := maps.Clone(b.Object)
-	other["metadata"] = a.Object["metadata"]
-	return reflect.DeepEqual(a.Object, other)
+// onlyAdds reports whether all that an object has outside its metadata stays as it is.
+func onlyAdds(before, after *unstructured.Unstructured) bool {
+	content := maps.Clone(before.Object)
+	delete(content, "metadata")
+	return isWithin(content, after.Object)
+}
+
+func isWithin(part, whole any) bool {
+	fields, isMap := part.(map[string]any)
+	others, bothMaps := whole.(map[string]any)
+	if !isMap || !bothMaps {
+		return reflect.DeepEqual(part, whole)
+	}
+	for key, value := range fields {
+		if !isWithin(value, others[key]) {
+			return false
+		}
+	}
+	return true
 }
 
 // RemoveMirror deletes a target's mirror and leaves the child alone. No agent may take this deletion for a user's order. So the

@@ -17,7 +17,7 @@ func (r *Resource) WriteStatus(ctx context.Context, upstream *apply.Object, stat
 }
 
 // UpdateStatus is WriteStatus for a status that keeps what others have written upstream. It fails with a conflict if the object has
-// changed, unless several clusters hold it, whose reports come all the time, and nobody else has written to its status so far.
+// changed, unless several clusters hold it, whose agents write to it too, and nobody else has written to its status so far.
 func (r *Resource) UpdateStatus(ctx context.Context, upstream *apply.Object, status map[string]any) (*apply.Object, error) {
 	return r.writeStatus(ctx, upstream, status, len(api.Holders(upstream.Finalizers)) < 2 || len(upstream.OthersStatus()) > 0)
 }

@@ -36,7 +36,7 @@ func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *rest
 	resolver := dns.Setup(ctx, views, s.reporter, shared.nameServers, func() string { return w.endpoint(s.id).URL })
 	placer := placement.Setup(ctx, views, s.reporter, placement.Config{Capacity: &shared.capacity, Fence: &shared.fence, APIs: apis})
 	s.syncer = sync.Setup(ctx, views, s.reporter, sync.Config{
-		Placer: placer, Resolver: resolver,
+		Placer: placer, Resolver: resolver, APIs: apis,
 		Limits:   namespace.Limits{Objects: objects, MaxNamespaces: w.spec.MaxNamespaces},
 		Endpoint: func() kubeconfig.Endpoint { return w.endpoint(s.id) }, Expiries: &w.expiries, Rollouts: shared.rollouts,
 	})

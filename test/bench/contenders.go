@@ -72,9 +72,11 @@ func (r *rig) publish(l load, flags ...string) {
 	settle(agent) // The type checks come later.
 }
 
-func (l load) awaitReady() {
-	until("the SyncTarget is ready", func() bool {
-		u, err := l.up.Resource(api.SyncTargets).Get(ctx, target, metav1.GetOptions{})
+func (l load) awaitReady() { l.awaitReadyTarget(target) }
+
+func (l load) awaitReadyTarget(name string) {
+	until("the SyncTarget "+name+" is ready", func() bool {
+		u, err := l.up.Resource(api.SyncTargets).Get(ctx, name, metav1.GetOptions{})
 		return err == nil && isReady(u)
 	})
 }

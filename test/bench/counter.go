@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 
@@ -25,6 +26,9 @@ import (
 type counter struct {
 	kubeconfig string
 	server     *httptest.Server
+
+	// watched counts the bytes that watches have brought.
+	watched atomic.Int64
 
 	mu     sync.Mutex
 	byKind map[string]int
@@ -37,6 +41,12 @@ func (r *rig) count(access lab.Access) *counter {
 			c.note(p.In)
 			p.SetURL(&url.URL{Scheme: backend.Scheme, Host: backend.Host})
 		},
+		ModifyResponse: func(answer *http.Response) error {
+			if answer.Request.URL.Query().Has("watch") {
+				answer.Body = countedBody{answer.Body, &c.watched}
+			}
+			return nil
+		},
 		Transport: got(rest.TransportFor(rest.AnonymousClientConfig(access.Config()))), ErrorLog: quiet,
 	}
 	c.server = httptest.NewUnstartedServer(proxy)
@@ -45,6 +55,34 @@ func (r *rig) count(access lab.Access) *counter {
 	access.URL, access.CA = c.server.URL+backend.Path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.server.Certificate().Raw})
 	c.kubeconfig = got(r.lab.NewEndpoint(access)).Kubeconfig
 	return c
+}
+
+type countedBody struct {
+	io.ReadCloser
+	bytes *atomic.Int64
+}
+
+func (b countedBody) Read(into []byte) (int, error) {
+	n, err := b.ReadCloser.Read(into)
+	b.bytes.Add(int64(n))
+	return n, err
+}
+
+// writes is writesIn of the requests since the last take.
+func (c *counter) writes() float64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return writesIn(c.byKind)
+}
+
+// writesIn counts those of take's requests that change something, but for heartbeats.
+func writesIn(byKind map[string]int) (writes float64) {
+	for kind, count := range byKind {
+		if verb, _, _ := strings.Cut(kind, " "); isWrite(verb, "") && kind != "PATCH synctargets/status" {
+			writes += float64(count)
+		}
+	}
+	return writes
 }
 
 // objectPath has the resource, the name and the subresource as its groups.

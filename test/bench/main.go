@@ -1,6 +1,6 @@
 // Command bench measures the built agent between real kcp and a real kube-apiserver, on loopback and with no
 // node. Beside it, on the same work, it measures the floor: plain clients that make only the writes which the
-// job needs. With OCM_BIN set, it also measures Open Cluster Management's work agent.
+// job needs. With OCM_BIN set, it also measures Open Cluster Management's work agent, and with KARMADA_BIN, Karmada.
 package main
 
 import (
@@ -21,6 +21,7 @@ var (
 	idle       = flag.Duration("idle", 5*time.Minute, "how long to count an idle agent's writes")
 	workspaces = flag.Int("workspaces", 300, "how many workspaces the scenarios workspaces and onboarding have")
 	objects    = flag.Int("objects", 100_000, "how many objects the scenario mixed has")
+	clusters   = flag.Int("clusters", 100, "how many clusters the scenario clusters has")
 	agentFlags = flag.String("agent-flags", "", "flags for the agent, separated by spaces, to try other settings")
 )
 
@@ -52,6 +53,9 @@ var scenarios = []scenario{
 	{name: "labelling", run: labelling, repeats: true},
 	{name: "failover", run: failover, repeats: true},
 	{name: "jobs", run: queueJobs, repeats: true},
+	{name: "clusters", run: manyClusters, repeats: true},
+	{name: "thousand", run: amongAThousand, repeats: true},
+	{name: "spread", run: spread},
 	{name: "settings", run: settings, repeats: true},
 	{name: "cold", run: cold, onRequest: true},
 	{name: "profile", run: profile, onRequest: true},

@@ -124,7 +124,7 @@ func addressesAreJudged(s scenario) {
 
 func TestAdmissionNeverBlocksForAnAbsence(t *testing.T) {
 	env := harness.New(t)
-	const hook = "validatingwebhookconfiguration/kcp-syncer-admission-east"
+	const hook = "validatingwebhookconfiguration/kcp-syncer-admission"
 	gateway, agent := startAdmission(env, "--resources=services")
 	up := env.Place("shop")
 

@@ -148,7 +148,7 @@ func (s *hookShop) awaitAll(name string) {
 func (s *hookShop) awaitRestored() {
 	s.t.Helper()
 	s.Up.AwaitOutput("", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "-l", "kcp-syncer.dev/twin", "-o", "name",
-		"--field-selector=metadata.name!=0-kcp-syncer-defaults,metadata.name!=kcp-syncer-admission-"+s.Target)
+		"--field-selector=metadata.name!=0-kcp-syncer-defaults,metadata.name!=kcp-syncer-admission")
 	s.Up.Expect(guard, unmuted)
 	s.Up.Expect(signer, unmuted)
 	s.Up.Await(gadgets, harness.Field(".metadata.annotations.kcp-syncer\\.dev/conversion", ""),

@@ -87,7 +87,7 @@ func TestWebhooksAreCalledAndFollowChanges(t *testing.T) {
 	env.Up.Apply(gizmoCRD)
 	env.Up.Await("crd/gizmos.example.com", harness.Contains(`.metadata.annotations.kcp-syncer\.dev/conversion`, `"path":"/convert"`))
 	env.Up.Kubectl("delete", guard, signer, gadgets, "crd/gizmos.example.com")
-	env.Up.AwaitOutput("kcp-syncer-admission-east 0-kcp-syncer-defaults", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "-o", "jsonpath={.items[*].metadata.name}")
+	env.Up.AwaitOutput("kcp-syncer-admission 0-kcp-syncer-defaults", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "-o", "jsonpath={.items[*].metadata.name}")
 }
 
 func TestWebhooksFollowTheirPodsToAnotherCluster(t *testing.T) {
@@ -109,7 +109,7 @@ func TestWebhooksFollowTheirPodsToAnotherCluster(t *testing.T) {
 	moved.awaitAll("coffee")
 
 	env.Up.AwaitOutput("west west west", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "-l", "kcp-syncer.dev/twin",
-		"--field-selector=metadata.name!=kcp-syncer-admission-east,metadata.name!=kcp-syncer-admission-west,metadata.name!=0-kcp-syncer-defaults", "-o", `jsonpath={.items[*].metadata.labels.kcp-syncer\.dev/twin}`)
+		"--field-selector=metadata.name!=kcp-syncer-admission,metadata.name!=0-kcp-syncer-defaults", "-o", `jsonpath={.items[*].metadata.labels.kcp-syncer\.dev/twin}`)
 	env.Up.Expect(guard, muted)
 }
 

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"os"
 	"path/filepath"
 
 	"k8s.io/client-go/util/keyutil"
@@ -28,6 +29,26 @@ func (l *Lab) StartCluster(apiServerFlags ...string) (*Cluster, error) {
 // StartControlPlane is StartCluster with all controllers, so that a Deployment gets Pods. Nothing runs those.
 func (l *Lab) StartControlPlane() (*Cluster, error) {
 	return l.startCluster(false, true, nil)
+}
+
+// StartAggregatingCluster is StartCluster for a cluster to which other API servers can be added.
+func (l *Lab) StartAggregatingCluster() (*Cluster, error) {
+	dir, err := os.MkdirTemp(l.Dir, "aggregation-")
+	if err != nil {
+		return nil, err
+	}
+	ca, err := newAuthority(filepath.Join(dir, "ca.crt"))
+	if err != nil {
+		return nil, err
+	}
+	cert, key := filepath.Join(dir, "proxy.crt"), filepath.Join(dir, "proxy.key")
+	if pair, err := ca.certifyUser("aggregator"); err != nil {
+		return nil, err
+	} else if err := pair.write(cert, key); err != nil {
+		return nil, err
+	}
+	return l.StartCluster("--proxy-client-cert-file="+cert, "--proxy-client-key-file="+key, "--requestheader-client-ca-file="+ca.file,
+		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group", "--requestheader-extra-headers-prefix=X-Remote-Extra-")
 }
 
 // Stop ends all servers of the cluster.

@@ -6,7 +6,7 @@ const dataSource = "placement/data.go"
 var (
 	MoveNeedsNoAcceptance = add("a move needs no acceptance", moveSource, "case accepted || cannotAnswer:", "case accepted || cannotAnswer || true:")
 	RestartForgetsAMove   = add("the old cluster forgets a move at a restart", "placement/facts.go", "	u.facts = f\n", `
-		if move := f.Unit.Moves.From(f.Self.Name); move.Phase == marks.Started && move.Since.Before(c.fleet.inTouchSince) {
+		if move := f.Unit.Moves.From(f.Self.Name); move.Phase == marks.Started && move.Since.Before(c.fleet.census.InTouchSince()) {
 			f.Unit.Moves = f.Unit.Moves.Without(f.Self.Name)
 		}
 		u.facts = f

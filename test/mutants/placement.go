@@ -20,7 +20,7 @@ var (
 	EachTakesOneCluster          = add("Each takes one cluster", chooseSource, "!c.single() || len(c.choice.Members) == 0", "len(c.choice.Members) == 0")
 	SharesAreRoundedDown         = add("shares are rounded down", "rules/placement/placed.go", "given < replicas;", "false;")
 	NothingFailsOver             = add("nothing fails over", failoverSource, "if after == 0 {", "if true {")
-	FailoverDoesNotWait          = add("a failover does not wait", failoverSource, "lost.Alive || lost.Silent < after", "lost.Silent < after/2")
+	FailoverDoesNotWait          = add("a failover does not wait", failoverSource, "c.elapsed(lost.SilentSince, after)", "c.elapsed(lost.SilentSince, after/2)")
 	DataFailsOver                = add("data fails over", failoverSource, `case u.Data[lost.Name] != "":`, "case false:")
 	StartedJobFailsOver          = add("a started Job fails over", failoverSource, "case u.RunOnce && u.HeldBy(lost.Name):", "case false:")
 	FenceStopsNothing            = add("a fence stops nothing", "placement/fence/fence.go", "case time.Now().After(deadline):", "case false:")

@@ -83,7 +83,7 @@ type Provider struct {
 	export     apiExport
 	existed    bool
 	// hook has no URL if there is to be none.
-	hook webhook.ExportHook
+	hook webhook.JudgingHook
 }
 
 // Open reads the export, if there is one yet, and includes the agent's own kinds in it.
@@ -128,7 +128,7 @@ func (p *Provider) survey(ctx context.Context, s Settings) error {
 		return fmt.Errorf("upstream: %s is not a kcp workspace: check --from-kubeconfig", p.server.Config.Host)
 	}
 	p.export.Name = s.Name
-	p.hook, err = s.chooseHook(webhook.ExportHookOf(configuration))
+	p.hook, err = s.chooseHook(webhook.JudgingHookOf(configuration))
 	return err
 }
 
@@ -142,7 +142,7 @@ func (s Settings) Validate() error {
 }
 
 // chooseHook applies the flags to the webhook that the export has. What the flags leave out stays as it is.
-func (s Settings) chooseHook(hook webhook.ExportHook) (_ webhook.ExportHook, err error) {
+func (s Settings) chooseHook(hook webhook.JudgingHook) (_ webhook.JudgingHook, err error) {
 	hook.URL, hook.Secret = cmp.Or(strings.TrimSuffix(s.WebhookURL, "/"), hook.URL), cmp.Or(hook.Secret, rand.Text())
 	if s.WebhookCAFile == "" {
 		return hook, nil

@@ -27,7 +27,7 @@ type PlacementCluster struct {
 
 func (s *snapshot) fleet(now time.Time) (fleet decision.Fleet) {
 	for _, target := range s.targets {
-		fleet = append(fleet, decision.ClusterOf(&target, target.Status.Alive(now)))
+		fleet = append(fleet, decision.ClusterOf(target.Member(), !target.Status.Alive(now)))
 	}
 	return fleet
 }

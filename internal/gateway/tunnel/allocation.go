@@ -22,19 +22,14 @@ type Write struct {
 
 // Allocation is what one cluster has made of a Write.
 type Allocation struct {
-	// Object is the original as the agent has left it, with the values that the cluster has allocated. It is nil if the cluster
-	// does not run the object.
+	// Object is the original as the agent has left it, with the values that the cluster has allocated. It is nil unless the original
+	// shows this cluster's values.
 	Object *unstructured.Unstructured `json:"object,omitempty"`
-	// Shared says that other clusters run the object too, so that their agents may still change the original.
-	Shared bool `json:"shared,omitempty"`
+	Referral
 }
 
-// AwaitAllocation has no error, since the write has been made whatever the agent says. The wait takes none of the tunnel's
-// Calls, or a slow cluster would hold up its workspace's webhooks.
-func (t *Tunnel) AwaitAllocation(ctx context.Context, resource string, write Write) Allocation {
-	var answer Allocation
-	if t.Ask(ctx, http.MethodPost, agentURL("/allocation/"+resource, ""), write, &answer) != nil {
-		return Allocation{}
-	}
-	return answer
+// AwaitAllocation takes none of the tunnel's Calls, or a slow cluster would hold up its workspace's webhooks.
+func (t *Tunnel) AwaitAllocation(ctx context.Context, resource string, write Write) (answer Allocation, _ error) {
+	err := t.Ask(ctx, http.MethodPost, agentURL("/allocation/"+resource, ""), write, &answer)
+	return answer, err
 }

@@ -12,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
@@ -121,6 +122,16 @@ func (c Client) List(ctx context.Context, namespace, name string) ([]*watch.Obje
 		request.Param("fieldSelector", "metadata.name="+name)
 	}
 	objects, err := c.endpoint.FetchList(ctx, request)
+	return objects, c.Server.Explain(err)
+}
+
+// Select asks the server for a namespace's objects that have some labels.
+func (c Client) Select(ctx context.Context, namespace string, with labels.Set) ([]*watch.Object, error) {
+	request, err := c.request(http.MethodGet, namespace, "")
+	if err != nil {
+		return nil, err
+	}
+	objects, err := c.endpoint.FetchList(ctx, request.Param("labelSelector", with.String()))
 	return objects, c.Server.Explain(err)
 }
 

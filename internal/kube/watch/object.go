@@ -123,3 +123,18 @@ func (o *Object) Only(paths ...string) *Object {
 	part.body = []byte(gjson.GetBytes(o.body, "{"+strings.Join(paths, ",")+"}").Raw)
 	return part
 }
+
+// markedLabels lets a selector read an object's marks.
+type markedLabels struct{ *Object }
+
+func (m markedLabels) Lookup(key string) (string, bool) { return m.Mark(key) }
+
+func (m markedLabels) Has(key string) bool {
+	_, set := m.Mark(key)
+	return set
+}
+
+func (m markedLabels) Get(key string) string {
+	value, _ := m.Mark(key)
+	return value
+}

@@ -13,7 +13,7 @@ import (
 
 // Marks says which metadata is kept of every object, whatever becomes of its content.
 type Marks struct {
-	// Labels and Annotations are keys for Object.Mark. Store.Put takes only objects that have the Store's Selector among these.
+	// Labels and Annotations are keys for Object.Mark.
 	Labels, Annotations []string
 	// FieldManager is the one of Object.Managers.
 	FieldManager string

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // ErrNotListed is a Store's error until a list has succeeded.
@@ -18,7 +20,7 @@ type Config struct {
 	Endpoint
 	// MetadataOnly asks the server for no more, whatever Trim says. Of what is Put, it keeps the content unless that is Large.
 	MetadataOnly bool
-	// Selector is a label selector.
+	// Selector is a label selector, whose keys must be among the Marks. New panics if it is malformed.
 	Selector string
 	// Scopes limits the store to some namespaces or names, each with a watch of its own. Nil means all.
 	Scopes []Scope
@@ -65,9 +67,10 @@ type Store struct {
 
 // shared is what the parts of a cache have in common.
 type shared struct {
-	config Config
-	feeds  []*feed
-	lists  Listeners[error]
+	config   Config
+	selector labels.Selector
+	feeds    []*feed
+	lists    Listeners[error]
 	// changes are those of all parts.
 	changes Listeners[Change]
 
@@ -96,7 +99,11 @@ func New(config Config) Store {
 	if config.Partition == nil {
 		config.Partition = func(_, _ string) string { return "" }
 	}
-	s := &shared{config: config, parts: map[string]*part{}}
+	selector, err := labels.Parse(config.Selector)
+	if err != nil {
+		panic(err)
+	}
+	s := &shared{config: config, selector: selector, parts: map[string]*part{}}
 	for _, scope := range config.Scopes {
 		s.feeds = append(s.feeds, &feed{store: s, scope: scope, err: ErrNotListed})
 	}
@@ -209,7 +216,7 @@ func (s Store) All() []*Object {
 
 // Put takes the result of a read or write as it is, unless the watch has passed it: the object may be gone by then.
 func (s Store) Put(o *Object) {
-	if _, selected := o.Mark(s.config.Selector); !selected && s.config.Selector != "" {
+	if !s.selector.Matches(markedLabels{o}) {
 		return // The watch would never report its end.
 	}
 	if o.Whole() {

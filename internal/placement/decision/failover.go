@@ -15,7 +15,7 @@ func (c *chooser) failOver() {
 	}
 	for _, name := range c.choice.Names() {
 		lost := c.Fleet.Get(name)
-		if lost == nil || lost.Alive || lost.Silent < after {
+		if lost == nil || lost.SilentSince.IsZero() || !c.elapsed(lost.SilentSince, after) {
 			continue
 		}
 		if cause := c.failoverBlocked(lost); cause != "" {

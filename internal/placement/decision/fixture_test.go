@@ -37,8 +37,8 @@ var states = map[string]func(*Cluster){
 	"unschedulable": func(c *Cluster) { c.Unschedulable = true },
 	"unready":       func(c *Cluster) { c.Ready = false },
 	"stopped":       func(c *Cluster) { c.Alive = false },
-	"dead":          func(c *Cluster) { c.Alive, c.Stale, c.Silent = false, true, failoverAfter-time.Second },
-	"lost":          func(c *Cluster) { c.Alive, c.Stale, c.Silent = false, true, failoverAfter },
+	"dead":          func(c *Cluster) { c.Alive, c.Stale, c.SilentSince = false, true, now.Add(time.Second-failoverAfter) },
+	"lost":          func(c *Cluster) { c.Alive, c.Stale, c.SilentSince = false, true, now.Add(-failoverAfter) },
 	"starting":      func(c *Cluster) { c.Starting, c.Syncs = true, []string{kinds.Claims} },
 	"narrow":        func(c *Cluster) { c.TakesPart = false },
 	"earlier":       func(c *Cluster) { c.Protocol = 0 },
@@ -70,6 +70,7 @@ func fleetOf(text string) (f Fleet) {
 	for item := range strings.SplitSeq(text, ",") {
 		f = append(f, clusterOf(item))
 	}
+	slices.SortFunc(f, func(a, b *Cluster) int { return strings.Compare(a.Name, b.Name) })
 	return f
 }
 

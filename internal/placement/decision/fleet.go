@@ -1,11 +1,11 @@
 package decision
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
@@ -29,24 +29,17 @@ type Cluster struct {
 	// Syncs are the resources that it can take, and Keeps the Namespaces that are pinned in it against their labels.
 	Syncs, Keeps []string
 	Room         corev1.ResourceList
-	// Silent is for how long this agent has heard nothing of it, while kcp answered this agent.
-	Silent time.Duration
+	// SilentSince is zero unless it is Stale. From then on this agent is sure that it has sent no heartbeat, while kcp answered this agent.
+	SilentSince time.Time
 }
 
-// ClusterOf describes a SyncTarget. heard says that its last heartbeat is recent.
-func ClusterOf(t *api.SyncTarget, heard bool) *Cluster {
-	c := &Cluster{
-		Name: t.Name, Labels: t.Labels, Switches: t.SwitchesWith(t.Status.Home), Protocol: t.Status.Protocol, Room: t.Status.Room,
-		Alive: heard && !t.Status.Stopped(), Stale: !heard, Starting: t.Status.ReadyReason() == api.ReasonStarting,
+// ClusterOf describes a member. stale says that its last heartbeat is old.
+func ClusterOf(m api.Member, stale bool) *Cluster {
+	return &Cluster{
+		Name: m.Name, Labels: m.Labels, Switches: m.Switches, Protocol: m.Protocol, Joined: m.Joined.Time,
+		Alive: !stale && !m.Stopped, Stale: stale, Ready: m.Ready, Starting: m.Starting,
+		TakesPart: m.TakesPart, Syncs: m.Syncs, Keeps: m.Keeps, Room: m.Room,
 	}
-	if t.FromHome().Home != "" && (c.Starting || t.Status.LastHeartbeatTime.IsZero()) {
-		c.Joined = t.CreationTimestamp.Time
-	}
-	if p := t.Status.Placement; p != nil {
-		c.TakesPart, c.Syncs, c.Keeps = p.TakesPart, p.Syncs, p.Keeps
-	}
-	c.Ready = meta.IsStatusConditionTrue(t.Status.Conditions, api.ConditionReady) || len(c.Syncs) > 0 // One resource that fails leaves the others.
-	return c
 }
 
 // Refusal says why the cluster cannot take objects of these resources now, or returns nothing. It completes "the cluster ...".
@@ -94,7 +87,7 @@ type Fleet []*Cluster
 
 // Get returns nil for a name that no cluster has.
 func (f Fleet) Get(name string) *Cluster {
-	if i := slices.IndexFunc(f, func(c *Cluster) bool { return c.Name == name }); i >= 0 {
+	if i, found := slices.BinarySearchFunc(f, name, func(c *Cluster, name string) int { return cmp.Compare(c.Name, name) }); found {
 		return f[i]
 	}
 	return nil
@@ -109,6 +102,18 @@ func (f Fleet) Alive(name string) bool {
 // Speaks reports whether a cluster is the first living one, by name, of some. Its own agent knows that it lives.
 func (f Fleet) Speaks(cluster string, among []string) bool {
 	return !slices.ContainsFunc(among, func(other string) bool { return other < cluster && f.Alive(other) })
+}
+
+// Judges returns those of some clusters that would now act on an object of a resource, in the order of their names. A single
+// cluster is left to say that itself, since what is known of it may be a moment old.
+func (f Fleet) Judges(resource string, among []string) []string {
+	if len(among) < 2 {
+		return among
+	}
+	return slices.DeleteFunc(slices.Sorted(slices.Values(among)), func(name string) bool {
+		c := f.Get(name)
+		return c == nil || !c.Alive || c.Paused || !c.syncs(resource)
+	})
 }
 
 // Leads reports whether a cluster speaks for all that Placements may choose.

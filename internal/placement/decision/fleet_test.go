@@ -35,11 +35,11 @@ func TestClusterOf(t *testing.T) {
 	var failing, stopped api.SyncTarget
 	failing.Status.Conditions = ready(metav1.ConditionFalse, "")
 	failing.Status.Placement = &api.TargetPlacement{Syncs: []string{deployments}}
-	if c := ClusterOf(&failing, true); c.Refusal([]string{deployments}) != "" || c.Refusal([]string{kinds.Claims}) == "" {
+	if c := ClusterOf(failing.Member(), false); c.Refusal([]string{deployments}) != "" || c.Refusal([]string{kinds.Claims}) == "" {
 		t.Errorf("a cluster takes the resources that sync, and no others: got %+v", c)
 	}
 	stopped.Status.Conditions = ready(metav1.ConditionFalse, api.ReasonStopped)
-	if ClusterOf(&failing, false).Alive || ClusterOf(&stopped, true).Alive {
+	if ClusterOf(failing.Member(), true).Alive || ClusterOf(stopped.Member(), false).Alive {
 		t.Error("an agent that is silent or has stopped counts as alive")
 	}
 }

@@ -3,6 +3,7 @@ package decision
 import (
 	"slices"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	marks "github.com/kcp-syncer/syncer/internal/rules/placement"
 )
@@ -63,6 +64,8 @@ func Locate(o Object) (_ marks.Location, known bool) {
 	if o.Label.Choice != "" && o.Kind.Role != kinds.Dependency {
 		location = o.share(o.Label, o.Label.Placed())
 		location.Chosen = true
+	} else if o.Label.Choice != "" {
+		location.Peers = o.peers(o.Label.Placed())
 	}
 	location.Accepted = slices.ContainsFunc(o.Moves, func(m marks.Move) bool { return m.To == o.Self && m.Phase == marks.Started })
 	// What runs once does not fail over, and under Each no other cluster starts anything in this one's place.
@@ -175,13 +178,30 @@ func (o Object) share(label marks.Label, chosen marks.Placed) marks.Location {
 		location.Label, location.Placed.Members = marks.On(location.Placed.Primary(preferred...)), nil
 		return location
 	}
-	for _, name := range location.Placed.Names() {
-		if name != o.Self {
-			location.Peers = append(location.Peers, marks.Peer{Name: name, Alive: o.Fleet.Alive(name)})
+	location.Peers = o.peers(location.Placed)
+	for i, peer := range location.Peers {
+		if first := location.Speaker; peer.Alive && peer.Name < o.Self && (first == nil || peer.Name < first.Name) && slices.Contains(o.Holders, peer.Name) {
+			location.Speaker = &location.Peers[i]
 		}
 	}
-	location.Follower = !o.Fleet.Speaks(o.Self, slices.DeleteFunc(slices.Clone(o.Holders), func(name string) bool { return !chosen.Has(name) }))
 	return location
+}
+
+// peers describes the other clusters of a choice.
+func (o Object) peers(chosen marks.Placed) (peers []marks.Peer) {
+	for _, m := range chosen.Members {
+		if m.Name == o.Self {
+			continue
+		}
+		peer := marks.Peer{Name: m.Name}
+		if c := o.Fleet.Get(m.Name); c != nil {
+			peer.Alive, peer.Current, peer.Working = c.Alive, c.Protocol >= api.ProtocolFleet, c.Alive && !c.Paused
+			// Every agent syncs ConfigMaps, but only one that lists them takes those that go by their Namespace's label.
+			peer.Takes = c.Refusal([]string{o.Resource}) == "" && (o.Own || slices.Contains(c.Syncs, o.Resource))
+		}
+		peers = append(peers, peer)
+	}
+	return peers
 }
 
 // recorded returns the text of a choice for the copy, unless the copy's being there says as much.

@@ -57,9 +57,11 @@ func (p *Policy) PassedOver(c *Cluster, resources []string) string {
 // unit's key, so units spread evenly, and a cluster that comes or goes does not change the order of the others.
 func (p *Policy) Candidates(u Unit, f Fleet) Fleet {
 	qualified := slices.DeleteFunc(slices.Clone(f), func(c *Cluster) bool { return p.PassedOver(c, u.Resources) != "" })
-	slices.SortFunc(qualified, func(a, b *Cluster) int {
-		return cmp.Or(cmp.Compare(p.rank(a), p.rank(b)), cmp.Compare(origin.Digest(u.Key, a.Name), origin.Digest(u.Key, b.Name)))
-	})
+	ranks, ties := make(map[*Cluster]int, len(qualified)), make(map[*Cluster]string, len(qualified))
+	for _, c := range qualified {
+		ranks[c], ties[c] = p.rank(c), origin.Digest(u.Key, c.Name)
+	}
+	slices.SortFunc(qualified, func(a, b *Cluster) int { return cmp.Or(cmp.Compare(ranks[a], ranks[b]), cmp.Compare(ties[a], ties[b])) })
 	return qualified
 }
 

@@ -107,6 +107,12 @@ func (p *Publisher) Install(ctx context.Context, crd *apiextensionsv1.CustomReso
 	return err
 }
 
+// InstallLate is Install for a CRD that has been deleted, or that a workspace gets only when it needs it.
+func (p *Publisher) InstallLate(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) error {
+	p.Refresh()
+	return p.Install(ctx, crd)
+}
+
 // InstallOwn is Install for SyncTargets and Placements. kcp takes a while to serve each, so it waits for both at once.
 func (p *Publisher) InstallOwn(ctx context.Context) error {
 	var installs errgroup.Group

@@ -14,9 +14,10 @@ type Location struct {
 	Label Label
 	// Placed has the clusters that run the object together, with their weights. It may have no members if this cluster is alone.
 	Placed Placed
-	// Peers are the other clusters that run the object. Follower says that one of them writes the original's status.
-	Peers    []Peer
-	Follower bool
+	// Peers are the other clusters that run the object.
+	Peers []Peer
+	// Speaker is the one of them that writes the original's status. It is nil if this cluster does.
+	Speaker *Peer
 	// Choice is recorded on the copy, so that it outlasts the replacing of the original. It is empty if it would name only this cluster.
 	Choice string
 	// Chosen says that a Placement has chosen this cluster, and so may fail over from it.
@@ -41,6 +42,10 @@ func (l Location) Rivals(kind kinds.Kind, holders []string) []string {
 type Peer struct {
 	Name  string
 	Alive bool
+	// Current says that its agent is at api.ProtocolFleet.
+	Current bool
+	// Working says that its agent is alive and not paused, and Takes that it would start the object now.
+	Working, Takes bool
 }
 
 // SplitAutoscaler is the refusal of an autoscaler where replicas are split.

@@ -86,14 +86,16 @@ func (n Needs) published() []string {
 // wholeWorkspace returns the rights of an agent that is not narrowed to some namespaces.
 func (n Needs) wholeWorkspace() []rbacv1.PolicyRule {
 	const admission = ".admissionregistration.k8s.io"
-	placements := api.Placements.GroupResource()
+	placements, rosters, reports := api.Placements.GroupResource(), api.Rosters.GroupResource(), api.ClusterReports.GroupResource()
 	rules := []rbacv1.PolicyRule{
 		rule(kinds.Namespaces, read),
 		rule(api.SyncTargets.GroupResource().String(), read),
 		rule(placements.String(), read),
 		rule(placements.String()+"/status", "patch"),
+		rule(rosters.String(), write),
+		rule(reports.String(), write),
 		rule(crds, read+" create"),
-		rule(crds, "update", append(n.published(), catalog.CRDName(placements))...),
+		rule(crds, "update", append(n.published(), catalog.CRDName(placements), catalog.CRDName(rosters), catalog.CRDName(reports))...),
 		rule("apibindings.apis.kcp.io", "list"),
 		rule("clusterrolebindings.rbac.authorization.k8s.io", "get", api.ReadersName(n.SyncTargetName)),
 	}

@@ -3,6 +3,7 @@ package translate
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,6 +18,8 @@ type Leaving struct {
 	Target string
 	// Deleted says that the original or its Namespace is being deleted, so that only the finalizers matter.
 	Deleted bool
+	// Also names the other clusters that have reported a Deleted original to be gone.
+	Also []string
 	// HasData says that the cluster keeps volumes of the original.
 	HasData bool
 	// ForcedAt is the present time if the cluster is gone and cannot be asked, and zero otherwise. What may have started there
@@ -29,7 +32,8 @@ type Leaving struct {
 func Released(kind kinds.Kind, original *unstructured.Unstructured, leaving Leaving) *unstructured.Unstructured {
 	released := original.DeepCopy()
 	released.SetFinalizers(slices.DeleteFunc(released.GetFinalizers(), func(f string) bool {
-		return f == api.Finalizer(leaving.Target) || slices.Contains(kind.Finalizers, f)
+		holder, ours := strings.CutPrefix(f, api.Prefix)
+		return ours && (holder == leaving.Target || slices.Contains(leaving.Also, holder)) || slices.Contains(kind.Finalizers, f)
 	}))
 	if leaving.Deleted {
 		return released

@@ -9,12 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 )
 
-// An original that runs in several clusters has one status. Each cluster but one puts a report on it, as an annotation,
-// and that one adds them to its own.
+// An original that runs in several clusters has one status. Each cluster but one writes a report, and that one adds
+// the reports to its own status.
 
 // counted reports whether a field of a status is a number that adds up over clusters.
 func counted(key string, value any) bool {
@@ -54,7 +53,7 @@ func Report(status map[string]any) string {
 }
 
 // Sum returns a cluster's status with the reports of its peers added. each says that every cluster runs all replicas.
-func Sum(original *unstructured.Unstructured, own map[string]any, peers []placement.Peer, each bool) map[string]any {
+func Sum(original *unstructured.Unstructured, own map[string]any, peers []placement.Peer, reportOf func(cluster string) string, each bool) map[string]any {
 	if len(own) == 0 {
 		return own
 	}
@@ -63,7 +62,7 @@ func Sum(original *unstructured.Unstructured, own map[string]any, peers []placem
 	for _, peer := range peers {
 		var report map[string]any
 		if peer.Alive {
-			_ = utiljson.Unmarshal([]byte(annotation(original, api.ReportPrefix+peer.Name)), &report) // A garbled one is as good as none.
+			_ = utiljson.Unmarshal([]byte(reportOf(peer.Name)), &report) // A garbled one is as good as none.
 		}
 		if parts = append(parts, report); report != nil {
 			reports++

@@ -5,7 +5,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/placement"
 )
 
@@ -66,8 +65,7 @@ func TestSum(t *testing.T) {
 		},
 	} {
 		o, own := parse(t, original), parse(t, c.own).Object
-		o.SetAnnotations(map[string]string{api.ReportPrefix + "west": Report(parse(t, c.west).Object)})
-		if diff := cmp.Diff(parse(t, c.want).Object, Sum(o, own, []placement.Peer{{Name: "west", Alive: !c.dead}}, c.each)); diff != "" {
+		if diff := cmp.Diff(parse(t, c.want).Object, Sum(o, own, []placement.Peer{{Name: "west", Alive: !c.dead}}, reporting(Report(parse(t, c.west).Object)), c.each)); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 		if diff := cmp.Diff(parse(t, c.own).Object, own); diff != "" {
@@ -76,11 +74,12 @@ func TestSum(t *testing.T) {
 	}
 }
 
+func reporting(report string) func(string) string { return func(string) string { return report } }
+
 func TestSumIgnoresGarbledReports(t *testing.T) {
 	for _, report := range []string{`{"replicas":`, `null`, `[1]`, `{"replicas":"1","conditions":[1]}`} {
 		o, own := parse(t, `{}`), parse(t, `{replicas: 1}`).Object
-		o.SetAnnotations(map[string]string{api.ReportPrefix + "west": report})
-		if diff := cmp.Diff(own, Sum(o, own, []placement.Peer{{Name: "west", Alive: true}}, false)); diff != "" {
+		if diff := cmp.Diff(own, Sum(o, own, []placement.Peer{{Name: "west", Alive: true}}, reporting(report), false)); diff != "" {
 			t.Errorf("%s: %s", report, diff)
 		}
 	}
@@ -94,8 +93,7 @@ func TestSumWaitsOnlyForPodsThatAreToBeUpdated(t *testing.T) {
 	} {
 		o := parse(t, `{spec: {replicas: 2, updateStrategy: `+strategy+`}, status: {observedGeneration: 4}}`)
 		status := parse(t, `{observedGeneration: 5, replicas: 2, updatedReplicas: 1, readyReplicas: 2}`).Object
-		o.SetAnnotations(map[string]string{api.ReportPrefix + "west": Report(status)})
-		if got := Sum(o, status, []placement.Peer{{Name: "west", Alive: true}}, true)[observedGeneration]; got != want {
+		if got := Sum(o, status, []placement.Peer{{Name: "west", Alive: true}}, reporting(Report(status)), true)[observedGeneration]; got != want {
 			t.Errorf("%s: got %v, want %d", strategy, got, want)
 		}
 	}

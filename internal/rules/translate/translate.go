@@ -65,7 +65,9 @@ func (t *Translator) Down(kind kinds.Kind, original *unstructured.Unstructured, 
 	}
 	drop(kind, obj)
 	if placement.Inherited(kind, obj) {
-		delete(kind.Selector.Get(obj).(map[string]any), api.LabelTarget)
+		for _, key := range append(api.LabelsAudience[:], api.LabelTarget) {
+			delete(kind.Selector.Get(obj).(map[string]any), key)
+		}
 	}
 	withholdAllocated(kind, obj, allocatedOf(original))
 	if err := t.confine(kind, obj); err != nil {

@@ -77,10 +77,10 @@ func (a Addresser) Of(owner string, r Route) Address {
 // OfRedirector returns the address of the agent's own hook on CRDs.
 func (a Addresser) OfRedirector() Address { return a.sign("", "conversions") }
 
-// OfAdmission returns the address of the agent's own hook on the kinds that it syncs.
-func (a Addresser) OfAdmission() Address { return a.sign("", "admission") }
+// AdmissionSecret returns the one that the agent puts in the workspace's JudgingHook.
+func (a Addresser) AdmissionSecret() string { return strings.TrimSuffix(a.sign("", "").Tail, "/") }
 
-// IsOptional reports whether a call is one that kcp does without, so that no write should wait for an agent to come back.
+// IsOptional reports whether a call is that of an OwnAdmissionName. kcp does without it, so no write should wait for an agent to come back.
 func (a Address) IsOptional() bool {
 	return strings.Count(a.Tail, "/") == 1 && strings.HasSuffix(a.Tail, "/admission")
 }

@@ -5,6 +5,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/defaults"
@@ -16,7 +17,7 @@ const DefaultsName = "0-" + api.ReservedPrefix + "defaults"
 
 const defaultsPath = "/kcp-syncer/defaults"
 
-// OfDefaults returns the address at which the agent tells the gateway of a namespace's LimitRanges.
+// OfDefaults returns the address with which the workspace's agents tell the gateway of a namespace's LimitRanges.
 func (a Addresser) OfDefaults() Address { return a.sign("", "defaults") }
 
 // ParseDefaultsPath reads a path at the gateway. The address is empty in the calls of an export's hook, which has no agent.
@@ -24,6 +25,17 @@ func ParseDefaultsPath(path string) (_ Address, ok bool) {
 	rest, ok := strings.CutPrefix(path, defaultsPath)
 	address, _ := ParseAddress(rest)
 	return address, ok
+}
+
+// DefaultsKey returns the Tail of the address in a stored configuration, which may be nil.
+func DefaultsKey(c *Configuration) string {
+	for _, hook := range hooksOf(c) {
+		if _, rest, found := strings.Cut(ptr.Deref(hook.ClientConfig.URL, ""), defaultsPath); found {
+			address, _ := ParseAddress(rest)
+			return address.Tail
+		}
+	}
+	return ""
 }
 
 // Defaults returns that configuration as one target writes it.
@@ -34,7 +46,7 @@ func Defaults(target *api.SyncTarget, gateway Gateway, address Address) *Configu
 }
 
 // Defaults returns the configuration for the kinds of an export.
-func (h ExportHook) Defaults(export metav1.OwnerReference) *Configuration {
+func (h JudgingHook) Defaults(export metav1.OwnerReference) *Configuration {
 	return &Configuration{
 		TypeMeta:   mutating,
 		ObjectMeta: metav1.ObjectMeta{Name: DefaultsName + "-" + export.Name, OwnerReferences: []metav1.OwnerReference{export}},

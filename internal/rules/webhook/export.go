@@ -17,47 +17,47 @@ import (
 	"github.com/kcp-syncer/syncer/internal/api"
 )
 
-// For a kind from an APIBinding, kcp calls the hooks of the export's workspace. So an export has one hook for all workspaces
-// and clusters, and the gateway passes each call on to the agents of the object's workspace.
+// A workspace has one hook for all its clusters, and the gateway passes each call on to a few agents of the object's workspace.
+// For a kind from an APIBinding, kcp calls the hooks of the export's workspace, so an export has such a hook too.
 
-const exportPrefix = "/kcp-syncer/export/"
+// judgingPrefix is in the URL that released exports have stored.
+const judgingPrefix = "/kcp-syncer/export/"
 
-// ExportHook is where kcp calls it.
-type ExportHook struct {
+// JudgingHook is where kcp calls either.
+type JudgingHook struct {
 	Gateway
-	// Secret is known only in the export's workspace. Agents get its Key, from which none of them can make a call for another.
+	// Secret is known only in the hook's workspace. The gateway gives agents its Key, from which none of them can make a call for another.
 	Secret string
 }
 
 // ExportHookName names the configuration of an export.
 func ExportHookName(export string) string { return api.ReservedPrefix + "export-" + export }
 
-// ExportHookOf reads that configuration, which may be nil.
-func ExportHookOf(c *Configuration) ExportHook {
+// JudgingHookOf reads a configuration, which may be nil.
+func JudgingHookOf(c *Configuration) JudgingHook {
 	for _, hook := range hooksOf(c) {
-		if base, secret, found := strings.Cut(ptr.Deref(hook.ClientConfig.URL, ""), exportPrefix); found {
-			return ExportHook{Gateway{base, hook.ClientConfig.CABundle}, secret}
+		if base, secret, found := strings.Cut(ptr.Deref(hook.ClientConfig.URL, ""), judgingPrefix); found {
+			return JudgingHook{Gateway{base, hook.ClientConfig.CABundle}, secret}
 		}
 	}
-	return ExportHook{}
+	return JudgingHook{}
 }
 
-// ParseExportPath reads a path at the gateway.
-func ParseExportPath(path string) (_ ExportHook, ok bool) {
-	secret, ok := strings.CutPrefix(path, exportPrefix)
-	return ExportHook{Secret: secret}, ok
+// ParseJudgingPath reads a path at the gateway.
+func ParseJudgingPath(path string) (_ JudgingHook, ok bool) {
+	secret, ok := strings.CutPrefix(path, judgingPrefix)
+	return JudgingHook{Secret: secret}, ok
 }
 
 // Key is the value of api.AnnotationExportKey.
-func (h ExportHook) Key() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(h.Secret))) }
+func (h JudgingHook) Key() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(h.Secret))) }
 
-// Configuration covers some resources. The agents' names differ in each workspace, so it knows their writes by the field
-// manager. Whoever borrows that hears of a refusal only later, by an Event.
-func (h ExportHook) Configuration(export metav1.OwnerReference, resources []schema.GroupResource) *Configuration {
+// Configuration returns an export's, for some resources.
+func (h JudgingHook) Configuration(export metav1.OwnerReference, resources []schema.GroupResource) *Configuration {
 	return &Configuration{
 		TypeMeta:   validating,
 		ObjectMeta: metav1.ObjectMeta{Name: ExportHookName(export.Name), OwnerReferences: []metav1.OwnerReference{export}},
-		Webhooks:   []Hook{judging("clusters."+api.Group, h.URL+exportPrefix+h.Secret, h.CA, unsigned, resources)},
+		Webhooks:   []Hook{h.judging(resources)},
 	}
 }
 

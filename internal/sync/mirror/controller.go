@@ -7,6 +7,7 @@ import (
 	"context"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -165,8 +166,16 @@ func (c *Controller) apply(ctx context.Context, p *pair, parent *translate.Paren
 		if p.taken != nil {
 			first.SetResourceVersion(p.taken.ResourceVersion)
 		}
-		p.mirror, err = p.resource.Upstream.Apply(ctx, first, p.taken)
+		c.confine(p, first)
+		if p.mirror, err = p.resource.Upstream.Apply(ctx, first, p.taken); apierrors.IsConflict(err) {
+			return revealRival(ctx, p)
+		}
 		return err
+	}
+	if hasAudience(p.mirror.Object) && len(translate.UsersOwners(p.mirror.Owners())) > 0 {
+		if p.mirror, err = reveal(ctx, p.resource, p.mirror.Object); err != nil {
+			return err
+		}
 	}
 	if p.facts.Child.Collected {
 		return nil
@@ -208,6 +217,7 @@ func (c *Controller) apply(ctx context.Context, p *pair, parent *translate.Paren
 	if shared {
 		want.Object.SetFinalizers(p.mirror.Finalizers)
 	}
+	c.confine(p, want.Object)
 	want.Object.SetResourceVersion(p.mirror.ResourceVersion) // An edit may be on its way.
 	if p.mirror, err = p.resource.Upstream.Apply(ctx, want.Object, p.mirror.Object); err == nil {
 		p.agree()

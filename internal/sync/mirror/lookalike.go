@@ -11,7 +11,7 @@ import (
 )
 
 // A lookalike is an original that a user has made from a mirror's manifest, under another name. It has inherited the empty target
-// label, which would keep it from running.
+// label, which would keep it from running, and in a large fleet the labels that hide it from the other clusters.
 
 // setupLookalikes starts the controller that takes the marks of a mirror off each lookalike.
 func setupLookalikes(ctx context.Context, views *workspace.Views, reporter *report.Reporter) {
@@ -19,7 +19,7 @@ func setupLookalikes(ctx context.Context, views *workspace.Views, reporter *repo
 		return unmark(ctx, views.Resources.Get(ref.Resource), ref)
 	})
 	views.Resources.Upstream.Add(ctx, func(c workspace.ResourceChange) {
-		if c.Resource.Mirrored && c.Resource.Synced && isLookalike(c.After) {
+		if c.Resource.Synced && (c.Resource.Mirrored && isLookalike(c.After) || hasAudience(c.After) && workspace.MirrorOf(c.After) == nil) {
 			lookalikes.Add(c.Ref())
 		}
 	})
@@ -36,7 +36,10 @@ func unmark(ctx context.Context, r *workspace.Resource, ref workspace.Ref) error
 		return nil
 	}
 	o := r.Upstream.Get(ref.Namespace, ref.Name)
-	if !isLookalike(o) {
+	if hasAudience(o) && workspace.MirrorOf(o) == nil {
+		_, err := reveal(ctx, r, o) // That change brings it back here.
+		return err
+	} else if !r.Mirrored || !isLookalike(o) {
 		return nil
 	}
 	metadata := map[string]any{"resourceVersion": o.ResourceVersion, "annotations": map[string]any{api.AnnotationMirror: nil, api.AnnotationApplied: nil}}

@@ -3,7 +3,10 @@ package mirror
 import (
 	"context"
 	"reflect"
+	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
@@ -53,7 +56,7 @@ func (l lost) reconcile(ctx context.Context, namespace string, _ *queue.Turn[str
 	if !l.fleet.Alive(l.target) {
 		return nil // An agent that does not hear its own heartbeat cannot judge those of others.
 	}
-	var errs []error
+	errs := []error{l.revealSilent(ctx, namespace)}
 	for _, r := range l.resources.All() {
 		if !r.IsPod && !r.Revision {
 			continue
@@ -68,12 +71,33 @@ func (l lost) reconcile(ctx context.Context, namespace string, _ *queue.Turn[str
 	return queue.Worst(errs...)
 }
 
+// speaksFor reports whether this is the first living cluster of those that hold an original, which may be nil.
+func (l lost) speaksFor(original *watch.Object) bool {
+	return workspace.Holds(original, l.target) && l.fleet.Speaks(api.Holders(original.Finalizers))
+}
+
+// revealSilent brings into sight the mirrors of the silent clusters that hold a workload for which this one speaks.
+func (l lost) revealSilent(ctx context.Context, namespace string) (err error) {
+	silent := sets.New[string]()
+	for _, r := range l.resources.All() {
+		for _, o := range r.Upstream.In(namespace) {
+			if len(r.PodSpecs) > 0 && l.speaksFor(o) {
+				silent.Insert(slices.DeleteFunc(api.Holders(o.Finalizers), l.fleet.Alive)...)
+			}
+		}
+	}
+	for cluster := range silent {
+		err = queue.Worst(err, revealAll(ctx, l.resources, namespace, cluster))
+	}
+	return err
+}
+
 func (l lost) mark(ctx context.Context, r *workspace.Resource, cached *watch.Object, cluster string) error {
 	mirror, err := r.Upstream.Load(ctx, cached)
 	if err != nil {
 		return err
 	}
-	if original, err := l.originalOf(ctx, mirror.Object); !workspace.Holds(original, l.target) {
+	if original, err := l.originalOf(ctx, mirror.Object); !l.speaksFor(original) {
 		return err
 	}
 	if r.Revision {

@@ -27,6 +27,8 @@ type Fleet interface {
 	Alive(cluster string) bool
 	// Speaks reports whether this cluster is the first living one, by name, of some.
 	Speaks(among []string) bool
+	// Large reports whether there are so many clusters that each agent is to watch only its own mirrors.
+	Large() bool
 	// OnPeersChange calls a function whenever another cluster comes, goes or changes what it syncs.
 	OnPeersChange(context.Context, func())
 }

@@ -36,6 +36,7 @@ type Controller struct {
 	down     down
 	up       up
 	removal  removal
+	sharing  sharing
 	orphans  *sweep.Orphans
 	placer   Placer
 	pending  pending
@@ -54,6 +55,7 @@ type Memo struct {
 	echo int64
 	// waiting is since when the status has waited for mirrors.
 	waiting time.Time
+	shared  sharingMemo
 }
 
 // object is one reconcile's knowledge. Each write replaces original or copy by the server's answer.
@@ -71,6 +73,8 @@ type object struct {
 
 	// large says that it has one of the largePlaces.
 	large bool
+	// hindered says that something other than the cluster keeps the copy from being made, and reads that other clusters' reports were read.
+	hindered, reads bool
 
 	namespace *watch.Object
 	// original has Content only if it concerns this cluster.
@@ -80,6 +84,7 @@ type object struct {
 // New returns a Controller. Its cache of autoscalers runs until the context ends.
 func New(ctx context.Context, views *workspace.Views, reporter *report.Reporter, peers Peers) *Controller {
 	target, volumes := views.Translator.Target, volumes{claims: views.Cluster.Claims, resources: views.Resources, target: views.Translator.Target, origin: views.Translator.Origin}
+	shared := sharing{reports: peers.Reports, target: target}
 	return &Controller{
 		observer: &observer{
 			scope: views.Scope, resources: views.Resources, namespaces: views.Upstream.Namespaces, translator: views.Translator,
@@ -94,10 +99,11 @@ func New(ctx context.Context, views *workspace.Views, reporter *report.Reporter,
 			},
 			dependencies: dependencies{needs: peers.Needs, resources: views.Resources, wanted: views.Resources.Wanted, target: target},
 			applier:      views.Applier, guards: &guards{}, remarks: reporter.Remarks, volumes: volumes, metrics: reporter.Metrics, target: target, placer: peers.Placer, namespaces: views.Upstream.Namespaces,
+			sharing: shared,
 		},
-		up:      up{lineage: views.Lineage, backlog: peers.Backlog, metrics: reporter.Metrics, target: target},
-		removal: removal{confirm: peers.Confirm, deletions: peers.Deletions, volumes: volumes, target: target, origin: views.Translator.Origin},
-		orphans: peers.Orphans, placer: peers.Placer,
+		up:      up{lineage: views.Lineage, backlog: peers.Backlog, metrics: reporter.Metrics, sharing: shared, target: target},
+		removal: removal{confirm: peers.Confirm, deletions: peers.Deletions, volumes: volumes, sharing: shared, target: target, origin: views.Translator.Origin},
+		sharing: shared, orphans: peers.Orphans, placer: peers.Placer,
 	}
 }
 
@@ -109,6 +115,10 @@ func (c *Controller) Reconcile(ctx context.Context, ref workspace.Ref, turn *que
 	o := &object{Ref: ref, Turn: turn}
 	defer c.observer.large.leave(o)
 	err := c.step(ctx, o)
+	// A speaker that has only put its status off reads again in a moment, and the watch of all reports is costly to start.
+	if !o.reads && err == nil && (o.location.Peers == nil || o.location.Speaker != nil || o.copy == nil) {
+		c.sharing.reports.Forget(ref)
+	}
 	c.outcomes.Notify(outcome{o, err})
 	return err
 }
@@ -137,8 +147,12 @@ func (c *Controller) step(ctx context.Context, o *object) error {
 func (c *Controller) act(ctx context.Context, o *object, step plan.Step) error {
 	switch step.Action {
 	case plan.Sync:
+		err := c.down.sync(ctx, o)
+		if c.sharing.standsInTheWay(o) {
+			return queue.Worst(err, c.removal.release(ctx, o))
+		}
 		// Status goes up even while an edit cannot go down.
-		return queue.Worst(c.down.sync(ctx, o), c.up.report(ctx, o), expire(ctx, o), o.leftOut())
+		return queue.Worst(err, c.up.report(ctx, o), expire(ctx, o), o.leftOut())
 	case plan.Observe:
 		if o.facts.Paused {
 			_, _ = c.down.translation.translate(ctx, o) // That declares its tokens, which a pause does not stop.

@@ -8,9 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
@@ -20,6 +19,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/sync/mirror"
 	"github.com/kcp-syncer/syncer/internal/sync/needs"
+	"github.com/kcp-syncer/syncer/internal/sync/reports"
 	"github.com/kcp-syncer/syncer/internal/sync/sweep"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 	ct "github.com/kcp-syncer/syncer/internal/workspace/workspacetest"
@@ -47,7 +47,7 @@ func list(items ...string) []string { return items }
 func newController(t *testing.T, w *ct.World) *Controller {
 	return Setup(t.Context(), w.Views, w.Reporter, Peers{
 		Needs: w.Needs, Usage: w.Usage, Orphans: sweep.NewOrphans(logr.Discard()), Confirm: w.Confirm, Deletions: w.Deleter, Backlog: &mirror.Backlog{},
-		Placer: placementtest.Start(t, w), Resolver: clusterDNS{w.Translator}, Rollouts: pace.NewGate[workspace.Ref](2, time.Minute).Line(t.Context(), nil),
+		Reports: reports.Setup(t.Context(), w.Views, w.Reporter, nil), Placer: placementtest.Start(t, w), Resolver: clusterDNS{w.Translator}, Rollouts: pace.NewGate[workspace.Ref](2, time.Minute).Line(t.Context(), nil),
 	}).Controller
 }
 

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"errors"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -27,6 +28,7 @@ type down struct {
 	metrics      *metrics.Metrics
 	placer       Placer
 	namespaces   apply.Client
+	sharing      sharing
 	target       string
 }
 
@@ -36,9 +38,13 @@ func (d down) sync(ctx context.Context, o *object) error {
 	want, err := d.translate(ctx, o)
 	if err == nil {
 		err = d.converge(ctx, o, want)
+	} else {
+		o.hindered = isProblem(err)
 	}
 	return queue.Worst(uncounted, err)
 }
+
+func isProblem(err error) bool { return errors.As(err, new(*queue.Problem)) }
 
 func (d down) translate(ctx context.Context, o *object) (*translate.Copy, error) {
 	if err := mendRecord(ctx, o); err != nil {
@@ -54,13 +60,14 @@ func (d down) converge(ctx context.Context, o *object, want *translate.Copy) err
 	difference := workspace.Compare(o.copy, want)
 	behind := o.copy == nil || translate.UpstreamGeneration(want.Object) != translate.UpstreamGeneration(o.copy.Content)
 	// Without a status subresource, our own status writes raise the generation, and would never end.
-	if difference == (workspace.Difference{}) && behind && o.resource.Served.UpstreamStatus {
+	// Showing allocated values raises it too, and then it matters only to a status that names a generation.
+	if difference == (workspace.Difference{}) && behind && o.resource.Served.UpstreamStatus && (len(o.resource.Owned) == 0 || o.copy.Mentions("observedGeneration")) {
 		difference.Edited = true
 	}
 	differs, isNew := difference != workspace.Difference{}, o.copy == nil
 	if differs {
 		if err := d.clear(ctx, o, want); err != nil {
-			if !isNew {
+			if o.hindered = isProblem(err); !isNew {
 				err = queue.Worst(err, d.hold(ctx, o))
 			}
 			return err
@@ -135,7 +142,7 @@ func (o *object) proposal(want *translate.Copy) workspace.Proposal {
 func (d down) confirmChoice(ctx context.Context, o *object) error {
 	if o.location.FenceAfter > 0 && !d.placer.InTouch() {
 		return queue.ErrStale
-	} else if !workspace.Holds(o.original.Object, d.target) {
+	} else if !workspace.Holds(o.original.Object, d.target) || d.sharing.heldForIt(o) {
 		return nil
 	}
 	return d.namespaces.Confirm(ctx, "", o.Namespace, o.namespace)
@@ -150,10 +157,14 @@ func (d down) hold(ctx context.Context, o *object) error {
 	held, needed := workspace.Holds(o.original.Object, d.target), o.resource.Role != kinds.Dependency || o.placed
 	switch {
 	case needed && !held:
-		return o.setOriginal(o.resource.Upstream.SetMetadata(ctx, o.original.Object, "finalizers", append(o.original.Content.GetFinalizers(), api.Finalizer(d.target))))
+		clusters, err := d.sharing.holders(o)
+		if err != nil {
+			return err
+		}
+		return d.sharing.hold(ctx, o, clusters)
 	case held && !needed:
 		return removeFinalizer(ctx, o)
-	case held && o.copy == nil:
+	case held && o.copy == nil && !d.sharing.heldForIt(o):
 		// The cache could be behind a release or a start mark whose answer was lost.
 		return o.confirmOriginal(ctx)
 	}

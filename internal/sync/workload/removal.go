@@ -22,6 +22,7 @@ type removal struct {
 	confirm        *deletion.Confirm
 	deletions      *deletion.Deleter
 	volumes        volumes
+	sharing        sharing
 	target, origin string
 }
 
@@ -164,7 +165,7 @@ func (r removal) deleteCopy(ctx context.Context, o *object, why string) error {
 // release lets go of an original of which nothing runs here, and takes back what the cluster had put on it,
 // unless that is now another's.
 func (r removal) release(ctx context.Context, o *object) error {
-	if !o.linked() {
+	if o.Memo.shared.left = true; !o.linked() {
 		if err := r.confirmNoCopy(ctx, o); err != nil {
 			return err
 		}
@@ -176,7 +177,7 @@ func (r removal) release(ctx context.Context, o *object) error {
 		if err := r.deletions.Disown(ctx, o.original.Object); err != nil {
 			return err
 		}
-		return o.setOriginal(o.resource.Release(ctx, o.original, translate.Leaving{Target: r.target, Deleted: true}))
+		return r.sharing.release(ctx, o)
 	}
 	hasData := o.resource.Role == kinds.Claim && o.linked() && bound(o.copy.Object)
 	if o.resource.Role != kinds.Claim {
@@ -224,6 +225,7 @@ func (r removal) confirmNoCopy(ctx context.Context, o *object) error {
 
 // removeFinalizer takes the agent's finalizer off the original, and changes nothing else.
 func removeFinalizer(ctx context.Context, o *object) error {
+	o.Memo.shared.left = true
 	return o.setOriginal(o.resource.Upstream.SetMetadata(ctx, o.original.Object, "finalizers", workspace.FinalizersWithout(o.original.Object, o.facts.Target)))
 }
 

@@ -28,12 +28,20 @@ type outcome struct {
 	err error
 }
 
-// Settle waits until the controller has done all that it can do now for a write of an original. It returns the original as it then
-// is, and whether other clusters run it too. It returns nil if this cluster does not run the object, or if the context ends first.
-func (t *Triggers) Settle(ctx context.Context, resource string, written *unstructured.Unstructured) (_ *unstructured.Unstructured, shared bool) {
+// Settled is what an agent knows of a write once it has done all that it can do for it.
+type Settled struct {
+	// Original is nil unless this cluster writes the object's status and allocated values.
+	Original *unstructured.Unstructured
+	// Clusters are those of which one does so. Known is false if this agent cannot tell.
+	Clusters []string
+	Known    bool
+}
+
+// Settle waits until the controller has done all that it can do now for a write of an original, or until the context ends.
+func (t *Triggers) Settle(ctx context.Context, resource string, written *unstructured.Unstructured) Settled {
 	ref, r := workspace.Ref{Resource: resource, Namespace: written.GetNamespace(), Name: written.GetName()}, t.observer.resources.Get(resource)
 	if r == nil || !r.Synced || !t.observer.scope.Serves(ref.Namespace) || r.Listed(ref.Namespace) != nil || t.observer.target.Spec().Paused {
-		return nil, false
+		return Settled{}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -46,19 +54,23 @@ func (t *Triggers) Settle(ctx context.Context, resource string, written *unstruc
 		select {
 		case last = <-outcomes:
 		case <-ctx.Done():
-			return nil, false
+			return Settled{}
 		}
 		switch o := last.object; {
 		case o.original == nil || !reaches(o.original.Object, written):
-		case o.original.UID != written.GetUID() || o.facts.Original.Deleting || o.facts.Paused:
-			return nil, false
+		case o.original.UID != written.GetUID() || o.facts.Original.Deleting:
+			return Settled{Known: true}
+		case o.facts.Paused:
+			return Settled{}
 		case !o.facts.Original.Wanted:
 			if !t.observer.aboutToBePlaced(ctx, o) {
-				return nil, false
+				return Settled{Clusters: t.observer.placer.Judges(resource, o.location.Label.Placed().Names()), Known: !o.facts.Removing}
 			}
 			t.QueueOf(resource).AddAfter(ref, placingPause)
+		case o.location.Speaker != nil:
+			return Settled{Clusters: []string{o.location.Speaker.Name}, Known: true}
 		case !last.underWay():
-			return o.original.Content, o.location.Peers != nil
+			return Settled{Original: o.original.Content, Clusters: []string{o.facts.Target}, Known: true}
 		}
 	}
 }
@@ -97,22 +109,29 @@ func (o outcome) underWay() bool {
 	} else if !o.linked() {
 		return o.copy != nil // It is that of an earlier object of this name.
 	}
-	return !o.location.Follower && translate.ShowGenerated(o.resource.Kind, o.original.Content, o.copy.Content) != nil
+	return translate.ShowGenerated(o.resource.Kind, o.original.Content, o.copy.Content) != nil
 }
 
 // aboutToBePlaced reports whether an original that is not wanted here may be wanted in a moment. That is so while a Placement
-// chooses, while this cluster claims a new Namespace, and while the cache lacks a label that a Namespace has just been given.
+// chooses, while a default takes a new Namespace, and while the cache lacks a label that a Namespace has just been given.
 func (b *observer) aboutToBePlaced(ctx context.Context, o *object) bool {
 	own := workspace.LabelOf(o.original.Object)
 	switch label := own.Or(workspace.LabelOf(o.namespace)); {
 	case own.Unchosen():
 		return !o.resource.RunOnce && time.Since(o.original.Seen) < choiceLag // What runs once waits in line for room.
-	case label.Unchosen():
-		return time.Since(o.namespace.Seen) < choiceLag
+	case !own.Set && b.namespaceAboutToBePlaced(o.namespace):
+		return true
 	case label.Set:
 		return false
-	case b.target.Spec().Default && queue.Quiet(b.needs.Reconciled(workspace.NamespaceRef(o.Namespace))):
-		return true
 	}
 	return errors.Is(b.namespaces.Confirm(ctx, "", o.Namespace, o.namespace), queue.ErrStale)
+}
+
+// namespaceAboutToBePlaced reports whether a Placement is choosing for a Namespace, or a default is about to take it.
+func (b *observer) namespaceAboutToBePlaced(namespace *watch.Object) bool {
+	label, recent := workspace.LabelOf(namespace), time.Since(namespace.Seen) < choiceLag
+	if label.Set {
+		return recent && label.Unchosen()
+	}
+	return recent && b.placer.HasDefault() || b.target.Spec().Default && queue.Quiet(b.needs.Reconciled(workspace.NamespaceRef(namespace.Name)))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/sync/deletion"
 	"github.com/kcp-syncer/syncer/internal/sync/needs"
+	"github.com/kcp-syncer/syncer/internal/sync/reports"
 	"github.com/kcp-syncer/syncer/internal/sync/sweep"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -36,6 +37,7 @@ type Peers struct {
 	Orphans   *sweep.Orphans
 	Confirm   *deletion.Confirm
 	Deletions *deletion.Deleter
+	Reports   *reports.Reports
 	Backlog   Backlog
 	Placer    Placer
 	Resolver  Resolver
@@ -60,6 +62,10 @@ type Placer interface {
 	Working(cluster string) bool
 	// Has reports whether the workspace has a cluster of that name.
 	Has(cluster string) bool
+	// HasDefault reports whether a cluster or a Placement takes the Namespaces that have no label.
+	HasDefault() bool
+	// Judges returns those of some clusters that would now act on an object of a resource, in the order of their names.
+	Judges(resource string, among []string) []string
 }
 
 // Resolver says which name server Pods are to get.
@@ -89,6 +95,8 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	autoscalers.OnChange(ctx, t.autoscalerChanged)
 
 	peers.Deletions.Options.Graces.Add(ctx, peers.Needs.Wake)
+	peers.Reports.Changes.Add(ctx, t.reportChanged)
+	peers.Reports.OnLoss(ctx, t.reportChanged)
 	peers.Resolver.OnSwitch(ctx, t.AddAll)
 	peers.Placer.OnPeersChange(ctx, t.AddAll)
 	peers.Placer.OnMove(ctx, t.moveChanged)
@@ -142,6 +150,15 @@ func (t *Triggers) originalChanged(c workspace.ResourceChange) {
 	if c.CameOrWent() || !slices.Equal(before, after) || movedOrEnding(c.Change.Change) || !slices.Equal(c.Before.Finalizers, c.After.Finalizers) {
 		for _, claim := range slices.Concat(before, after) {
 			t.Dependencies.Add(workspace.Ref{Resource: kinds.Claims, Namespace: c.Namespace, Name: claim})
+		}
+	}
+}
+
+// reportChanged makes one look at an original of the reports that come together.
+func (t *Triggers) reportChanged(ref workspace.Ref) {
+	if r := t.observer.resources.Get(ref.Resource); r != nil {
+		if o := r.Upstream.Get(ref.Namespace, ref.Name); o != nil {
+			t.QueueOf(ref.Resource).AddAfter(ref, time.Duration(len(o.Finalizers))*sumTime/4)
 		}
 	}
 }

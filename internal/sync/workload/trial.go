@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -40,6 +41,21 @@ type Trial struct {
 // NewTrial returns one that translates as the Controller does.
 func NewTrial(c *Controller) Trial {
 	return Trial{c.observer, c.down.translation, c.down.applier, c.down.guards}
+}
+
+// Concerned returns the clusters that would get a write, in the order of their names. Any agent can tell that.
+func (t Trial) Concerned(ctx context.Context, write workspace.Write) []string {
+	before, after := write.Before, write.After
+	if after.GetDeletionTimestamp() != nil || before != nil && translate.SameButForPlace(before, after) {
+		return nil
+	} else if mirror := api.MirrorOf(after.GetName(), after.GetAnnotations()); mirror != nil {
+		return []string{mirror.Target}
+	}
+	o := &object{
+		Ref:      workspace.Ref{Resource: write.Resource, Namespace: after.GetNamespace(), Name: after.GetName()},
+		resource: cmp.Or(t.observer.resources.Get(write.Resource), &workspace.Resource{}), original: &apply.Object{Content: after},
+	}
+	return t.observer.placer.Judges(write.Resource, t.labelOf(ctx, o).Placed().Names())
 }
 
 // Try returns the refusal that the object would meet, or nil if it would meet none or that cannot be told.
@@ -136,25 +152,30 @@ func (t Trial) askGuards(ctx context.Context, o *object, want *translate.Copy) (
 	return err
 }
 
-// placedHere waits for a Namespace that is new, and for the label that a default target is about to give it.
 func (t Trial) placedHere(ctx context.Context, o *object) bool {
-	var label placement.Label
-	await(ctx, func() bool {
-		o.namespace = t.observer.namespaces.Get("", o.Namespace)
-		label = placement.LabelOf(o.resource.Kind, o.original.Content).Or(workspace.LabelOf(o.namespace))
-		spec := t.observer.target.Spec()
-		return o.namespace != nil && (label.Set || !spec.Default || !spec.TakesNew())
-	})
-	if o.resource.Role == kinds.Claim && !placement.LabelIn(o.original.Content).Set {
-		// It goes with the workloads that name it.
-		if holders := api.Holders(o.original.Content.GetFinalizers()); len(holders) > 0 {
-			label = placement.On(holders[0])
-		} else if t.observer.namedElsewhere(o) {
-			return false
-		}
-	}
+	label := t.labelOf(ctx, o)
 	o.location.Placed = label.Placed()
 	return label.Includes(t.observer.target.Name) && o.namespace != nil && !o.namespace.Deleting
+}
+
+// labelOf returns the label that would place an object. It waits for a Namespace that is new, and for the place that it is about to get.
+func (t Trial) labelOf(ctx context.Context, o *object) (label placement.Label) {
+	own := placement.LabelOf(o.resource.Kind, o.original.Content)
+	await(ctx, func() bool {
+		o.namespace = t.observer.namespaces.Get("", o.Namespace)
+		label = own.Or(workspace.LabelOf(o.namespace))
+		return o.namespace != nil && (own.Set || !t.observer.namespaceAboutToBePlaced(o.namespace))
+	})
+	if o.resource.Role != kinds.Claim || own.Set {
+		return label
+	}
+	// It goes with the workloads that name it.
+	if holders := api.Holders(o.original.Content.GetFinalizers()); len(holders) > 0 {
+		return placement.On(holders[0])
+	} else if t.observer.namedElsewhere(o) {
+		return placement.On("")
+	}
+	return label
 }
 
 // prepare has the cluster's namespace made, with what governs it, as the object's own reconcile would.

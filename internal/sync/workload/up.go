@@ -9,8 +9,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/utils/ptr"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/metrics"
@@ -32,6 +30,7 @@ type up struct {
 	lineage *workspace.Lineage
 	backlog Backlog
 	metrics *metrics.Metrics
+	sharing sharing
 	target  string
 }
 
@@ -40,7 +39,11 @@ func (u up) report(ctx context.Context, o *object) error {
 	if !o.linked() || !u.concerns(o) {
 		return nil
 	}
-	if err := u.pass(ctx, o); err != nil || o.location.Follower {
+	follows := o.location.Speaker != nil
+	if follows && u.awaitsMirrors(o) {
+		return nil
+	}
+	if err := u.sharing.report(ctx, o); err != nil || follows {
 		return err
 	}
 	if err := markStarted(ctx, o); err != nil {
@@ -52,12 +55,7 @@ func (u up) report(ctx context.Context, o *object) error {
 	if u.awaitsMirrors(o) {
 		return nil
 	}
-	status := summedStatus(o)
-	if err := u.retarget(o, status); err != nil {
-		return err
-	}
-	written, pause, err := o.Memo.status.Push(ctx, o.resource, o.original, o.copy, status, u.metrics)
-	if o.After(pause); o.setOriginal(written, err) != nil {
+	if err := u.showStatus(ctx, o); err != nil {
 		return err
 	}
 	if !o.facts.Paused {
@@ -81,29 +79,19 @@ func (u up) concerns(o *object) bool {
 	return o.facts.Original.Wanted || !o.othersHold()
 }
 
-// pass keeps this cluster's report on the original up to date. The cluster that writes the status adds the reports up.
-func (u up) pass(ctx context.Context, o *object) error {
-	var report *string
-	if o.location.Follower {
-		if text := translate.Report(copyStatus(o)); text != "" {
-			report = &text
-		}
+func (u up) showStatus(ctx context.Context, o *object) error {
+	status, err := u.sharing.sum(o)
+	if err == nil {
+		err = u.retarget(o, status)
 	}
-	key := api.ReportPrefix + u.target
-	if have, _, _ := unstructured.NestedString(o.original.Content.Object, "metadata", "annotations", key); have == ptr.Deref(report, "") || o.location.Follower && u.awaitsMirrors(o) {
-		return nil
+	if err != nil || !workspace.ShowsStatus(o.original, status) && u.sharing.tooSoon(o) {
+		return err
 	}
-	// Other clusters write their reports at the same time, so the patch names no resource version.
-	return o.setOriginal(o.resource.Upstream.Merge(ctx, o.original.Object, map[string]any{
-		"metadata": map[string]any{"uid": o.original.UID, "annotations": map[string]*string{key: report}},
-	}))
-}
-
-func summedStatus(o *object) map[string]any {
-	if o.location.Peers == nil {
-		return copyStatus(o)
+	written, pause, err := o.Memo.status.Push(ctx, o.resource, o.original, o.copy, status, u.metrics)
+	if o.After(pause); written != o.original && o.location.Peers != nil {
+		o.Memo.shared.summed = time.Now()
 	}
-	return translate.Sum(o.original.Content, copyStatus(o), o.location.Peers, !o.location.Placed.Splits())
+	return o.setOriginal(written, err)
 }
 
 // retarget has the references in a status, such as those to a CronJob's Jobs, name upstream's objects.

@@ -43,6 +43,7 @@ var served = catalog.Builtin().With(
 	catalog.API{GroupVersionResource: workspace.Namespaces, Kind: "Namespace"},
 	catalog.API{GroupVersionResource: workspace.CRDs, Kind: "CustomResourceDefinition"},
 	catalog.API{GroupVersionResource: api.Placements, Kind: "Placement"},
+	catalog.API{GroupVersionResource: api.ClusterReports, Kind: "ClusterReport"},
 	catalog.API{GroupVersionResource: api.SyncTargets, Kind: api.SyncTargetKind},
 	catalog.API{GroupVersionResource: schema.GroupVersionResource{Group: "core.kcp.io", Version: "v1alpha1", Resource: "logicalclusters"}, Kind: "LogicalCluster"},
 	catalog.API{GroupVersionResource: webhook.Resources[webhook.Validating], Kind: webhook.Validating},

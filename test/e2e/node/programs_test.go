@@ -37,7 +37,7 @@ func TestUnmodifiedProgramsUseTheWorkspace(t *testing.T) {
 	gateway := env.StartWebhookGateway()
 	env.StartAgent(gateway.AgentFlags("--resources=pods,services,ingresses", "--mirror=endpointslices,events", "--serve-only=nodes",
 		"--show=ingressclasses", "--workload-server="+gateway.URL(), "--workload-ca-file="+gateway.CertFile)...)
-	env.Up.Await("validatingwebhookconfiguration/kcp-syncer-admission-east")
+	env.Up.Await("validatingwebhookconfiguration/kcp-syncer-admission")
 	user := env.Connect(gateway.Through(env.Up.Access))
 
 	t.Run("the Python client", func(t *testing.T) {

@@ -25,7 +25,7 @@ func TestTeamsDay(t *testing.T) {
 	env := harness.New(t)
 	gateway := env.StartWebhookGateway()
 	env.StartAgent(gateway.AgentFlags()...)
-	env.Up.Await("validatingwebhookconfiguration/kcp-syncer-admission-east")
+	env.Up.Await("validatingwebhookconfiguration/kcp-syncer-admission")
 	for namespace, part := range map[string]struct {
 		rules string
 		run   func(*testing.T, *harness.Env, *harness.Side)

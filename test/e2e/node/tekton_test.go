@@ -210,7 +210,7 @@ func tektonIsAppliedAgainAndDeleted(t *testing.T, env *harness.Env, manifest str
 		return err
 	})
 	down.AwaitGone("namespace/" + down.Namespace)
-	up.AwaitOutput("kcp-syncer-admission-"+env.Target, "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations",
+	up.AwaitOutput("kcp-syncer-admission", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations",
 		"-o", "jsonpath={.items[*].metadata.name}")
 
 	t.Log("with the label first")
