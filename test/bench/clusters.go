@@ -110,7 +110,7 @@ func (c *crowd) measure(mode string, withPods bool) {
 	if c.controller.withPods.Store(withPods); withPods {
 		words += " with a mirrored Pod"
 	}
-	l := c.part(strings.ToLower(fmt.Sprint(mode, count, withPods)), 1+*runs, 1)
+	l := c.part(strings.ToLower(fmt.Sprintf("%s-%d-%t", mode, count, withPods)), 1+*runs, 1)
 	l.up.createNamespace(l.namespaceOf(0), l.up.createPlacement(l.name, object{"mode": mode}))
 	rollouts := l.up.observeRollouts(count)
 	defer rollouts.stop()

@@ -34,6 +34,8 @@ type entry struct {
 	stale bool
 }
 
+func (e *entry) silent() bool { return e.stale || e.Stopped }
+
 // news says how far a change matters. Each value includes those before it.
 type news int
 
@@ -46,7 +48,7 @@ const (
 )
 
 func newsIn(before, after *entry) news {
-	if before == nil || before.stale != after.stale || after.stale && !before.since.Equal(after.since) {
+	if before == nil || before.stale != after.stale || after.silent() && !before.since.Equal(after.since) {
 		return newFacts
 	}
 	a, b := before.Member, after.Member
@@ -88,7 +90,7 @@ func (b *book) adopt(members []api.Member, at time.Time) (found news) {
 		} else if e.stale {
 			e.since, e.SilentSeconds = at.Add(-time.Duration(*m.SilentSeconds)*time.Second), nil
 		}
-		if before != nil && before.stale && e.stale && m.Heartbeat.Equal(&before.Heartbeat) {
+		if before != nil && before.silent() && before.stale == e.stale && m.Heartbeat.Equal(&before.Heartbeat) {
 			e.since = before.since
 		}
 		next[m.Name], found = e, max(found, newsIn(before, e))
@@ -131,10 +133,10 @@ func (b *book) inTouch(now time.Time) bool {
 	return own != nil && now.Sub(own.heard) < inTouch
 }
 
-// silentSince returns zero unless a cluster is stale, and this agent can count its silence.
+// silentSince returns zero unless a cluster is stale or has stopped, and this agent can count its silence.
 func (b *book) silentSince(e *entry) time.Time {
 	switch {
-	case !e.stale || b.inTouchSince.IsZero():
+	case !e.silent() || b.inTouchSince.IsZero():
 		return time.Time{}
 	case e.since.Before(b.inTouchSince):
 		return b.inTouchSince

@@ -29,7 +29,7 @@ type Cluster struct {
 	// Syncs are the resources that it can take, and Keeps the Namespaces that are pinned in it against their labels.
 	Syncs, Keeps []string
 	Room         corev1.ResourceList
-	// SilentSince is zero unless it is Stale. From then on this agent is sure that it has sent no heartbeat, while kcp answered this agent.
+	// SilentSince is zero while it is Alive. From then on this agent is sure that it has sent no heartbeat, while kcp answered this agent.
 	SilentSince time.Time
 }
 

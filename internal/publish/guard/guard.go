@@ -20,9 +20,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
-// Advice tells users, in the SyncTarget's status, what the guard means for them.
-const Advice = "Strategic merge patches of lists are refused, except through the gateway. " +
-	"Use kubectl apply --server-side, replace, or patch --type json in place of client-side apply, edit and set image."
+// Advice tells users, in the SyncTarget's status, what the guard means for them. It is short, since each heartbeat repeats it for each resource.
+const Advice = "Edit lists through the gateway, or with kubectl apply --server-side."
 
 type props = apiextensionsv1.JSONSchemaProps
 
