@@ -119,8 +119,8 @@ func (r *rig) mapNamespaces(l load) {
 	})
 }
 
-func (s server) apply(resource schema.GroupVersionResource, u *unstructured.Unstructured) {
-	got(s.Resource(resource).Namespace(u.GetNamespace()).Apply(ctx, u.GetName(), u, metav1.ApplyOptions{FieldManager: floorName, Force: true}))
+func (s server) apply(resource schema.GroupVersionResource, u *unstructured.Unstructured) *unstructured.Unstructured {
+	return got(s.Resource(resource).Namespace(u.GetNamespace()).Apply(ctx, u.GetName(), u, metav1.ApplyOptions{FieldManager: floorName, Force: true}))
 }
 
 // floor writes the same objects as the agent, but has them ready before the clock starts, and watches nothing.

@@ -20,7 +20,7 @@ var (
 	out        = flag.String("out", "dist/bench", "folder for results.json, bench.svg and profiles")
 	idle       = flag.Duration("idle", 5*time.Minute, "how long to count an idle agent's writes")
 	workspaces = flag.Int("workspaces", 300, "how many workspaces the scenarios workspaces and onboarding have")
-	objects    = flag.Int("objects", 100_000, "how many objects the scenario mixed has")
+	objects    = flag.Int("objects", 10_000, "how many objects the scenario mixed has")
 	clusters   = flag.Int("clusters", 100, "how many clusters the scenario clusters has")
 	agentFlags = flag.String("agent-flags", "", "flags for the agent, separated by spaces, to try other settings")
 )

@@ -2,14 +2,16 @@ package main
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/metadata"
 
 	"github.com/kcp-syncer/syncer/internal/api"
+	"github.com/kcp-syncer/syncer/internal/rules/field"
 )
 
 // part is one object of an app.
@@ -26,7 +28,7 @@ const (
 	writesOfAnEdit = 2
 )
 
-// app is a Deployment, the ConfigMap and the Secret that it names, and a headless Service.
+// app is a Deployment, the ConfigMap and the Secret that it names, and a Service.
 func (l load) app(i int) [partsOfAnApp]part {
 	named := func() object { return object{"name": l.nameOf(i)} }
 	core := func(kind, key string, value object) object {
@@ -35,41 +37,38 @@ func (l load) app(i int) [partsOfAnApp]part {
 	return [...]part{
 		{configMaps, core("ConfigMap", "data", object{"MODE": "production", "REGION": "eu-west"}), false},
 		{secrets, core("Secret", "data", object{"KEY": "c2VjcmV0"}), false},
-		{services, core("Service", "spec", object{"clusterIP": "None", "selector": object{"app": l.nameOf(i)}, "ports": []any{object{"port": int64(80)}}}), true},
+		{services, core("Service", "spec", object{"selector": object{"app": l.nameOf(i)}, "ports": []any{object{"port": int64(80)}}}), true},
 		{deployments, l.deploymentWith(i, object{"configMapRef": named()}, object{"secretRef": named()}), true},
 	}
 }
 
-// mixed compares cold starts of 1,000 objects and of many more, 100 to a namespace. At each size, floor and agent share a
-// kcp and its objects, and get a new cluster each.
+// mixed compares cold starts of 1,000 objects and of many more, 100 to a namespace. Each lasts until every copy exists, and every
+// Service shows its address upstream.
 func mixed(r *rig) {
-	for _, size := range []int{coreCount, *objects} {
+	sizes := slices.Repeat([]int{coreCount}, *runs)
+	if *objects > coreCount {
+		sizes = append(sizes, *objects)
+	}
+	for _, size := range sizes {
+		row := fmt.Sprintf("cold start of %d mixed objects, s", size)
+		r.fresh(func() { r.results.add(row, floorName, r.mixedFloor(r.mixedLoad(size))) })
 		r.fresh(func() {
-			l := r.newLoad("mixed", size/partsOfAnApp, size/100)
-			r.publish(l)
-			each(l.namespaces, func(i int) { l.up.createNamespace(l.namespaceOf(i), object{api.LabelTarget: target}) })
-			each(l.count, func(i int) {
-				for _, p := range l.app(i) {
-					l.up.create(p.resource, p.object)
-				}
-			})
-			row := fmt.Sprintf("cold start of %d mixed objects, s", size)
-			r.results.add(row, floorName, r.mixedFloor(l))
-
-			all := newObserver()
-			client := got(metadata.NewForConfig(r.cluster.Config())).Resource(services)
-			all.add(got(client.List(ctx, metav1.ListOptions{Limit: 1})).ResourceVersion, client.Watch, func(runtime.Object) int64 { return 1 })
-			defer all.stop()
-			agent := r.newAgent(l.Kubeconfig)
+			l := r.mixedLoad(size)
+			agent, addresses := r.newAgent(l.Kubeconfig), l.up.observe(services, hasAddress)
 			defer agent.Stop()
+			defer addresses.stop()
 			r.rest()
+			before := r.writesByKind(notRoutine)
 			r.results.add(row, agentName, seconds(func() {
 				must(agent.Start())
 				r.copies.awaitAll(l) // A Deployment comes after what it names.
-				all.awaitAll(l)
+				addresses.awaitAll(l)
 			}))
 			settle(agent)
-			r.awaitLastWrite()
+			const applies = "APPLY services in the cluster, answered "
+			after := r.writesByKind(notRoutine)
+			r.results.add("applies for each Service", agentName, (after[applies+"201"]+after[applies+"200"])/float64(l.count))
+			logWrites(before, after)
 			r.results.add(fmt.Sprintf("CPU for %d mixed objects, s", size), agentName, cpuSeconds(agent))
 			peak := peakMiB(agent)
 			r.results.add(fmt.Sprintf("writes after a restart with %d mixed objects", size), agentName, r.writesDuring(func() {
@@ -83,28 +82,46 @@ func mixed(r *rig) {
 	}
 }
 
-// mixedFloor leaves a finalizer that means nothing to the agent.
+func (r *rig) mixedLoad(size int) load {
+	l := r.newLoad("mixed", size/partsOfAnApp, size/100)
+	r.publish(l)
+	each(l.namespaces, func(i int) { l.up.createNamespace(l.namespaceOf(i), object{api.LabelTarget: target}) })
+	each(l.count, func(i int) {
+		for _, p := range l.app(i) {
+			l.up.create(p.resource, p.object)
+		}
+	})
+	return l
+}
+
+func hasAddress(service runtime.Object) int64 {
+	return int64(len(field.Path("spec.clusterIP").Text(service.(*unstructured.Unstructured).Object)))
+}
+
+// mixedFloor writes the finalizers, the copies, and each Service's allocated values.
 func (r *rig) mixedFloor(l load) float64 {
-	own := *r
-	own.cluster = got(r.lab.StartCluster())
-	defer own.cluster.Stop()
-	own.down = connect(own.cluster.Config())
 	copies := make([][]*unstructured.Unstructured, l.count)
 	for i := range copies {
 		for _, p := range l.app(i) {
 			copies[i] = append(copies[i], l.copyOf(p.resource, &unstructured.Unstructured{Object: p.object}))
 		}
 	}
-	own.rest()
+	r.rest()
 	parts := l.app(0)
 	return seconds(func() {
-		own.mapNamespaces(l)
+		r.mapNamespaces(l)
 		each(l.count, func(i int) {
 			for n, p := range parts {
 				if p.held {
-					l.up.patch(p.resource, l.namespaceOf(i), l.nameOf(i), object{"metadata": object{"finalizers": []string{"example.test/floor"}}})
+					l.up.patch(p.resource, l.namespaceOf(i), l.nameOf(i), object{"metadata": object{"finalizers": []string{api.Finalizer(target)}}})
 				}
-				own.down.apply(p.resource, copies[i][n])
+				if applied := r.down.apply(p.resource, copies[i][n]); p.resource == services {
+					allocated := applied.Object["spec"].(object)
+					maps.DeleteFunc(allocated, func(key string, _ any) bool {
+						return !strings.HasPrefix(key, "clusterIP") && !strings.HasPrefix(key, "ipFamil")
+					})
+					l.up.patch(services, l.namespaceOf(i), l.nameOf(i), object{"spec": allocated})
+				}
 			}
 		})
 	})

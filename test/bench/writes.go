@@ -7,7 +7,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/client-go/rest"
 )
@@ -41,10 +40,13 @@ func (r *rig) writes(counts func(resource string) bool) (total float64) {
 }
 
 // writesDuring also logs what they were.
-func (r *rig) writesDuring(do func()) (total float64) {
+func (r *rig) writesDuring(do func()) float64 {
 	before := r.writesByKind(notRoutine)
 	do()
-	after := r.writesByKind(notRoutine)
+	return logWrites(before, r.writesByKind(notRoutine))
+}
+
+func logWrites(before, after map[string]float64) (total float64) {
 	for _, kind := range slices.Sorted(maps.Keys(after)) {
 		if count := after[kind] - before[kind]; count > 0 {
 			fmt.Fprintln(os.Stderr, "  writes:", count, kind)
@@ -52,13 +54,6 @@ func (r *rig) writesDuring(do func()) (total float64) {
 		}
 	}
 	return total
-}
-
-// awaitLastWrite outwaits the agent's longest pause before a retry, in which it looks idle.
-func (r *rig) awaitLastWrite() {
-	until("the writes have ended", func() bool {
-		return r.writesDuring(func() { time.Sleep(40 * time.Second) }) == 0
-	})
 }
 
 func carriesDeployments(resource string) bool {

@@ -127,7 +127,7 @@ func TestReportsCarryOverFromThePreviousRelease(t *testing.T) {
 			}
 			up.Await("deployment/web", harness.Field(inWest, ""), harness.Field(".status.readyReplicas", "2"))
 			for name, before := range copies {
-				f.in(name, "shop").Expect("deployment/web", stillIs(before), harness.Field(".metadata.generation", before.Field(".metadata.generation")))
+				f.in(name, "shop").Expect("deployment/web", stillIs(before), harness.Field(".spec", before.Field(".spec")))
 			}
 		})
 	}
