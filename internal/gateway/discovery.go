@@ -9,7 +9,6 @@ import (
 	"mime"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -85,7 +84,7 @@ func (h apiLists) workspaceOf(ctx context.Context, c *caller) discovery.Workspac
 	return discovery.Workspace{Read: c.read, HasMetrics: sync.OnceValue(func() bool {
 		ctx, cancel := context.WithTimeout(ctx, discoveryPatience)
 		defer cancel()
-		return slices.ContainsFunc(h.agentsOf(ctx, c), func(t *tunnel.Tunnel) bool { return t.HasMetrics(ctx) })
+		return anyAgent(ctx, h.agentsOf(ctx, c), func(ctx context.Context, t *tunnel.Tunnel) bool { return t.HasMetrics(ctx) })
 	})}
 }
 

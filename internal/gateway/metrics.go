@@ -79,8 +79,11 @@ func gather(w http.ResponseWriter, r *http.Request, agents []*tunnel.Tunnel, nam
 	list.APIVersion, list.Kind = tunnel.Metrics.GroupVersion().String(), tunnel.MetricsKind+"List"
 	failure := errNoClusters
 	answered := false
-	for _, t := range agents {
-		if some, err := t.PodMetrics(r.Context(), namespace, r.URL.Query().Get("labelSelector")); err != nil {
+	answers, failures := everyAgent(agents, func(t *tunnel.Tunnel) ([]tunnel.PodMetrics, error) {
+		return t.PodMetrics(r.Context(), namespace, r.URL.Query().Get("labelSelector"))
+	})
+	for i, some := range answers {
+		if err := failures[i]; err != nil {
 			failure = err
 			w.Header().Add("Warning", "299 - "+strconv.Quote(err.Error()))
 		} else {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"regexp"
-	"sync"
 	"time"
 
 	"github.com/kcp-dev/logicalcluster/v3"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/gateway/discovery"
+	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 )
 
@@ -80,13 +80,10 @@ func (h versions) ofClusters(r *http.Request, workspace string) (found []string)
 func (h versions) askAgents(ctx context.Context, workspace logicalcluster.Name) {
 	ctx, cancel := context.WithTimeout(ctx, discoveryPatience)
 	defer cancel()
-	var agents sync.WaitGroup
-	for _, t := range h.tunnels.of(workspace) {
-		agents.Go(func() {
-			if v, err := t.ClusterVersion(ctx); err == nil && len(v.Target)+len(v.GitVersion) <= maxVersionText {
-				h.heard.Add(agentID{workspace, v.Target}, v.GitVersion, versionMemory)
-			}
-		})
+	answers, failures := everyAgent(h.tunnels.of(workspace), func(t *tunnel.Tunnel) (tunnel.ClusterVersion, error) { return t.ClusterVersion(ctx) })
+	for i, v := range answers {
+		if failures[i] == nil && len(v.Target)+len(v.GitVersion) <= maxVersionText {
+			h.heard.Add(agentID{workspace, v.Target}, v.GitVersion, versionMemory)
+		}
 	}
-	agents.Wait()
 }
