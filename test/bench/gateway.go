@@ -60,6 +60,7 @@ func (r *rig) serveWithGateway(l load, resources string) (_ *lab.Gateway, stop f
 	gateway := got(r.lab.NewGateway(l.Kubeconfig))
 	r.serve(gateway.Process)
 	agent := r.serve(r.newAgent(l.Kubeconfig, append(gateway.AgentFlags, "--resources="+resources, "--serve-only=", "--mirror=")...))
+	l.up.createNamespace(l.namespaceOf(0), object{"kcp-syncer.dev/target": target})
 	return gateway, func() {
 		agent.Stop()
 		gateway.Stop()
@@ -88,10 +89,12 @@ func (r *rig) startPod(l load, kubelet *net.TCPAddr) (mapped string) {
 		"daemonEndpoints": object{"kubeletEndpoint": object{"Port": int64(kubelet.Port)}},
 	}})
 	l.up.awaitServed(pods)
-	l.up.createNamespace(l.namespaceOf(0), object{"kcp-syncer.dev/target": target})
 	l.up.create(pods, object{
 		"apiVersion": "v1", "kind": "Pod", "metadata": object{"name": "web", "namespace": l.namespaceOf(0), "labels": object{"app": "web"}},
-		"spec": object{"containers": []any{object{"name": "lines", "image": "example.test/web:1"}, object{"name": "blocks", "image": "example.test/web:1"}}},
+		"spec": object{"containers": []any{
+			object{"name": "lines", "image": "example.test/web:1", "resources": object{"requests": object{"cpu": "100m"}}},
+			object{"name": "blocks", "image": "example.test/web:1"},
+		}},
 	})
 	until("the Pod is in the cluster", func() bool {
 		for _, pod := range got(r.down.Resource(pods).List(ctx, metav1.ListOptions{})).Items {

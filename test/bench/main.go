@@ -20,7 +20,7 @@ var (
 	out        = flag.String("out", "dist/bench", "folder for results.json, bench.svg and profiles")
 	idle       = flag.Duration("idle", 5*time.Minute, "how long to count an idle agent's writes")
 	workspaces = flag.Int("workspaces", 300, "how many workspaces the scenarios workspaces and onboarding have")
-	objects    = flag.Int("objects", 10_000, "how many objects the scenario mixed has")
+	objects    = flag.Int("objects", 10_000, "how many objects the scenarios mixed and wide have")
 	clusters   = flag.Int("clusters", 100, "how many clusters the scenario clusters has")
 	agentFlags = flag.String("agent-flags", "", "flags for the agent, separated by spaces, to try other settings")
 )
@@ -56,6 +56,8 @@ var scenarios = []scenario{
 	{name: "clusters", run: manyClusters, repeats: true},
 	{name: "thousand", run: amongAThousand, repeats: true},
 	{name: "spread", run: spread},
+	{name: "wide", run: wide, repeats: true},
+	{name: "names", run: nameServer, repeats: true},
 	{name: "settings", run: settings, repeats: true},
 	{name: "cold", run: cold, onRequest: true},
 	{name: "profile", run: profile, onRequest: true},
