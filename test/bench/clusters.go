@@ -167,7 +167,8 @@ func (c *crowd) measureAdmission() {
 	l.awaitHooks()
 	c.quiet()
 	asked := func() float64 {
-		answer := got(http.Get(c.gateway.Metrics))
+		answer, err := http.Get(c.gateway.Metrics)
+		must(err)
 		defer answer.Body.Close()
 		return got(strconv.ParseFloat(string(agentsAsked.FindSubmatch(got(io.ReadAll(answer.Body)))[1]), 64))
 	}

@@ -92,7 +92,8 @@ func (c caller) time(r route, sequence int) float64 {
 	}
 	request.Header.Set(header, cmp.Or(r.media, "application/json"))
 	return 1000 * seconds(func() {
-		answer := got(c.client.Do(request))
+		answer, err := c.client.Do(request)
+		must(err)
 		defer answer.Body.Close()
 		if answer.StatusCode >= http.StatusMultipleChoices {
 			must(fmt.Errorf("%s, %s: %s: %s", c.column, r.name, answer.Status, got(io.ReadAll(answer.Body))))
