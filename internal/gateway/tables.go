@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -17,6 +18,9 @@ import (
 
 // maxJoined bounds the objects that go into one page of a table.
 const maxJoined = 16 << 20
+
+// listedPath has the group and the resource of a list.
+var listedPath = regexp.MustCompile(`^(?:/clusters/[^/]+)?/(?:api|apis/([^/]+))/[^/]+/(?:namespaces/[^/]+/)?([^/]+)/?$`)
 
 var (
 	errNoTable     = errors.New("kcp has failed to make the table")
@@ -34,6 +38,11 @@ func (h wholeRows) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodGet || !strings.Contains(r.Header.Get("Accept"), "as=Table") ||
 		r.URL.Query().Get("includeObject") != string(metav1.IncludeObject) || addressOf(r).subresource != "" {
 		h.next.ServeHTTP(w, r)
+		return
+	}
+	// The failure would take kcp as long as an answer.
+	if list := listedPath.FindStringSubmatch(r.URL.Path); list != nil && isList(r) && (address{group: list[1], resource: list[2]}).isPublished() {
+		h.join(w, r)
 		return
 	}
 	proxy := h.kcp.proxy()
