@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
 	"github.com/kcp-syncer/syncer/internal/kube/catalog"
 	"github.com/kcp-syncer/syncer/internal/kube/connect"
+	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/publish/apibinding"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
@@ -27,7 +29,14 @@ type Confirm struct {
 	narrowed   bool
 	end        func(error)
 	uid        types.UID
+
+	// When many objects go at once, they share the reads of the workspace, and of each CRD by its name.
+	workspace pace.Fresh[struct{}]
+	crds      sync.Map
 }
+
+// crdState is what kcp says of a CRD.
+type crdState struct{ exists, deleting bool }
 
 // NewConfirm returns the Confirm of a workspace.
 func NewConfirm(views *workspace.Views, graph *needs.Graph) *Confirm {
@@ -39,11 +48,14 @@ func NewConfirm(views *workspace.Views, graph *needs.Graph) *Confirm {
 
 // Staying checks that upstream is still this workspace, and is not being deleted.
 func (c *Confirm) Staying(ctx context.Context) error {
-	uid, err := workspace.WorkspaceUID(ctx, c.server)
-	if uid != "" && uid != c.uid {
-		c.end(workspace.ErrWorkspaceReplaced)
-		return workspace.ErrWorkspaceReplaced
-	}
+	_, err := c.workspace.Read(ctx, func() (staying struct{}, _ error) {
+		uid, err := workspace.WorkspaceUID(ctx, c.server)
+		if uid != "" && uid != c.uid {
+			c.end(workspace.ErrWorkspaceReplaced)
+			return staying, workspace.ErrWorkspaceReplaced
+		}
+		return staying, err
+	})
 	return err
 }
 
@@ -85,11 +97,8 @@ func (c *Confirm) APIDeleting(ctx context.Context, r *workspace.Resource, ref wo
 		return false, nil
 	}
 	resource := r.Served.GroupResource()
-	crd, err := c.server.Metadata.Resource(workspace.CRDs).Get(ctx, catalog.CRDName(resource), metav1.GetOptions{})
-	if err == nil {
-		return crd.DeletionTimestamp != nil, nil
-	} else if !apierrors.IsNotFound(err) {
-		return false, c.server.Explain(err)
+	if crd, err := c.readCRD(ctx, catalog.CRDName(resource)); err != nil || crd.exists {
+		return crd.deleting, c.server.Explain(err)
 	}
 	if !c.narrowed { // Else it may not list APIBindings.
 		bindings, err := apibinding.List(ctx, c.server.REST)
@@ -104,4 +113,15 @@ func (c *Confirm) APIDeleting(ctx context.Context, r *workspace.Resource, ref wo
 	}
 	// The CRD may have finished going since the object was seen, and taken the object along.
 	return false, r.Upstream.Confirm(ctx, ref.Namespace, ref.Name, known)
+}
+
+func (c *Confirm) readCRD(ctx context.Context, name string) (crdState, error) {
+	reads, _ := c.crds.LoadOrStore(name, &pace.Fresh[crdState]{})
+	return reads.(*pace.Fresh[crdState]).Read(ctx, func() (crdState, error) {
+		crd, err := c.server.Metadata.Resource(workspace.CRDs).Get(ctx, name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return crdState{}, nil
+		}
+		return crdState{exists: err == nil, deleting: err == nil && crd.DeletionTimestamp != nil}, err
+	})
 }
