@@ -21,12 +21,12 @@ func TestFreshSharesOnlyAGoodReadThatBeganAfterTheCall(t *testing.T) {
 			}
 			return reads, nil
 		}
-		arrivals := []time.Duration{0, 1, 2, 3, 11, 12, 13, 99}
+		arrivals := []int{0, 1, 2, 3, 11, 12, 13, 99}
 		got := make([]int, len(arrivals))
 		var callers sync.WaitGroup
 		for i, second := range arrivals {
 			callers.Go(func() {
-				time.Sleep(second * time.Second)
+				time.Sleep(time.Duration(second) * time.Second)
 				got[i], _ = fresh.Read(t.Context(), read)
 			})
 		}
