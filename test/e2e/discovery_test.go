@@ -44,7 +44,7 @@ const describedCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResource
     {name: v1alpha1, served: false, storage: false, schema: {openAPIV3Schema: {type: object}}}]}}`
 
 func TestGatewayCompletesDiscovery(t *testing.T) {
-	env := harness.New(t)
+	env := harness.New(t).WithNewKCP() // Its CRD that is not established would stop the shared kcp's garbage collector.
 	gateway := env.StartGateway()
 	agent := env.StartAgent(gateway.AgentFlags("--resources=pods,services,horizontalpodautoscalers")...)
 	gateway.AwaitLog("Tunnel open")
