@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -98,7 +99,27 @@ func hasAddress(service runtime.Object) int64 {
 	return int64(len(field.Path("spec.clusterIP").Text(service.(*unstructured.Unstructured).Object)))
 }
 
-// mixedFloor writes the finalizers, the copies, and each Service's allocated values.
+// furnish makes the writes that a namespace needs before a Pod can run there: those for its token, and for its isolation.
+func (r *rig) furnish(l load, namespace string) {
+	named := func(apiVersion, kind, namespace, name string, spec object) *unstructured.Unstructured {
+		o := object{"apiVersion": apiVersion, "kind": kind, "metadata": object{"name": name, "namespace": namespace}}
+		maps.Copy(o, spec)
+		return &unstructured.Unstructured{Object: o}
+	}
+	mapped := floorMapper.Map(namespace)
+	l.up.create(secrets, named("v1", "Secret", namespace, "anchor", nil).Object)
+	request := named("authentication.k8s.io/v1", "TokenRequest", namespace, "default", object{"spec": object{}})
+	token := field.Path("status.token").Text(got(l.up.Resource(accounts).Namespace(namespace).Create(ctx, request, metav1.CreateOptions{}, "token")).Object)
+	r.down.apply(secrets, named("v1", "Secret", mapped, "token", object{"stringData": object{"token": token}}))
+	r.down.apply(accounts, named("v1", "ServiceAccount", mapped, "default", object{"automountServiceAccountToken": false}))
+	for _, name := range []string{"first", "second"} {
+		r.down.apply(networkPolicies, named("networking.k8s.io/v1", "NetworkPolicy", mapped, name, object{"spec": object{"podSelector": object{}}}))
+	}
+}
+
+var networkPolicies = schema.GroupVersionResource{Group: "networking.k8s.io", Version: "v1", Resource: "networkpolicies"}
+
+// mixedFloor writes the namespaces, the finalizers, the copies, and each Service's allocated values.
 func (r *rig) mixedFloor(l load) float64 {
 	copies := make([][]*unstructured.Unstructured, l.count)
 	for i := range copies {
@@ -110,6 +131,7 @@ func (r *rig) mixedFloor(l load) float64 {
 	parts := l.app(0)
 	return seconds(func() {
 		r.mapNamespaces(l)
+		each(l.namespaces, func(i int) { r.furnish(l, l.namespaceOf(i)) })
 		each(l.count, func(i int) {
 			for n, p := range parts {
 				if p.held {
