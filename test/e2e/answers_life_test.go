@@ -120,6 +120,9 @@ func (l life) compare(step string, request func(remote) *rest.Request) {
 				}
 				answer = o.send(r)
 			}
+			if answer.GetKind() == "PersistentVolumeClaim" && answer.GetDeletionTimestamp() != nil && !dryRun {
+				o.awaitGone() // On either side, it stays until a controller has found that no Pod uses it.
+			}
 			return map[string]any{"answer": o.comparable(answer), "read": o.comparable(o.read())}
 		}
 		if diff := cmp.Diff(outcome(l.cluster), outcome(l.workspace)); diff != "" {
@@ -161,6 +164,16 @@ func (p pair) remote(side *harness.Side, name string) remote {
 	o := remote{p.t, client, p.kind, side.Namespace, name, "test"}
 	o.check(nil, err)
 	return o
+}
+
+func (o remote) awaitGone() {
+	o.t.Helper()
+	harness.Eventually(o.t, o.name+" has gone", func() error {
+		if found := o.read(); found.Object["reason"] != string(metav1.StatusReasonNotFound) {
+			return fmt.Errorf("a read gives %v", found.Object)
+		}
+		return nil
+	})
 }
 
 func (o remote) check(value []byte, err error) []byte {
