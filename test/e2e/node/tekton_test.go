@@ -12,7 +12,8 @@ import (
 
 func TestTektonRunsOnKCP(t *testing.T) {
 	env := harness.New(t)
-	agent := env.LaunchAgent(env.StartWebhookGateway().AgentFlags()...)
+	gateway := env.StartWebhookGateway()
+	agent := env.LaunchAgent(gateway.AgentFlags()...)
 	manifest := tektonManifest(t, env)
 	agent.AwaitReady()
 	installTektonUpstream(t, env, manifest)
@@ -38,7 +39,7 @@ func TestTektonRunsOnKCP(t *testing.T) {
 	})
 	// These take the webhook away from all others.
 	tektonOutlastsTheAgent(t, env, agent)
-	tektonIsAppliedAgainAndDeleted(t, env, manifest)
+	tektonIsAppliedAgainAndDeleted(t, env, env.Connect(gateway.Through(env.Up.Access)), manifest)
 }
 
 func installTektonUpstream(t *testing.T, env *harness.Env, manifest string) {
@@ -190,10 +191,12 @@ func tektonConverts(_ *testing.T, env *harness.Env) {
 	up.AwaitOutput("hello world", "get", "taskruns.v1beta1.tekton.dev/job", "-o", "jsonpath={.status.taskResults[0].value}")
 }
 
-func tektonIsAppliedAgainAndDeleted(t *testing.T, env *harness.Env, manifest string) {
+// tektonIsAppliedAgainAndDeleted applies through the gateway. The manifest has an empty list, which a cluster does not store, so a
+// client-side apply patches that container every time.
+func tektonIsAppliedAgainAndDeleted(t *testing.T, env *harness.Env, through *harness.Side, manifest string) {
 	up, down := env.Up.In(tekton.Namespace), env.Mapped(tekton.Namespace)
 	for _, how := range []string{"--server-side", "--server-side=false", "--server-side"} {
-		up.Kubectl("apply", how, "-f", manifest)
+		through.In(tekton.Namespace).Kubectl("apply", how, "-f", manifest)
 		awaitTekton(env)
 	}
 
