@@ -213,7 +213,7 @@ func tektonIsAppliedAgainAndDeleted(t *testing.T, env *harness.Env, through *har
 		return err
 	})
 	down.AwaitGone("namespace/" + down.Namespace)
-	up.AwaitOutput("kcp-syncer-admission", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations",
+	up.AwaitOutput("kcp-syncer-admission 0-kcp-syncer-defaults", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations",
 		"-o", "jsonpath={.items[*].metadata.name}")
 
 	t.Log("with the label first")
