@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/utils/clock"
 
 	"github.com/kcp-syncer/syncer/internal/gateway/discovery"
 	"github.com/kcp-syncer/syncer/internal/gateway/swagger"
@@ -37,13 +39,14 @@ func withDiscovery(h http.Handler, agents locator) http.Handler {
 	h = openAPI{h, agents}
 	h = openAPIV2{h, agents, swagger.NewCache()}
 	h = versions{h, agents, cache.NewLRUExpireCache(maxVersions)}
-	return apiLists{h, agents}
+	return apiLists{h, agents, discovery.NewMemory(clock.RealClock{})}
 }
 
 // apiLists answers with the documents of discovery in which kcp's lack something.
 type apiLists struct {
 	next http.Handler
 	locator
+	memory *discovery.Memory
 }
 
 func (h apiLists) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -58,6 +61,7 @@ func (h apiLists) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	workspace, gv := h.workspaceOf(r.Context(), c), schema.GroupVersion{Group: path[4], Version: path[3] + path[5]}
+	workspace.Route = cmp.Or(path[1], r.Header.Get("Authorization"))
 	isCore, form := path[2] != "", aggregatedForm(r.Header.Get("Accept"))
 	var document any
 	contentType := runtime.ContentTypeJSON
@@ -66,7 +70,7 @@ func (h apiLists) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		document, err = resourceList(r.Context(), workspace, gv)
 	case gv.Group == "" && form != "":
 		contentType += fmt.Sprintf(";g=%s;v=%s;as=%s", apidiscoveryv2.GroupName, form, aggregatedKind)
-		document, err = aggregatedList(r.Context(), workspace, isCore, form)
+		document, err = h.aggregatedList(r.Context(), workspace, isCore, form)
 	case !isCore:
 		document, err = groupList(r.Context(), workspace, gv.Group)
 	}
@@ -127,13 +131,13 @@ func groupList(ctx context.Context, workspace discovery.Workspace, name string) 
 	return nil, err
 }
 
-func aggregatedList(ctx context.Context, workspace discovery.Workspace, isCore bool, form string) (_ any, err error) {
+func (h apiLists) aggregatedList(ctx context.Context, workspace discovery.Workspace, isCore bool, form string) (_ any, err error) {
 	list := apidiscoveryv2.APIGroupDiscoveryList{TypeMeta: metav1.TypeMeta{APIVersion: apidiscoveryv2.GroupName + "/" + form, Kind: aggregatedKind}}
 	if isCore {
 		list.Items, err = workspace.AggregatedCore(ctx)
 	} else {
 		go workspace.HasMetrics() // The clusters answer while kcp is being read.
-		list.Items, err = workspace.AggregatedGroups(ctx)
+		list.Items, err = workspace.AggregatedGroups(ctx, h.memory)
 	}
 	return list, err
 }

@@ -23,11 +23,12 @@ func (w Workspace) AggregatedCore(ctx context.Context) ([]apidiscoveryv2.APIGrou
 
 // AggregatedGroups returns every other group in that form. A version that cannot be read is marked as stale, so that
 // clients do not take its resources for gone.
-func (w Workspace) AggregatedGroups(ctx context.Context) ([]apidiscoveryv2.APIGroupDiscovery, error) {
+func (w Workspace) AggregatedGroups(ctx context.Context, memory *Memory) ([]apidiscoveryv2.APIGroupDiscovery, error) {
 	groups, err := w.groupsInKCP(ctx)
 	if err != nil {
 		return nil, err
 	}
+	w = memory.recall(ctx, w)
 	// This group comes last, so that the wait for the clusters overlaps the other reads. It drops out below if it is empty.
 	if !hasGroup(groups, metricsVersion.Group) {
 		groups = append(groups, groupOf(metricsVersion))

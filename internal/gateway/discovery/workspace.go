@@ -1,8 +1,8 @@
 // Package discovery says which APIs a workspace has through the gateway: those that kcp lists, and those that the gateway adds.
 //
 // kcp has the aggregated form only for the core group, and leaves the published kinds out of it. This package therefore puts
-// that form together from the document of each version. It keeps nothing, so an answer is as fresh as kcp's own, and holds
-// only what the caller may read.
+// that form together from the document of each version. An answer is as fresh as kcp's own, and holds only what the caller
+// may read.
 package discovery
 
 import (
@@ -24,10 +24,15 @@ import (
 
 // Workspace is one workspace as one caller sees it.
 type Workspace struct {
+	// Route is the same only for requests that lead to the same server. A mount's owner could imitate another workspace's answers.
+	Route string
 	// Read decodes kcp's answer for a path.
 	Read func(ctx context.Context, path string, into any) error
 	// HasMetrics reports whether one of the workspace's clusters has a metrics API.
 	HasMetrics func() bool
+
+	// remembered stands in for readVersion, if a Memory has set it.
+	remembered func(context.Context, schema.GroupVersion) ([]metav1.APIResource, error)
 }
 
 var metricsVersion = tunnel.Metrics.GroupVersion()
@@ -106,6 +111,13 @@ func (w Workspace) Resources(ctx context.Context, gv schema.GroupVersion) ([]met
 
 // ResourcesInKCP is Resources without what the gateway adds.
 func (w Workspace) ResourcesInKCP(ctx context.Context, gv schema.GroupVersion) ([]metav1.APIResource, error) {
+	if w.remembered != nil {
+		return w.remembered(ctx, gv)
+	}
+	return w.readVersion(ctx, gv)
+}
+
+func (w Workspace) readVersion(ctx context.Context, gv schema.GroupVersion) ([]metav1.APIResource, error) {
 	var list metav1.APIResourceList
 	if err := w.Read(ctx, catalog.VersionPath(gv), &list); err != nil && (gv.Group == "" || !apierrors.IsNotFound(err)) {
 		return nil, err

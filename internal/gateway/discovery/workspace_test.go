@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,12 +12,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/utils/clock"
 )
 
 // workspaceWith takes versions with their resources, as in "apps/v1 deployments deployments/scale". The resource "broken"
 // makes its version fail, and "gone" makes kcp not find it.
 func workspaceWith(metrics bool, versions ...string) Workspace {
 	return Workspace{HasMetrics: func() bool { return metrics }, Read: func(_ context.Context, path string, into any) error {
+		if slices.Contains(sources, path) {
+			return nil
+		}
 		for _, line := range versions {
 			words := strings.Fields(line)
 			gv, _ := schema.ParseGroupVersion(words[0])
@@ -56,7 +61,7 @@ func TestAggregatedGroups(t *testing.T) {
 		"a cluster's metrics":                        {workspaceWith(true), "metrics.k8s.io/v1beta1 pods"},
 		"the workspace's own metrics":                {workspaceWith(true, "metrics.k8s.io/v1beta1 nodes"), "metrics.k8s.io/v1beta1 nodes"},
 	} {
-		groups, err := c.workspace.AggregatedGroups(t.Context())
+		groups, err := c.workspace.AggregatedGroups(t.Context(), NewMemory(clock.RealClock{}))
 		var lines []string
 		for _, group := range groups {
 			for _, v := range group.Versions {
