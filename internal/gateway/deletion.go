@@ -130,7 +130,7 @@ func awaitGone(ctx context.Context, c *caller, collection string, objects []gjso
 	ctx, cancel := context.WithTimeout(ctx, deletionLag)
 	defer cancel()
 	for _, deleted := range objects {
-		pauses := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 1.3, Steps: 15}.DelayFunc()
+		pauses := wait.Backoff{Duration: 4 * time.Millisecond, Factor: 1.2, Steps: 27}.DelayFunc()
 		err := pauses.Until(ctx, false, true, func(ctx context.Context) (bool, error) {
 			var found metav1.PartialObjectMetadata
 			err := c.read(ctx, path.Join(collection, deleted.Get("metadata.name").Str), &found)

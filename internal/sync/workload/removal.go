@@ -47,7 +47,12 @@ func (r removal) ordered(ctx context.Context, o *object, carryOut func(context.C
 			return err
 		}
 	}
-	switch ordered, err := r.confirm.Order(ctx, o.resource, o.original.Object, o.namespace); {
+	var ordered bool
+	err := o.resource.Cluster.PassGateDuring(ctx, o.Name, func() (err error) {
+		ordered, err = r.confirm.Order(ctx, o.resource, o.original.Object, o.namespace)
+		return err
+	})
+	switch {
 	case err != nil:
 		return err
 	case !ordered:
