@@ -27,7 +27,8 @@ func (s *site) timeCommands() {
 		{"status -n", []string{"status", from, "-n", s.namespaceOf(0)}, []string{"get", "deployments,services,events", "-n", s.mapped}},
 		{"check", append([]string{"check", from, to, "--sync-target-name=" + target}, s.agentFlags...), nil},
 		{"register", []string{"register", "west", from, to, "--image=lab.invalid/syncer:1"}, nil},
-		{"register --under", []string{"register", "north", "--from-kubeconfig=" + home.Kubeconfig, "--under=" + teams.Path, "--image=lab.invalid/syncer:1"}, nil},
+		{"register --under", append([]string{"register", "north", "--from-kubeconfig=" + home.Kubeconfig, "--under=" + teams.Path, "--image=lab.invalid/syncer:1"}, s.agentFlags...), nil},
+		{"kubeconfig", []string{"kubeconfig", teams.Path + ":shop", "--from-kubeconfig=" + home.Kubeconfig}, nil},
 		{"export", []string{"export", "workloads", "--from-kubeconfig=" + spare.Kubeconfig, to}, nil},
 		{"unregister", []string{"unregister", target, from, "--yes", "--timeout=4m"}, nil},
 	} {

@@ -110,6 +110,10 @@ func (s *site) timeRoutes() {
 	s.up.create(deployments, s.deploymentIn("unplaced"))
 	callers := []caller{newCaller(floorName, "unplaced", s.Access), newCaller(agentName, s.namespaceOf(0), s.through), newCaller(peerName, s.mapped, s.cluster.Access)}
 	for _, r := range s.routes() {
+		if r.media == aggregated { // The gateway remembers the documents once the CRDs have been the same for a second.
+			s.record(r.name+", the first time", agentName, callers[1].time(r, 0))
+			time.Sleep(time.Second)
+		}
 		times := map[string]series{}
 		for i := range repeats {
 			for _, c := range callers {
