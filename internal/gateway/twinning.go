@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"regexp"
-	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,11 +49,9 @@ func (h twinning) await(r *http.Request, resource string, written metav1.Object)
 	if err != nil {
 		return
 	}
-	var agents sync.WaitGroup
-	for _, agent := range h.tunnels.awaitAny(r.Context(), c.workspace) {
-		agents.Go(func() {
-			agent.tunnel.AwaitTwin(r.Context(), tunnel.Written{Resource: resource, Name: written.GetName(), Version: written.GetResourceVersion()})
-		})
-	}
-	agents.Wait()
+	write := tunnel.Written{Resource: resource, Name: written.GetName(), Version: written.GetResourceVersion()}
+	everyAgent(h.tunnels.awaitAny(r.Context(), c.workspace), func(agent route) (struct{}, error) {
+		agent.tunnel.AwaitTwin(r.Context(), write)
+		return struct{}{}, nil
+	})
 }

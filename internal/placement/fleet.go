@@ -41,7 +41,7 @@ type Fleet struct {
 // summary is the text of what the listeners of changes, of peers and of defaults were last told of.
 type summary struct{ all, peers, defaultPlacement string }
 
-func newFleet(ctx context.Context, views *workspace.Views, reporter *report.Reporter, apis census.Installer) *Fleet {
+func newFleet(ctx context.Context, views *workspace.Views, reporter *report.Reporter, apis workspace.Installer) *Fleet {
 	f := &Fleet{
 		views: views, census: census.New(views, reporter, apis),
 		placements: workspace.NewClient(views.Upstream.Server, api.Placements, watch.Config{}), policies: map[string]*decision.Policy{},

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -29,12 +28,7 @@ type Config struct {
 	// Capacity and Fence are shared by all workspaces of the agent.
 	Capacity *capacity.Tracker
 	Fence    *fence.Fence
-	APIs     APIs
-}
-
-// APIs installs the Roster's CRD, and puts that of the Placements back when someone has deleted it.
-type APIs interface {
-	InstallLate(context.Context, *apiextensionsv1.CustomResourceDefinition) error
+	APIs     workspace.Installer
 }
 
 // Placer is what other features can ask of the placement of one workspace.

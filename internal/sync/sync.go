@@ -35,7 +35,7 @@ type Placer interface {
 type Config struct {
 	Placer   Placer
 	Resolver workload.Resolver
-	APIs     reports.Installer
+	APIs     workspace.Installer
 	Limits   namespace.Limits
 	// Endpoint says how Pods reach the workspace now.
 	Endpoint func() kubeconfig.Endpoint

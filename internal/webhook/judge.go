@@ -42,7 +42,7 @@ func (j judge) review(ctx context.Context, request *admissionv1.AdmissionRequest
 	case webhook.WorkspaceOf(request).String() != j.workspace || before == nil && after == nil:
 		return allowed, nil
 	case after == nil:
-		j.noteGrace(request)
+		j.noteGrace(request, before)
 		return allowed, api.Holders(before.GetFinalizers())
 	}
 	resource := schema.GroupResource{Group: request.Resource.Group, Resource: request.Resource.Resource}
@@ -65,12 +65,11 @@ func (j judge) review(ctx context.Context, request *admissionv1.AdmissionRequest
 }
 
 // noteGrace keeps the grace period of a deletion for the controller that will carry it out.
-func (j judge) noteGrace(request *admissionv1.AdmissionRequest) {
+func (j judge) noteGrace(request *admissionv1.AdmissionRequest, deleted metav1.Object) {
 	var options metav1.DeleteOptions
-	var deleted metav1.PartialObjectMetadata
 	r := j.resources.Get(schema.GroupResource{Group: request.Resource.Group, Resource: request.Resource.Resource}.String())
-	if r == nil || json.Unmarshal(request.Options.Raw, &options) != nil || json.Unmarshal(request.OldObject.Raw, &deleted) != nil || ptr.Deref(request.DryRun, false) {
+	if r == nil || json.Unmarshal(request.Options.Raw, &options) != nil || ptr.Deref(request.DryRun, false) {
 		return
 	}
-	j.copies.NoteGrace(r, workspace.Ref{Resource: r.Name, Namespace: deleted.Namespace, Name: deleted.Name}, deleted.UID, options.GracePeriodSeconds)
+	j.copies.NoteGrace(r, workspace.Ref{Resource: r.Name, Namespace: deleted.GetNamespace(), Name: deleted.GetName()}, deleted.GetUID(), options.GracePeriodSeconds)
 }

@@ -29,6 +29,7 @@ func (s *snapshot) fleet(now time.Time) (fleet decision.Fleet) {
 	for _, target := range s.targets {
 		fleet = append(fleet, decision.ClusterOf(target.Member(), !target.Status.Alive(now)))
 	}
+	slices.SortFunc(fleet, func(a, b *decision.Cluster) int { return cmp.Compare(a.Name, b.Name) })
 	return fleet
 }
 

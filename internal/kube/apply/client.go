@@ -114,24 +114,26 @@ func absent(err error, name string) bool {
 
 // List asks the server for a namespace's objects, or for the one of a name. It takes no right to get.
 func (c Client) List(ctx context.Context, namespace, name string) ([]*watch.Object, error) {
-	request, err := c.request(http.MethodGet, namespace, "")
-	if err != nil {
-		return nil, err
-	}
 	if name != "" {
-		request.Param("fieldSelector", "metadata.name="+name)
+		name = "metadata.name=" + name
 	}
-	objects, err := c.endpoint.FetchList(ctx, request)
-	return objects, c.Server.Explain(err)
+	return c.list(ctx, namespace, "fieldSelector", name)
 }
 
 // Select asks the server for a namespace's objects that have some labels.
 func (c Client) Select(ctx context.Context, namespace string, with labels.Set) ([]*watch.Object, error) {
+	return c.list(ctx, namespace, "labelSelector", with.String())
+}
+
+func (c Client) list(ctx context.Context, namespace, parameter, selector string) ([]*watch.Object, error) {
 	request, err := c.request(http.MethodGet, namespace, "")
 	if err != nil {
 		return nil, err
 	}
-	objects, err := c.endpoint.FetchList(ctx, request.Param("labelSelector", with.String()))
+	if selector != "" {
+		request.Param(parameter, selector)
+	}
+	objects, err := c.endpoint.FetchList(ctx, request)
 	return objects, c.Server.Explain(err)
 }
 

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
@@ -23,11 +22,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
-
-// Installer makes the workspace serve one of our kinds.
-type Installer interface {
-	InstallLate(context.Context, *apiextensionsv1.CustomResourceDefinition) error
-}
 
 // Census is that of one workspace. It is empty for an agent that serves only some namespaces, which may read no other SyncTarget.
 type Census struct {
@@ -49,7 +43,7 @@ type Census struct {
 }
 
 // New returns a Census that knows nothing until Start.
-func New(views *workspace.Views, reporter *report.Reporter, apis Installer) *Census {
+func New(views *workspace.Views, reporter *report.Reporter, apis workspace.Installer) *Census {
 	c := &Census{
 		views: views, requests: workspace.NewClient(views.Upstream.Server, api.SyncTargets, watch.Config{}),
 		book: book{own: views.Target.Name, entries: map[string]*entry{}},

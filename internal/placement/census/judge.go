@@ -21,12 +21,12 @@ import (
 type judge struct {
 	*queue.Queue[struct{}, struct{}]
 	source *source
-	apis   Installer
+	apis   workspace.Installer
 	// outdatedSince is zero while the Roster says what this agent would write.
 	outdatedSince time.Time
 }
 
-func newJudge(s *source, reporter *report.Reporter, apis Installer) *judge {
+func newJudge(s *source, reporter *report.Reporter, apis workspace.Installer) *judge {
 	j := &judge{source: s, apis: apis}
 	j.Queue = report.PeriodicQueue(reporter, j.reconcile)
 	return j

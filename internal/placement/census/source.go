@@ -40,7 +40,7 @@ type directWatch struct {
 	stop context.CancelFunc
 }
 
-func newSource(c *Census, reporter *report.Reporter, apis Installer) *source {
+func newSource(c *Census, reporter *report.Reporter, apis workspace.Installer) *source {
 	s := &source{census: c, views: c.views, roster: &roster{views: c.views}}
 	s.queue = report.PeriodicQueue(reporter, s.reconcile)
 	s.judge = newJudge(s, reporter, apis)

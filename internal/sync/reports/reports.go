@@ -8,7 +8,6 @@ import (
 	"context"
 	"sync"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,11 +20,6 @@ import (
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
-
-// Installer makes the workspace serve one of our kinds.
-type Installer interface {
-	InstallLate(context.Context, *apiextensionsv1.CustomResourceDefinition) error
-}
 
 // Reports are those of one workspace.
 type Reports struct {
@@ -46,7 +40,7 @@ type Reports struct {
 }
 
 // Setup returns the Reports of a workspace, and deletes this cluster's when their originals have left it.
-func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, apis Installer) *Reports {
+func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, apis workspace.Installer) *Reports {
 	r := &Reports{views: views, lifetime: ctx, reading: sets.New[workspace.Ref]()}
 	r.installing = report.ChoreQueue(reporter, 1, func(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error {
 		if views.Upstream.CRDs.Get("", crdName) != nil {
