@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/rest"
 )
@@ -47,7 +49,12 @@ func (r *rig) profileColdStart(c contender, l load, address string) {
 			saveProfile(agent, "heap?gc=1", "heap.pprof")
 		})
 	}
+	began, first := time.Now(), math.Inf(1)
 	r.results.add(coldStartRow, c.name, r.coldStart(c, l))
+	for i := range l.count {
+		first = min(first, r.copies.get(l.nameOf(i)).since.Sub(began).Seconds())
+	}
+	r.results.add("until the first copy, s", c.name, first)
 	if c.process != nil {
 		r.results.add(cpuRow, c.name, cpuSeconds(c.process))
 	}
