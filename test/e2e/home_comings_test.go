@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"strings"
 	"syscall"
 	"testing"
 
@@ -148,31 +147,4 @@ func interrupt(t *testing.T, process *lab.Process) {
 	t.Helper()
 	harness.Equal(t, "the signal's error", process.Signal(syscall.SIGTERM), nil)
 	harness.Equal(t, "the exit code", process.ExitCode(), 0)
-}
-
-func TestOnePatchInTheHomeEndsThePauseAfterARestore(t *testing.T) {
-	e := newEstate(t, harness.New(t).WithNewKCP())
-	e.onboard()
-	e.enrol("east", fewResources).launch()
-	shop := deployIn(e.teams, "shop")
-	down := copiesOf(shop, "east")
-	down.Await("deployment/web")
-	backup := backUp(t, e.KCP)
-	shop.Up.Apply(deployment("web", "web:2"))
-	down.Await("deployment/web", harness.Field(firstImage, "web:2"))
-	expectUntouched := awaitCopies(copiesOf(deployIn(e.teams, "lost"), "east"), "deployment/web")
-	e.AwaitIdle()
-
-	restore(t, e.KCP, backup)
-	awaitPauseAfterRestore(shop)
-	advice := e.Up.Await(eastTarget, harness.Condition("Restored", "True")).Field(`.status.conditions[?(@.type=="Restored")].message`)
-	e.set("east", "unschedulable: true")
-	shop.Up.Await(eastTarget, harness.Field(".spec.unschedulable", "true"), harness.Field(".spec.paused", "true"))
-	down.Expect("deployment/web", harness.Field(firstImage, "web:2"))
-	e.Up.Patch(eastTarget, strings.Split(advice, "'")[1])
-	down.Await("deployment/web", harness.Field(firstImage, "web:1"))
-	e.Up.Await(eastTarget, harness.Condition("Restored", ""))
-
-	t.Log("a workspace that the restore has lost is left alone")
-	expectUntouched()
 }

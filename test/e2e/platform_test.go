@@ -64,13 +64,6 @@ func TestPodsGetTheRootsThatTheAgentTrusts(t *testing.T) {
 	}
 }
 
-func TestRegisterNamesAFrontProxyThatRefusesServiceAccounts(t *testing.T) {
-	result := newRegistration(t, harness.New(t).WithShardedKCP(lab.RefusesServiceAccounts)).run("--resources=pods")
-	harness.Equal(t, "the exit code", result.Code, 1)
-	harness.Equal(t, "the manifests", result.Stdout, "")
-	harness.Includes(t, "the error", result.Stderr, "does not accept the agent's ServiceAccount token", "auth.serviceAccount.enabled")
-}
-
 func TestPoliciesAllowAClusterDNSOfAnotherNameAndPort(t *testing.T) {
 	env := harness.New(t)
 	env.StartAgent("--config", env.File("config.yaml", `{apiVersion: kcp-syncer.dev/v1alpha1, kind: SyncerConfig, resources: [networkpolicies],

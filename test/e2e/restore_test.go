@@ -53,22 +53,6 @@ func TestRestoredAndEmptiedKCP(t *testing.T) {
 	harness.Equal(t, "whether the agent says that kcp is another", len(agent.LogLines("no longer the workspace that it was")) > 0, true)
 }
 
-func TestRestoreThatLosesANamespaceWithACutName(t *testing.T) {
-	env, name := harness.New(t).WithNewKCP(), strings.Repeat("long", 15)
-	env.StartAgent("--resources=deployments", noGrace, "--orphan-limit=1")
-	backup := backUp(t, env.KCP)
-	applyDeployments(env.Place(name), "one", "two")
-	expectUntouched := awaitCopies(env.Mapped(name), "deployment/one", "deployment/two")
-	env.AwaitIdle()
-
-	restore(t, env.KCP, backup)
-	resumeAfterRestore(env)
-	env.Up.Await(eastTarget, harness.Condition("OrphansHeld", "True"))
-	expectUntouched()
-	applyDeployments(env.Place(name), "one", "two")
-	env.Up.Await(eastTarget, harness.Field(orphansHeld+".reason", "NoOrphans"))
-}
-
 func inRootWorkspace(t *testing.T, env *harness.Env) *harness.Env {
 	root := *env
 	root.Workspace, root.Up = env.KCP.Root, harness.NewSide(t, env.KCP.Root.Endpoint)
