@@ -5,6 +5,33 @@ k8s.io/apimachinery/pkg/api/resource:
   # of earlier releases would leave the field without a type.
   Quantity: {type: string}
 
+k8s.io/apimachinery/pkg/runtime:
+  # This is the patch of an override. With these fields declared, kcp itself refuses what no override may change.
+  RawExtension:
+    type: object
+    x-kubernetes-preserve-unknown-fields: true
+    properties:
+      metadata:
+        description: The labels and annotations to change.
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+        properties:
+          name: &name
+            description: An override cannot change this.
+            type: string
+            x-kubernetes-validations: [{rule: "false", message: "an override cannot change a name: pick the object with target"}]
+          namespace: *name
+      spec:
+        description: The fields of the spec to change.
+        type: object
+        x-kubernetes-preserve-unknown-fields: true
+        properties:
+          selector:
+            description: An override cannot change this.
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+            x-kubernetes-validations: [{rule: "false", message: an override cannot change a selector}]
+
 k8s.io/apimachinery/pkg/apis/meta/v1:
   # The usual schema limits the length of a message, so one long error would get a whole heartbeat refused.
   Condition:

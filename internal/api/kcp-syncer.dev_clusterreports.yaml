@@ -31,11 +31,15 @@ spec:
     - jsonPath: .spec.status
       name: Status
       type: string
+    - jsonPath: .spec.outcome
+      name: Rollout
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: ClusterReport is what one cluster has to say of an object that
-          runs in several. Only the agent that writes the object's status reads it.
+        description: |-
+          ClusterReport is what one cluster has to say of an object that runs in several. Only the agent that writes the object's status,
+          or that leads its rollout, reads it.
         properties:
           apiVersion:
             description: |-
@@ -62,15 +66,26 @@ spec:
                   nothing of it is left in the cluster. The cluster's finalizer may
                   then come off.
                 type: boolean
+              message:
+                description: Message says what the cluster waits for, or what has
+                  failed.
+                type: string
               name:
                 description: Name is the object's name.
                 type: string
               namespace:
                 description: Namespace is the object's namespace in the workspace.
                 type: string
+              outcome:
+                description: Outcome is Pending, Passed or Failed in such a report.
+                type: string
               resource:
                 description: Resource is the object's resource with its group, such
                   as deployments.apps.
+                type: string
+              revision:
+                description: Revision is set in a report on a rollout. It has a digest
+                  for each resource of the objects that the cluster has judged.
                 type: string
               status:
                 description: Status has the counts and the failures from the copy's

@@ -31,6 +31,9 @@ spec:
     - jsonPath: .status.passedOver
       name: Passed Over
       type: string
+    - jsonPath: .status.rollout
+      name: Rollout
+      type: string
     - jsonPath: .spec.default
       name: Default
       type: boolean
@@ -163,6 +166,206 @@ spec:
                 - Each
                 - Split
                 type: string
+              overlap:
+                description: |-
+                  Overlap says whether a move may run a workload in two clusters for a while. Auto, which is the default, allows that for
+                  Deployments that surge in a rolling update and have no claim. Never stops the old copy first. So does a fence.
+                enum:
+                - Auto
+                - Never
+                type: string
+              overrides:
+                description: Overrides change objects for some clusters. They apply
+                  in their order.
+                items:
+                  description: Override changes some objects for some clusters.
+                  properties:
+                    clusters:
+                      description: Clusters matches the labels of SyncTargets. Without
+                        it, the override holds in every cluster.
+                      properties:
+                        matchExpressions:
+                          description: Further requirements, all of which must be
+                            met.
+                          items:
+                            properties:
+                              key:
+                                description: The key of a label.
+                                maxLength: 317
+                                pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                                type: string
+                              operator:
+                                description: How the label is compared with the values.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: The values for In and NotIn. The other
+                                  operators take none.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - message: In and NotIn need values, and the other operators
+                                take none
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                && size(self.values) > 0)
+                          maxItems: 32
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          description: The labels that must be present, with these
+                            values.
+                          type: object
+                      type: object
+                    patch:
+                      description: |-
+                        Patch is a strategic merge patch, or a merge patch for a custom kind. In its strings, ${cluster.name} and
+                        ${cluster.labels.KEY} stand for the name and the labels of the SyncTarget.
+                      properties:
+                        metadata:
+                          description: The labels and annotations to change.
+                          properties:
+                            name:
+                              description: An override cannot change this.
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'an override cannot change a name: pick the
+                                  object with target'
+                                rule: "false"
+                            namespace:
+                              description: An override cannot change this.
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'an override cannot change a name: pick the
+                                  object with target'
+                                rule: "false"
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        spec:
+                          description: The fields of the spec to change.
+                          properties:
+                            selector:
+                              description: An override cannot change this.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                              x-kubernetes-validations:
+                              - message: an override cannot change a selector
+                                rule: "false"
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    target:
+                      description: Target says which objects to change.
+                      properties:
+                        group:
+                          description: Group is the API group of a custom kind that
+                            has the same name as one of Kubernetes' own.
+                          maxLength: 253
+                          type: string
+                        kind:
+                          description: Kind is that of the objects, such as Deployment.
+                          maxLength: 63
+                          pattern: ^[A-Z][A-Za-z0-9]*$
+                          type: string
+                        name:
+                          description: Name picks one object. Without it, all objects
+                            of the kind are changed.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                  required:
+                  - patch
+                  - target
+                  type: object
+                maxItems: 64
+                type: array
+              rollout:
+                description: Rollout makes edits reach the chosen clusters in stages.
+                properties:
+                  stages:
+                    description: Stages are in their order. A cluster belongs to the
+                      first that selects it, and those that none selects come last.
+                    items:
+                      description: Stage is some clusters that get an edit together.
+                      properties:
+                        selector:
+                          description: Selector matches the labels of SyncTargets.
+                          properties:
+                            matchExpressions:
+                              description: Further requirements, all of which must
+                                be met.
+                              items:
+                                properties:
+                                  key:
+                                    description: The key of a label.
+                                    maxLength: 317
+                                    pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                                    type: string
+                                  operator:
+                                    description: How the label is compared with the
+                                      values.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: The values for In and NotIn. The
+                                      other operators take none.
+                                    items:
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: In and NotIn need values, and the other
+                                    operators take none
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 32
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              description: The labels that must be present, with these
+                                values.
+                              type: object
+                          type: object
+                        soak:
+                          description: Soak is how long each of these clusters must
+                            be healthy with an edit before the next stage gets it.
+                          maxLength: 32
+                          pattern: ^([0-9]{1,5}(\.[0-9]+)?(h|m|s))+$
+                          type: string
+                      required:
+                      - selector
+                      type: object
+                    maxItems: 16
+                    type: array
+                type: object
             type: object
             x-kubernetes-validations:
             - message: fence needs failoverAfter
@@ -194,6 +397,33 @@ spec:
                 description: PassedOver sums up in one line which clusters get nothing
                   new, for kubectl's column.
                 type: string
+              rollout:
+                description: Rollout sums those up in one line, for kubectl's column.
+                type: string
+              rollouts:
+                description: Rollouts lists the first 100 Namespaces and objects whose
+                  edits have yet to reach the last stage, the halted ones first.
+                items:
+                  description: UnitRollout says how far the edits of a Namespace or
+                    an object have come.
+                  properties:
+                    halted:
+                      description: Halted says that the edits have failed, and go
+                        no further.
+                      type: boolean
+                    message:
+                      description: Message says what the next stage waits for, or
+                        what has failed.
+                      type: string
+                    stage:
+                      description: Stage is the latest that has the edits. The first
+                        is 1.
+                      type: integer
+                    unit:
+                      description: Unit is its namespace, resource and name.
+                      type: string
+                  type: object
+                type: array
               runs:
                 description: Runs sums up in one line how much is placed on each cluster,
                   for kubectl's column.

@@ -17,6 +17,9 @@ const (
 	ModeSplit = "Split"
 )
 
+// OverlapNever is the value of PlacementSpec.Overlap that makes every move stop first.
+const OverlapNever = "Never"
+
 // +kubebuilder:resource:scope=Cluster
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.spec.mode`
@@ -24,6 +27,7 @@ const (
 // +kubebuilder:printcolumn:name="Runs",type=string,JSONPath=`.status.runs`
 // +kubebuilder:printcolumn:name="Waiting",type=integer,JSONPath=`.status.waiting`
 // +kubebuilder:printcolumn:name="Passed Over",type=string,JSONPath=`.status.passedOver`
+// +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.status.rollout`
 // +kubebuilder:printcolumn:name="Default",type=boolean,JSONPath=`.spec.default`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name must fit in a label, which takes 63 characters"
@@ -62,6 +66,15 @@ type PlacementSpec struct {
 	// Default makes the agents label each Namespace that has no label for this Placement. A default cluster comes before it. Of
 	// several such Placements, the workspace's own come before those from a home, and then the first by name counts.
 	Default bool `json:"default,omitempty"`
+	// Overlap says whether a move may run a workload in two clusters for a while. Auto, which is the default, allows that for
+	// Deployments that surge in a rolling update and have no claim. Never stops the old copy first. So does a fence.
+	// +kubebuilder:validation:Enum=Auto;Never
+	Overlap string `json:"overlap,omitempty"`
+	// Rollout makes edits reach the chosen clusters in stages.
+	Rollout Rollout `json:"rollout,omitzero"`
+	// Overrides change objects for some clusters. They apply in their order.
+	// +kubebuilder:validation:MaxItems=64
+	Overrides []Override `json:"overrides,omitempty"`
 }
 
 // ClusterGroup is one rank in a Placement's order of preference.
@@ -86,6 +99,10 @@ type PlacementStatus struct {
 	Runs string `json:"runs,omitempty"`
 	// PassedOver sums up in one line which clusters get nothing new, for kubectl's column.
 	PassedOver string `json:"passedOver,omitempty"`
+	// Rollouts lists the first 100 Namespaces and objects whose edits have yet to reach the last stage, the halted ones first.
+	Rollouts []UnitRollout `json:"rollouts,omitempty"`
+	// Rollout sums those up in one line, for kubectl's column.
+	Rollout string `json:"rollout,omitempty"`
 }
 
 // PlacementCluster is the state of one cluster under a Placement.

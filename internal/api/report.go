@@ -25,8 +25,10 @@ func ClusterReportName(target string, original types.UID) string {
 // +kubebuilder:printcolumn:name="Resource",type=string,JSONPath=`.spec.resource`
 // +kubebuilder:printcolumn:name="Object",type=string,JSONPath=`.spec.name`
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.spec.status`
+// +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.spec.outcome`
 
-// ClusterReport is what one cluster has to say of an object that runs in several. Only the agent that writes the object's status reads it.
+// ClusterReport is what one cluster has to say of an object that runs in several. Only the agent that writes the object's status,
+// or that leads its rollout, reads it.
 type ClusterReport struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
@@ -45,6 +47,12 @@ type ClusterReportSpec struct {
 	Status string `json:"status"`
 	// Gone says that the object has been deleted, and that nothing of it is left in the cluster. The cluster's finalizer may then come off.
 	Gone bool `json:"gone"`
+	// Revision is set in a report on a rollout. It has a digest for each resource of the objects that the cluster has judged.
+	Revision string `json:"revision"`
+	// Outcome is Pending, Passed or Failed in such a report.
+	Outcome string `json:"outcome"`
+	// Message says what the cluster waits for, or what has failed.
+	Message string `json:"message"`
 }
 
 //go:embed kcp-syncer.dev_clusterreports.yaml

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -69,6 +70,12 @@ func Discover(ctx context.Context, cfg *rest.Config, hc *http.Client) (*Catalog,
 
 // Native reports whether Kubernetes itself defines the group.
 func Native(group string) bool { return scheme.Scheme.IsGroupRegistered(group) }
+
+// NewTyped returns an empty Go value for one of Kubernetes' own kinds, or nil for any other.
+func NewTyped(kind schema.GroupVersionKind) runtime.Object {
+	typed, _ := scheme.Scheme.New(kind) // The only error is that it is not registered.
+	return typed
+}
 
 // assemble puts the lists in the order of the groups. Of two lists for one version, the later counts.
 func assemble(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) *Catalog {

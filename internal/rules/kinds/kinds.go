@@ -47,6 +47,8 @@ type Kind struct {
 	Parallelism field.Path
 	// Single objects go to one cluster of several, as do those that run once or have data.
 	Single bool
+	// Surges reports whether an object runs old and new Pods together in its own updates. It can then do so in two clusters.
+	Surges func(obj map[string]any) bool
 	// Autoscales says that its objects set the replicas of others.
 	Autoscales bool
 	// Budget says that its objects limit the disruption of the Pods that they select, as a PodDisruptionBudget does.

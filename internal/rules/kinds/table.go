@@ -1,6 +1,8 @@
 package kinds
 
 import (
+	"strings"
+
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/field"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
@@ -89,6 +91,7 @@ var builtin = map[string]Kind{
 		Dropped:     []Dropped{{Path: "spec.strategy.rollingUpdate", When: typeIs("Recreate")}},
 		DroppedKeys: []string{"deployment.kubernetes.io/"},
 		Shown:       "deployment.kubernetes.io/revision",
+		Surges:      surges,
 	},
 	"daemonsets.apps": {
 		PodSpecs:    template,
@@ -260,6 +263,13 @@ func adminAccess(spec field.Path) map[field.Path]string {
 
 func typeIs(name string) func(_, parent map[string]any) bool {
 	return func(_, parent map[string]any) bool { return parent["type"] == name }
+}
+
+func surges(deployment map[string]any) bool {
+	surge := field.Path("spec.strategy.rollingUpdate.maxSurge").Get(deployment)
+	text, isText := surge.(string)
+	none := surge == int64(0) || isText && strings.Trim(text, "0%") == ""
+	return field.Path("spec.strategy.type").Text(deployment) != "Recreate" && !none
 }
 
 // perIndex recognises the schema's default of backoffLimit where Kubernetes would have set no limit.

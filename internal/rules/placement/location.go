@@ -24,6 +24,11 @@ type Location struct {
 	Chosen bool
 	// Accepted says that this cluster has promised to take the object, and does so even if it has become unschedulable.
 	Accepted bool
+	// Leaving says that the object only runs here until it is ready in the chosen clusters. Frozen says that it had a share here, which
+	// the choice no longer records, and so keeps the replicas that it has.
+	Leaving, Frozen bool
+	// Gradual says that this cluster gives up replicas only as they become ready in other clusters.
+	Gradual bool
 	// FenceAfter is how long the copy may run while kcp does not hear the agent. Zero stands for no limit.
 	FenceAfter time.Duration
 	// Refusal says why the object runs nowhere.
@@ -46,6 +51,8 @@ type Peer struct {
 	Current bool
 	// Working says that its agent is alive and not paused, and Takes that it would start the object now.
 	Working, Takes bool
+	// Arriving says that the object is moving there, and that its old cluster still serves.
+	Arriving bool
 }
 
 // SplitAutoscaler is the refusal of an autoscaler where replicas are split.

@@ -18,6 +18,8 @@ const (
 	Accepted Phase = "Accepted"
 	// Started is written by the cluster that leaves, before it stops anything.
 	Started Phase = "Started"
+	// Ready is written by the new cluster once the unit is as ready there as it was in the old one. Only a move with a Baseline has it.
+	Ready Phase = "Ready"
 )
 
 // Move is the stored state of one cluster's handing a unit over to another.
@@ -33,24 +35,41 @@ type Move struct {
 	Resources []string `json:"resources,omitempty"`
 	// Refusal says why To does not accept. It completes "the cluster ...".
 	Refusal string `json:"refusal,omitempty"`
+	// Baseline has, by a digest of its name, how much of each object was ready when the move started. It omits those of which nothing was.
+	Baseline map[string]int64 `json:"baseline,omitempty"`
+	// Overlap says that From keeps the unit running, and that the chosen clusters need not wait for it.
+	Overlap bool `json:"overlap,omitempty"`
+	// Joined says that To did not have the unit before, and Split that From had only a share of the replicas.
+	Joined bool `json:"joined,omitempty"`
+	Split  bool `json:"split,omitempty"`
 }
+
+// UnderWay reports whether the move has started.
+func (m Move) UnderWay() bool { return m.Phase == Started || m.Phase == Ready }
+
+// OnTrial reports whether To has yet to show that the unit works there.
+func (m Move) OnTrial() bool { return m.Phase == Started && len(m.Baseline) > 0 }
 
 // Moves are the content of the annotation api.AnnotationMoves. They have at most one Move from each cluster.
 type Moves []Move
 
 // ParseMoves takes a text that it cannot read for no moves, since users can write the annotation too.
-func ParseMoves(text string) (moves Moves) {
-	if text == "" || json.Unmarshal([]byte(text), &moves) != nil {
-		return nil
+func ParseMoves(text string) Moves { return parseJSON[Moves](text) }
+
+func (m Moves) String() string { return listText(m) }
+
+func parseJSON[T any](text string) (parsed T) {
+	if text == "" || json.Unmarshal([]byte(text), &parsed) != nil {
+		return *new(T)
 	}
-	return moves
+	return parsed
 }
 
-func (m Moves) String() string {
-	if len(m) == 0 {
+func listText[S ~[]T, T any](list S) string {
+	if len(list) == 0 {
 		return ""
 	}
-	text, _ := json.Marshal(m) // They are plain values.
+	text, _ := json.Marshal([]T(list)) // They are plain values.
 	return string(text)
 }
 

@@ -107,6 +107,25 @@ func (p Placed) Primary(preferred ...string) string {
 // highest weight/(2*share+1). So a member that joins only takes from others, one that leaves only gives, and one more
 // replica changes one share. The key breaks ties, so that single replicas do not all go to one cluster.
 func (p Placed) Share(replicas int64, key, target string) int64 {
+	return p.shares(replicas, key)[target]
+}
+
+// Keep returns how many replicas a cluster runs that has more than its share. It gives one up for each that becomes ready in another
+// member's share. spare is the number that it has ready and running, and readyIn gives that of another cluster.
+//
+// Every cluster with a surplus makes up for all that is missing, so none has to know what the others keep.
+func (p Placed) Keep(replicas int64, key, target string, spare int64, readyIn func(cluster string) int64) int64 {
+	shares := p.shares(replicas, key)
+	needed := shares[target]
+	for name, share := range shares {
+		if name != target {
+			needed += max(share-readyIn(name), 0)
+		}
+	}
+	return max(shares[target], min(needed, spare))
+}
+
+func (p Placed) shares(replicas int64, key string) map[string]int64 {
 	type part struct {
 		Member
 		tie   string
@@ -128,8 +147,9 @@ func (p Placed) Share(replicas int64, key, target string) int64 {
 			return cmp.Or(cmp.Compare((2*a.share+1)*int64(b.Weight), (2*b.share+1)*int64(a.Weight)), cmp.Compare(a.tie, b.tie))
 		}).share++
 	}
-	if i := slices.IndexFunc(parts, func(part *part) bool { return part.Name == target }); i >= 0 {
-		return parts[i].share
+	shares := make(map[string]int64, len(parts))
+	for _, part := range parts {
+		shares[part.Name] = part.share
 	}
-	return 0
+	return shares
 }

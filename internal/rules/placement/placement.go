@@ -18,6 +18,8 @@ type Label struct {
 	// Placement counts only without a target label. Choice is then the text of a Placed.
 	// A Namespace that has lost its label has only a Choice.
 	Placement, Choice string
+	// Instead is the cluster that the target label names, if the move there has failed. Target is then the cluster that had the unit before.
+	Instead string
 }
 
 // On returns the label that names one cluster.
@@ -29,7 +31,8 @@ func LabelFrom(mark func(key string) (value string, set bool)) Label {
 		return On("") // The agents keep it in the workspace, and will take a user's label off again.
 	}
 	if target, set := mark(api.LabelTarget); set {
-		return On(target)
+		returned, _ := mark(api.AnnotationReturned)
+		return ParseReturns(returned).redirect(target)
 	}
 	if name, _ := mark(api.LabelPlacement); name != "" {
 		choice, _ := mark(api.AnnotationPlaced)
@@ -45,10 +48,10 @@ func LabelFrom(mark func(key string) (value string, set bool)) Label {
 func LabelIn(o metav1.Object) Label {
 	labels, annotations := o.GetLabels(), o.GetAnnotations()
 	return LabelFrom(func(key string) (value string, set bool) {
-		if key == api.AnnotationPlaced || key == api.AnnotationStays || key == api.AnnotationClusters {
-			value, set = annotations[key]
-		} else {
+		if key == api.LabelTarget || key == api.LabelPlacement {
 			value, set = labels[key]
+		} else {
+			value, set = annotations[key]
 		}
 		return value, set
 	})
@@ -137,8 +140,8 @@ const (
 // Wanted reports whether the cluster should have a copy.
 func (v Verdict) Wanted() bool { return v == Labelled || v == Follows }
 
-// rootCA is in every namespace on both sides, and each side has its own.
-const rootCA = "kube-root-ca.crt"
+// RootCA is in every namespace on both sides, and each side has its own.
+const RootCA = "kube-root-ca.crt"
 
 // Decide returns the verdict for one target.
 func Decide(target string, o Object) Verdict {
@@ -161,7 +164,7 @@ func Decide(target string, o Object) Verdict {
 func (o Object) GoesByLabel() bool {
 	switch o.Role {
 	case kinds.Dependency:
-		return o.Label.Set || o.Listed && o.Resource == kinds.ConfigMaps && o.Name != rootCA
+		return o.Label.Set || o.Listed && o.Resource == kinds.ConfigMaps && o.Name != RootCA
 	case kinds.Claim:
 		return o.Listed && (o.Label.Set || !o.Named)
 	}
@@ -171,7 +174,7 @@ func (o Object) GoesByLabel() bool {
 // asDependency takes a Namespace's label for ConfigMaps where the operator lists them, and never for a Secret.
 func (o Object) asDependency(target string) Verdict {
 	label := o.Label
-	if o.Listed && o.Resource == kinds.ConfigMaps && o.Name != rootCA {
+	if o.Listed && o.Resource == kinds.ConfigMaps && o.Name != RootCA {
 		label = label.Or(o.Namespace)
 	}
 	switch {

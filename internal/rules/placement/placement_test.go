@@ -37,7 +37,7 @@ func TestDecide(t *testing.T) {
 		"a named template of devices":     {Object{Role: dependency, Resource: kinds.ResourceClaimTemplates, Listed: true, Named: true}, Follows},
 		"one that nothing names":          {Object{Role: dependency, Resource: kinds.ResourceClaimTemplates, Listed: true, Namespace: east}, NotNamed},
 		"such templates are not listed":   {Object{Role: dependency, Resource: kinds.ResourceClaimTemplates, Named: true}, NotListed},
-		"upstream's CA":                   {Object{Role: dependency, Resource: kinds.ConfigMaps, Name: rootCA, Listed: true, Namespace: east}, NotNamed},
+		"upstream's CA":                   {Object{Role: dependency, Resource: kinds.ConfigMaps, Name: RootCA, Listed: true, Namespace: east}, NotNamed},
 	} {
 		if got := Decide("east", c.object); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)

@@ -26,6 +26,12 @@ func (t *Translator) metadata(kind kinds.Kind, original *unstructured.Unstructur
 	if t.Choice != "" {
 		annotations[api.AnnotationPlaced] = t.Choice
 	}
+	if t.Surplus {
+		annotations[api.AnnotationSurplus] = "true"
+	}
+	if t.Overridden {
+		annotations[api.AnnotationOverridden] = "true"
+	}
 	if uid := original.GetUID(); uid != "" {
 		annotations[api.AnnotationUpstreamUID] = string(uid)
 	}

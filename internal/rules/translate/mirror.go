@@ -3,6 +3,7 @@ package translate
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ type Parent struct {
 	Exact bool
 	// HistoryElsewhere says that Object runs in several clusters, and that another's revisions count as its history.
 	HistoryElsewhere bool
+	// Current says that the copy was made from what Object has now.
+	Current bool
 }
 
 // Mirror returns what upstream should show of an object that a synced workload made in the cluster. The
@@ -41,26 +44,43 @@ func (t *Translator) Mirror(kind kinds.Kind, child *unstructured.Unstructured, n
 	if shown == nil || shown.GetDeletionTimestamp() == nil || slices.Contains(shown.GetFinalizers(), api.Finalizer(t.Target)) {
 		mirror.SetFinalizers([]string{api.Finalizer(t.Target)})
 	}
-	// A claim gets no owner, so that upstream's garbage collector can never take data.
-	if parent != nil && kind.Role != kinds.Claim {
-		owners := []metav1.OwnerReference{*metav1.NewControllerRef(parent.Object, parent.Object.GroupVersionKind())}
-		if kind.Revision && parent.HistoryElsewhere {
-			owners = OutOfHistory(owners)
-		}
-		mirror.SetOwnerReferences(owners)
-	}
 	retarget(kind, obj, func(string) string { return namespace }, uids)
 	specs, _ := podspec.Find(obj, kind.PodSpecs) // What is not a PodSpec was not injected.
 	for _, match := range specs {
-		t.restore(kind, match, parent, shown)
+		t.restore(kind, match, parent, shown, annotation(child, api.AnnotationOverridden) != "")
+	}
+	// A claim gets no owner, so that upstream's garbage collector can never take data.
+	if parent != nil && kind.Role != kinds.Claim {
+		owners := []metav1.OwnerReference{*metav1.NewControllerRef(parent.Object, parent.Object.GroupVersionKind())}
+		if kind.Revision && (parent.HistoryElsewhere || parent.superseded(specs)) {
+			owners = OutOfHistory(owners)
+		}
+		mirror.SetOwnerReferences(owners)
 	}
 	sealed := t.sealed(mirror)
 	sealed.useKeptStamp(child)
 	return sealed
 }
 
-func (t *Translator) restore(kind kinds.Kind, match podspec.Match, parent *Parent, shown *unstructured.Unstructured) {
-	var source map[string]any
+// templateHash is the label that a Deployment's controller adds to the template of a ReplicaSet.
+const templateHash = "pod-template-hash"
+
+// superseded reports whether an earlier revision shows the parent's present template, as it does when only an override has changed
+// since. Helm 3 would wait for that one, and an undo to it would undo nothing.
+func (p *Parent) superseded(revision []podspec.Match) bool {
+	if p.Exact || !p.Current || len(revision) != 1 {
+		return false
+	}
+	shown, present := revision[0], alike(p.Kind, p.Object, revision[0].Spec)
+	labels := maps.Clone(pairsAt("labels", shown.Metadata))
+	delete(labels, templateHash)
+	return reflect.DeepEqual(shown.Spec, present.Spec) && maps.Equal(labels, pairsAt("labels", present.Metadata)) &&
+		maps.Equal(pairsAt("annotations", shown.Metadata), pairsAt("annotations", present.Metadata))
+}
+
+// restore shows a revision without overrides, or an undo would write them into the original.
+func (t *Translator) restore(kind kinds.Kind, match podspec.Match, parent *Parent, shown *unstructured.Unstructured, overridden bool) {
+	var source podspec.Match
 	exact := false
 	switch {
 	case kind.Revision && shown != nil && (parent == nil || !parent.Exact):
@@ -71,24 +91,31 @@ func (t *Translator) restore(kind kinds.Kind, match podspec.Match, parent *Paren
 	case parent != nil:
 		source, exact = alike(parent.Kind, parent.Object, match.Spec), kind.Revision && parent.Exact
 	}
-	if exact && source != nil {
-		clear(match.Spec)
-		maps.Copy(match.Spec, source)
+	if !exact || source.Spec == nil {
+		t.uninject(match.Spec, source.Spec)
 		return
 	}
-	t.uninject(match.Spec, source)
+	clear(match.Spec)
+	maps.Copy(match.Spec, source.Spec)
+	if overridden && match.Metadata != nil {
+		hash := pairsAt("labels", match.Metadata)[templateHash]
+		clear(match.Metadata)
+		if maps.Copy(match.Metadata, source.Metadata); hash != nil {
+			_ = unstructured.SetNestedField(match.Metadata, hash, "labels", templateHash) // Labels are a map.
+		}
+	}
 }
 
-// alike returns a copy of the object's PodSpec whose first container the given one has too, or nil.
-func alike(kind kinds.Kind, obj *unstructured.Unstructured, spec map[string]any) map[string]any {
+// alike returns a copy of the object's template whose first container the given PodSpec has too, or the zero Match.
+func alike(kind kinds.Kind, obj *unstructured.Unstructured, spec map[string]any) podspec.Match {
 	const names = field.Path("containers[*].name")
 	specs, _ := podspec.Find(obj.Object, kind.PodSpecs)
 	for _, match := range specs {
 		if first := names.Text(match.Spec); slices.Contains(names.Values(spec), any(first)) {
-			return runtime.DeepCopyJSON(match.Spec)
+			return podspec.Match{Spec: runtime.DeepCopyJSON(match.Spec), Metadata: runtime.DeepCopyJSON(match.Metadata)}
 		}
 	}
-	return nil
+	return podspec.Match{}
 }
 
 // uninject takes out what the agent added to a PodSpec, and puts back from its source what it replaced.

@@ -46,6 +46,8 @@ type Translator struct {
 	FenceAfter time.Duration
 	// Choice is a Placement's, to be recorded on a copy.
 	Choice string
+	// Surplus and Overridden give a copy the annotations of those names.
+	Surplus, Overridden bool
 }
 
 // AgentID returns the value of Translator.Agent.

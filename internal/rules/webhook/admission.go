@@ -67,7 +67,9 @@ func rulesFor(resources []schema.GroupResource) (rules []admissionv1.RuleWithOpe
 				APIGroups: []string{resource.Group}, APIVersions: []string{"*"}, Resources: []string{resource.Resource}, Scope: new(admissionv1.NamespacedScope),
 			},
 		})
-		if resource == corev1.Resource("pods") {
+		if resource == api.Placements.GroupResource() {
+			rules[len(rules)-1].Scope = new(admissionv1.ClusterScope)
+		} else if resource == corev1.Resource("pods") {
 			rules[len(rules)-1].Operations = []admissionv1.OperationType{admissionv1.Create, admissionv1.Update, admissionv1.Delete}
 		}
 	}
