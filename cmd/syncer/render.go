@@ -21,13 +21,19 @@ const renderHelp = `Print what the agent would apply in the cluster for some man
 The command takes the agent's flags and config file, but reads no kubeconfig and
 calls no server. It says on stderr what would not sync, and why. If the agent would
 refuse a document, the others are still printed, and the exit status is 1.
-The values of Secrets are redacted, so the output is for reading, not for applying.`
+The values of Secrets are redacted, so the output is for reading, not for applying.
+
+A Placement in the input counts as having chosen the cluster, and its overrides apply.
+If there is only one, that includes the objects without a label.`
 
 const renderExample = `  # See what the agent changes in a Deployment.
   syncer render -f deployment.yaml --diff
 
   # Try a PodSpec path on a custom resource.
-  syncer render -f widget.yaml --pod-spec-path widgets.example.com=spec.worker.spec`
+  syncer render -f widget.yaml --pod-spec-path widgets.example.com=spec.worker.spec
+
+  # See what one cluster gets under a Placement with overrides.
+  syncer render -f app.yaml -f placement.yaml --sync-target-name east --labels region=eu`
 
 type renderCommand struct {
 	settings render.Settings

@@ -44,6 +44,9 @@ namespaced:
     verbs: [get, list, watch, create, patch, delete]
   - resources: [pods, horizontalpodautoscalers.autoscaling]
     verbs: [get, list, watch]
+  # Before it accepts a move, the agent creates the Pods of each template as a dry run.
+  - resources: [pods]
+    verbs: [create]
   - resources: [persistentvolumeclaims]
     verbs: [list, patch, delete]
   # The agent's own NetworkPolicies isolate the workspaces, and leave the ports of exposed Services open.

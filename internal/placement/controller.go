@@ -31,7 +31,8 @@ type controller struct {
 	jobs     *jobs
 	leaving  *pace.Line[workspace.Ref]
 	// checks are those of Placer.AddCheck.
-	checks []func(namespace string) error
+	checks    []func(namespace string) error
+	rehearsal Rehearsal
 	// erased has, by object, the choice that a user's write has just taken off, until the controller has put it back.
 	erased sync.Map
 }
@@ -57,6 +58,9 @@ func (c *controller) reconcile(ctx context.Context, ref workspace.Ref, turn *que
 		turn.Memo = memo{}
 		c.forget(ref)
 		return nil
+	}
+	if err := c.rehearse(ctx, u); err != nil {
+		return err
 	}
 	u.facts.DeferringSince = turn.Memo.deferring
 	c.jobs.count(u)

@@ -81,12 +81,10 @@ func (c *controller) observe(ctx context.Context, ref workspace.Ref, self *decis
 
 	label := workspace.LabelOf(u.object)
 	f.Self, f.Fleet, f.Policy = self, c.fleet.clusters(), c.fleet.policy(label.Placement)
-	if own := f.Fleet.Get(f.Self.Name); own != nil {
-		f.Self.Labels = own.Labels // Only the fleet's watch tells of a change to these.
-	}
 	f.Unit = decision.Unit{
 		Key: ref.Namespace + "/" + ref.Name, Namespace: r == nil, Label: label, Follows: !label.Set && workspace.LabelOf(namespace).Set,
 		Placed: markOf(u.object, api.AnnotationPlaced), Moves: marks.ParseMoves(markOf(u.object, api.AnnotationMoves)),
+		Returns: marks.ParseReturns(markOf(u.object, api.AnnotationReturned)),
 	}
 	if f.Unit.Moves != nil {
 		f.CannotStart = c.cannotStart(u.namespace)
@@ -104,7 +102,10 @@ func (c *controller) observe(ctx context.Context, ref workspace.Ref, self *decis
 		return nil, err
 	}
 	c.observeMembers(u)
-	return u, c.observeData(ctx, u)
+	if err := c.observeData(ctx, u); err != nil || !u.facts.MayLeave() {
+		return u, err
+	}
+	return u, c.observeParts(ctx, u)
 }
 
 func (c *controller) cannotStart(namespace string) string {

@@ -71,7 +71,8 @@ func (f *Fleet) OnEvent(ctx context.Context, changed func()) {
 	f.census.Events.Add(ctx, watch.Call[struct{}](changed))
 }
 
-// OnPeersChange calls a function when it changes which other clusters live, what they sync, or what they keep.
+// OnPeersChange calls a function when it changes which other clusters live, what they sync, or what they keep. It also does when
+// a Placement's stages, overrides or overlap may come to mean something else.
 func (f *Fleet) OnPeersChange(ctx context.Context, changed func()) {
 	f.peers.Add(ctx, watch.Call[struct{}](changed))
 }
@@ -150,7 +151,7 @@ func (f *Fleet) clusters() decision.Fleet { return f.census.Clusters() }
 func (f *Fleet) self() *decision.Cluster {
 	target := f.views.Target.Get()
 	c := &decision.Cluster{
-		Name: target.Name, Labels: target.Labels, Switches: target.Spec.Switches, Protocol: api.Protocol,
+		Name: target.Name, Labels: f.ownLabels(), Switches: target.Spec.Switches, Protocol: api.Protocol,
 		Alive: true, Ready: f.Known() == nil, TakesPart: !f.views.Scope.Narrow,
 	}
 	for _, wanted := range f.views.Resources.Wanted().All {
@@ -159,6 +160,14 @@ func (f *Fleet) self() *decision.Cluster {
 		}
 	}
 	return c
+}
+
+// ownLabels goes by the fleet's watch where there is one, since only that tells of a change to them.
+func (f *Fleet) ownLabels() map[string]string {
+	if own := f.clusters().Get(f.views.Target.Name); own != nil {
+		return own.Labels
+	}
+	return f.views.Target.Get().Labels
 }
 
 // policy returns nil for a Placement that does not exist.
@@ -216,7 +225,7 @@ func (f *Fleet) summarize() (s summary) {
 	if f.Known() == nil {
 		s.defaultPlacement = f.defaultPlacement()
 	}
-	var all, peers strings.Builder
+	var all, peers, labelled strings.Builder
 	fmt.Fprintln(&all, f.Known(), f.unreadable() != "")
 	for _, c := range fleet {
 		steady := *c
@@ -224,11 +233,15 @@ func (f *Fleet) summarize() (s summary) {
 		if fmt.Fprintln(&all, steady); c.Name != own {
 			fmt.Fprintln(&peers, c.Name, c.Alive, c.Paused, c.Protocol, c.Syncs, c.Keeps, fleet.Alive(own))
 		}
+		fmt.Fprint(&labelled, c.Name, c.Labels)
 	}
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	for _, name := range slices.Sorted(maps.Keys(f.policies)) {
-		fmt.Fprintln(&all, name, f.policies[name].PlacementSpec)
+		policy := f.policies[name]
+		if fmt.Fprintln(&all, name, policy.PlacementSpec); policy.Staged() || len(policy.Overrides) > 0 || policy.Overlap != "" || policy.Fence {
+			fmt.Fprintln(&peers, name, policy.PlacementSpec, labelled.String())
+		}
 	}
 	s.all, s.peers = all.String(), peers.String()
 	return s

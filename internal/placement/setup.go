@@ -17,6 +17,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/placement/capacity"
 	"github.com/kcp-syncer/syncer/internal/placement/fence"
 	"github.com/kcp-syncer/syncer/internal/report"
+	marks "github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -47,6 +48,7 @@ func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	p := &Placer{Fleet: fleet, views: views, units: units, drain: newForecaster(reporter, units)}
 
 	views.Resources.Upstream.Add(ctx, units.originalChanged, services.originalChanged, func(c workspace.ResourceChange) { statuses.unitChanged(c.Change.Change) })
+	views.Resources.Cluster.Add(ctx, units.copyChanged)
 	views.Upstream.Namespaces.OnChange(ctx, units.namespaceChanged, statuses.unitChanged)
 	views.Target.Edits.Add(ctx, watch.Call[api.Switches](units.addAll))
 	views.Resources.Upstream.Add(ctx, p.drain.originalChanged)
@@ -93,6 +95,11 @@ func (p *Placer) AddCheck(check func(namespace string) error) {
 	p.units.checks = append(p.units.checks, check)
 }
 
+// RehearseWith names the function by which this cluster tries a unit before it accepts a move. A feature calls it in its Setup.
+func (p *Placer) RehearseWith(rehearsal func(ctx context.Context, originals []workspace.Ref, chosen marks.Placed) error) {
+	p.units.rehearsal = rehearsal
+}
+
 // fillStatus tells the other agents what this one can take, and what is pinned here.
 func (p *Placer) fillStatus(d *report.Draft, tracker *capacity.Tracker) {
 	lag := roomLag
@@ -106,6 +113,9 @@ func (p *Placer) fillStatus(d *report.Draft, tracker *capacity.Tracker) {
 		d.Placement.Syncs = self.Syncs
 	}
 	d.Placement.Pinned, d.Placement.Keeps = p.units.verdicts.pinned(self.Name)
+	if self.Draining && !self.Removing {
+		d.Left.Moving = p.units.verdicts.awaited()
+	}
 	if d.Home != nil {
 		d.Placement.Drain = p.drain.latest.Load()
 	}

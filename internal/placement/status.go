@@ -1,10 +1,13 @@
 package placement
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +17,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/placement/decision"
 	"github.com/kcp-syncer/syncer/internal/report"
+	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	marks "github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -45,7 +49,8 @@ func (r *statuses) trigger() {
 
 // unitChanged is told of each change to a Namespace or an original.
 func (r *statuses) unitChanged(c watch.Change) {
-	if before, after := workspace.LabelOf(c.Before), workspace.LabelOf(c.After); before != after && before.Placement+after.Placement != "" {
+	if before, after := workspace.LabelOf(c.Before), workspace.LabelOf(c.After); before.Placement+after.Placement != "" &&
+		(before != after || markOf(c.Before, api.AnnotationRollout) != markOf(c.After, api.AnnotationRollout)) {
 		r.trigger()
 	}
 }
@@ -56,21 +61,32 @@ func (r *statuses) reconcile(ctx context.Context, _ struct{}, _ *queue.Turn[stru
 	if r.fleet.Known() != nil || !fleet.Leads(r.target) {
 		return nil
 	}
-	objects, choices := r.namespaces.All(), map[string][]marks.Placed{}
-	for _, resource := range r.resources.All() {
-		objects = append(objects, resource.Upstream.All()...)
-	}
-	for _, o := range objects {
-		if label := workspace.LabelOf(o); label.Placement != "" {
+	choices, rollouts := map[string][]marks.Placed{}, map[string][]api.UnitRollout{}
+	note := func(resource string, objects []*watch.Object) {
+		for _, o := range objects {
+			label := workspace.LabelOf(o)
+			if label.Placement == "" {
+				continue
+			}
 			choices[label.Placement] = append(choices[label.Placement], label.Placed())
+			if rollout := marks.ParseRollout(markOf(o, api.AnnotationRollout)); rollout.Unfinished() {
+				rollouts[label.Placement] = append(rollouts[label.Placement], api.UnitRollout{
+					Unit: path.Join(o.Namespace, resource, o.Name), Stage: rollout.Stage, Halted: rollout.Halted, Message: rollout.Explain(),
+				})
+			}
 		}
+	}
+	note(kinds.Namespaces, r.namespaces.All())
+	for _, resource := range r.resources.All() {
+		note(resource.Name, resource.Upstream.All())
 	}
 	for _, o := range r.fleet.placements.All() {
 		var p api.Placement
 		if o.Into(&p) != nil {
 			continue
 		}
-		if status := statusOf(decision.NewPolicy(p.Spec), fleet, choices[o.Name]); !reflect.DeepEqual(status, p.Status) {
+		status := statusOf(decision.NewPolicy(p.Spec), fleet, choices[o.Name])
+		if status.Rollouts, status.Rollout = sumUp(rollouts[o.Name]); !reflect.DeepEqual(status, p.Status) {
 			_, failure := r.fleet.placements.SetStatus(ctx, o, status, apply.StatusOptions{Subresource: true})
 			err = errors.Join(err, failure)
 		}
@@ -97,4 +113,22 @@ func statusOf(policy *decision.Policy, fleet decision.Fleet, choices []marks.Pla
 	}
 	status.Runs, status.PassedOver = strings.Join(runs, ", "), policy.Explain(fleet, nil)
 	return status
+}
+
+// rolloutsListed is the number of units whose rollouts a Placement's status lists.
+const rolloutsListed = 100
+
+// sumUp puts the halted rollouts first, and words the very first.
+func sumUp(all []api.UnitRollout) (listed []api.UnitRollout, line string) {
+	if len(all) == 0 {
+		return nil, ""
+	}
+	rank := map[bool]int{true: 0, false: 1}
+	slices.SortFunc(all, func(a, b api.UnitRollout) int {
+		return cmp.Or(rank[a.Halted]-rank[b.Halted], cmp.Compare(a.Unit, b.Unit))
+	})
+	if line = all[0].Unit + " is " + all[0].Message; len(all) > 1 {
+		line += fmt.Sprintf(" (and %d more)", len(all)-1)
+	}
+	return all[:min(len(all), rolloutsListed)], line
 }

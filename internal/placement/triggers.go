@@ -17,13 +17,14 @@ const gatherTime = 100 * time.Millisecond
 // drain, earlier choice or lost label to deal with. If its target changes, Locate asks for a decision.
 func (c *controller) settled(o *watch.Object) bool {
 	label, target := workspace.LabelOf(o), c.views.Target
-	marked := markOf(o, api.AnnotationPlaced) != "" || markOf(o, api.AnnotationMoves) != ""
+	marked := markOf(o, api.AnnotationPlaced) != "" || markOf(o, api.AnnotationMoves) != "" || markOf(o, api.AnnotationReturned) != ""
 	drained := label.Target == target.Name && target.Spec().Draining
 	return !marked && !drained && label.Placement == "" && !label.Removed() && !c.unlabelled(o)
 }
 
 func (c *controller) unitChanged(ref workspace.Ref, change watch.Change) {
-	if change.Before != nil && markOf(change.Before, api.AnnotationMoves) != markOf(change.After, api.AnnotationMoves) {
+	differs := func(key string) bool { return markOf(change.Before, key) != markOf(change.After, key) }
+	if change.Before != nil && (differs(api.AnnotationMoves) || differs(api.AnnotationReturned)) {
 		c.verdicts.changes.Notify(ref)
 	}
 	if !c.settled(change.Before) || !c.settled(change.After) || c.verdicts.has(ref) || c.warnings.has(ref) {
@@ -49,10 +50,14 @@ func (c *controller) originalChanged(change workspace.ResourceChange) {
 		c.erased.Store(change.Ref(), before.Choice)
 	}
 	c.unitChanged(change.Ref(), change.Change.Change)
+	if before.Placement != after.Placement && !change.CameOrWent() {
+		c.relocateOverriddenConfigMaps(change.Namespace)
+	}
 
-	// A Namespace depends on which members it has, who holds them, and where their data is.
+	// A Namespace depends on which members it has, who holds them, and where their data is. In a move, their strategies count too.
 	isClaim, dataMoved := change.Resource.Role == kinds.Claim, workspace.RetainedIn(change.Before) != workspace.RetainedIn(change.After)
-	if !isClaim && !dataMoved && !change.CameOrWent() && before == after && slices.Equal(change.Before.Finalizers, change.After.Finalizers) {
+	overlapping := change.Resource.Surges != nil && markOf(c.views.Upstream.Namespaces.Get("", change.Namespace), api.AnnotationMoves) != ""
+	if !isClaim && !dataMoved && !overlapping && !change.CameOrWent() && before == after && slices.Equal(change.Before.Finalizers, change.After.Finalizers) {
 		return
 	}
 	namespace := workspace.NamespaceRef(change.Namespace)

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"path"
 	"slices"
 	"sync"
 
@@ -74,4 +75,14 @@ func (v *verdicts) pinned(self string) (pinned []api.Failure, kept []string) {
 	slices.SortFunc(pinned, report.CompareFailures)
 	slices.Sort(kept)
 	return pinned, kept
+}
+
+// awaited describes the units that have yet to be ready in the cluster to which they have moved.
+func (v *verdicts) awaited() (units []string) {
+	for key, value := range v.byUnit.Range {
+		if unit, to := key.(workspace.Ref), value.(verdict).Awaits; to != "" {
+			units = append(units, path.Join(unit.Namespace, unit.Resource, unit.Name)+", which has yet to be ready in "+to)
+		}
+	}
+	return units
 }

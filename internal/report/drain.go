@@ -19,6 +19,8 @@ type Left struct {
 	Example string
 	// Orphans are not waited for, since no drain removes them.
 	Orphans int
+	// Moving describes the units that have yet to be ready in their new clusters. They count even if nothing of them is left here.
+	Moving []string
 }
 
 // Add counts some objects, of which the first ever added stays the example.
@@ -51,13 +53,15 @@ func (d *Draft) drained() metav1.Condition {
 		unread = "Not everything can be read: " + d.Unreadable.Error()
 	}
 	switch {
-	case d.Left.Count > 0 && !d.Target.Spec.Removing && d.Placement != nil && len(d.Placement.Pinned) > 0:
+	case d.Left.Count+len(d.Left.Moving) > 0 && !d.Target.Spec.Removing && d.Placement != nil && len(d.Placement.Pinned) > 0:
 		// What only names this cluster, and has never got here, holds up no drain.
 		first := d.Placement.Pinned[0]
 		drained.Reason, drained.Message = api.ReasonPinned, fmt.Sprintf("%d pinned here, such as %s: %s. syncer status lists all.",
 			len(d.Placement.Pinned), path.Join(first.Namespace, first.Resource, first.Name), first.Message)
 	case connect.Unpermitted(d.Unreadable):
 		drained.Reason, drained.Message = api.ReasonMissingRights, unread+". "+api.GrantRights(d.Target.Name)
+	case len(d.Left.Moving) > 0:
+		drained.Message = fmt.Sprintf("%d moving, such as %s.", len(d.Left.Moving), slices.Min(d.Left.Moving))
 	case d.Left.Count > 0:
 		drained.Message = strings.TrimSpace(fmt.Sprintf("%d objects are left, such as %s. %s", d.Left.Count, d.Left.Example, unread))
 	case d.Unreadable != nil:

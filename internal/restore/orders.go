@@ -59,7 +59,7 @@ func finalizersOrder(before, after *watch.Object, target string) bool {
 func usersAnnotations(o *watch.Object, shown string) map[string]string {
 	annotations := o.Decode().GetAnnotations()
 	maps.DeleteFunc(annotations, func(key, _ string) bool {
-		return strings.HasPrefix(key, api.ReportPrefix) || slices.Contains([]string{shown, api.AnnotationAllocated, api.AnnotationStarted, api.AnnotationApplied}, key)
+		return strings.HasPrefix(key, api.ReportPrefix) || slices.Contains([]string{shown, api.AnnotationAllocated, api.AnnotationStarted, api.AnnotationApplied, api.AnnotationRollout}, key)
 	})
 	return annotations
 }

@@ -6,12 +6,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/sync/workload"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
 // AddGuard lets a feature refuse a copy, or hold it back. A feature calls it in its Setup.
 func (s *Syncer) AddGuard(guard workspace.Guard) { s.workloads.Controller.AddGuard(guard) }
+
+// StageWith lets a feature say which edits must wait for their stage. A feature calls it in its Setup.
+func (s *Syncer) StageWith(stager workspace.Stager) { s.workloads.Controller.StageWith(stager) }
 
 // Wake has an object reconciled.
 func (s *Syncer) Wake(ref workspace.Ref) { s.needs.Wake(ref) }
@@ -21,7 +25,12 @@ func (s *Syncer) WakeAll() { s.workloads.AddAll() }
 
 // Synced reports whether an object's last reconcile has succeeded. If another is due, the last must have begun after the given time.
 func (s *Syncer) Synced(ref workspace.Ref, since time.Time) bool {
-	return s.queueOf(ref).Outcome(ref, since) == nil
+	return s.Outcome(ref, since) == nil
+}
+
+// Outcome is Synced with the error.
+func (s *Syncer) Outcome(ref workspace.Ref, since time.Time) error {
+	return s.queueOf(ref).Outcome(ref, since)
 }
 
 // Needed reports whether some copy needs an object, such as a ConfigMap that its Pods mount.
@@ -36,6 +45,11 @@ func (s *Syncer) Concerned(ctx context.Context, write workspace.Write) []string 
 func (s *Syncer) Try(ctx context.Context, write workspace.Write) (warnings []string, refusal error) {
 	tried, refusal := workload.NewTrial(s.workloads.Controller).Try(ctx, write)
 	return tried.Warnings, refusal
+}
+
+// Rehearse returns the refusal that some originals of a namespace would meet if they moved here, as a queue.Problem.
+func (s *Syncer) Rehearse(ctx context.Context, originals []workspace.Ref, chosen placement.Placed) error {
+	return workload.NewTrial(s.workloads.Controller).Rehearse(ctx, originals, chosen)
 }
 
 // NoteGrace keeps the grace period of a deletion that kcp is admitting, since kcp does not store it.

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
@@ -70,5 +71,5 @@ func (c *Admission) covered() (covered []schema.GroupResource) {
 			covered = append(covered, r.GroupResource())
 		}
 	}
-	return covered
+	return append(covered, api.Placements.GroupResource())
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
+	"github.com/kcp-syncer/syncer/internal/rules/override"
 	"github.com/kcp-syncer/syncer/internal/rules/webhook"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -46,6 +47,9 @@ func (j judge) review(ctx context.Context, request *admissionv1.AdmissionRequest
 		return allowed, api.Holders(before.GetFinalizers())
 	}
 	resource := schema.GroupResource{Group: request.Resource.Group, Resource: request.Resource.Resource}
+	if resource == api.Placements.GroupResource() {
+		return judgePlacement(request.Object.Raw), []string{j.target}
+	}
 	var options metav1.UpdateOptions
 	_ = json.Unmarshal(request.Options.Raw, &options) // Without any, it is not strict.
 	write := workspace.Write{Resource: resource.String(), Before: before, After: after, Strict: options.FieldValidation == metav1.FieldValidationStrict}
@@ -72,4 +76,17 @@ func (j judge) noteGrace(request *admissionv1.AdmissionRequest, deleted metav1.O
 		return
 	}
 	j.copies.NoteGrace(r, workspace.Ref{Resource: r.Name, Namespace: deleted.GetNamespace(), Name: deleted.GetName()}, deleted.GetUID(), options.GracePeriodSeconds)
+}
+
+// judgePlacement refuses the overrides that the schema cannot tell to be wrong. Any agent can do that.
+func judgePlacement(stored []byte) *admissionv1.AdmissionResponse {
+	var p api.Placement
+	err := json.Unmarshal(stored, &p)
+	if err == nil && p.DeletionTimestamp == nil {
+		err = override.Of(p.Name, p.Spec).Check()
+	}
+	if err != nil {
+		return &admissionv1.AdmissionResponse{Result: workspace.Verdict(err, strings.NewReplacer())}
+	}
+	return &admissionv1.AdmissionResponse{Allowed: true}
 }

@@ -14,11 +14,14 @@ import (
 
 // marks are kept of every cached object. The functions below read them, and take nil for an object that has none.
 var marks = watch.Marks{
-	Labels: []string{api.LabelTarget, api.LabelPlacement, api.LabelOrigin, api.LabelTwin, api.LabelDNS, api.LabelReporter, api.LabelsAudience[0], api.LabelsAudience[1]},
+	Labels: []string{
+		api.LabelTarget, api.LabelPlacement, api.LabelOrigin, api.LabelTwin, api.LabelDNS, api.LabelReporter, api.LabelStageReporter,
+		api.LabelsAudience[0], api.LabelsAudience[1],
+	},
 	Annotations: []string{
 		api.AnnotationUpstreamUID, api.AnnotationMirror, api.AnnotationRetained, api.AnnotationPublished, api.AnnotationConversion, api.AnnotationEdited,
 		api.AnnotationDeletedWith, api.AnnotationPlaced, api.AnnotationStays, api.AnnotationMoves, api.AnnotationPodSpecPaths, api.AnnotationClusters,
-		api.AnnotationRenewed,
+		api.AnnotationRenewed, api.AnnotationReturned, api.AnnotationRollout, api.AnnotationRevision, api.AnnotationCondemned,
 	},
 	FieldManager: api.FieldManager,
 }

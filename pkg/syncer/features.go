@@ -9,6 +9,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/gateway/tunnel"
 	"github.com/kcp-syncer/syncer/internal/isolation"
 	"github.com/kcp-syncer/syncer/internal/placement"
+	"github.com/kcp-syncer/syncer/internal/placement/rollout"
 	"github.com/kcp-syncer/syncer/internal/publish"
 	"github.com/kcp-syncer/syncer/internal/publish/publisher"
 	"github.com/kcp-syncer/syncer/internal/report"
@@ -41,6 +42,8 @@ func (w *connection) setupFeatures(ctx context.Context, s *session, ledger *rest
 		Endpoint: func() kubeconfig.Endpoint { return w.endpoint(s.id) }, Expiries: &w.expiries, Rollouts: shared.rollouts,
 	})
 	s.syncer.ServeAllocations(routes)
+	placer.RehearseWith(s.syncer.Rehearse)
+	rollout.Setup(ctx, views, s.reporter, placer, s.syncer, apis)
 	restore.Setup(ctx, views, s.reporter, edits, s.syncer, placer)
 	withholds := isolation.Setup(ctx, views, s.reporter, s.syncer, shared.hostClaims)
 	show.Setup(ctx, views, s.reporter, show.Config{Withholds: withholds, Resolver: resolver, Server: w.endpoint(s.id)})

@@ -182,7 +182,7 @@ func (p *Provider) write(ctx context.Context, e *apiexport.Export) error {
 		return err
 	}
 	if p.hook.URL != "" {
-		for _, c := range []*webhook.Configuration{p.hook.Defaults(owner), p.hook.Configuration(owner, e.Resources())} {
+		for _, c := range []*webhook.Configuration{p.hook.Defaults(owner), p.hook.Configuration(owner, append(e.Resources(), api.Placements.GroupResource()))} {
 			if err := p.apply(ctx, webhook.Resources[c.Kind], c.Name, c); err != nil {
 				return err
 			}

@@ -13,14 +13,22 @@ import (
 func (r *renderer) facts(o *Result) placement.Object {
 	facts := placement.Object{
 		Resource: o.resource.name, Name: o.Original.GetName(), Role: o.resource.Role, Governs: o.resource.Governs, Listed: o.resource.listed,
-		Label: o.targetLabel(), Namespace: placement.Label{Target: r.Target, Set: true},
+		Label: r.here(o.targetLabel()), Namespace: placement.Label{Target: r.Target, Set: true},
 		Named: r.named[o.key()], NamedElsewhere: r.namedElsewhere[o.key()],
 	}
 	facts.Named = facts.Named || facts.Governs && r.named[key{kinds.Namespaces, "", o.Original.GetNamespace()}]
 	if namespace := r.input[key{kinds.Namespaces, "", o.Original.GetNamespace()}]; namespace != nil {
-		facts.Namespace = namespace.targetLabel().Or(facts.Namespace)
+		facts.Namespace = r.here(namespace.targetLabel()).Or(facts.Namespace)
 	}
 	return facts
+}
+
+// here takes a Placement to have chosen this cluster.
+func (r *renderer) here(label placement.Label) placement.Label {
+	if label.Placement != "" {
+		label.Choice = r.Target
+	}
+	return label
 }
 
 func (r *renderer) verdict(o *Result) placement.Verdict {

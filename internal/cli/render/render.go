@@ -51,6 +51,9 @@ type renderer struct {
 	// named holds what the copies so far name, and their Namespaces. namedElsewhere holds what is named by
 	// workloads with another target's label.
 	named, namedElsewhere map[key]bool
+	placements            placements
+	// namedUnder has the Placements of the workloads that name an object.
+	namedUnder map[key][]string
 }
 
 // Render yields a result for each document, in their order, after a note on each listed resource that the
@@ -64,7 +67,7 @@ func Render(settings Settings, documents []manifest.Document) (iter.Seq[Result],
 	if err != nil {
 		return nil, err
 	}
-	r := renderer{translator, settings, map[key]*Result{}, map[key]bool{}, map[key]bool{}}
+	r := renderer{translator, settings, map[key]*Result{}, map[key]bool{}, map[key]bool{}, placements{}, map[key][]string{}}
 	admitted := make([]*Result, len(documents))
 	for i, document := range documents {
 		admitted[i] = r.admit(document, known, cmp.Or(settings.Namespace, corev1.NamespaceDefault))
@@ -97,6 +100,8 @@ func byTurn(a, b *Result) int {
 func (r *renderer) admit(document manifest.Document, known knownKinds, namespace string) *Result {
 	if document.Err != nil {
 		return &Result{Place: document.Place, Err: document.Err}
+	} else if isPlacement(document) {
+		return r.placements.add(document)
 	}
 	original := document.Object
 	result := &Result{Original: original, resource: known[original.GroupVersionKind().GroupKind()]}
@@ -147,14 +152,18 @@ func (r *renderer) complete(result *Result) {
 	if result.Err = cmp.Or(result.resource.err, checkNames(original)); result.Err != nil {
 		return
 	}
-	source := original
+	overridden, translator, err := r.override(result)
+	if result.Err = err; err != nil {
+		return
+	}
+	source := overridden
 	if result.resource.Role == kinds.Dependency && r.verdict(result) == placement.Labelled {
-		source = r.Placed(original)
+		source = r.Placed(source)
 	}
 	source, foreign := r.Reachable(result.resource.Kind, source, func(string) bool { return false })
-	copied, err := r.Down(result.resource.Kind, source, r.accounts(original.GetNamespace()))
+	copied, err := translator.Down(result.resource.Kind, source, r.accounts(original.GetNamespace()))
 	if err == nil {
-		err = r.checkIsolation(result)
+		err = r.checkIsolation(&Result{Original: overridden, resource: result.resource})
 	}
 	if result.Err = err; err == nil {
 		r.accept(result, copied)

@@ -20,6 +20,8 @@ const notAsked placement.Phase = "NotAsked"
 type move struct {
 	to    string
 	phase placement.Phase
+	// onTrial says that the unit has yet to be as ready in the new cluster as it was, and overlap that the old one still runs it.
+	onTrial, overlap bool
 	// held counts the objects that the cluster has yet to let go of.
 	held int
 }
@@ -31,7 +33,7 @@ type moves map[Object]move
 func (m moves) noteRecorded(resource string, o metav1.Object) {
 	for _, recorded := range placement.ParseMoves(o.GetAnnotations()[api.AnnotationMoves]) {
 		unit := Object{Resource: resource, Namespace: o.GetNamespace(), Name: o.GetName(), Target: recorded.From}
-		m[unit] = move{to: recorded.To, phase: recorded.Phase}
+		m[unit] = move{to: recorded.To, phase: recorded.Phase, onTrial: recorded.OnTrial(), overlap: recorded.Overlap}
 	}
 }
 
@@ -72,11 +74,15 @@ func (m move) explain(from string) string {
 	switch {
 	case m.phase == placement.Asked:
 		return fmt.Sprintf("it runs in %s until %s accepts it: if that lasts, start the agent of %[2]s, or choose another cluster", from, m.to)
+	case m.overlap:
+		return fmt.Sprintf("it keeps running in %s until it is ready in %s", from, m.to)
+	case m.onTrial && m.held == 0:
+		return fmt.Sprintf("it has left %s, and goes back there unless it gets ready in %s", from, m.to)
 	case m.phase == placement.Started && m.held == 0:
 		return fmt.Sprintf("%s has let go, and %s has yet to take all of it: if that lasts, check the agent of %[2]s, or choose another cluster", from, m.to)
 	}
 	state := fmt.Sprintf("%s has yet to begin handing it over to %s", from, m.to)
-	if m.phase == placement.Started {
+	if m.phase == placement.Started || m.phase == placement.Ready {
 		state = fmt.Sprintf("it is moving to %s, and %s has yet to let go of %d of its objects", m.to, from, m.held)
 	}
 	return fmt.Sprintf("%s: if that lasts, start the agent of %s, or if that cluster is gone for good, run: syncer unregister %[2]s --force", state, from)

@@ -5,9 +5,12 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/placement/decision"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/placement"
 )
 
 // Placement is what one makes of each cluster.
@@ -82,4 +85,17 @@ func (s *snapshot) waiting(now time.Time) []Problem {
 		all = append(all, Problem{Object: w.Object, Reason: api.ReasonNotPlaced, Message: cause})
 	}
 	return all
+}
+
+// noteRollout goes by the unit's own record, which a team can read without the Placements.
+func (s *snapshot) noteRollout(resource string, unit metav1.Object) {
+	rollout := placement.ParseRollout(unit.GetAnnotations()[api.AnnotationRollout])
+	if !rollout.Unfinished() || placement.LabelIn(unit).Placement == "" {
+		return
+	}
+	p := Problem{Object: Object{Resource: resource, Namespace: unit.GetNamespace(), Name: unit.GetName()}, Reason: "InProgress", Message: "it is " + rollout.Explain()}
+	if rollout.Halted {
+		p.Reason = "Halted"
+	}
+	s.rollouts = append(s.rollouts, p)
 }

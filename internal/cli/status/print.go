@@ -58,6 +58,7 @@ func (r Report) Text(now time.Time) string {
 	for _, p := range r.Placements {
 		section(&out, "Placement "+p.Name+" ("+p.Mode+")", rows(p.Clusters, PlacementCluster.row))
 	}
+	section(&out, "Rollouts", rows(r.Rollouts, Problem.row))
 	section(&out, "Unfinished moves", rows(r.Moves, Problem.row))
 	section(&out, "Pinned", rows(r.Pinned, Problem.row))
 	section(&out, "Waiting for a cluster", rows(r.Waiting, Problem.row))

@@ -37,6 +37,7 @@ type snapshot struct {
 	placements []api.Placement
 	workloads  []workload
 	moves      moves
+	rollouts   []Problem
 	warned     []Problem // the latest Warning Event of each object and target
 	unread     []string
 }
@@ -143,6 +144,7 @@ func (r *reader) readNamespaces(ctx context.Context) (map[string]placement.Label
 	note := func(ns *metav1.PartialObjectMetadata) {
 		labels[ns.Name] = placement.LabelIn(ns)
 		r.moves.noteRecorded(kinds.Namespaces, ns)
+		r.noteRollout(kinds.Namespaces, ns)
 	}
 	if r.namespace == "" {
 		return labels, r.each(ctx, resource, note)
@@ -168,6 +170,7 @@ func (r *reader) readWorkloads(ctx context.Context) error {
 			w := locate(name, kind.Role, o, namespaces[o.Namespace])
 			r.workloads = append(r.workloads, w)
 			r.moves.noteRecorded(name, o)
+			r.noteRollout(name, o)
 			r.moves.noteHeld(w, placement.LabelIn(o), namespaces[o.Namespace])
 		})
 		if err := r.tolerate(err); err != nil {

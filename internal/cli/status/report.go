@@ -25,6 +25,8 @@ type Report struct {
 	Waiting []Problem `json:"waiting"`
 	// Moves has the Namespaces and objects that are on their way out of a cluster. Its Reason is the phase.
 	Moves []Problem `json:"moves"`
+	// Rollouts has the Namespaces and objects whose edits have yet to reach the last stage. Its Reason is InProgress or Halted.
+	Rollouts []Problem `json:"rollouts"`
 	// Pending has what the agents that have paused after a restore of kcp would do. Its Reason is the action.
 	Pending []Problem `json:"pending"`
 	// Running has each workload once for each cluster that holds it.
@@ -107,6 +109,8 @@ func (s *snapshot) judge(now time.Time) Report {
 	}
 	r.Placements, r.Pinned, r.Waiting = s.judgePlacements(now), s.pinned(), s.waiting(now)
 	r.Moves, r.Pending = s.moves.unfinished(r.Pinned), s.pending()
+	r.Rollouts = append([]Problem{}, s.rollouts...)
+	slices.SortFunc(r.Rollouts, func(a, b Problem) int { return a.compare(b.Object) })
 	if s.blind {
 		r.Clusters, r.NotInSync = nil, append(r.NotInSync, s.warned...)
 	}

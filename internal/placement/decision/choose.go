@@ -134,6 +134,7 @@ func (c *chooser) leave() {
 	}
 	if c.left {
 		c.remove(c.me)
+		c.candidates = slices.Insert(c.candidates, 0, to)
 	}
 }
 
@@ -144,15 +145,24 @@ func (c *chooser) surplus() bool {
 	return c.single() && c.choice.Primary(append(withData, qualified...)...) != c.me
 }
 
-// successor returns a cluster that qualifies and would be chosen once this one has left, or else why there is none.
+// successor returns a cluster that qualifies and is to be chosen once this one has left, or else why there is none. That is the
+// best, and after a refusal the next.
 func (c *chooser) successor() (name, nowhere string) {
 	noneJoins := c.single() && len(c.choice.Members) > 1
-	for _, name := range c.candidates {
-		if name != c.me && (!noneJoins || c.choice.Has(name)) {
-			return name, ""
-		}
+	options := slices.DeleteFunc(slices.Clone(c.candidates), func(name string) bool { return name == c.me || noneJoins && !c.choice.Has(name) })
+	if len(options) == 0 {
+		return "", "no other cluster qualifies: " + c.causes()
 	}
-	return "", "no other cluster qualifies: " + c.causes()
+	move := c.moves.From(c.me)
+	i := slices.Index(options, move.To)
+	switch {
+	case i < 0 || move.UnderWay():
+		i = 0
+	case move.Refusal == "":
+	case i+1 < len(options) || c.elapsed(move.Since, roundTime):
+		i = (i + 1) % len(options)
+	}
+	return options[i], ""
 }
 
 // takeByRoom replaces the order of preference for a Pod or Job: any cluster that qualifies may take it, once it has room.

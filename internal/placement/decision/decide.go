@@ -22,7 +22,7 @@ type Facts struct {
 	Fleet Fleet
 	// Unreadable says why Fleet and Policy may be out of date. No move starts then.
 	Unreadable string
-	// CannotStart says why another feature would start none of the unit's workloads in this cluster now.
+	// CannotStart says why the unit would not start in this cluster now. For a move that is asked of it, that includes a dry run.
 	CannotStart string
 	// Policy is nil if the unit names no Placement, or one that does not exist.
 	Policy *Policy
@@ -42,9 +42,10 @@ type Unit struct {
 	// Label is the unit's own. Follows says that it has none, and is a part of a Namespace that has one.
 	Label   marks.Label
 	Follows bool
-	// Placed and Moves are the stored annotations. Placed may be left over from a Placement that the unit no longer names.
-	Placed string
-	Moves  marks.Moves
+	// Placed, Moves and Returns are the stored annotations. Placed may be left over from a Placement that the unit no longer names.
+	Placed  string
+	Moves   marks.Moves
+	Returns marks.Returns
 	// Erased is the choice that an object had before a user replaced it.
 	Erased marks.Placed
 
@@ -62,6 +63,10 @@ type Unit struct {
 	MayHaveData bool
 	// Anchor is the cluster with the data that the unit needs, if it has to go there.
 	Anchor string
+
+	// Parts and Overlaps are known only if this cluster MayLeave. Overlaps says that each workload may run in two clusters at once.
+	Parts    []Part
+	Overlaps bool
 
 	// RunOnce says that the unit is a Pod or Job by itself, and Started that it has run.
 	RunOnce, Started bool
@@ -116,6 +121,8 @@ type Verdict struct {
 	Release bool
 	// Pin says why the unit cannot leave, when that is more than a moment's wait.
 	Pin Pin
+	// Awaits is the cluster in which the unit, which is leaving or has left, has yet to be ready.
+	Awaits string
 	// FenceAfter is zero unless the unit's workloads are fenced.
 	FenceAfter time.Duration
 }
@@ -127,19 +134,21 @@ type Warning struct {
 	Resource string
 }
 
-// decider is one call of Decide. Its steps edit placed and moves, and what then differs from the unit is written.
+// decider is one call of Decide. Its steps edit placed, moves and returns, and what then differs from the unit is written.
 type decider struct {
 	Facts
 	Decision
-	me     string
-	placed string
-	moves  marks.Moves
+	me      string
+	placed  string
+	moves   marks.Moves
+	returns marks.Returns
 }
 
 // Decide returns this agent's next step for a unit.
 func Decide(f Facts) Decision {
-	d := &decider{Facts: f, me: f.Self.Name, placed: f.Unit.Placed, moves: f.Unit.Moves}
-	if !d.restoreChoice() {
+	d := &decider{Facts: f, me: f.Self.Name, placed: f.Unit.Placed, moves: f.Unit.Moves, returns: f.Unit.Returns}
+	if !d.restoreChoice() && !d.judgeMoves() {
+		d.forgetReturns()
 		d.answerMoves()
 		d.choose()
 		d.leaveByLabel()
@@ -151,17 +160,24 @@ func Decide(f Facts) Decision {
 	if d.Verdict.Pin != (Pin{}) {
 		d.after(recheck)
 	}
+	if own := d.Unit.Moves.From(d.me); own.OnTrial() || own.Overlap {
+		d.Verdict.Awaits = own.To
+	}
 	if !d.Self.Paused {
 		d.annotate(api.AnnotationPlaced, d.Unit.Placed, d.placed)
 		d.annotate(api.AnnotationMoves, d.Unit.Moves.String(), d.moves.String())
+		d.annotate(api.AnnotationReturned, d.Unit.Returns.String(), d.returns.String())
 	}
 	return d.Decision
 }
 
-// MayLeave reports whether this cluster could come to let go of the unit. Only then must Unit.Running and this cluster's
+// MayLeave reports whether this cluster could come to let go of the unit, as it can after a move here that fails. Only then must Unit.Running and this cluster's
 // Unit.Data be exact, which takes requests.
 func (f Facts) MayLeave() bool {
 	u := f.Unit
+	if slices.ContainsFunc(u.Moves, func(m marks.Move) bool { return m.To == f.Self.Name && m.OnTrial() }) {
+		return true
+	}
 	if !u.HeldBy(f.Self.Name) || !u.Label.Somewhere() {
 		return false
 	}

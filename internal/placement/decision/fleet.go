@@ -2,13 +2,16 @@ package decision
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	marks "github.com/kcp-syncer/syncer/internal/rules/placement"
 )
 
 // Cluster is what a decision must know of a SyncTarget.
@@ -73,6 +76,11 @@ func (c *Cluster) syncs(resource string) bool {
 	return c != nil && (kinds.AlwaysSynced(resource) || slices.Contains(c.Syncs, resource))
 }
 
+// Lacks reports whether the cluster is known not to sync a resource. While its agent starts or is away, that cannot be told.
+func (c *Cluster) Lacks(resource string) bool {
+	return c != nil && c.Alive && c.Ready && !c.Starting && !c.syncs(resource)
+}
+
 func (c *Cluster) syncsMoreThan(other *Cluster) bool {
 	return slices.ContainsFunc(c.Syncs, func(resource string) bool { return !other.syncs(resource) })
 }
@@ -102,6 +110,30 @@ func (f Fleet) Alive(name string) bool {
 // Speaks reports whether a cluster is the first living one, by name, of some. Its own agent knows that it lives.
 func (f Fleet) Speaks(cluster string, among []string) bool {
 	return !slices.ContainsFunc(among, func(other string) bool { return other < cluster && f.Alive(other) })
+}
+
+// understands reports whether the agents of some clusters are all at a protocol.
+func (f Fleet) understands(protocol int, clusters []string) bool {
+	return f != nil && !slices.ContainsFunc(clusters, func(name string) bool { c := f.Get(name); return c != nil && c.Protocol < protocol })
+}
+
+// Precedence orders the clusters that hold an object. The first that lives writes its status, and has its history. That is the first
+// by name, but one in an earlier stage comes before it, since an undo must start from the latest edit. One to which the object is
+// only moving comes last.
+func (f Fleet) Precedence(p *Policy, moves marks.Moves, holders []string) func(a, b string) int {
+	if !p.Staged() && len(moves) == 0 || !f.understands(api.ProtocolRollouts, holders) {
+		return strings.Compare
+	}
+	rank := func(name string) int {
+		switch {
+		case arriving(moves, name):
+			return math.MaxInt
+		case p.Staged():
+			return p.Stage(f.Get(name))
+		}
+		return 0
+	}
+	return func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b)) }
 }
 
 // Judges returns those of some clusters that would now act on an object of a resource, in the order of their names. A single

@@ -25,6 +25,8 @@ type Object struct {
 	Anchor string
 	// FollowsWorkload says that it is a claim which a workload with a label of its own names. It is then no part of its Namespace's unit.
 	FollowsWorkload bool
+	// Overlaps says that it may run in two clusters at once.
+	Overlaps bool
 	// Unfinished says that it is a Pod or Job which has started and has not finished.
 	Unfinished bool
 
@@ -39,8 +41,10 @@ type Object struct {
 	// Moves and Verdict are the unit's. Verdict is nil until the unit has been decided under this Label.
 	Moves   marks.Moves
 	Verdict *Verdict
-	// Fenced says that the unit's Placement has a fence.
-	Fenced bool
+	// Returned says that the unit has come back to this cluster, or is about to, after a move that failed.
+	Returned bool
+	// Policy is the unit's Placement, or nil.
+	Policy *Policy
 }
 
 // Locate says where an object is to run. If that depends on a Verdict which is missing, known is false.
@@ -48,6 +52,8 @@ func Locate(o Object) (_ marks.Location, known bool) {
 	switch {
 	case o.stripped():
 		return o.keep(), true
+	case slices.Contains(o.leavers(), o.Self):
+		return o.linger(), true
 	case !o.Label.Includes(o.Self):
 		stays, known := o.stays()
 		if stays {
@@ -67,9 +73,9 @@ func Locate(o Object) (_ marks.Location, known bool) {
 	} else if o.Label.Choice != "" {
 		location.Peers = o.peers(o.Label.Placed())
 	}
-	location.Accepted = slices.ContainsFunc(o.Moves, func(m marks.Move) bool { return m.To == o.Self && m.Phase == marks.Started })
+	location.Accepted = slices.ContainsFunc(o.Moves, func(m marks.Move) bool { return m.To == o.Self && m.UnderWay() }) || o.Returned
 	// What runs once does not fail over, and under Each no other cluster starts anything in this one's place.
-	if !o.Fenced || len(o.Kind.PodSpecs) == 0 || o.Kind.RunOnce || location.Peers != nil && !location.Placed.Splits() {
+	if o.Policy.FenceAfter() == 0 || len(o.Kind.PodSpecs) == 0 || o.Kind.RunOnce || location.Peers != nil && !location.Placed.Splits() {
 		return location, true
 	}
 	if o.Verdict != nil {
@@ -80,7 +86,7 @@ func Locate(o Object) (_ marks.Location, known bool) {
 
 func (o Object) held() bool { return slices.Contains(o.Holders, o.Self) }
 
-func (o Object) started(from string) bool { return o.Moves.From(from).Phase == marks.Started }
+func (o Object) started(from string) bool { return o.Moves.From(from).UnderWay() }
 
 // stripped reports whether the object runs here, and has lost its label or all that says where it runs, as by kubectl replace.
 // That is no order to stop. An object that is labelled for another place is held again, and then leaves like any other.
@@ -163,7 +169,8 @@ func (o Object) share(label marks.Label, chosen marks.Placed) marks.Location {
 		return refusedAutoscaler
 	}
 	location := marks.Location{Label: label, Placed: chosen, Choice: o.recorded(chosen)}
-	if len(chosen.Members) == 1 {
+	leavers := slices.DeleteFunc(o.leavers(), chosen.Has)
+	if len(chosen.Members) == 1 && len(leavers) == 0 {
 		return location
 	}
 	location.Placed.Members = slices.DeleteFunc(slices.Clone(chosen.Members), func(m marks.Member) bool {
@@ -178,10 +185,13 @@ func (o Object) share(label marks.Label, chosen marks.Placed) marks.Location {
 		location.Label, location.Placed.Members = marks.On(location.Placed.Primary(preferred...)), nil
 		return location
 	}
-	location.Peers = o.peers(location.Placed)
+	together := location.Placed.Only(append(location.Placed.Names(), leavers...))
+	location.Peers = o.peers(together)
+	location.Gradual = chosen.Splits() && o.Overlaps && (len(leavers) > 0 || o.Policy.allowsOverlap(o.Fleet, together.Names()...))
+	compare, first := o.Fleet.Precedence(o.Policy, o.Moves, o.Holders), o.Self
 	for i, peer := range location.Peers {
-		if first := location.Speaker; peer.Alive && peer.Name < o.Self && (first == nil || peer.Name < first.Name) && slices.Contains(o.Holders, peer.Name) {
-			location.Speaker = &location.Peers[i]
+		if peer.Alive && compare(peer.Name, first) < 0 && slices.Contains(o.Holders, peer.Name) {
+			location.Speaker, first = &location.Peers[i], peer.Name
 		}
 	}
 	return location
@@ -193,7 +203,7 @@ func (o Object) peers(chosen marks.Placed) (peers []marks.Peer) {
 		if m.Name == o.Self {
 			continue
 		}
-		peer := marks.Peer{Name: m.Name}
+		peer := marks.Peer{Name: m.Name, Arriving: arriving(o.Moves, m.Name)}
 		if c := o.Fleet.Get(m.Name); c != nil {
 			peer.Alive, peer.Current, peer.Working = c.Alive, c.Protocol >= api.ProtocolFleet, c.Alive && !c.Paused
 			// Every agent syncs ConfigMaps, but only one that lists them takes those that go by their Namespace's label.

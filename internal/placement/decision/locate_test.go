@@ -5,8 +5,10 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
+	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	marks "github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/pkg/podspec"
@@ -96,7 +98,7 @@ func TestWhatIsFenced(t *testing.T) {
 		"under One": {workload, "east", time.Minute}, "under Split": {workload, "east=1,west=1", time.Minute},
 		"under Each": {workload, "east,west", 0}, "a Job": {job, "east", 0}, "what has no Pods": {kinds.Kind{}, "east", 0},
 	} {
-		o := Object{Self: "east", Resource: deployments, Fleet: fleetOf("east, west"), Kind: c.kind, Label: chosen(c.choice), Fenced: true, Verdict: &Verdict{FenceAfter: time.Minute}}
+		o := Object{Self: "east", Resource: deployments, Fleet: fleetOf("east, west"), Kind: c.kind, Label: chosen(c.choice), Policy: NewPolicy(api.PlacementSpec{Fence: true, FailoverAfter: metav1.Duration{Duration: failoverAfter}}), Verdict: &Verdict{FenceAfter: time.Minute}}
 		if location, _ := Locate(o); location.FenceAfter != c.want {
 			t.Errorf("%s: got %s, want %s", name, location.FenceAfter, c.want)
 		}

@@ -19,6 +19,8 @@ const (
 	ArrivalTime = 2 * time.Minute
 	// recheck is how often a pin or a refusal is looked at again, since its cause may be in no cache.
 	recheck = 10 * time.Second
+	// roundTime is how long the last of several clusters stays asked when all have refused.
+	roundTime = time.Minute
 )
 
 // Pin is why a unit stays in a cluster. The zero Pin is none.
@@ -32,11 +34,14 @@ const (
 	PinnedNowhere     = "NoCluster"
 	PinnedRunning     = "Running"
 	PinnedNotAccepted = "NotAccepted"
+	PinnedReturned    = "MoveFailed"
 )
 
 // pin returns what keeps the unit from leaving this cluster. nowhere says why no other cluster can take it, if none can.
 func (d *decider) pin(nowhere string) Pin {
 	switch u := d.Unit; {
+	case d.pinOfReturn() != Pin{}:
+		return d.pinOfReturn()
 	case u.Data[d.me] != "":
 		return Pin{PinnedByData, fmt.Sprintf("its data is here, in %s: to leave that behind, first set the label %s to the empty value", u.Data[d.me], api.LabelTarget)}
 	case u.Unseen != "":
@@ -56,6 +61,8 @@ func (d *decider) leaveByLabel() {
 	u := d.Unit
 	switch {
 	case d.Self.Removing: // Everything stops, whatever the verdict.
+	case u.Label.Instead != "" && u.Label.Includes(d.me):
+		d.Verdict.Pin = d.pinOfReturn()
 	case u.Label.Includes(d.me) || d.staysUnlabelled():
 		if d.Self.Draining && !d.Leaving && d.Verdict.Pin == (Pin{}) {
 			d.Verdict.Pin = d.pinInDrain()
@@ -65,7 +72,7 @@ func (d *decider) leaveByLabel() {
 		d.Verdict.Release = true // It has failed over, and runs elsewhere already.
 	case u.Label.Removed(): // The loss of a label is no order to move.
 	case d.goesOn(d.moves.From(d.me)):
-		d.Verdict.Release, d.Leaving = true, true
+		d.carryOn(d.moves.From(d.me))
 	default:
 		to, nowhere := d.namedDestination()
 		if d.Verdict.Pin = d.pin(nowhere); d.Verdict.Pin == (Pin{}) {
@@ -96,14 +103,14 @@ func (d *decider) pinInDrain() Pin {
 func (d *decider) goesOn(move marks.Move) bool {
 	to := d.Fleet.Get(move.To)
 	abandoned := d.Fleet != nil && (to == nil || to.Stale || to.Removing)
-	return move.Phase == marks.Started && d.Unit.Label.Includes(move.To) && d.Unit.Data[d.me] == "" && !abandoned
+	return move.UnderWay() && d.Unit.Label.Includes(move.To) && d.Unit.Data[d.me] == "" && !abandoned
 }
 
 // namedDestination returns the first cluster of the label's that can take the unit, or else why none can.
 func (d *decider) namedDestination() (to, nowhere string) {
 	nowhere = "the Placement " + d.Unit.Label.Placement + " has chosen no cluster for it"
 	for _, name := range d.Unit.Label.Placed().Names() {
-		refusal := d.Fleet.Get(name).Refusal(d.Unit.Resources)
+		refusal := d.refusal(d.Fleet.Get(name), d.Unit.Resources)
 		if refusal == "" || d.Fleet == nil { // Without a Fleet, only the other's answer can tell.
 			return name, ""
 		}
@@ -116,13 +123,14 @@ func (d *decider) namedDestination() (to, nowhere string) {
 func (d *decider) handOver(to string) (starts bool) {
 	d.Leaving = true
 	move, next := d.moves.From(d.me), marks.Move{From: d.me, To: to, Since: d.timestamp(), Resources: d.Unit.Resources}
+	next.Overlap = d.overlapsNow(move)
 	asked := move.To == to && slices.Equal(move.Resources, d.Unit.Resources)
 	accepted := asked && move.Phase == marks.Accepted && d.Now.Sub(move.Since) < acceptanceLife
 	// An agent that knows no moves cannot answer, and its heartbeat is all there is to go by.
 	cannotAnswer := d.Fleet != nil && d.Fleet.Get(to).Protocol < api.ProtocolMoves
 	switch {
 	case accepted || cannotAnswer:
-		next.Phase = marks.Started
+		next = d.start(next)
 		if d.Fleet != nil {
 			d.Confirm = append(d.Confirm, to)
 		}
@@ -149,27 +157,27 @@ func notAccepted(move marks.Move) Pin {
 // forgetMove takes this cluster's move off the unit when it is over, or no longer wanted.
 func (d *decider) forgetMove() {
 	move := d.moves.From(d.me)
-	if d.Leaving || move.From == "" {
+	if d.Leaving || move.From == "" || d.overlapsNow(move) {
 		return
 	}
 	move.LetGo = cmp.Or(move.LetGo, d.timestamp())
-	if d.arriving(move) && !d.Self.Removing && !d.elapsed(move.LetGo, ArrivalTime) {
+	if d.arriving(move) && !d.Self.Removing && (move.OnTrial() || !d.elapsed(move.LetGo, ArrivalTime)) {
 		d.moves, d.Leaving = d.moves.With(move), true
 		return
 	}
 	d.moves = d.moves.Without(d.me)
 }
 
-// arriving reports whether the old cluster has let go of the unit, and the new one has yet to take all of it.
+// arriving reports whether the old cluster has let go of the unit, and the new one has yet to take all of it, or to be ready.
 func (d *decider) arriving(move marks.Move) bool {
-	return move.Phase == marks.Started && d.Unit.Label.Includes(move.To) && !d.Unit.HeldBy(move.From) && !d.Unit.Arrived
+	return move.UnderWay() && d.Unit.Label.Includes(move.To) && !d.Unit.HeldBy(move.From) && (move.OnTrial() || !d.Unit.Arrived)
 }
 
 func (d *decider) timestamp() time.Time { return d.Now.UTC().Truncate(time.Second) }
 
 // answerMoves is the part of the cluster that is to take the unit.
 func (d *decider) answerMoves() {
-	for _, move := range d.Unit.Moves {
+	for _, move := range d.moves {
 		if move.To != d.me || move.From == d.me {
 			continue
 		}
@@ -188,7 +196,7 @@ func (d *decider) answerMoves() {
 }
 
 func (d *decider) answer(move marks.Move) marks.Move {
-	move.Refusal = d.Self.Refusal(move.Resources)
+	move.Refusal = d.refusal(d.Self, move.Resources)
 	if move.Refusal == "" && d.CannotStart != "" {
 		move.Refusal = "could not start it: " + d.CannotStart
 	}
@@ -198,6 +206,14 @@ func (d *decider) answer(move marks.Move) marks.Move {
 		d.after(recheck)
 	}
 	return move
+}
+
+// IsAsked reports whether this cluster has to answer a move, and would accept it if a dry run went well.
+func (f Facts) IsAsked() bool {
+	d := decider{Facts: f, returns: f.Unit.Returns}
+	return slices.ContainsFunc(f.Unit.Moves, func(m marks.Move) bool {
+		return m.To == f.Self.Name && m.Phase == marks.Asked && d.refusal(f.Self, m.Resources) == ""
+	})
 }
 
 // InDrain returns this cluster as it would be in a drain.

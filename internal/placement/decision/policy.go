@@ -17,8 +17,9 @@ import (
 type Policy struct {
 	api.PlacementSpec
 	// FromHome says that the Placement is onboard's copy of one in a home.
-	FromHome  bool
-	selectors []labels.Selector
+	FromHome bool
+	// selectors are those of the groups of clusters, and stages those of the stages.
+	selectors, stages []labels.Selector
 }
 
 // NewPolicy takes a selector that the schema could not tell to be malformed for one that matches nothing.
@@ -28,13 +29,36 @@ func NewPolicy(spec api.PlacementSpec) *Policy {
 		p.Clusters = []api.ClusterGroup{{}}
 	}
 	for _, group := range p.Clusters {
-		selector, err := metav1.LabelSelectorAsSelector(&group.Selector)
-		if err != nil {
-			selector = labels.Nothing()
-		}
-		p.selectors = append(p.selectors, selector)
+		p.selectors = append(p.selectors, selectorOf(group.Selector))
+	}
+	for _, stage := range p.Rollout.Stages {
+		p.stages = append(p.stages, selectorOf(stage.Selector))
 	}
 	return p
+}
+
+func selectorOf(s metav1.LabelSelector) labels.Selector {
+	selector, err := metav1.LabelSelectorAsSelector(&s)
+	if err != nil {
+		return labels.Nothing()
+	}
+	return selector
+}
+
+// Staged reports whether there is a Placement, and it has stages.
+func (p *Policy) Staged() bool { return p != nil && len(p.stages) > 0 }
+
+// Stage returns that of a cluster, which may be nil. The first is 1.
+func (p *Policy) Stage(c *Cluster) int {
+	if i := slices.IndexFunc(p.stages, func(s labels.Selector) bool { return c != nil && s.Matches(labels.Set(c.Labels)) }); i >= 0 {
+		return i + 1
+	}
+	return len(p.stages) + 1
+}
+
+// allowsOverlap reports whether there is a Placement, and it lets some clusters run a workload beside each other for a while.
+func (p *Policy) allowsOverlap(f Fleet, clusters ...string) bool {
+	return p != nil && !p.Fence && p.Overlap != api.OverlapNever && f.understands(api.ProtocolRollouts, clusters)
 }
 
 // rank returns the place of the first selector that a cluster matches, or -1.
@@ -49,6 +73,8 @@ func (p *Policy) PassedOver(c *Cluster, resources []string) string {
 		return "does not match"
 	case c.Alive && !c.TakesPart:
 		return "has an agent that serves only some namespaces"
+	case c.Alive && c.Protocol < api.ProtocolRollouts && (p.Staged() || len(p.Overrides) > 0):
+		return "has an agent of an earlier release, which knows no stages and overrides"
 	}
 	return c.Refusal(resources)
 }

@@ -1,8 +1,8 @@
-// Package reports carries what a cluster has to say of an original that runs in several to the one agent that writes its status.
+// Package board carries what each cluster has to say of an object to the one agent that needs to know.
 //
 // Each report is a ClusterReport. An agent watches its own, so that a restart writes nothing. It watches those of all clusters only
-// while it speaks for some original. A workspace in which nothing is shared has neither the watches nor the CRD.
-package reports
+// while it reads about some object. A workspace in which nothing is shared has neither the watches nor the CRD.
+package board
 
 import (
 	"context"
@@ -10,7 +10,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -21,15 +20,17 @@ import (
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
-// Reports are those of one workspace.
-type Reports struct {
+// Board has one workspace's reports on one topic.
+type Board struct {
 	// Changes hears of each original that is being read, when a report on it changes.
 	Changes watch.Listeners[workspace.Ref]
+	// Own has this cluster's reports.
+	Own apply.Client
 
 	views      *workspace.Views
 	lifetime   context.Context
 	installing *queue.Queue[struct{}, struct{}]
-	own        apply.Client
+	label      string
 	startOwn   func()
 
 	mu sync.Mutex
@@ -39,43 +40,42 @@ type Reports struct {
 	reading sets.Set[workspace.Ref]
 }
 
-// Setup returns the Reports of a workspace, and deletes this cluster's when their originals have left it.
-func Setup(ctx context.Context, views *workspace.Views, reporter *report.Reporter, apis workspace.Installer) *Reports {
-	r := &Reports{views: views, lifetime: ctx, reading: sets.New[workspace.Ref]()}
-	r.installing = report.ChoreQueue(reporter, 1, func(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error {
+// New returns a Board. The label tells its reports from those on other topics, and names the cluster of each.
+func New(ctx context.Context, views *workspace.Views, reporter *report.Reporter, apis workspace.Installer, label string) *Board {
+	b := &Board{views: views, lifetime: ctx, label: label, reading: sets.New[workspace.Ref]()}
+	b.installing = report.ChoreQueue(reporter, 1, func(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error {
 		if views.Upstream.CRDs.Get("", crdName) != nil {
 			return nil // kcp is about to serve it.
 		}
 		return apis.InstallLate(ctx, api.ClusterReportCRD())
 	})
-	r.own = r.newCache(ctx, api.LabelReporter+"="+views.Target.Name)
-	r.startOwn = sync.OnceFunc(func() { r.own.Start(ctx) })
+	b.Own = b.newCache(ctx, label+"="+views.Target.Name)
+	b.startOwn = sync.OnceFunc(func() { b.Own.Start(ctx) })
 	views.Upstream.CRDs.OnChange(ctx, func(c watch.Change) {
 		if c.After != nil && c.After.Name == crdName {
-			r.startOwn()
+			b.startOwn()
 		}
 	})
-	setupSweep(ctx, views, reporter, r.own)
-	return r
+	return b
 }
 
 var crdName = api.ClusterReports.GroupResource().String()
 
-func (r *Reports) newCache(ctx context.Context, selector string) apply.Client {
-	cache := workspace.NewClient(r.views.Upstream.Server, api.ClusterReports, watch.Config{
+func (b *Board) newCache(ctx context.Context, selector string) apply.Client {
+	cache := workspace.NewClient(b.views.Upstream.Server, api.ClusterReports, watch.Config{
 		Selector: selector, Trim: func(o *watch.Object) *watch.Object { return o.Only("spec") },
 	})
-	r.views.Health.Follow(ctx, cache)
+	b.views.Health.Follow(ctx, cache)
 	cache.OnList(ctx, func(err error) {
 		if apierrors.IsNotFound(err) {
-			r.installing.Add(struct{}{})
+			b.installing.Add(struct{}{})
 		}
 	})
 	return cache
 }
 
-// specOf takes nil for an empty report.
-func specOf(o *watch.Object) api.ClusterReportSpec {
+// SpecOf takes nil for an empty report.
+func SpecOf(o *watch.Object) api.ClusterReportSpec {
 	if o == nil {
 		return api.ClusterReportSpec{}
 	}
@@ -86,82 +86,82 @@ func specOf(o *watch.Object) api.ClusterReportSpec {
 	return stored.Spec
 }
 
-func subjectOf(o *watch.Object) workspace.Ref {
-	spec := specOf(o)
+// SubjectOf returns the object that a report is about.
+func SubjectOf(o *watch.Object) workspace.Ref {
+	spec := SpecOf(o)
 	return workspace.Ref{Resource: spec.Resource, Namespace: spec.Namespace, Name: spec.Name}
 }
 
-// Write keeps this cluster's report on an original. It writes no report that would be empty.
-func (r *Reports) Write(ctx context.Context, ref workspace.Ref, uid types.UID, status string, gone bool) error {
-	target, empty := r.views.Target.Get(), status == "" && !gone
+// Write keeps this cluster's report of a name. It fills the subject in, and writes no report that would otherwise be empty.
+func (b *Board) Write(ctx context.Context, name string, ref workspace.Ref, spec api.ClusterReportSpec) error {
+	target, empty := b.views.Target.Get(), spec == api.ClusterReportSpec{}
 	if !empty {
-		r.startOwn()
-		if err := workspace.Listed(r.own, ""); err != nil {
+		b.startOwn()
+		if err := workspace.Listed(b.Own, ""); err != nil {
 			return err
 		}
 	}
-	want := &api.ClusterReport{Spec: api.ClusterReportSpec{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name, Status: status, Gone: gone}}
-	switch have := r.own.Get("", api.ClusterReportName(target.Name, uid)); {
-	case have == nil && empty || specOf(have) == want.Spec:
+	spec.Resource, spec.Namespace, spec.Name = ref.Resource, ref.Namespace, ref.Name
+	want := &api.ClusterReport{Spec: spec}
+	switch have := b.Own.Get("", name); {
+	case have == nil && empty || SpecOf(have) == want.Spec:
 		return nil
 	case empty:
-		return r.own.Delete(ctx, have, metav1.DeletePropagationBackground)
+		return b.Own.Delete(ctx, have, metav1.DeletePropagationBackground)
 	case have != nil:
-		_, err := r.own.Merge(ctx, have, want)
+		_, err := b.Own.Merge(ctx, have, want)
 		if apierrors.IsNotFound(err) {
 			return queue.ErrStale
 		}
 		return err
 	}
-	want.APIVersion, want.Kind, want.Name = api.GroupVersion.String(), "ClusterReport", api.ClusterReportName(target.Name, uid)
-	want.Labels, want.OwnerReferences = map[string]string{api.LabelReporter: target.Name}, []metav1.OwnerReference{target.Reference()}
-	if _, err := apply.CreateTyped(ctx, r.own, want); !apierrors.IsAlreadyExists(err) {
+	want.APIVersion, want.Kind, want.Name = api.GroupVersion.String(), "ClusterReport", name
+	want.Labels, want.OwnerReferences = map[string]string{b.label: target.Name}, []metav1.OwnerReference{target.Reference()}
+	if _, err := apply.CreateTyped(ctx, b.Own, want); !apierrors.IsAlreadyExists(err) {
 		return err
 	}
 	return queue.ErrStale
 }
 
 // OnLoss calls a function for each original whose report from this cluster has been deleted, by whomever.
-func (r *Reports) OnLoss(ctx context.Context, lost func(workspace.Ref)) {
-	r.own.OnChange(ctx, func(c watch.Change) {
+func (b *Board) OnLoss(ctx context.Context, lost func(workspace.Ref)) {
+	b.Own.OnChange(ctx, func(c watch.Change) {
 		if c.After == nil {
-			lost(subjectOf(c.Before))
+			lost(SubjectOf(c.Before))
 		}
 	})
 }
 
-// Read returns the function that gives each cluster's report on an original. Changes hears of that original until Forget.
-func (r *Reports) Read(ref workspace.Ref, uid types.UID) (func(cluster string) api.ClusterReportSpec, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.reading.Insert(ref); r.all == nil {
-		ctx, stop := context.WithCancel(r.lifetime)
-		r.all, r.stopAll = new(r.newCache(ctx, "")), stop
-		r.all.OnChange(ctx, r.changed)
-		r.all.Start(ctx)
+// Read returns the function that gives any cluster's report on an object, by the report's name. Changes hears of that object until Forget.
+func (b *Board) Read(ref workspace.Ref) (func(name string) api.ClusterReportSpec, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.reading.Insert(ref); b.all == nil {
+		ctx, stop := context.WithCancel(b.lifetime)
+		b.all, b.stopAll = new(b.newCache(ctx, b.label)), stop
+		b.all.OnChange(ctx, b.changed)
+		b.all.Start(ctx)
 	}
-	all := *r.all
-	return func(cluster string) api.ClusterReportSpec {
-		return specOf(all.Get("", api.ClusterReportName(cluster, uid)))
-	}, workspace.Listed(all, "")
+	all := *b.all
+	return func(name string) api.ClusterReportSpec { return SpecOf(all.Get("", name)) }, workspace.Listed(all, "")
 }
 
 // Forget undoes Read.
-func (r *Reports) Forget(ref workspace.Ref) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.reading.Delete(ref); r.all != nil && len(r.reading) == 0 {
-		r.stopAll()
-		r.all = nil
+func (b *Board) Forget(ref workspace.Ref) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.reading.Delete(ref); b.all != nil && len(b.reading) == 0 {
+		b.stopAll()
+		b.all = nil
 	}
 }
 
-func (r *Reports) changed(c watch.Change) {
-	ref := subjectOf(c.Latest())
-	r.mu.Lock()
-	read := r.reading.Has(ref)
-	r.mu.Unlock()
+func (b *Board) changed(c watch.Change) {
+	ref := SubjectOf(c.Latest())
+	b.mu.Lock()
+	read := b.reading.Has(ref)
+	b.mu.Unlock()
 	if read {
-		r.Changes.Notify(ref)
+		b.Changes.Notify(ref)
 	}
 }

@@ -152,6 +152,9 @@ func (c *Controller) show(ctx context.Context, p *pair) error {
 	if parent != nil && parent.Exact && c.observer.splits(p.owner) {
 		status = translate.WithSplitReady(status, parent.Object)
 	}
+	if parent != nil && parent.Exact && hasFailed(p.owner) {
+		status = translate.WithOwnersFailure(status, parent.Object)
+	}
 	_, pause, err := p.Memo.status.Push(ctx, r, p.mirror, p.child, status, c.metrics)
 	p.After(pause)
 	return err
@@ -255,8 +258,8 @@ func (p *pair) loadParent(ctx context.Context) (*translate.Parent, error) {
 		if err != nil {
 			return nil, err
 		}
-		parent.Exact = translate.StampOf(copied.Content).Source == translate.StampOf(p.child.Content).Source &&
-			translate.UpstreamGeneration(copied.Content) == owner.Content.GetGeneration()
+		parent.Current = translate.UpstreamGeneration(copied.Content) == owner.Content.GetGeneration()
+		parent.Exact = parent.Current && translate.StampOf(copied.Content).Source == translate.StampOf(p.child.Content).Source
 	}
 	return parent, nil
 }

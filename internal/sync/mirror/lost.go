@@ -73,7 +73,7 @@ func (l lost) reconcile(ctx context.Context, namespace string, _ *queue.Turn[str
 
 // speaksFor reports whether this is the first living cluster of those that hold an original, which may be nil.
 func (l lost) speaksFor(original *watch.Object) bool {
-	return workspace.Holds(original, l.target) && l.fleet.Speaks(api.Holders(original.Finalizers))
+	return workspace.Holds(original, l.target) && l.fleet.SpeaksFor(original, api.Holders(original.Finalizers))
 }
 
 // revealSilent brings into sight the mirrors of the silent clusters that hold a workload for which this one speaks.

@@ -39,7 +39,7 @@ func (b *observer) observe(ctx context.Context, p *pair) (err error) {
 	spec := b.target.Spec()
 	p.resource, p.namespace, p.facts.Paused, p.facts.Removing = r, b.namespaces.Get("", p.Namespace), spec.Paused, spec.Removing
 	mirror, child := r.Upstream.Get(p.Namespace, p.Name), r.Cluster.Get(p.Namespace, p.Name)
-	if b.outranks(r, mirror) {
+	if b.outranks(r, mirror, child) {
 		p.taken, mirror = mirror, nil
 	} else if mirror != nil && !workspace.IsMirror(mirror, b.target.Name) {
 		mirror, child = nil, nil // An original, or another cluster's mirror, has the name.
@@ -104,18 +104,30 @@ func (b *observer) crdDeleting(r *workspace.Resource) bool {
 
 // outranks reports whether an upstream object is another cluster's mirror, under a name that this one has a better right to.
 // Where several use one name, it is the first living one's.
-func (b *observer) outranks(r *workspace.Resource, o *watch.Object) bool {
+func (b *observer) outranks(r *workspace.Resource, o, child *watch.Object) bool {
 	other := workspace.MirrorOf(o)
 	if other == nil || other.Target == b.target.Name || o.Deleting || r.Role == kinds.Claim {
 		return false
 	}
-	return b.fleet.Alive(b.target.Name) && b.fleet.Speaks([]string{other.Target})
+	return b.fleet.Alive(b.target.Name) && b.fleet.SpeaksFor(b.ownerOfRevision(r, o.Namespace, child), []string{other.Target})
 }
 
-// speaksFor reports whether this is the first living cluster, by name, of those that hold an original.
+// ownerOfRevision returns the original whose history a child belongs to, or nil.
+func (b *observer) ownerOfRevision(r *workspace.Resource, namespace string, child *watch.Object) *watch.Object {
+	if !r.Revision || child == nil || child.Controller() == nil {
+		return nil
+	}
+	ref := child.Controller()
+	if owners, _ := b.resources.OfKind(ref.APIVersion, ref.Kind); owners != nil { // One that does not run has no originals.
+		return owners.Upstream.Get(namespace, ref.Name)
+	}
+	return nil
+}
+
+// speaksFor reports whether this is the first living cluster of those that hold an original.
 func (b *observer) speaksFor(original *watch.Object) bool {
 	holders := api.Holders(original.Finalizers)
-	return len(holders) < 2 || b.fleet.Speaks(holders)
+	return len(holders) < 2 || b.fleet.SpeaksFor(original, holders)
 }
 
 // splits reports whether an upstream object's replicas are shared between clusters.

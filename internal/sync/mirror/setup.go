@@ -10,6 +10,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/report"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
+	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/sync/deletion"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
@@ -25,8 +26,8 @@ type Triggers struct {
 type Fleet interface {
 	// Alive reports whether there is a cluster of that name whose agent reports.
 	Alive(cluster string) bool
-	// Speaks reports whether this cluster is the first living one, by name, of some.
-	Speaks(among []string) bool
+	// SpeaksFor reports whether this cluster is the first living one of some, in the order that holds for an original, which may be nil.
+	SpeaksFor(original *watch.Object, among []string) bool
 	// Large reports whether there are so many clusters that each agent is to watch only its own mirrors.
 	Large() bool
 	// OnPeersChange calls a function whenever another cluster comes, goes or changes what it syncs.
@@ -87,8 +88,13 @@ func (t *Triggers) mattersToChildren(c workspace.ResourceChange) bool {
 		return true
 	}
 	wasApplied, isApplied := c.Before.Managers != nil, c.After.Managers != nil
-	// The mirror of a split workload's revision shows a part of the workload's status.
-	return workspace.UpstreamUID(c.Before) != workspace.UpstreamUID(c.After) || wasApplied != isApplied || !isApplied && t.observer.splits(c.After)
+	// The mirror of a revision shows a part of the workload's status, if that is split or has failed.
+	return workspace.UpstreamUID(c.Before) != workspace.UpstreamUID(c.After) || wasApplied != isApplied ||
+		!isApplied && (t.observer.splits(c.After) || hasFailed(c.Before) != hasFailed(c.After))
+}
+
+func hasFailed(original *watch.Object) bool {
+	return len(original.Finalizers) > 1 && original.Whole() && original.Mentions(translate.DeadlineExceeded)
 }
 
 // sharedHoldersChanged reports whether a cluster has taken or let go of an object that several clusters hold, or did until now.

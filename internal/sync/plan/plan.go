@@ -17,6 +17,8 @@ type Facts struct {
 
 	Role    kinds.Role
 	RunOnce bool
+	// Waits says that the original's present state, or its absence, has yet to reach this cluster's stage.
+	Waits bool
 
 	Original *Original // nil if there is none
 	Copy     *Copy     // nil if there is none
@@ -52,6 +54,8 @@ type Copy struct {
 	// OriginalDeleted says that a watch has reported the deletion of its original, and nobody had forced the
 	// agent's finalizer off.
 	OriginalDeleted bool
+	// Condemned says that its original was deleted while it had to wait for its stage.
+	Condemned bool
 	// Due says that the sweep has found its time as an orphan to be over.
 	Due bool
 }
@@ -81,6 +85,11 @@ const (
 	// Orphan leaves the copy until it is due. Then it is deleted, or if it is a claim, RetainOrphan marks it as kept.
 	Orphan       Action = "Orphan"
 	RetainOrphan Action = "RetainOrphan"
+
+	// Postpone is Sync for an original whose edits must wait for their stage. Condemn marks the copy of one whose deletion must, and
+	// lets the original go, so that a rollback can create it anew.
+	Postpone Action = "Postpone"
+	Condemn  Action = "Condemn"
 
 	WaitForHolder   Action = "WaitForHolder"
 	WaitForData     Action = "WaitForData"
@@ -114,6 +123,20 @@ func deleteCopy(reason Reason) Step { return Step{DeleteCopy, reason} }
 
 // Decide returns the next step. Each step changes the facts, and so leads to the one after it.
 func Decide(f Facts) Step {
+	step := f.next()
+	switch action := step.Action; {
+	case !f.Waits || f.Removing:
+	case action == Sync || action == Adopt || action == Replace:
+		return do(Postpone)
+	case action == Orphan || step.Reason == OriginalGone || step.Reason == Orphaned:
+		return do(Rest)
+	case step.Reason == Ordered && f.Original.Deleting && !f.Original.Finalizing:
+		return do(Condemn)
+	}
+	return step
+}
+
+func (f Facts) next() Step {
 	linked := f.Copy != nil && f.Copy.Linked
 	switch {
 	case linked && f.Copy.Deleting && f.RunOnce:
@@ -173,6 +196,8 @@ func (f Facts) stray() Step {
 		return do(Rest)
 	case f.Copy.Spare:
 		return deleteCopy(Unneeded)
+	case f.Copy.Condemned:
+		return deleteCopy(OriginalGone)
 	case f.Role != kinds.Claim && f.Copy.OriginalDeleted:
 		return deleteCopy(OriginalGone)
 	case !f.Copy.Due:

@@ -10,6 +10,7 @@ import (
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
 	"github.com/kcp-syncer/syncer/internal/kube/watch"
 	"github.com/kcp-syncer/syncer/internal/report"
+	"github.com/kcp-syncer/syncer/internal/report/board"
 	"github.com/kcp-syncer/syncer/internal/workspace"
 )
 
@@ -43,7 +44,7 @@ func (s sweep) reconcile(ctx context.Context, name string, _ *queue.Turn[struct{
 	if err := s.resources.Started(); o == nil || err != nil {
 		return err
 	}
-	ref := subjectOf(o)
+	ref := board.SubjectOf(o)
 	if r := s.resources.Get(ref.Resource); r != nil {
 		if err := workspace.Listed(r.Upstream, ref.Namespace); err != nil {
 			return err

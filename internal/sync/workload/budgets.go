@@ -19,7 +19,7 @@ import (
 const budgetDelay = 100 * time.Millisecond
 
 // shareBudget returns the original of a disruption budget with this cluster's share, where a Placement splits replicas.
-func shareBudget(ctx context.Context, resources *workspace.Resources, budget *object) (*unstructured.Unstructured, error) {
+func shareBudget(ctx context.Context, resources *workspace.Resources, budget *object, source *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	if err := resources.Started(); err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func shareBudget(ctx context.Context, resources *workspace.Resources, budget *ob
 			workloads = append(workloads, translate.Workload{Kind: r.Kind, Original: whole.Content, Share: shareOf(o, budget)})
 		}
 	}
-	return translate.WithBudgetShare(budget.original.Content, workloads), nil
+	return translate.WithBudgetShare(source, workloads), nil
 }
 
 func isHeldOriginal(o *watch.Object) bool {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/apply"
@@ -46,8 +47,8 @@ func newClasses(ctx context.Context, views *workspace.Views, remarks *report.Rem
 
 // ownPriorities returns the PriorityClasses to leave out of the copy. It refuses an original that comes to name any other class
 // of the workspace's own.
-func (c classes) ownPriorities(ctx context.Context, o *object) (names []string, _ error) {
-	for _, class := range translate.Classes(o.resource.Kind, o.original.Content) {
+func (c classes) ownPriorities(ctx context.Context, o *object, source *unstructured.Unstructured) (names []string, _ error) {
+	for _, class := range translate.Classes(o.resource.Kind, source) {
 		isPriority := class.Resource == translate.PriorityClasses
 		if o.copy != nil && isPriority && slices.Contains(translate.OwnClasses(o.copy.Content), class.Name) {
 			names = append(names, class.Name)
@@ -97,4 +98,20 @@ func (c classes) announce(o *object, want *translate.Copy) {
 				"cluster's default priority: to rank them, name a class that comes from the cluster")
 		}
 	}
+}
+
+// checkStorage refuses a copy that names another cluster's StorageClass. The cluster would take it, and never give it a volume.
+func (c classes) checkStorage(ctx context.Context, o *object, want *translate.Copy) error {
+	cluster, known := c.cluster[translate.StorageClasses]
+	for _, class := range translate.Classes(o.resource.Kind, want.Object) {
+		if !known || class.Resource != translate.StorageClasses || cluster.Get("", class.Name) != nil {
+			continue
+		}
+		if _, missing, err := c.find(ctx, class); err != nil {
+			return err
+		} else if !missing && cluster.Get("", class.Name) == nil {
+			return queue.Problemf(api.ReasonRefused, "the cluster has no StorageClass %s", class.Name)
+		}
+	}
+	return nil
 }

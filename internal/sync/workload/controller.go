@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/klog/v2"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -37,6 +38,8 @@ type Controller struct {
 	up       up
 	removal  removal
 	sharing  sharing
+	pods     workspace.View
+	quotas   quotaLimits
 	orphans  *sweep.Orphans
 	placer   Placer
 	pending  pending
@@ -68,8 +71,9 @@ type object struct {
 	placed   bool
 	location placement.Location
 	// scaled says that the cluster sets the replicas, and foreign has the addresses that the copy is left without.
-	scaled  bool
-	foreign translate.ForeignAddresses
+	scaled   bool
+	foreign  translate.ForeignAddresses
+	standing workspace.Standing
 
 	// large says that it has one of the largePlaces.
 	large bool
@@ -95,7 +99,7 @@ func New(ctx context.Context, views *workspace.Views, reporter *report.Reporter,
 			translation: translation{
 				translator: peers.Resolver.Translator, accounts: views.Upstream.Accounts, autoscalers: views.Cluster.View(ctx, workspace.Autoscalers), resources: views.Resources,
 				addresses: &addresses{resources: views.Resources, lineage: views.Lineage}, needs: peers.Needs, rollouts: peers.Rollouts,
-				classes: newClasses(ctx, views, reporter.Remarks),
+				classes: newClasses(ctx, views, reporter.Remarks), placer: peers.Placer, sharing: shared,
 			},
 			dependencies: dependencies{needs: peers.Needs, resources: views.Resources, wanted: views.Resources.Wanted, target: target},
 			applier:      views.Applier, guards: &guards{}, remarks: reporter.Remarks, volumes: volumes, metrics: reporter.Metrics, target: target, placer: peers.Placer, namespaces: views.Upstream.Namespaces,
@@ -103,7 +107,7 @@ func New(ctx context.Context, views *workspace.Views, reporter *report.Reporter,
 		},
 		up:      up{lineage: views.Lineage, backlog: peers.Backlog, metrics: reporter.Metrics, sharing: shared, target: target},
 		removal: removal{confirm: peers.Confirm, deletions: peers.Deletions, volumes: volumes, sharing: shared, target: target, origin: views.Translator.Origin},
-		sharing: shared, orphans: peers.Orphans, placer: peers.Placer,
+		pods:    views.Cluster.Pods, quotas: newQuotaLimits(views), sharing: shared, orphans: peers.Orphans, placer: peers.Placer,
 	}
 }
 
@@ -133,7 +137,7 @@ func (c *Controller) step(ctx context.Context, o *object) error {
 	action := step.Action
 	klog.FromContext(ctx).V(3).Info("Decided", "resource", ref.Resource, "object", klog.KRef(ref.Namespace, ref.Name), "action", action)
 	c.orphans.Set(ref, action == plan.Orphan || step.Reason == plan.Orphaned || action == plan.RetainOrphan)
-	if action != plan.Sync && action != plan.Adopt && action != plan.Replace && (!o.facts.Paused || o.copy == nil) {
+	if action != plan.Sync && action != plan.Adopt && action != plan.Replace && action != plan.Postpone && (!o.facts.Paused || o.copy == nil) {
 		c.down.translation.forget(ref)
 	}
 	if o.resource.KeepAddresses == nil {
@@ -153,6 +157,10 @@ func (c *Controller) act(ctx context.Context, o *object, step plan.Step) error {
 		}
 		// Status goes up even while an edit cannot go down.
 		return queue.Worst(err, c.up.report(ctx, o), expire(ctx, o), o.leftOut())
+	case plan.Postpone:
+		return queue.Worst(c.down.postpone(ctx, o), c.up.report(ctx, o))
+	case plan.Condemn:
+		return c.removal.ordered(ctx, o, c.removal.condemn)
 	case plan.Observe:
 		if o.facts.Paused {
 			_, _ = c.down.translation.translate(ctx, o) // That declares its tokens, which a pause does not stop.
@@ -253,6 +261,17 @@ func (o *object) refused() error {
 // othersHold reports whether another cluster has the original too.
 func (o *object) othersHold() bool {
 	return slices.ContainsFunc(api.Holders(o.original.Finalizers), func(name string) bool { return name != o.facts.Target })
+}
+
+// copyHas reports whether there is a copy, and it has an annotation.
+func (o *object) copyHas(annotation string) bool { return o.copyMark(annotation) != "" }
+
+func (o *object) copyMark(annotation string) string {
+	if o.copy == nil {
+		return ""
+	}
+	text, _, _ := unstructured.NestedString(o.copy.Content.Object, "metadata", "annotations", annotation)
+	return text
 }
 
 func (o *object) linked() bool { return o.facts.Copy != nil && o.facts.Copy.Linked }

@@ -64,6 +64,10 @@ func (d down) converge(ctx context.Context, o *object, want *translate.Copy) err
 	if difference == (workspace.Difference{}) && behind && o.resource.Served.UpstreamStatus && (len(o.resource.Owned) == 0 || o.copy.Mentions("observedGeneration")) {
 		difference.Edited = true
 	}
+	if want.RecordRevision(o.standing.Revision); o.standing.Revision != "" && difference == (workspace.Difference{}) {
+		recorded, _ := o.copy.Mark(api.AnnotationRevision)
+		difference.Edited = recorded != o.standing.Revision
+	}
 	differs, isNew := difference != workspace.Difference{}, o.copy == nil
 	if differs {
 		if err := d.clear(ctx, o, want); err != nil {

@@ -29,6 +29,7 @@ type observer struct {
 	usage      *needs.Usage
 	orphans    *sweep.Orphans
 	placer     Placer
+	stager     workspace.Stager
 	large      largePlaces
 	// deletions has, by Ref, the UID of each original whose deletion a watch has reported, while it has a copy.
 	deletions sync.Map
@@ -64,7 +65,7 @@ func (b *observer) observe(ctx context.Context, o *object) error {
 		return err
 	}
 	if original == nil || !o.facts.Original.Wanted && !o.linked() && !workspace.Holds(original, b.target.Name) {
-		return nil
+		return b.observeStanding(ctx, o)
 	}
 	if err := o.setOriginal(b.load(ctx, o, r.Upstream, original)); err != nil {
 		return err
@@ -72,7 +73,7 @@ func (b *observer) observe(ctx context.Context, o *object) error {
 	if r.RunOnce {
 		o.facts.Original.Started, o.facts.Original.Finished = translate.Started(o.original.Content), translate.Finished(o.original.Content)
 	}
-	return nil
+	return b.observeStanding(ctx, o)
 }
 
 // load paces only dependencies. A workload's content is cached anyway, and it should wait behind none of them.
@@ -108,6 +109,7 @@ func (b *observer) observeCopy(ctx context.Context, o *object, original *watch.O
 		Finished:        r.RunOnce && translate.Finished(o.copy.Content),
 		Retained:        r.Role == kinds.Claim && workspace.RetainedIn(cached) != "",
 		OriginalDeleted: !linked && deleted == workspace.UpstreamUID(cached), Due: b.orphans.TakeDue(o.Ref),
+		Condemned: !linked && isCondemned(cached),
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func (c *Controller) pendingAction(ctx context.Context, o *object) string {
 	switch action := step.Action; {
 	case o.copy == nil && (action == plan.Sync || action == plan.WaitForHolder):
 		return api.PendingCreate
-	case o.copy == nil || o.copy.Deleting || action == plan.Rest || action == plan.Observe || action == plan.Release:
+	case o.copy == nil || o.copy.Deleting || action == plan.Rest || action == plan.Observe || action == plan.Release || action == plan.Postpone:
 		return ""
 	case action == plan.Adopt:
 		return c.pendingAdoption(ctx, o)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/kube/pace"
 	"github.com/kcp-syncer/syncer/internal/kube/queue"
@@ -54,6 +56,9 @@ type Backlog interface {
 type Placer interface {
 	// Locate is for an original that goes by its own label or its Namespace's. It may return queue.ErrWaiting.
 	Locate(ctx context.Context, r *workspace.Resource, original, namespace *watch.Object) (placement.Location, error)
+	// Override returns an original as it is to be in this cluster, or that very original if nothing is different here. overridden says
+	// that its copy has had overrides.
+	Override(ctx context.Context, r *workspace.Resource, original *unstructured.Unstructured, overridden bool) (*unstructured.Unstructured, error)
 	// OnMove calls a function for each Namespace or original that must be located again, and OnPeersChange when all must be.
 	OnMove(context.Context, func(workspace.Ref))
 	OnPeersChange(context.Context, func())

@@ -77,13 +77,14 @@ func (s sharing) standsInTheWay(o *object) bool {
 	return o.hindered && o.copy == nil && o.location.Chosen && o.location.Peers != nil && o.location.Speaker == nil && workspace.Holds(o.original.Object, s.target)
 }
 
-// report keeps this cluster's report up to date. A Speaker below api.ProtocolFleet reads it on the original.
+// report keeps this cluster's report up to date. A Speaker below api.ProtocolFleet reads it on the original. The Speaker itself
+// reports only where others need to know how ready it is.
 func (s sharing) report(ctx context.Context, o *object) error {
 	var status, annotation string
 	switch speaker := o.location.Speaker; {
-	case speaker == nil:
-	case speaker.Current:
-		status = translate.Report(copyStatus(o))
+	case speaker == nil && !o.location.Gradual:
+	case speaker == nil || speaker.Current:
+		status = translate.Report(partOfSum(o))
 	default:
 		annotation = translate.Report(copyStatus(o))
 	}
@@ -100,6 +101,15 @@ func (s sharing) report(ctx context.Context, o *object) error {
 	}))
 }
 
+// partOfSum returns the copy's status, with the replicas that it counts against if those are this cluster's own.
+func partOfSum(o *object) map[string]any {
+	status := copyStatus(o)
+	if len(o.resource.PodSpecs) > 0 && !o.location.Placed.Splits() && (o.location.Frozen || o.copyHas(api.AnnotationOverridden)) {
+		translate.NoteDesired(status, o.original.Content, o.copy.Content)
+	}
+	return status
+}
+
 func annotatedReport(o *object, cluster string) string {
 	text, _, _ := unstructured.NestedString(o.original.Content.Object, "metadata", "annotations", api.ReportPrefix+cluster)
 	return text
@@ -107,9 +117,11 @@ func annotatedReport(o *object, cluster string) string {
 
 // sum returns the copy's status with the reports of the other clusters added.
 func (s sharing) sum(o *object) (map[string]any, error) {
-	own := copyStatus(o)
-	if o.location.Peers == nil || o.resource.Role == kinds.Dependency || len(own) == 0 {
-		return own, nil
+	own := partOfSum(o)
+	if o.location.Peers == nil && o.copyHas(api.AnnotationOverridden) && !o.scaled {
+		return translate.Sum(o.original.Content, own, nil, nil, !o.location.Placed.Splits()), nil
+	} else if o.location.Peers == nil || o.resource.Role == kinds.Dependency || len(own) == 0 {
+		return copyStatus(o), nil
 	}
 	read, err := s.read(o)
 	if err != nil {

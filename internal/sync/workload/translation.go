@@ -31,6 +31,8 @@ type translation struct {
 	addresses   *addresses
 	classes     classes
 	needs       *needs.Graph
+	placer      Placer
+	sharing     sharing
 	rollouts    *pace.Line[workspace.Ref]
 }
 
@@ -77,20 +79,26 @@ func (t translation) draft(ctx context.Context, o *object) (*translate.Copy, err
 	if err != nil {
 		return nil, err
 	}
-	ownPriorities, err := t.classes.ownPriorities(ctx, o)
+	source, kind := o.original.Content, o.resource.Kind
+	if source, err = t.placer.Override(ctx, o.resource, source, o.copyHas(api.AnnotationOverridden)); err != nil {
+		return nil, err
+	}
+	marking := *translator
+	marking.FenceAfter, marking.Choice, marking.Overridden = o.location.FenceAfter, o.location.Choice, source != o.original.Content
+	translator = &marking
+	ownPriorities, err := t.classes.ownPriorities(ctx, o, source)
 	if err != nil {
 		return nil, err
 	}
-	source, kind := o.original.Content, o.resource.Kind
 	source = translate.WithoutPriority(kind, source, ownPriorities)
 	if kind.Role == kinds.Dependency && o.placed {
 		source = translator.Placed(source)
 	}
-	if replicas, scales := translate.Replicas.Get(source.Object).(int64); scales && len(kind.PodSpecs) > 0 && o.location.Placed.Splits() {
-		source = translate.WithReplicas(source, o.location.Placed.Share(replicas, o.Namespace+"/"+o.Name, translator.Target))
+	if source, marking.Surplus, err = t.sharing.scale(o, source); err != nil {
+		return nil, err
 	}
 	if kind.Budget && o.location.Placed.Splits() {
-		if source, err = shareBudget(ctx, t.resources, o); err != nil {
+		if source, err = shareBudget(ctx, t.resources, o, source); err != nil {
 			return nil, err
 		}
 	}
@@ -98,11 +106,6 @@ func (t translation) draft(ctx context.Context, o *object) (*translate.Copy, err
 		if source, err = countBudget(ctx, t.resources, o.resource.Upstream.Server, source); err != nil {
 			return nil, err
 		}
-	}
-	if o.location.FenceAfter > 0 || o.location.Choice != "" {
-		marking := *translator
-		marking.FenceAfter, marking.Choice = o.location.FenceAfter, o.location.Choice
-		translator = &marking
 	}
 	if source, o.foreign, err = t.addresses.reachable(ctx, translator, o, source); err != nil {
 		return nil, err

@@ -36,11 +36,13 @@ type Trial struct {
 	translation translation
 	applier     *workspace.Applier
 	guards      *guards
+	pods        workspace.View
+	quotas      quotaLimits
 }
 
 // NewTrial returns one that translates as the Controller does.
 func NewTrial(c *Controller) Trial {
-	return Trial{c.observer, c.down.translation, c.down.applier, c.down.guards}
+	return Trial{c.observer, c.down.translation, c.down.applier, c.down.guards, c.pods, c.quotas}
 }
 
 // Concerned returns the clusters that would get a write, in the order of their names. Any agent can tell that.
@@ -87,7 +89,10 @@ func (t Trial) Try(ctx context.Context, write workspace.Write) (tried apply.Trie
 		return tried, nil
 	}
 	want, err := t.translation.draft(ctx, o)
-	if isRefusal(err) {
+	if problem, is := errors.AsType[*queue.Problem](err); is && problem.Reason == api.ReasonOverride {
+		// The Placement may not be the writer's to mend, and the other clusters can take the write.
+		return apply.Tried{Warnings: []string{"the cluster " + t.observer.target.Name + " will not get this: " + err.Error()}}, nil
+	} else if isRefusal(err) {
 		return tried, err
 	} else if err != nil {
 		return tried, nil //nolint:nilerr // A cache is not ready, which is no fault of the object.

@@ -84,6 +84,9 @@ func (u up) showStatus(ctx context.Context, o *object) error {
 	if err == nil {
 		err = u.retarget(o, status)
 	}
+	if o.standing.Halt != "" {
+		translate.ShowHalt(o.original.Content, status, o.standing.Halt)
+	}
 	if err != nil || !workspace.ShowsStatus(o.original, status) && u.sharing.tooSoon(o) {
 		return err
 	}
