@@ -138,7 +138,7 @@ func TestAgentOfThePreviousReleaseWorksBesideThisOne(t *testing.T) {
 	f.set("old", "removing: true")
 	oldAgent.Stop()
 	f.join(f.WithTarget("old"), resources)
-	f.Up.Await("synctargets/old", harness.Field(".status.protocol", "2"), harness.Field(".spec.removing", ""))
+	f.Up.Await("synctargets/old", harness.Field(".status.protocol", "3"), harness.Field(".spec.removing", ""))
 	f.targets["old"].AwaitIdle()
 	f.in("old", "shared").Expect("deployment/web", stillIs(share), notBeingDeleted, harness.Field(".spec.replicas", "1"))
 }
