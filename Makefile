@@ -85,7 +85,7 @@ demo:
 	go run ./test/demo $(DEMOFLAGS)
 
 demo-fleet:
-	@echo 'This takes about 4 minutes, 2 of them in waiting for a failover. A first run also downloads and compiles the servers, which can take about 12 more.'
+	@echo 'This takes about 5 minutes, 2 of them in waiting for a failover. A first run also downloads and compiles the servers, which can take about 12 more.'
 	go run ./test/demo -fleet $(DEMOFLAGS)
 
 clean:
