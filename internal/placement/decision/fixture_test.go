@@ -111,6 +111,8 @@ type world struct {
 	now    time.Time
 	// running are the clusters in which it has an unfinished Job.
 	running []string
+	// parts has what each cluster has of it.
+	parts map[string][]Part
 }
 
 // facts are those of an agent that gets all that it needs, and has let the others' head start pass.
@@ -119,7 +121,7 @@ func (w *world) facts(agent string) Facts {
 	if f.Unit.Label.Placement != "" {
 		f.Unit.Placed = f.Unit.Label.Choice
 	}
-	if slices.Contains(w.running, agent) {
+	if f.Unit.Parts = w.parts[agent]; slices.Contains(w.running, agent) {
 		f.Unit.Running = "jobs.batch/once"
 	}
 	if !f.Self.TakesPart {
@@ -153,6 +155,12 @@ func (w *world) write(d Decision) {
 	}
 	if moves, changed := d.Annotations[api.AnnotationMoves]; changed {
 		w.unit.Moves = marks.ParseMoves(moves)
+	}
+	if returns, changed := d.Annotations[api.AnnotationReturned]; changed {
+		if w.unit.Returns = marks.ParseReturns(returns); w.unit.Label.Target != "" {
+			stored := map[string]string{api.LabelTarget: cmp.Or(w.unit.Label.Instead, w.unit.Label.Target), api.AnnotationReturned: returns}
+			w.unit.Label = marks.LabelFrom(func(key string) (string, bool) { return stored[key], stored[key] != "" })
+		}
 	}
 }
 
@@ -193,9 +201,15 @@ func describe(d Decision) string {
 			return "has let go"
 		}
 		words = append(words, strings.TrimSpace(fmt.Sprintf("%s>%s %s", move.Phase, move.To, move.Refusal)))
+		if move.Overlap {
+			words[0] += " overlapping"
+		}
 	}
 	if placed, changed := d.Annotations[api.AnnotationPlaced]; changed {
 		words = append(words, "writes "+cmp.Or(placed, "no choice"))
+	}
+	if returns, changed := d.Annotations[api.AnnotationReturned]; changed {
+		words = append(words, map[bool]string{true: "returns", false: "forgets the return"}[returns != ""])
 	}
 	return strings.Join(words, " and ")
 }

@@ -104,7 +104,7 @@ func everyState(check func(Facts)) {
 		check(f)
 		f.Copy = c
 		vary(switches(c), func() {
-			if (!c.Linked || f.Original != nil && !c.OriginalDeleted) && (!c.Retained || f.Role == kinds.Claim) && (!c.Spare || f.Role == kinds.Dependency) {
+			if (!c.Linked || f.Original != nil && !c.OriginalDeleted) && (!c.Retained || f.Role == kinds.Claim) && (!c.Condemned || !c.Linked && f.Role != kinds.Claim) && (!c.Spare || f.Role == kinds.Dependency) {
 				check(f)
 			}
 		})
@@ -136,7 +136,7 @@ func TestPromisesHoldInEveryState(t *testing.T) {
 				t.Fatalf("%s: %s for %+v with %+v and %+v", promise, action, f, f.Original, f.Copy)
 			}
 		}
-		check("absence is not an order", reason == Ordered && (!held || !f.Copy.Linked) || reason == OriginalGone && !f.Copy.OriginalDeleted)
+		check("absence is not an order", reason == Ordered && (!held || !f.Copy.Linked) || reason == OriginalGone && !f.Copy.OriginalDeleted && !f.Copy.Condemned)
 		check("an orphan has its grace", (reason == Orphaned || action == RetainOrphan) && !f.Copy.Due)
 		check("data stays", deletes && f.Role == kinds.Claim && (reason != Ordered || !o.Deleting || o.Finalizing))
 		check("finalizers hold", deletes && f.Copy.Linked && o.Deleting && o.Finalizing && o.Wanted && !f.Removing)
@@ -145,11 +145,13 @@ func TestPromisesHoldInEveryState(t *testing.T) {
 		check("one cluster at a time", creates && f.Role != kinds.Dependency && slices.Contains(o.Holders, "west"))
 		check("nothing left running", action == Release && f.Copy != nil && f.Copy.Linked && !f.Copy.Retained)
 		check("nothing runs twice", creates && f.RunOnce && o.Started)
+		check("what waits for its stage keeps its copy", f.Waits && !f.Removing && (action == Sync || deletes && reason != Unneeded && o.Wanted && !o.Finalizing))
+		check("only a deletion condemns", action == Condemn && (!o.Deleting || !held || !f.Copy.Linked))
 		check("a pause stops change", f.Paused && action != Rest && action != Observe && action != Conclude)
 		check("an unschedulable cluster takes nothing new", creates && f.Unschedulable && !held && !o.Named)
 		check("what runs there gets what it names", action == WaitForCapacity && o.Named)
 	})
-	if len(seen) != 19 {
+	if len(seen) != 21 {
 		t.Errorf("only these actions were reached: %v", seen)
 	}
 }
