@@ -33,6 +33,9 @@ func (j *judge) unitChanged(where slot, o *object) (before *object) {
 	}
 	if before != nil && before.label() == o.label() {
 		j.movesChanged(where, before, o)
+	}
+	// A move that goes back, or is tried again, needs no other cause.
+	if before != nil && before.label() == o.label() && before.returned() == o.returned() {
 		j.choiceChanged(where, before.place(), o)
 	}
 	return before

@@ -95,7 +95,7 @@ func (w *world) stopPod(cluster *server, where slot, pod *object) {
 }
 
 func (s step) report(cluster *server, copied *object) error {
-	status := fmt.Sprintf(`{replicas: %d, readyReplicas: %[1]d}`, s.number)
+	status := fmt.Sprintf(`{replicas: %d, readyReplicas: %[1]d, availableReplicas: %[1]d, updatedReplicas: 0}`, s.number)
 	switch {
 	case copied.finished():
 		return errMoot

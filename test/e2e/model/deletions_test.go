@@ -7,6 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kcp-syncer/syncer/internal/api"
 )
 
 // This file has the operations and rules for what becomes of a workload's Pods when it is deleted, or made anew.
@@ -118,7 +120,9 @@ func (j *judge) orphanWent(cluster *server, where slot, child *object) {
 // foreground waits for Pods.
 func (j *judge) originalWent(where slot, o *object, how deletion) {
 	for _, cluster := range j.clusters {
-		if copied := j.read(cluster, where); copied != nil && copied.life() == o.life() && !copied.deleting() {
+		if copied := j.read(cluster, where); copied != nil && copied.GetAnnotations()[api.AnnotationCondemned] == string(o.GetUID()) {
+			continue // It waits for its stage, and must be gone when all has come to rest.
+		} else if copied != nil && copied.life() == o.life() && !copied.deleting() {
 			j.find(releasedEarly, where, "life %d is still in %s", o.life(), cluster.target)
 		}
 		if how.policy != foreground || how.witness == "" {

@@ -50,6 +50,10 @@ const (
 	leftRunning          rule = "a move started although a Job or Pod was running"
 	runCutShort          rule = "a move stopped a running Job or Pod"
 	scheduledRunCutShort rule = "a move stopped the running Job of a CronJob"
+	gap                  rule = "a move left a workload with no ready Pod"
+	notSentBack          rule = "a move that failed did not go back"
+	sharesGivenEarly     rule = "a cluster gave up replicas that were not ready elsewhere"
+	stageSkipped         rule = "a later stage got an edit that an earlier one failed on"
 	sharesWrong          rule = "the clusters' replicas are not their shares"
 	failedOverEarly      rule = "a failover came before its time, or unasked"
 	dataFailedOver       rule = "a failover left data behind"
@@ -150,7 +154,7 @@ func (j *judge) originalChanged(where slot, change watch.EventType, o *object) {
 // excuses returns the two reasons that an original may have had to be in several clusters.
 func (j *judge) excuses(l *life) (fannedOut, failedOver bool) {
 	places := j.ledger.placesSince(l, l.began)
-	return l.slot.fansOut() && slices.ContainsFunc(places, place.several),
+	return l.slot.fansOut() && slices.ContainsFunc(places, place.several) || j.ledger.mayHaveOverlapped(l),
 		l.slot.kind == deployments && slices.ContainsFunc(places, func(p place) bool { return len(p.Lost) > 0 })
 }
 
@@ -163,6 +167,9 @@ func (j *judge) copyChanged(cluster *server, where slot, change watch.EventType,
 		}
 		j.seen[o.GetUID()] = &sighting{first: cmp.Or(before.first, o), last: o, going: going}
 	})
+	if where.kind == deployments && !going && (before.last == nil || before.last.edit() != o.edit()) {
+		j.checkStage(cluster, where, o)
+	}
 	switch {
 	case o.isChild() && going && !before.going:
 		j.childWent(cluster, where, o)
@@ -170,6 +177,7 @@ func (j *judge) copyChanged(cluster *server, where slot, change watch.EventType,
 	case before.first == nil, before.last.life() != o.life(): // The latter has been adopted.
 		j.copyAppeared(cluster, where, o)
 	case going && !before.going:
+		j.checkGap(cluster, where, o)
 		j.copyWent(cluster, where, o)
 	case where.kind == claims && o.retained() && !before.last.retained():
 		j.claimRetained(cluster, where, o)

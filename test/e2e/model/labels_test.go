@@ -24,7 +24,7 @@ const (
 // somewhereLabels ask for a cluster. Half of them name one.
 var somewhereLabels = []string{
 	east, east, east, east, west, west, west, west, north, north, north, missingTarget,
-	"@one", "@one", "@each", "@split", "@failover", "@fenced", "@split-failover", "@edited", "@edited", "@edited-too", "@edited-too", missingPlacement,
+	"@one", "@one", "@never", "@staged", "@staged", "@each", "@split", "@failover", "@fenced", "@split-failover", "@edited", "@edited", "@edited-too", "@edited-too", missingPlacement,
 }
 
 func somewhere(label string) bool { return label != "" && label != unlabelled }
@@ -57,7 +57,10 @@ type place struct {
 
 // placeOf heeds the choice only beside a Placement's label.
 func placeOf(label, choice string) place {
-	switch {
+	switch back, returned := strings.CutPrefix(choice, returnMark+label+" "); {
+	case returned:
+		return place{label, placement.ParsePlaced(back)}
+	case strings.HasPrefix(label, placementMark) && strings.HasPrefix(choice, returnMark): // That is from before it had this label.
 	case strings.HasPrefix(label, placementMark):
 		return place{label, placement.ParsePlaced(choice)}
 	case somewhere(label):

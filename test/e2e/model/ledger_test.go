@@ -23,6 +23,9 @@ type ledger struct {
 	drained   map[string]time.Time
 	partition partition
 	outage    outage
+	// edited has the time of each edit of a Deployment, and ill the wards in which those do not get ready.
+	edited map[int]time.Time
+	ill    map[ward]health
 	// removed are the copies that the driver deleted in a cluster, and the children whose mirrors it deleted.
 	removed sets.Set[types.UID]
 }
@@ -72,6 +75,7 @@ func newLedger() *ledger {
 	return &ledger{
 		lives: map[int]*life{}, latest: map[slot]*life{}, namespaces: map[string]*unit{},
 		policies: map[string]timeline[policy]{}, drained: map[string]time.Time{}, removed: sets.New[types.UID](),
+		edited: map[int]time.Time{}, ill: map[ward]health{},
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 type move struct {
 	From, To string
 	Phase    moment
+	Overlap  bool
 }
 
 // moment is a point in the course of a move.
@@ -24,12 +25,13 @@ const (
 	asked    moment = "Asked"
 	accepted moment = "Accepted"
 	started  moment = "Started"
+	ready    moment = "Ready"
 	// stopping is when the deletion of a copy begins, and released when the old cluster takes its finalizer off the original.
 	stopping moment = "stopping"
 	released moment = "released"
 )
 
-var moments = []moment{asked, accepted, started, stopping, released}
+var moments = []moment{asked, accepted, started, ready, stopping, released}
 
 // moves takes a nil object for one that has none.
 func (o *object) moves() (moves []move) {
@@ -39,9 +41,13 @@ func (o *object) moves() (moves []move) {
 	return moves
 }
 
+func (o *object) hasReached(from, to string, phase moment) bool {
+	return slices.ContainsFunc(o.moves(), func(m move) bool { return m.From == from && m.To == to && m.Phase == phase })
+}
+
 // newSteps returns the moves that have reached another phase between two versions of a unit.
 func newSteps(before, after *object) []move {
-	return slices.DeleteFunc(after.moves(), func(m move) bool { return slices.Contains(before.moves(), m) })
+	return slices.DeleteFunc(after.moves(), func(m move) bool { return before.hasReached(m.From, m.To, m.Phase) })
 }
 
 // movesChanged holds each move that starts against the version before. The caller holds the ledger's lock.
@@ -51,7 +57,7 @@ func (j *judge) movesChanged(where slot, before, after *object) {
 		switch {
 		case m.Phase != started:
 		case j.ledger.outage.within(inFlight, now): // The watch may have missed a version.
-		case !slices.Contains(before.moves(), move{m.From, m.To, accepted}):
+		case !before.hasReached(m.From, m.To, accepted):
 			j.find(stoppedUnaccepted, where, "the moves went from %v to %v", before.moves(), after.moves())
 		case j.ledger.pinned(where, m.From, now, jobs, pods):
 			j.find(leftRunning, where, "the move %v started", m)
@@ -62,7 +68,7 @@ func (j *judge) movesChanged(where slot, before, after *object) {
 // startedMove returns a move from the target that an original or its Namespace has had in the phase Started since then.
 func (l *ledger) startedMove(original *life, target string, since time.Time) (move, bool) {
 	all := slices.Concat(append(original.moves.since(since), l.namespaces[original.slot.namespace].moves.since(since)...)...)
-	if i := slices.IndexFunc(all, func(m move) bool { return m.From == target && m.Phase == started }); i >= 0 {
+	if i := slices.IndexFunc(all, func(m move) bool { return m.From == target && (m.Phase == started || m.Phase == ready) }); i >= 0 {
 		return all[i], true
 	}
 	return move{}, false

@@ -98,8 +98,9 @@ func (s slot) manifest(life int, label string) string {
 func (s slot) body() string {
 	switch s.kind {
 	case deployments:
-		return fmt.Sprintf(`spec: {replicas: 1, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: %s}}`,
-			s.podSpec("Always"))
+		strategy := map[bool]string{true: "Recreate", false: "RollingUpdate"}[s.name == slotName(2)]
+		return fmt.Sprintf(`spec: {replicas: 1, strategy: {type: %s}, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: %s}}`,
+			strategy, s.podSpec("Always"))
 	case jobs:
 		return fmt.Sprintf(`spec: {template: {spec: %s}}`, s.podSpec("Never"))
 	case cronJobs:
@@ -169,8 +170,10 @@ func (o *object) label() string {
 	return unlabelled
 }
 
-func (o *object) choice() string { return o.GetAnnotations()[api.AnnotationPlaced] }
-func (o *object) place() place   { return placeOf(o.label(), o.choice()) }
+func (o *object) choice() string {
+	return cmp.Or(o.returnedChoice(), o.GetAnnotations()[api.AnnotationPlaced])
+}
+func (o *object) place() place { return placeOf(o.label(), o.choice()) }
 
 // staysIn reports whether a Namespace has lost its label, and remains in the target.
 func (o *object) staysIn(target string) bool {

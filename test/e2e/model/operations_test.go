@@ -117,7 +117,10 @@ func (s step) createWith(label string) error {
 	return s.up.create(s.slot, s.slot.manifest(s.ledger.begin(s.slot, label), label))
 }
 
-func (s step) edit(*object, *life) error { return s.up.patch(s.slot, s.slot.kind.edit(s.number)) }
+func (s step) edit(*object, *life) error {
+	s.ledger.with(func() { s.ledger.edited[s.number] = time.Now() })
+	return s.up.patch(s.slot, s.slot.kind.edit(s.number))
+}
 
 // startBackup puts another party's finalizer on the original. It counts from when the write has succeeded.
 func (s step) startBackup(original *object, l *life) error {

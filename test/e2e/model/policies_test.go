@@ -25,6 +25,8 @@ type policy struct {
 	mode            string
 	groups          []group
 	failover, fence bool
+	// staged puts the canary first, and north second.
+	neverOverlaps, staged bool
 }
 
 // group is one rank in a policy's order of preference.
@@ -46,6 +48,9 @@ var policies = map[string]policy{
 	"@failover":       {mode: api.ModeOne, groups: fullGroups, failover: true},
 	"@fenced":         {mode: api.ModeOne, groups: fullGroups, failover: true, fence: true},
 	"@split-failover": {mode: api.ModeSplit, groups: allGroups, failover: true},
+	"@never":          {mode: api.ModeOne, groups: fullGroups, neverOverlaps: true},
+	"@staged":         {mode: api.ModeEach, groups: allGroups, staged: true},
+	"@moving":         {mode: api.ModeOne, groups: fullGroups},
 	"@edited":         {mode: api.ModeSplit, groups: allGroups},
 	"@edited-too":     {mode: api.ModeOne, groups: fullGroups},
 }
@@ -80,6 +85,12 @@ func (p policy) spec() string {
 	spec := fmt.Sprintf(`mode: %s, clusters: [%s]`, p.mode, strings.Join(groups, ", "))
 	if p.failover {
 		spec += fmt.Sprintf(`, failoverAfter: %s, fence: %t`, failoverAfter, p.fence)
+	}
+	if p.neverOverlaps {
+		spec += ", overlap: Never"
+	}
+	if p.staged {
+		spec += fmt.Sprintf(`, rollout: {stages: [{selector: {matchLabels: {%[1]s: %s}}}, {selector: {matchLabels: {%[1]s: %[3]s}}, soak: 1s}]}`, labelName, canary, north)
 	}
 	return "spec: {" + spec + "}"
 }

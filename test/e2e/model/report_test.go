@@ -59,9 +59,10 @@ func (w *world) keepEvidence() {
 
 func (w *world) noteChange(s *server, k kind, change watch.EventType, o *object) {
 	if where, mapped := s.slotOf(k, o); mapped {
-		line := fmt.Sprintf("%s %s %s %s life=%d version=%s label=%q placed=%q stays=%q moves=%v deleting=%t retained=%t finished=%t owners=%d %v",
+		line := fmt.Sprintf("%s %s %s %s life=%d version=%s label=%q placed=%q stays=%q returned=%s rollout=%s edit=%s replicas=%s ready=%s moves=%v deleting=%t retained=%t finished=%t owners=%d %v",
 			time.Now().Format("15:04:05.000000"), s, change, where, o.life(),
-			o.GetResourceVersion(), o.label(), o.choice(), o.GetAnnotations()[api.AnnotationStays], o.moves(),
+			o.GetResourceVersion(), o.label(), o.choice(), o.GetAnnotations()[api.AnnotationStays], o.returned(), o.GetAnnotations()[api.AnnotationRollout],
+			o.GetAnnotations()[annotationEdit], o.Field(".spec.replicas"), o.Field(".status.readyReplicas"), o.moves(),
 			o.deleting(), o.retained(), o.finished(), len(o.GetOwnerReferences()), o.GetFinalizers())
 		w.ledger.with(func() { w.changes = append(w.changes, line) })
 	}

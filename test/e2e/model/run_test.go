@@ -83,7 +83,7 @@ func (w *world) prove(s script, rounds ...func(script)) {
 	w.report(append(w.judge.found(), unsettled...))
 }
 
-var firstLabels = []string{east, "@edited", "@one", "@split", "@each", "@failover", north, "@fenced"}
+var firstLabels = []string{east, "@edited", "@one", "@split", "@staged", "@failover", north, "@fenced"}
 
 func (w *world) populate(s script) {
 	for i := range s.namespaces {
@@ -197,6 +197,7 @@ func (w *world) differences() (findings []finding) {
 	originals, err := w.up.snapshot()
 	must(w.t, err)
 	for where, original := range originals {
+		w.mend(where, original)
 		// Such a claim, and its Deployment, would rightly wait for the user for ever.
 		if original.retained() {
 			if err := w.up.patch(where, giveUpPatch); !moot(err) {
@@ -217,6 +218,13 @@ func (w *world) differences() (findings []finding) {
 	for i, cluster := range w.clusters {
 		a := &audit{ledger: w.ledger, target: cluster.target, originals: originals, copies: fleet[i], fleet: fleet}
 		w.unblockMoves(cluster, a)
+		for where, copied := range a.copies {
+			if where.kind == deployments && !copied.deleting() {
+				if err := w.run(cluster, where, copied); !moot(err) {
+					must(w.t, err)
+				}
+			}
+		}
 		findings = append(findings, a.run()...)
 	}
 	return findings

@@ -53,6 +53,21 @@ var trials = []trial{{
 		{mutants.AcceptanceBindsNobody, moveForgotten},
 	},
 }, {
+	name: "overlap", load: scripted, round: (*world).overlappingRound,
+	mutants: []mutant{{mutants.OverlapEndsUnready, gap}},
+}, {
+	name: "no overlap", load: scripted, round: (*world).stoppingRound,
+	mutants: []mutant{{mutants.RecreateOverlaps, inTwoClusters}, {mutants.NeverOverlaps, inTwoClusters}},
+}, {
+	name: "going back", load: scripted, control: true, round: (*world).failingRound,
+	mutants: []mutant{{mutants.NothingGoesBack, notSentBack}},
+}, {
+	name: "shares", load: scripted, round: (*world).sharingRound,
+	mutants: []mutant{{mutants.SharesShrinkAtOnce, sharesGivenEarly}},
+}, {
+	name: "stages", load: scripted, round: (*world).stagedRound,
+	mutants: []mutant{{mutants.FailurePasses, stageSkipped}, {mutants.SilencePasses, stageSkipped}},
+}, {
 	name: "edits", load: scripted, control: true, round: thenAtRest((*world).editedRound),
 	mutants: []mutant{
 		{mutants.ChoiceIgnoresANewSelector, oustedStays},

@@ -105,6 +105,9 @@ func (w *world) changedInCluster(cluster *server, k kind, change watch.EventType
 		if k == pods && change != watch.Deleted {
 			w.stopPod(cluster, where, o)
 		}
+		if k == deployments && change != watch.Deleted {
+			w.runLater(cluster, where, o)
+		}
 		w.judge.copyChanged(cluster, where, change, o)
 		w.copyMoved(cluster, where, change, o)
 	}
