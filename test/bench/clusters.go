@@ -49,10 +49,11 @@ func manyClusters(r *rig) {
 		}()
 		for _, count := range slices.Compact([]int{min(10, *clusters), min(30, *clusters), *clusters}) {
 			c.grow(count)
-			c.measure(api.ModeEach, false)
-			c.measure(api.ModeEach, true)
+			c.measure(api.ModeEach, plain)
+			c.measure(api.ModeEach, withPods)
 		}
-		c.measure(api.ModeSplit, false)
+		c.measure(api.ModeSplit, plain)
+		c.measure(api.ModeEach, withStages)
 		c.record("watch traffic in an idle minute, MiB", c.during(func() { time.Sleep(time.Minute) }).mebibytes)
 		c.measureAdmission()
 	})
@@ -67,7 +68,8 @@ func (c *crowd) grow(count int) {
 	for len(c.agents) < count {
 		first := len(c.agents)
 		for len(c.agents) < min(count, first+min(first+1, 4)) {
-			agent := c.newAgent(c.requests.kubeconfig, append(c.gateway.AgentFlags, "--sync-target-name="+clusterName(len(c.agents)))...)
+			agent := c.newAgent(c.requests.kubeconfig, append(c.gateway.AgentFlags, "--sync-target-name="+clusterName(len(c.agents)),
+				fmt.Sprint("--labels=ring=", len(c.agents)%3))...)
 			must(agent.Start())
 			c.agents = append(c.agents, agent)
 		}
@@ -104,14 +106,32 @@ func (c *crowd) during(step func()) cost {
 	return cost{writesIn(byKind), float64(c.requests.watched.Load()) / mebibyte, agentsAfter - agents, kcpAfter - kcp}
 }
 
-// measure takes Deployments through their lives, in a Namespace of their own. The first of them also brings the Namespace's tokens.
-func (c *crowd) measure(mode string, withPods bool) {
-	count, words := len(c.agents), "under "+mode
-	if c.controller.withPods.Store(withPods); withPods {
-		words += " with a mirrored Pod"
+// variant is what a measurement has besides its mode.
+type variant string
+
+const (
+	plain      variant = ""
+	withPods   variant = " with a mirrored Pod"
+	withStages variant = " with three stages"
+)
+
+// stagesBy returns the rollout in which each value of a label is a stage, and all other clusters come last.
+func stagesBy(label, soak string, values ...string) object {
+	var stages []any
+	for _, value := range values {
+		stages = append(stages, object{"selector": object{"matchLabels": object{label: value}}, "soak": soak})
 	}
-	l := c.part(strings.ToLower(fmt.Sprintf("%s-%d-%t", mode, count, withPods)), 1+*runs, 1)
-	l.up.createNamespace(l.namespaceOf(0), l.up.createPlacement(l.name, object{"mode": mode}))
+	return object{"stages": stages}
+}
+
+// measure takes Deployments through their lives, in a Namespace of their own. The first of them also brings the Namespace's tokens.
+func (c *crowd) measure(mode string, v variant) {
+	count, words, spec := len(c.agents), "under "+mode+string(v), object{"mode": mode}
+	if c.controller.withPods.Store(v == withPods); v == withStages {
+		spec["rollout"] = stagesBy("ring", "0s", "0", "1")
+	}
+	l := c.part(strings.ToLower(fmt.Sprintf("%s-%d-%d", mode, count, len(v))), 1+*runs, 1)
+	l.up.createNamespace(l.namespaceOf(0), l.up.createPlacement(l.name, spec))
 	rollouts := l.up.observeRollouts(count)
 	defer rollouts.stop()
 	step := func(what string, do func()) {
@@ -132,7 +152,7 @@ func (c *crowd) measure(mode string, withPods bool) {
 		}
 		step("a creation", create)
 		step("an edit", func() { l.edit(i, 1); rollouts.await(l.nameOf(i), 2) })
-		if !withPods {
+		if v != withPods {
 			c.record("bytes on the original for each cluster, "+words, ownBytes(got(client.Get(ctx, l.nameOf(i), metav1.GetOptions{})))/float64(count))
 		}
 		step("a deletion", func() {

@@ -52,6 +52,7 @@ var scenarios = []scenario{
 	{name: "recommended", run: recommended, repeats: true},
 	{name: "labelling", run: labelling, repeats: true},
 	{name: "failover", run: failover, repeats: true},
+	{name: "moves", run: movesAndStages, repeats: true},
 	{name: "jobs", run: queueJobs, repeats: true},
 	{name: "clusters", run: manyClusters, repeats: true},
 	{name: "thousand", run: amongAThousand, repeats: true},

@@ -26,8 +26,8 @@ func (f *fleetDemo) install() error {
 
 func (f *fleetDemo) enrol(members ...*member) (err error) {
 	for _, m := range members {
-		prompt(m.name, fmt.Sprintf("syncer register %s --under %s --labels size=%s --from-kubeconfig PLATFORM --image IMAGE | kubectl apply -f -", m.name, teamsPath, m.size))
-		if m.agent.Process, err = f.lab.Enrol(m.name, m.Endpoint, f.home.Endpoint, teamsPath, "--labels=size="+m.size); err != nil {
+		prompt(m.name, fmt.Sprintf("syncer register %s --under %s --labels %s --from-kubeconfig PLATFORM --image IMAGE | kubectl apply -f -", m.name, teamsPath, m.labels))
+		if m.agent.Process, err = f.lab.Enrol(m.name, m.Endpoint, f.home.Endpoint, teamsPath, "--labels="+m.labels); err != nil {
 			return err
 		}
 		if err := m.agent.Start(); err != nil {

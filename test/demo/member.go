@@ -18,22 +18,39 @@ import (
 // member is one cluster of the fleet, with its agent.
 type member struct {
 	side
-	// size is a label of its SyncTarget.
-	size  string
-	agent agent
+	// labels are those of its SyncTarget.
+	labels string
+	agent  agent
 }
 
-// standInForPods reports each Deployment of the cluster as rolled out, from now until the demo ends.
+// startTime is how long the Pods that the demo stands in for take to start. Those of badImage never do.
+const (
+	startTime = 3 * time.Second
+	badImage  = "lab.invalid/web:broken"
+)
+
+// standInForPods reports on each Deployment of the cluster, from now until the demo ends.
 func (m *member) standInForPods() error {
 	client := m.client()
 	rollOut := func(obj any) {
-		d := obj.(*appsv1.Deployment)
-		if d.Status.ObservedGeneration == d.Generation {
+		d, report, delay := obj.(*appsv1.Deployment), standin.RollOut, startTime
+		switch {
+		case d.Status.ObservedGeneration == d.Generation:
 			return
+		case d.Spec.Template.Spec.Containers[0].Image == badImage:
+			report = standin.Fail
+		case *d.Spec.Replicas < d.Status.ReadyReplicas:
+			delay = 0
 		}
-		if err := standin.RollOut(context.Background(), client, d); err != nil && !apierrors.IsNotFound(err) {
-			fmt.Fprintln(os.Stderr, "demo:", err) // The next resync tries again.
-		}
+		time.AfterFunc(delay, func() {
+			now, err := client.AppsV1().Deployments(d.Namespace).Get(context.Background(), d.Name, metav1.GetOptions{})
+			if err == nil && now.Generation == d.Generation {
+				err = report(context.Background(), client, now)
+			}
+			if err != nil && !apierrors.IsNotFound(err) {
+				fmt.Fprintln(os.Stderr, "demo:", err) // The next resync tries again.
+			}
+		})
 	}
 	informer := informers.NewSharedInformerFactory(client, 5*time.Second).Apps().V1().Deployments().Informer()
 	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: rollOut, UpdateFunc: func(_, obj any) { rollOut(obj) }})
@@ -49,7 +66,9 @@ func (m *member) share() (ready int32, err error) {
 	}
 	for _, d := range list.Items {
 		m.namespace = d.Namespace
-		ready += d.Status.ReadyReplicas
+		if d.DeletionTimestamp == nil {
+			ready += min(d.Status.ReadyReplicas, *d.Spec.Replicas)
+		}
 	}
 	return ready, nil
 }

@@ -8,3 +8,6 @@ spec:
     weight: 2
   - selector: {matchLabels: {size: small}}
   failoverAfter: 2m
+  rollout:
+    stages:
+    - selector: {matchLabels: {ring: canary}}

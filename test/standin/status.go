@@ -15,7 +15,15 @@ import (
 // RollOut writes the status that a Deployment would have once all its Pods were ready.
 func RollOut(ctx context.Context, cluster kubernetes.Interface, d *appsv1.Deployment) error {
 	patch := fmt.Appendf(nil, `{"status": {"observedGeneration": %d,
-		"replicas": %[2]d, "updatedReplicas": %[2]d, "readyReplicas": %[2]d, "availableReplicas": %[2]d}}`, d.Generation, *d.Spec.Replicas)
+		"replicas": %[2]d, "updatedReplicas": %[2]d, "readyReplicas": %[2]d, "availableReplicas": %[2]d, "conditions": null}}`, d.Generation, *d.Spec.Replicas)
+	_, err := cluster.AppsV1().Deployments(d.Namespace).Patch(ctx, d.Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	return err
+}
+
+// Fail writes the status of a Deployment whose new Pods have not started in time.
+func Fail(ctx context.Context, cluster kubernetes.Interface, d *appsv1.Deployment) error {
+	patch := fmt.Appendf(nil, `{"status": {"observedGeneration": %d, "updatedReplicas": 0, "conditions": [{"type": "Progressing", "status": "False",
+		"reason": "ProgressDeadlineExceeded", "message": "its new Pods have not started in time", "lastUpdateTime": %q}]}}`, d.Generation, time.Now().Format(time.RFC3339))
 	_, err := cluster.AppsV1().Deployments(d.Namespace).Patch(ctx, d.Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 	return err
 }

@@ -3,6 +3,7 @@ kind: Deployment
 metadata: {name: web}
 spec:
   replicas: {{ .Values.replicas | default 1 }}
+  progressDeadlineSeconds: {{ .Values.deadline | default 600 }}
   selector: {matchLabels: {app: web}}
   template:
     metadata: {labels: {app: web}}
