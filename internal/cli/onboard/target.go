@@ -90,7 +90,7 @@ func (m *members) keepPlacements(ctx context.Context, v *visit) (err error) {
 		case have == nil:
 			_, failure = apply.CreateTyped(ctx, copies, decision.CopyOf(original, nil, m.home.name, takenOver))
 		default:
-			failure = amend(ctx, m, v, copies, cached, have, decision.CopyOf(original, have, m.home.name, takenOver))
+			failure = m.replaceSpec(ctx, v, cached, have.Spec, decision.CopyOf(original, have, m.home.name, takenOver).Spec)
 		}
 		if failure = staleIfExists(failure); failure != nil {
 			err = queue.Worst(err, fmt.Errorf("copying the Placement %s: %w", o.Name, failure))
@@ -101,5 +101,21 @@ func (m *members) keepPlacements(ctx context.Context, v *visit) (err error) {
 			err = queue.Worst(err, copies.Delete(ctx, o, metav1.DeletePropagationBackground))
 		}
 	}
+	return err
+}
+
+// replaceSpec writes a Placement's spec whole. A merge patch would lose each null in an override.
+func (m *members) replaceSpec(ctx context.Context, v *visit, cached *watch.Object, have, next api.PlacementSpec) error {
+	if equality.Semantic.DeepEqual(have, next) {
+		return nil
+	} else if err := m.takeTurn(ctx, v, max(repairWeight, m.weightOf(v))); err != nil {
+		return err
+	}
+	type operation struct {
+		Op    string            `json:"op"`
+		Path  string            `json:"path"`
+		Value api.PlacementSpec `json:"value"`
+	}
+	_, err := apply.Patch(ctx, v.apis.placements, cached, []operation{{"add", "/spec", next}})
 	return err
 }

@@ -74,9 +74,14 @@ func (c *controller) reconcile(ctx context.Context, ref workspace.Ref, turn *que
 	return queue.Worst(c.report(ctx, l), c.lead(ctx, l))
 }
 
-// concerns reports whether this cluster is chosen for a unit, or syncing has asked about it.
+// concerns reports whether this cluster is chosen for a unit or still holds a part of it, or syncing waits for a word on it.
 func (c *controller) concerns(u placement.Unit) bool {
-	return u.Label.Includes(c.views.Target.Name) || c.gate.has(u.Ref)
+	self := c.views.Target.Name
+	if u.Label.Includes(self) || c.gate.awaited(u.Ref) {
+		return true
+	}
+	originals, _ := c.placer.Originals(u) // Syncing asks again if it has to.
+	return slices.ContainsFunc(originals, func(o workspace.Relative) bool { return workspace.Holds(o.Object, self) })
 }
 
 // forget also takes the record off a unit that has no stages any more.

@@ -176,6 +176,13 @@ func (g *gate) has(unit workspace.Ref) bool {
 	return g.units[unit] != nil
 }
 
+// awaited reports whether an object is held back for a unit.
+func (g *gate) awaited(unit workspace.Ref) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.units[unit] != nil && len(g.units[unit].waiting) > 0
+}
+
 // unitsWith returns the units that an object was a part of when they were last looked at.
 func (g *gate) unitsWith(ref workspace.Ref) (units []workspace.Ref) {
 	g.mu.Lock()

@@ -74,7 +74,7 @@ func (p *Parent) superseded(revision []podspec.Match) bool {
 	shown, present := revision[0], alike(p.Kind, p.Object, revision[0].Spec)
 	labels := maps.Clone(pairsAt("labels", shown.Metadata))
 	delete(labels, templateHash)
-	return reflect.DeepEqual(shown.Spec, present.Spec) && maps.Equal(labels, pairsAt("labels", present.Metadata)) &&
+	return reflect.DeepEqual(plain(shown.Spec), plain(present.Spec)) && maps.Equal(labels, pairsAt("labels", present.Metadata)) &&
 		maps.Equal(pairsAt("annotations", shown.Metadata), pairsAt("annotations", present.Metadata))
 }
 

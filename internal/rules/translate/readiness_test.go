@@ -49,6 +49,8 @@ func TestRevisionLeavesOutWhatPassesAtOnce(t *testing.T) {
 		{"uid: other, generation: 7, finalizers: [a]", "replicas: 3", true},
 		{"annotations: {kubernetes.io/change-cause: a, kubectl.kubernetes.io/last-applied-configuration: a, kcp-syncer.dev/rollout: a}", "", true},
 		{`annotations: {kcp-syncer.dev/allocated: '{"spec.clusterIP":["10.0.0.1"]}'}`, "clusterIP: 10.0.0.1", true},
+		{"", "metadata: {creationTimestamp: null}, resources: {}", true},
+		{"", "podSelector: {}", false},
 		{"", "clusterIP: 10.0.0.1", false},
 		{"labels: {a: b}", "", false},
 		{"annotations: {kcp-syncer.dev/identity: cluster}", "", false},

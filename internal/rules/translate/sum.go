@@ -112,11 +112,14 @@ func Sum(original *unstructured.Unstructured, own map[string]any, peers []placem
 	if total, shown := sum["replicas"].(int64); each && scales && shown {
 		sum["replicas"] = max(total-uncounted, 0)
 	}
-	if observed, reported := generationIn(own); reported {
+	if ownGeneration, reported := generationIn(own); reported {
+		observed := ownGeneration
 		for _, part := range parts {
 			observed = min(observed, seenBy(part, original, each && scales))
 		}
-		generations{upstream: observed}.convert(sum, nil)
+		if (generations{upstream: observed}).convert(sum, nil); observed == 0 && own[observedGeneration] == any(ownGeneration) {
+			sum[observedGeneration] = observed // Helm 4 would take a status without one for current.
+		}
 	}
 	return sum
 }

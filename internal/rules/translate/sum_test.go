@@ -115,3 +115,10 @@ func TestWithSplitReady(t *testing.T) {
 		}
 	}
 }
+
+func TestSumOfANewWorkloadIsNotCurrentWhileAClusterIsMissing(t *testing.T) {
+	o, own := parse(t, `{metadata: {generation: 1}, spec: {replicas: 1}}`), parse(t, `{observedGeneration: 1, replicas: 1, readyReplicas: 1}`).Object
+	if got := Sum(o, own, []placement.Peer{{Name: "west", Alive: true}}, reporting(""), true)[observedGeneration]; got != int64(0) {
+		t.Errorf("got %v", got)
+	}
+}

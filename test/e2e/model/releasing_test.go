@@ -115,15 +115,16 @@ func (w *world) sharingRound(script) {
 
 // stagedRound releases a bad edit, and kills each agent while that is halted. The canary's is then away for a while.
 func (w *world) stagedRound(script) {
-	const badEdit = 6
+	for w.tally.steps++; !isBad(w.tally.steps); {
+		w.tally.steps++
+	}
 	where := slot{deployments, "staged", slotName(1)}
 	w.addNamespace(where.namespace, "@staged")
 	must(w.t, w.stepAt(where).createWith(unlabelled))
 	w.mustSettle()
 	time.Sleep(inFlight)
 	w.agentOf(canary).Stop()
-	w.ledger.with(func() { w.ledger.edited[badEdit] = time.Now() })
-	must(w.t, w.up.patch(where, deployments.edit(badEdit)))
+	must(w.t, w.stepAt(where).edit(nil, nil))
 	time.Sleep(temptation)
 	must(w.t, w.agentOf(canary).Start())
 	for _, target := range fullTargets {

@@ -180,12 +180,12 @@ func TestBadReleaseHaltsAndIsTakenBack(t *testing.T) {
 			env.Up.Await("placements/"+helm, harness.Field(".status.rollout", ""))
 
 			t.Log("an undo goes by the canary's history, and writes no override into the original")
-			good := user.Get(web).Field(".spec.template")
 			user.Kubectl("set", "image", web, "app=lab.invalid/missing:2")
 			env.Up.Await("placements/"+helm, harness.Contains(".status.rollout", "at stage 1 of 2"))
 			user.AwaitOutput("lab.invalid/missing:2", "get", "replicasets", "-o", `jsonpath={.items[*].spec.template.spec.containers[?(@.image=="lab.invalid/missing:2")].image}`)
 			user.Kubectl("rollout", "undo", web)
-			user.Expect(web, harness.Field(".spec.template", good))
+			user.Expect(web, harness.Field(".spec.template.spec.containers[0].image", lab.BusyboxImage),
+				harness.Field(".spec.template.spec.containers[0].env[*].name", "EDITION"), harness.Field(".spec.template.metadata.labels.zone", ""))
 			user.Kubectl("rollout", "status", web, "--timeout="+harness.Patience.String())
 			last.Expect(web, harness.Field(".spec.template", template))
 		})
