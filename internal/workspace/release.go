@@ -74,7 +74,7 @@ func isWithin(part, whole any) bool {
 }
 
 // RemoveMirror deletes a target's mirror and leaves the child alone. No agent may take this deletion for a user's order. So the
-// finalizer comes off first, and the deletion fails if another cluster has taken the mirror's name over since then.
+// finalizer comes off first.
 func RemoveMirror(ctx context.Context, mirrors apply.Client, mirror *watch.Object, target string) error {
 	if Holds(mirror, target) {
 		released, err := mirrors.SetMetadata(ctx, mirror, "finalizers", FinalizersWithout(mirror, target))
@@ -88,6 +88,11 @@ func RemoveMirror(ctx context.Context, mirrors apply.Client, mirror *watch.Objec
 	if mirror.Deleting {
 		return nil
 	}
+	return DeleteMirror(ctx, mirrors, mirror)
+}
+
+// DeleteMirror fails if the mirror has changed. Another cluster may have taken its name over, and would then delete its own child.
+func DeleteMirror(ctx context.Context, mirrors apply.Client, mirror *watch.Object) error {
 	return mirrors.DeleteWith(ctx, mirror, metav1.DeleteOptions{
 		PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: &metav1.Preconditions{ResourceVersion: &mirror.ResourceVersion},
 	})

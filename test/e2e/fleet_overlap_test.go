@@ -2,7 +2,11 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/kcp-syncer/syncer/test/harness"
 )
@@ -159,4 +163,43 @@ func TestSplitGivesUpReplicasAsOthersGetReady(t *testing.T) {
 	showReady(east, web, 4, "")
 	f.Up.Await("synctargets/west", harness.Condition("Drained", "True"))
 	up.Await(web, heldBy("east"), harness.Field(".status.readyReplicas", "4"))
+}
+
+func TestLateDeletionSparesARevisionThatWasTakenOver(t *testing.T) {
+	const resources, mirrors, revision = "--resources=deployments", "--mirror=replicasets", "replicaset/web-1"
+	f := newFleet(t)
+	sent, taken := make(chan struct{}), make(chan struct{})
+	noteSent := sync.OnceFunc(func() { close(sent) })
+	f.join(f.Env, resources, mirrors)
+	f.join(f.WithTarget("west"), resources, mirrors, "--from-kubeconfig="+f.Intercept(f.Up, func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodDelete && strings.Contains(r.URL.Path, "/replicasets/") {
+			noteSent()
+			select {
+			case <-taken:
+			case <-r.Context().Done():
+			}
+		}
+		return false
+	}))
+	f.define("all", "mode: Each", "east", "west")
+	up := f.use("shop", "all")
+	up.Apply(deployment("web", "web:1"))
+	east, west := f.in("east", "shop"), f.in("west", "shop")
+	addRevision(west, "web-west")
+	up.Await(revision, heldBy("west"))
+
+	holdBack(west, revision)
+	west.Delete(revision)
+	select {
+	case <-sent:
+	case <-time.After(harness.Patience):
+		t.Fatal("west does not show that its revision is being deleted")
+	}
+	addRevision(east, "web-east")
+	up.Await(revision, heldBy("east"))
+	close(taken)
+	f.WithTarget("west").AwaitIdle()
+	f.AwaitIdle()
+	east.Expect(revision, notBeingDeleted)
+	up.Expect(revision, heldBy("east"), notBeingDeleted)
 }

@@ -100,7 +100,7 @@ func (c *Controller) Reconcile(ctx context.Context, ref workspace.Ref, turn *que
 	case plan.Hide:
 		return c.hide(ctx, p)
 	case plan.Terminate:
-		return p.resource.Upstream.Delete(ctx, p.mirror.Object, metav1.DeletePropagationBackground)
+		return workspace.DeleteMirror(ctx, p.resource.Upstream, p.mirror.Object)
 	case plan.DeleteChild:
 		return c.deleteChild(ctx, p)
 	case plan.Expire:
