@@ -6,9 +6,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kcp-syncer/syncer/internal/placement"
-	"github.com/kcp-syncer/syncer/internal/placement/decision/stages"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
 	"github.com/kcp-syncer/syncer/internal/rules/origin"
+	"github.com/kcp-syncer/syncer/internal/rules/override"
 	marks "github.com/kcp-syncer/syncer/internal/rules/placement"
 	"github.com/kcp-syncer/syncer/internal/rules/translate"
 	"github.com/kcp-syncer/syncer/internal/workspace"
@@ -18,15 +18,18 @@ import (
 // digests has the revision of each object that a unit's stages hold back. That of a ConfigMap which is named and absent is empty.
 type digests map[workspace.Ref]string
 
-func (d digests) revision(u placement.Unit) stages.Revision {
-	byResource := map[string]map[string]string{}
-	for ref, digest := range d {
-		if byResource[ref.Resource] == nil {
-			byResource[ref.Resource] = map[string]string{}
-		}
-		byResource[ref.Resource][ref.Name] = digest
+// contents are a unit's digests, and the same by resource and name. There a ConfigMap counts for each resource that names it, since
+// clusters that sync different kinds see different ConfigMaps.
+type contents struct {
+	digests    digests
+	byResource map[string]map[string]string
+}
+
+func (c contents) count(resource string, ref workspace.Ref) {
+	if c.byResource[resource] == nil {
+		c.byResource[resource] = map[string]string{}
 	}
-	return stages.NewRevision(string(u.Object.UID), byResource)
+	c.byResource[resource][ref.Resource+"/"+ref.Name] = c.digests[ref]
 }
 
 // mayBeStaged is false of the kinds whose edits always pass at once: Secrets, limits, addresses, claims, and what runs once.
@@ -39,9 +42,17 @@ func isStaged(r *workspace.Resource, original *unstructured.Unstructured) bool {
 	return mayBeStaged(r) && !placement.InOneCluster(r, original)
 }
 
+// overridesOf returns those that target an object of a unit. A ConfigMap can be a part of several units, and so has every Placement's.
+func overridesOf(p *placement.Placer, u placement.Unit, r *workspace.Resource, name string) override.Set {
+	if r.Name == kinds.ConfigMaps {
+		return p.OverridesFor(r.GroupKind(), name)
+	}
+	return override.Of(u.Label.Placement, u.Policy.PlacementSpec).For(r.GroupKind(), name)
+}
+
 // withOverrides makes an edit of an override count as one of the objects that it targets.
-func withOverrides(p *placement.Placer, r *workspace.Resource, name, content string) string {
-	if overrides := p.OverridesFor(r.GroupKind(), name); overrides != nil {
+func withOverrides(overrides override.Set, content string) string {
+	if len(overrides) > 0 {
 		return content + origin.Digest(overrides.Text())
 	}
 	return content
@@ -59,41 +70,51 @@ type summary struct {
 type summaries map[workspace.Ref]summary
 
 // contentsOf returns the digests of a unit's workloads, and of the ConfigMaps that those name.
-func (c *controller) contentsOf(ctx context.Context, u placement.Unit, before summaries) (digests, summaries, error) {
+func (c *controller) contentsOf(ctx context.Context, u placement.Unit, before summaries) (contents, summaries, error) {
+	all, after := contents{digests{}, map[string]map[string]string{}}, summaries{}
 	members, err := c.placer.Originals(u)
 	if err != nil {
-		return nil, before, err
+		return all, before, err
 	}
-	all, after := digests{}, summaries{}
 	add := func(m workspace.Relative) (named []podspec.Reference, _ error) {
 		ref := workspace.Ref{Resource: m.Resource.Name, Namespace: m.Namespace, Name: m.Name}
 		s, err := summarize(ctx, m, before[ref])
 		if after[ref] = s; s.content != "" {
-			all[ref] = withOverrides(c.placer, m.Resource, m.Name, s.content)
-			named = append(c.placer.OverridesFor(m.Resource.GroupKind(), m.Name).References(m.Resource.Kind), s.named...)
+			overrides := overridesOf(c.placer, u, m.Resource, m.Name)
+			all.digests[ref], named = withOverrides(overrides, s.content), append(overrides.References(m.Resource.Kind), s.named...)
+			if ref.Resource != kinds.ConfigMaps {
+				all.count(ref.Resource, ref)
+			}
 		}
 		return named, err
 	}
-	configMaps := c.views.Resources.Get(kinds.ConfigMaps)
+	addConfigMap := func(ref workspace.Ref) error {
+		configMaps := c.views.Resources.Get(kinds.ConfigMaps)
+		if _, has := all.digests[ref]; has {
+			return nil
+		} else if configMaps == nil {
+			return c.views.Resources.NotRunning(kinds.ConfigMaps)
+		}
+		all.digests[ref] = ""
+		err := workspace.Listed(configMaps.Upstream, ref.Namespace)
+		if o := configMaps.Upstream.Get(ref.Namespace, ref.Name); err == nil && o != nil && !o.Deleting {
+			_, err = add(workspace.Relative{Object: o, Resource: configMaps})
+		}
+		return err
+	}
 	for _, m := range members {
 		if m.Resource.Role != kinds.Workload || !mayBeStaged(m.Resource) {
 			continue
 		}
 		named, err := add(m)
 		for _, n := range named {
-			ref := workspace.Ref{Resource: n.Resource, Namespace: m.Namespace, Name: n.Name}
-			if _, has := all[ref]; has || err != nil || n.Resource != kinds.ConfigMaps || n.Name == marks.RootCA {
-				continue
-			} else if configMaps == nil {
-				return nil, before, c.views.Resources.NotRunning(kinds.ConfigMaps)
-			}
-			all[ref], err = "", workspace.Listed(configMaps.Upstream, m.Namespace)
-			if o := configMaps.Upstream.Get(m.Namespace, n.Name); err == nil && o != nil && !o.Deleting {
-				_, err = add(workspace.Relative{Object: o, Resource: configMaps})
+			if ref := (workspace.Ref{Resource: n.Resource, Namespace: m.Namespace, Name: n.Name}); err == nil && n.Resource == kinds.ConfigMaps && n.Name != marks.RootCA {
+				err = addConfigMap(ref)
+				all.count(m.Resource.Name, ref)
 			}
 		}
 		if err != nil {
-			return nil, before, err
+			return all, before, err
 		}
 	}
 	return all, after, nil

@@ -60,14 +60,13 @@ func (c *controller) reconcile(ctx context.Context, ref workspace.Ref, turn *que
 	if !found || !u.Policy.Staged() || !c.concerns(u) {
 		return c.forget(ctx, u, turn)
 	}
-	l := &look{Unit: u, Facts: factsOf(c.placer, u), Turn: turn}
-	var err error
-	known := *cmp.Or(turn.Memo.summaries, &summaries{})
-	if l.digests, known, err = c.contentsOf(ctx, u, known); err != nil {
+	all, known, err := c.contentsOf(ctx, u, *cmp.Or(turn.Memo.summaries, &summaries{}))
+	if err != nil {
 		return err
 	}
-	turn.Memo.summaries, l.Revision = &known, l.digests.revision(u)
-	c.gate.set(ref, l.digests, l.Open(), l.Halt())
+	l := &look{Unit: u, Facts: factsOf(c.placer, u), Turn: turn, digests: all.digests}
+	turn.Memo.summaries, l.Revision = &known, stages.NewRevision(string(u.Object.UID), all.byResource)
+	c.gate.set(ref, l.digests, l.Facts)
 	if l.Self.Paused {
 		return nil
 	}

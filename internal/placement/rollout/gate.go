@@ -37,6 +37,7 @@ type passage struct {
 	// latest is nil until it has looked. approved is the last state that was open to this cluster, or nil if this process has seen none.
 	latest, approved digests
 	halt             string
+	chosen           bool
 	// waiting are the objects that have been held back.
 	waiting sets.Set[workspace.Ref]
 }
@@ -62,11 +63,12 @@ func (g *gate) standing(_ context.Context, r *workspace.Resource, ref workspace.
 		return s, err
 	}
 	if original != nil {
-		s.Revision = withOverrides(g.placer, r, ref.Name, translate.Revision(r.Kind, original.Content))
+		s.Revision = withOverrides(overridesOf(g.placer, units[0], r, ref.Name), translate.Revision(r.Kind, original.Content))
 	}
 	for _, u := range units {
+		failsOver := original != nil && slices.ContainsFunc(u.Label.Placed().Lost, func(lost string) bool { return workspace.Holds(original.Object, lost) })
 		// A new ConfigMap changes nothing until a workload names it, and a failover cannot wait.
-		free := running == s.Revision || copied == nil && (r.Name == kinds.ConfigMaps || len(u.Label.Placed().Lost) > 0) || factsOf(g.placer, u).AlwaysOpen()
+		free := running == s.Revision || copied == nil && (r.Name == kinds.ConfigMaps || failsOver) || factsOf(g.placer, u).AlwaysOpen()
 		waits, halt, err := g.ask(u.Ref, ref, s.Revision, free)
 		if err != nil {
 			return workspace.Standing{}, err
@@ -128,16 +130,17 @@ func (g *gate) passageOf(unit workspace.Ref) *passage {
 }
 
 // set records a look at a unit, and wakes the objects for which that is news.
-func (g *gate) set(unit workspace.Ref, latest digests, open bool, halt string) {
+func (g *gate) set(unit workspace.Ref, latest digests, facts stages.Facts) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	p := g.passageOf(unit)
-	news := p.latest == nil || open && (p.approved == nil || !maps.Equal(p.approved, latest))
+	open, halt, chosen := facts.Open(), facts.Halt(), facts.Chosen.Has(facts.Self.Name)
+	news := p.latest == nil || chosen != p.chosen || open && (p.approved == nil || !maps.Equal(p.approved, latest))
 	if halt != p.halt {
 		p.waiting.Insert(slices.Collect(maps.Keys(latest))...)
 		news = true
 	}
-	if p.latest, p.halt = latest, halt; open {
+	if p.latest, p.halt, p.chosen = latest, halt, chosen; open {
 		p.approved = latest
 	}
 	if news {

@@ -12,7 +12,7 @@ import (
 // StageWith names the function that says which edits must wait. A feature calls it in its Setup.
 func (c *Controller) StageWith(stager workspace.Stager) { c.observer.stager = stager }
 
-// observeStanding is for an object that runs here, or is to. Stages never hold a move back.
+// observeStanding is for an object that runs here, or is to. Stages never keep a copy from leaving.
 func (b *observer) observeStanding(ctx context.Context, o *object) (err error) {
 	facts, original := o.facts.Original, o.original
 	if facts == nil || facts.Deleting {

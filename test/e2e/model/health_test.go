@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/kcp-syncer/syncer/internal/api"
@@ -64,7 +65,7 @@ func (w *world) run(cluster *server, where slot, copied *object) error {
 		copied.GetGeneration(), replicas, ready, conditions)), "status")
 }
 
-// mend does what a user would who wants all to come to rest: it corrects a bad edit, and has a move that has failed tried again.
+// mend does what a user would who wants all to come to rest: it corrects a bad edit, and has a failed move or a deserted stage tried again.
 func (w *world) mend(where slot, original *object) {
 	var err error
 	switch {
@@ -73,6 +74,8 @@ func (w *world) mend(where slot, original *object) {
 			w.tally.steps++
 		}
 		err = w.stepAt(where).edit(original, w.ledger.lives[original.life()])
+	case strings.Contains(original.GetAnnotations()[api.AnnotationRollout], "has left that stage"):
+		err = w.up.patch(where, fmt.Sprintf(`{metadata: {annotations: {%s: null}}}`, api.AnnotationRollout))
 	case original.returned() != "":
 		err = w.up.patch(where, fmt.Sprintf(`{metadata: {annotations: {%s: null}}}`, api.AnnotationReturned))
 	}

@@ -39,10 +39,10 @@ func (f Facts) stages() (all []int) {
 	return slices.Compact(slices.Sorted(slices.Values(all)))
 }
 
-// first reports whether no chosen cluster comes before this one.
+// first reports whether there is a choice, and no chosen cluster comes before this one.
 func (f Facts) first() bool {
 	all := f.stages()
-	return len(all) < 2 || f.own() <= all[0]
+	return len(all) > 0 && f.own() <= all[0]
 }
 
 // leader returns the chosen cluster that sees the most kinds, or of several the first by name. It is nil if no agent can lead.
@@ -71,17 +71,19 @@ func (f Facts) current() bool {
 }
 
 // AlwaysOpen reports whether this cluster may apply whatever state the unit has. It does not look at the Revision.
-func (f Facts) AlwaysOpen() bool { return f.first() && (!f.Stored.Halted || f.own() <= f.Stored.Stage) }
+func (f Facts) AlwaysOpen() bool {
+	return f.first() && (!f.Stored.Unfinished() || f.own() <= f.Stored.Stage)
+}
 
-// Open reports whether this cluster may apply the Revision.
+// Open reports whether this cluster may apply the Revision. No record waits for a cluster that is leaving, so none opens it.
 func (f Facts) Open() bool {
 	switch {
+	case !f.Chosen.Has(f.Self.Name):
+		return f.AlwaysOpen()
 	case !f.current():
 		return f.first() || f.passed()
-	case f.Stored.Halted:
-		return f.own() <= f.Stored.Stage
 	}
-	return f.Stored.Done || f.first() || f.own() <= f.Stored.Stage
+	return f.Stored.Done || f.own() <= f.Stored.Stage
 }
 
 func (f Facts) passed() bool { return slices.Contains(f.Stored.Passed, f.Revision.short()) }
@@ -113,6 +115,9 @@ func (f Facts) Lead(reportOf func(cluster string) Report) marks.Rollout {
 		return next
 	case len(all) < 2 && !f.Stored.Unfinished():
 		return f.Stored // Nobody waits, so an edit costs no write.
+	case next.Unfinished() && f.deserted(next.Stage):
+		next.Halted, next.Message = true, "its last cluster has left that stage before the edit had passed there"
+		return next
 	case f.Settled():
 		return f.done()
 	}
@@ -136,6 +141,11 @@ func (f Facts) Lead(reportOf func(cluster string) Report) marks.Rollout {
 		}
 	}
 	return f.done()
+}
+
+// deserted reports whether a stage has no cluster any more, not even a dead one. A drain may be what an operator does about a bad edit.
+func (f Facts) deserted(stage int) bool {
+	return !slices.ContainsFunc(slices.Concat(f.Chosen.Names(), f.Chosen.Lost), func(name string) bool { return f.stageOf(name) == stage })
 }
 
 // openedStage is the latest that the record has let have the Revision, or zero.

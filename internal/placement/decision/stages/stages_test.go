@@ -56,26 +56,34 @@ func TestLead(t *testing.T) {
 	passed, failed := Report{edit, api.OutcomePassed, ""}, Report{edit, api.OutcomeFailed, "it has failed"}
 	dies := func(f *Facts) { f.Fleet.Get("west").Alive, f.Fleet.Get("west").Stale = false, true }
 	halted := marks.Rollout{Revision: string(edit), Stage: 1, Stages: 3, Halted: true, Message: "before", Passed: []string{old.short()}}
+	chosenMidway := func(choice string) func(*Facts) {
+		return func(f *Facts) {
+			dies(f)
+			f.Stored, f.Chosen = marks.Rollout{Revision: string(edit), Stage: 1, Stages: 3}, marks.ParsePlaced(choice)
+		}
+	}
 	for name, c := range map[string]struct {
 		change      func(*Facts)
 		west, north Report
 		want        string
 	}{
-		"waits for a report":         {want: "at stage 1 of 3: west has yet to report"},
-		"of this revision":           {west: Report{old, api.OutcomePassed, ""}, want: "at stage 1 of 3: west has yet to report"},
-		"says why":                   {west: Report{edit, api.OutcomePending, "it soaks"}, want: "at stage 1 of 3: in west, it soaks"},
-		"opens the next":             {west: passed, want: "at stage 2 of 3: north has yet to report"},
-		"and the last":               {west: passed, north: passed, want: "done"},
-		"halts":                      {west: passed, north: failed, want: "halted at stage 2 of 3: in north, it has failed"},
-		"passes over a dead cluster": {change: dies, want: "at stage 2 of 3: north has yet to report"},
-		"but not over its failure":   {change: dies, west: failed, want: "halted at stage 1 of 3: in west, it has failed"},
-		"nor over a restart":         {change: func(f *Facts) { f.Fleet.Get("west").Alive = false }, want: "at stage 1 of 3: west has yet to report"},
-		"nor over a pause":           {change: func(f *Facts) { f.Fleet.Get("west").Paused = true }, want: "at stage 1 of 3: west is paused"},
-		"stays halted":               {change: func(f *Facts) { f.Stored = halted }, west: passed, want: "halted at stage 1 of 3: before"},
-		"also without that cluster":  {change: func(f *Facts) { f.Stored, f.Chosen = halted, marks.ParsePlaced("east") }, want: "halted at stage 1 of 3: before"},
-		"until an undo":              {change: func(f *Facts) { f.Stored, f.Revision = halted, old }, want: "done"},
-		"a cluster may sync less":    {change: func(f *Facts) { f.Revision += ",services=1" }, west: passed, want: "at stage 2 of 3: north has yet to report"},
-		"but that must be known":     {change: func(f *Facts) { f.Revision += ",services=1"; f.Fleet.Get("west").Starting = true }, west: passed, want: "at stage 1 of 3: west has yet to report"},
+		"waits for a report":          {want: "at stage 1 of 3: west has yet to report"},
+		"of this revision":            {west: Report{old, api.OutcomePassed, ""}, want: "at stage 1 of 3: west has yet to report"},
+		"says why":                    {west: Report{edit, api.OutcomePending, "it soaks"}, want: "at stage 1 of 3: in west, it soaks"},
+		"opens the next":              {west: passed, want: "at stage 2 of 3: north has yet to report"},
+		"and the last":                {west: passed, north: passed, want: "done"},
+		"halts":                       {west: passed, north: failed, want: "halted at stage 2 of 3: in north, it has failed"},
+		"passes over a dead cluster":  {change: dies, want: "at stage 2 of 3: north has yet to report"},
+		"but not over its failure":    {change: dies, west: failed, want: "halted at stage 1 of 3: in west, it has failed"},
+		"nor over a restart":          {change: func(f *Facts) { f.Fleet.Get("west").Alive = false }, want: "at stage 1 of 3: west has yet to report"},
+		"nor over a pause":            {change: func(f *Facts) { f.Fleet.Get("west").Paused = true }, want: "at stage 1 of 3: west is paused"},
+		"stays halted":                {change: func(f *Facts) { f.Stored = halted }, west: passed, want: "halted at stage 1 of 3: before"},
+		"also without that cluster":   {change: func(f *Facts) { f.Stored, f.Chosen = halted, marks.ParsePlaced("east") }, want: "halted at stage 1 of 3: before"},
+		"halts if a stage is drained": {change: chosenMidway("east"), want: "halted at stage 1 of 3: its last cluster has left that stage before the edit had passed there"},
+		"but not if it fails over":    {change: chosenMidway("east;lost=west"), want: "done"},
+		"until an undo":               {change: func(f *Facts) { f.Stored, f.Revision = halted, old }, want: "done"},
+		"a cluster may sync less":     {change: func(f *Facts) { f.Revision += ",services=1" }, west: passed, want: "at stage 2 of 3: north has yet to report"},
+		"but that must be known":      {change: func(f *Facts) { f.Revision += ",services=1"; f.Fleet.Get("west").Starting = true }, west: passed, want: "at stage 1 of 3: west has yet to report"},
 	} {
 		f := factsIn("east")
 		if c.change != nil {
@@ -88,6 +96,26 @@ func TestLead(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestOpenAsTheChoiceChanges(t *testing.T) {
+	trying, done := marks.Rollout{Revision: string(edit), Stage: 1, Stages: 3}, marks.Rollout{Revision: string(edit), Done: true}
+	for name, c := range map[string]struct {
+		self, choice string
+		stored       marks.Rollout
+		want         bool
+	}{
+		"the only cluster":             {"east", "east", marks.Rollout{}, true},
+		"before a choice":              {"east", "", marks.Rollout{}, false},
+		"the first stage has left":     {"east", "east", trying, false},
+		"a later stage that leaves":    {"east", "west", done, false},
+		"an earlier stage that leaves": {"west", "east", trying, true},
+	} {
+		f := factsIn(c.self)
+		if f.Chosen, f.Stored = marks.ParsePlaced(c.choice), c.stored; f.Open() != c.want || f.AlwaysOpen() != c.want {
+			t.Errorf("%s: Open is %t and AlwaysOpen %t, want %t", name, f.Open(), f.AlwaysOpen(), c.want)
 		}
 	}
 }
