@@ -84,7 +84,7 @@ func (c *controller) observe(ctx context.Context, ref workspace.Ref, self *decis
 	f.Unit = decision.Unit{
 		Key: ref.Namespace + "/" + ref.Name, Namespace: r == nil, Label: label, Follows: !label.Set && workspace.LabelOf(namespace).Set,
 		Placed: markOf(u.object, api.AnnotationPlaced), Moves: marks.ParseMoves(markOf(u.object, api.AnnotationMoves)),
-		Returns: marks.ParseReturns(markOf(u.object, api.AnnotationReturned)),
+		Returns: marks.ParseReturns(markOf(u.object, api.AnnotationReturned)), RollingOut: marks.ParseRollout(markOf(u.object, api.AnnotationRollout)).Unfinished(),
 	}
 	if f.Unit.Moves != nil {
 		f.CannotStart = c.cannotStart(u.namespace)

@@ -18,7 +18,7 @@ import (
 )
 
 // Override returns an original as the overrides of its Placement make it for this cluster. That is the original itself if none holds.
-// overridden says that its copy has had some. Such a copy stays as it is while the Placement or the label is missing.
+// overridden says that its copy has had some. Such a copy stays as it is while the Placement or the label is missing, or sends it away.
 func (p *Placer) Override(ctx context.Context, r *workspace.Resource, original *unstructured.Unstructured, overridden bool) (*unstructured.Unstructured, error) {
 	if !overridden && p.OverridesFor(r.GroupKind(), original.GetName()) == nil {
 		return original, nil
@@ -27,6 +27,10 @@ func (p *Placer) Override(ctx context.Context, r *workspace.Resource, original *
 	label := own.Or(workspace.LabelOf(p.views.Upstream.Namespaces.Get("", original.GetNamespace())))
 	if overridden && (label.Removed() || !label.Set && r.Role == kinds.Workload) {
 		return nil, queue.Problemf(api.ReasonOverride, "it stays as it is, since it has overrides from a Placement, and has lost its label: give it one")
+	}
+	if overridden && p.leftOut(label) {
+		return nil, queue.Problemf(api.ReasonOverride, "it stays as it is until it has left %s, since it has overrides from a Placement, and its label "+
+			"no longer stands for that cluster", p.views.Target.Name)
 	}
 	var names []string
 	if label.Placement != "" {
@@ -55,6 +59,16 @@ func (p *Placer) Override(ctx context.Context, r *workspace.Resource, original *
 		return nil, &queue.Problem{Err: err, Reason: api.ReasonOverride}
 	}
 	return changed, nil
+}
+
+// leftOut reports whether a label names another cluster, or a Placement that does not select this one. Under Split, the copy must keep
+// following, or it could not give up its replicas.
+func (p *Placer) leftOut(label marks.Label) bool {
+	if label.Placement == "" {
+		return label.Somewhere() && !label.Includes(p.views.Target.Name)
+	}
+	policy := p.policy(label.Placement)
+	return policy != nil && !policy.Selects(p.self()) && !label.Placed().Splits()
 }
 
 // addUsersPlacements adds those of the workloads that name a ConfigMap.

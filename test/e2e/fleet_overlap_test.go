@@ -153,6 +153,10 @@ func TestSplitGivesUpReplicasAsOthersGetReady(t *testing.T) {
 	f.define("split", "mode: Split", "east", "west")
 	west.Await(web, harness.Field(replicasOf, "2"))
 	east.Await(web, harness.Field(`.metadata.annotations.kcp-syncer\.dev/surplus`, "true"), harness.Field(replicasOf, "4"))
+	showReady(east, web, 2, "") // Pods that are unready for a moment are kept.
+	up.Await(web, harness.Field(".status.readyReplicas", "2"))
+	f.AwaitIdle()
+	east.Expect(web, harness.Field(replicasOf, "4"))
 	step(west, 1, east, 3)
 	step(west, 2, east, 2)
 

@@ -67,6 +67,12 @@ func TestOverridesDifferByCluster(t *testing.T) {
 	up.AwaitWarning(web, "the volume v is of type nfs")
 	up.AwaitRefusal("the volume v is of type nfs", "patch", web, "--type=merge", "-p", `{"spec": {"template": {"metadata": {"annotations": {"a": "b"}}}}}`, "--dry-run=server")
 
+	t.Log("a move that has yet to start takes no override back")
+	up.Kubectl("label", web, "kcp-syncer.dev/placement-", "kcp-syncer.dev/target=wset")
+	up.AwaitWarning(web, "it stays as it is until it has left west")
+	west.Expect(web, harness.Field(zone, "true"), harness.Field(replicasOf, "3"))
+	up.Kubectl("label", web, "kcp-syncer.dev/placement=eu", "kcp-syncer.dev/target-")
+
 	t.Log("the Placement's deletion takes no override back")
 	f.Up.Delete("placements/eu")
 	up.AwaitWarning(web, "it has overrides from the Placement eu, which is missing")

@@ -191,7 +191,11 @@ func (c *chooser) growsForIt() bool {
 	return first >= 0 && c.candidates[first] == c.me && !c.defers()
 }
 
+// join lets no cluster take a share of replicas that the stages would keep it from running, unless it takes another's place.
 func (c *chooser) join() {
+	if c.Unit.RollingOut && c.Policy.Staged() && c.choice.Splits() && !c.left && len(c.failedOver) == 0 {
+		return
+	}
 	for _, name := range c.candidates {
 		if !c.choice.Has(name) && (!c.left || name != c.me) && (!c.single() || len(c.choice.Members) == 0) {
 			c.choice.Members = append(c.choice.Members, marks.Member{Name: name})

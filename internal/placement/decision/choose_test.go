@@ -21,6 +21,9 @@ func handsOver(from, to, placed string) string {
 }
 
 func TestChoose(t *testing.T) {
+	spec := split.PlacementSpec
+	spec.Rollout.Stages = []api.Stage{{}}
+	stagedSplit := NewPolicy(spec)
 	for name, c := range map[string]struct {
 		policy        *Policy
 		fleet, before string
@@ -35,6 +38,9 @@ func TestChoose(t *testing.T) {
 		"to its data":              {one, "east, west", "", Unit{Anchor: "west"}, "west writes west"},
 		"its data leads in Each":   {each, "east, west", "", Unit{Anchor: "west"}, "west writes west,east"},
 		"not for what has run":     {one, "east, west", "", Unit{RunOnce: true, Started: true}, ""},
+
+		"no share during a rollout": {stagedSplit, "east, west", "east=3", Unit{Holders: east, RollingOut: true}, ""},
+		"but after it":              {stagedSplit, "east, west", "east=3", Unit{Holders: east}, "west writes east=3,west=2"},
 
 		"kept from a better cluster": {one, "east, west", "west", Unit{Holders: west}, ""},
 		"kept while unschedulable":   {one, "east unschedulable, west", "east", Unit{Holders: east}, ""},

@@ -46,6 +46,8 @@ type Unit struct {
 	Placed  string
 	Moves   marks.Moves
 	Returns marks.Returns
+	// RollingOut says that some of its clusters wait for an edit.
+	RollingOut bool
 	// Erased is the choice that an object had before a user replaced it.
 	Erased marks.Placed
 

@@ -2,6 +2,7 @@ package decision
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/rules/kinds"
@@ -39,6 +40,10 @@ func (d *decider) carryOn(move marks.Move) {
 	if move.Overlap && (!d.overlapsNow(move) || move.Phase == marks.Ready && !keepsReplicas) {
 		move.Overlap = false
 		d.moves = d.moves.With(move)
+	}
+	if move.Overlap && move.Phase == marks.Ready && d.elapsed(move.Since, ReadyTime) {
+		d.Verdict.Pin = Pin{PinnedNowhere, "the replicas that it still has here are missing elsewhere: one of " +
+			strings.Join(d.Unit.Label.Placed().Names(), ", ") + " is dead, or cannot get its share ready"}
 	}
 	d.Verdict.Release = !move.Overlap
 }

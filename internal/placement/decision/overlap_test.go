@@ -50,6 +50,8 @@ func TestAMoveOfWhatIsReady(t *testing.T) {
 		return u
 	}
 	withData, byTarget := moving(false, ReadyTime, west), moving(false, ReadyTime, west)
+	keepingReplicas := moving(true, ReadyTime, both)
+	keepingReplicas.Label, keepingReplicas.Moves[0].Phase = chosen("west=2"), marks.Ready
 	withData.Data, byTarget.Label = dataIn("west"), marks.On("west")
 	for name, c := range map[string]struct {
 		fleet  string
@@ -72,6 +74,7 @@ func TestAMoveOfWhatIsReady(t *testing.T) {
 		"and then stops":               {"east draining, west", one, moving(true, time.Minute, both), counts{"east": 2, "west": 2}, "west Ready>west overlapping, east Ready>west, east stops"},
 		"stops when that is forbidden": {"east draining, west", never, moving(true, time.Minute, both), counts{"east": 2, "west": 1}, "east Started>west, east stops"},
 		"outlasts its Placement":       {"east draining, west", nil, moving(true, time.Minute, both), counts{"east": 2, "west": 1}, ""},
+		"tells of replicas that stay":  {"east draining, west", split, keepingReplicas, counts{"east": 1, "west": 1}, "east pins NoCluster"},
 		"and the new cluster's agent":  {"east draining, west dead", one, moving(true, time.Minute, both), counts{"east": 2}, "east pins NoCluster"},
 
 		"goes back in the end":          {"east draining, west", one, moving(true, ReadyTime, both), counts{"east": 2, "west": 1}, strings.Replace(goesBack, ", east pins", ", west Asked>east, east Accepted>east, west Started>east, east pins", 1) + ", west stops"},

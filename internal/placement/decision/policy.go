@@ -45,6 +45,9 @@ func selectorOf(s metav1.LabelSelector) labels.Selector {
 	return selector
 }
 
+// Selects reports whether a cluster's labels match.
+func (p *Policy) Selects(c *Cluster) bool { return p.rank(c) >= 0 }
+
 // Staged reports whether there is a Placement, and it has stages.
 func (p *Policy) Staged() bool { return p != nil && len(p.stages) > 0 }
 

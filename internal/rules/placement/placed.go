@@ -111,7 +111,7 @@ func (p Placed) Share(replicas int64, key, target string) int64 {
 }
 
 // Keep returns how many replicas a cluster runs that has more than its share. It gives one up for each that becomes ready in another
-// member's share. spare is the number that it has ready and running, and readyIn gives that of another cluster.
+// member's share. spare is the most that it may keep, and readyIn gives that of another cluster.
 //
 // Every cluster with a surplus makes up for all that is missing, so none has to know what the others keep.
 func (p Placed) Keep(replicas int64, key, target string, spare int64, readyIn func(cluster string) int64) int64 {

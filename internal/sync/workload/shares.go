@@ -26,6 +26,9 @@ func (s sharing) scale(o *object, source *unstructured.Unstructured) (_ *unstruc
 	}
 	key := o.Namespace + "/" + o.Name
 	share, spare := at.Placed.Share(replicas, key, s.target), min(running.Ready, running.Wanted)
+	if o.copyHas(api.AnnotationSurplus) {
+		spare = running.Wanted // A Pod that is unready for a moment must not be given up for good.
+	}
 	// A share that shrinks with the original's replicas goes to nobody, and a hundred clusters must not ask each other about that.
 	handsOver := at.Leaving || o.copyHas(api.AnnotationSurplus) || o.copyMark(api.AnnotationPlaced) != at.Choice
 	if !at.Gradual || !handsOver || spare <= share {
