@@ -75,10 +75,10 @@ func TestSplitSharesReplicasAndSumsTheStatus(t *testing.T) {
 
 	t.Log("a cluster that joins takes its share")
 	f.join(f.WithTarget("north"), flags...)
+	rollOut(f.in("north", "shop"), 3, 3)
 	rollOut(east, 2, 2)
 	rollOut(west, 1, 1)
-	rollOut(f.in("north", "shop"), 3, 0)
-	up.Await("deployment/web", harness.Field(".status.replicas", "6"), harness.Field(".status.readyReplicas", "3"))
+	up.Await("deployment/web", harness.Field(".status.replicas", "6"), harness.Field(".status.readyReplicas", "6"))
 	up.Expect("cronjob/report", heldBy("east"))
 
 	t.Log("the next living one speaks, and no share moves")
