@@ -47,6 +47,17 @@ func classify(c watch.Change, copied *watch.Object, target, shown string) order 
 	return noOrder
 }
 
+// onlyRollsOut reports whether a Namespace's change is a step of its rollout. That only lets edits pass which have their own checkpoints.
+func onlyRollsOut(c watch.Change) bool {
+	if c.Listed || c.CameOrWent() {
+		return false
+	}
+	before, _ := c.Before.Mark(api.AnnotationRollout)
+	after, _ := c.After.Mark(api.AnnotationRollout)
+	return before != after && c.Before.Deleting == c.After.Deleting && c.Before.Text("metadata.labels") == c.After.Text("metadata.labels") &&
+		maps.Equal(usersAnnotations(c.Before, ""), usersAnnotations(c.After, ""))
+}
+
 // finalizersOrder reports whether the finalizers have changed in a way that could ask for something. That another cluster has come
 // to hold an object asks for nothing.
 func finalizersOrder(before, after *watch.Object, target string) bool {

@@ -50,3 +50,19 @@ func TestClassify(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyRollsOut(t *testing.T) {
+	cached := func(metadata string) *watch.Object {
+		return ct.Case{Upstream: []string{"Pod web {metadata: {" + metadata + "}}"}}.Start(t).Resources.Get("pods").Upstream.Get("shop", "web")
+	}
+	for after, want := range map[string]bool{
+		"annotations: {kcp-syncer.dev/rollout: b}":                              true,
+		"annotations: {kcp-syncer.dev/rollout: a}":                              false,
+		"annotations: {kcp-syncer.dev/rollout: b, kcp-syncer.dev/placed: east}": false,
+		"annotations: {kcp-syncer.dev/rollout: b}, labels: {a: b}":              false,
+	} {
+		if got := onlyRollsOut(watch.Change{Before: cached("annotations: {kcp-syncer.dev/rollout: a}"), After: cached(after)}); got != want {
+			t.Errorf("%s: got %t", after, got)
+		}
+	}
+}

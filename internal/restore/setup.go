@@ -43,7 +43,11 @@ func Watch(ctx context.Context, views *workspace.Views, reporter *report.Reporte
 	edits := &Edits{ledger: ledger, target: views.Target}
 	edits.Queue = report.ChoreQueue(reporter, 1, func(ctx context.Context, _ struct{}, _ *queue.Turn[struct{}]) error { return ledger.CatchUp(ctx) })
 	views.Resources.Upstream.Add(ctx, edits.originalChanged)
-	views.Upstream.Namespaces.OnChange(ctx, watch.Call[watch.Change](ledger.Changed))
+	views.Upstream.Namespaces.OnChange(ctx, func(c watch.Change) {
+		if !onlyRollsOut(c) {
+			ledger.Changed()
+		}
+	})
 	views.Upstream.Accounts.OnChange(ctx, watch.Call[watch.Change](ledger.Changed))
 	views.Target.Edits.Add(ctx, watch.Call[api.Switches](ledger.Changed))
 	return edits

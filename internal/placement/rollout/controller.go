@@ -127,7 +127,8 @@ func (c *controller) report(ctx context.Context, l *look) error {
 		l.Memo.watch = stages.Watch{}
 	}
 	urgent := want.Outcome != api.OutcomePending || have.Outcome == api.OutcomeFailed || have.Outcome == api.OutcomePassed && have.Revision == want.Revision
-	if !l.due(&l.Memo.report, want != have, urgent) {
+	// The record explains the wait for only one cluster, so the others need not say how far they are.
+	if !l.due(&l.Memo.report, want != have && (urgent || l.WaitsForSelf()), urgent || have.Revision != want.Revision) {
 		return nil
 	}
 	return c.board.Write(ctx, name, l.Ref, api.ClusterReportSpec{Revision: string(want.Revision), Outcome: want.Outcome, Message: report.Shorten(want.Message)})

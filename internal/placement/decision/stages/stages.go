@@ -7,6 +7,7 @@ package stages
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/kcp-syncer/syncer/internal/api"
 	"github.com/kcp-syncer/syncer/internal/placement/decision"
@@ -171,6 +172,12 @@ func (f Facts) awaited(stage int, reports map[string]Report) string {
 		}
 	}
 	return ""
+}
+
+// WaitsForSelf reports whether this cluster is the one that the record's message is about.
+func (f Facts) WaitsForSelf() bool {
+	name := f.Self.Name
+	return f.current() && (strings.HasPrefix(f.Stored.Message, name+" ") || strings.HasPrefix(f.Stored.Message, "in "+name+", "))
 }
 
 func (f Facts) done() marks.Rollout {

@@ -97,6 +97,11 @@ func TestLead(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+		for _, cluster := range names {
+			if f.Self, f.Stored = f.Fleet.Get(cluster), next; f.WaitsForSelf() != strings.Contains(next.Message, cluster) {
+				t.Errorf("%s: %s is wrong about whether %q is about it", name, cluster, next.Message)
+			}
+		}
 	}
 }
 
