@@ -21,7 +21,7 @@ var (
 // These break the rules for clusters that sync different kinds, and for Placements that change.
 var (
 	SharesIgnoreKinds          = add("shares ignore what a cluster syncs", locateSource, "return m.Name != o.Self &&", "return false &&")
-	ChoiceIgnoresANewSelector  = add("a choice ignores a new selector", chooseSource, "c.Policy.rank(c.Self) >= 0 && ", "")
+	ChoiceIgnoresANewSelector  = add("a choice ignores a new selector", chooseSource, "c.Policy.Selects(c.Self) && ", "")
 	ChoiceKeepsItsFirstWeights = add("a choice keeps its first weights", chooseSource, "		case c.single():\n", "		case c.single() || m.Weight > 0:\n")
 	ChoiceGoesWithItsPlacement = add("a choice goes with its Placement", chooseSource, "	c := &chooser{decider: d}\n", `
 		if d.Policy == nil {

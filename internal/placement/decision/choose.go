@@ -67,7 +67,7 @@ func (d *decider) choose() {
 // awaitsJoining keeps the agent that is first in a new workspace from taking everything, whatever the Placement prefers.
 func (c *chooser) awaitsJoining() bool {
 	return slices.ContainsFunc(c.Fleet, func(other *Cluster) bool {
-		return !other.Joined.IsZero() && other.TakesNew() && !other.Paused && c.Policy.rank(other) >= 0 && !c.elapsed(other.Joined, joinTime)
+		return !other.Joined.IsZero() && other.TakesNew() && !other.Paused && c.Policy.Selects(other) && !c.elapsed(other.Joined, joinTime)
 	})
 }
 
@@ -118,7 +118,7 @@ func (c *chooser) replaceUnfit() {
 
 // leave takes this cluster out if it drains, no longer matches, or is one too many, once another has accepted the unit.
 func (c *chooser) leave() {
-	if !c.choice.Has(c.me) || !c.Self.Draining && !c.Self.Removing && c.Policy.rank(c.Self) >= 0 && !c.surplus() {
+	if !c.choice.Has(c.me) || !c.Self.Draining && !c.Self.Removing && c.Policy.Selects(c.Self) && !c.surplus() {
 		return
 	}
 	to, nowhere := c.successor()
@@ -211,7 +211,7 @@ func (c *chooser) weigh() {
 		case c.Policy.Mode == api.ModeEach || c.single() && len(c.choice.Members) == 1:
 			m.Weight = 0
 		case c.single():
-		case cluster != nil && c.Policy.rank(cluster) >= 0:
+		case cluster != nil && c.Policy.Selects(cluster):
 			m.Weight = max(c.Policy.Clusters[c.Policy.rank(cluster)].Weight, 1)
 		default:
 			m.Weight = max(m.Weight, 1)

@@ -24,8 +24,11 @@ type Rollout struct {
 // ParseRollout takes a text that it cannot read for the zero Rollout.
 func ParseRollout(text string) Rollout { return parseJSON[Rollout](text) }
 
+// Recorded reports whether it says anything.
+func (r Rollout) Recorded() bool { return r.Stage != 0 || r.Done }
+
 func (r Rollout) String() string {
-	if r.Stage == 0 && !r.Done {
+	if !r.Recorded() {
 		return ""
 	}
 	text, _ := json.Marshal(r) // They are plain values.

@@ -68,7 +68,7 @@ func (f Facts) Leads() bool {
 
 // current reports whether the record is about the state that this agent sees.
 func (f Facts) current() bool {
-	return f.Stored.String() != "" && f.Revision.agrees(f.Self, Revision(f.Stored.Revision), f.leader())
+	return f.Stored.Recorded() && f.Revision.agrees(f.Self, Revision(f.Stored.Revision), f.leader())
 }
 
 // AlwaysOpen reports whether this cluster may apply whatever state the unit has. It does not look at the Revision.
